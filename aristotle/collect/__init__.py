@@ -1,0 +1,1 @@
+"""Choosing what to measure on a device, and seeing it through."""

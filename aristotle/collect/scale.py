@@ -1,0 +1,57 @@
+"""How large a device's microbenchmarks may be."""
+
+from math import log2, prod
+from typing import Any, NamedTuple
+
+from aristotle.database.records import Device, Rates
+from aristotle.generate.buffers import buffers, fits_int
+from aristotle.kernel.description import read_description
+from aristotle.kernel.kernel import Kernel
+from aristotle.measure.pool import largest_array_bytes
+
+# A kernel may do what the device loads from its nearest cache in this time. Conflicts make some 30 times
+# slower on a GPU; on a CPU, a kernel can run longer before that outweighs compiling it.
+_GPU_TARGET_NS = 1e6
+_CPU_TARGET_NS = 3e7
+# Starting a work-item and storing its result costs about as much as this many loads.
+_ITEM_WORK = 8
+
+
+class Scale(NamedTuple):
+    work: float
+    items: int
+    array_bytes: int
+    group_items: int
+    has_doubles: bool
+
+
+def scale_for(device: Device, rates: Rates) -> Scale:
+    # A power of two, so that like devices measure the same kernels.
+    target_ns = _GPU_TARGET_NS if device.kind == "gpu" else _CPU_TARGET_NS
+    work = 2 ** round(log2(rates.cached_loads_per_ns * target_ns))
+    array_bytes = largest_array_bytes(device)
+    return Scale(work, array_bytes // 8, array_bytes, device.group_items, device.has_doubles)
+
+
+def work_per_item(kernel: Kernel) -> float:
+    loads = sum(kernel.repeats(access.loops) for access in kernel.accesses)
+    return _ITEM_WORK + loads + kernel.ops.plain / 4 + kernel.ops.special * 2
+
+
+def fits(kernel: Kernel, scale: Scale, leeway: float = 2) -> bool:
+    return (
+        prod(kernel.grid) * work_per_item(kernel) <= leeway * scale.work
+        and kernel.group_items <= scale.group_items
+        and all(buffer.bytes <= scale.array_bytes for buffer in buffers(kernel))
+        and fits_int(kernel)
+    )
+
+
+def largest_fitting(description: dict[str, Any], scale: Scale, leeway: float) -> dict[str, Any] | None:
+    """The description with the largest square grid that fits, up to 4096 a side or 4096 squared in a line."""
+    group = description["group"]
+    for power in range(24 // len(group), 5, -1):
+        sized = {**description, "grid": [max(2**power, side) for side in group]}
+        if fits(read_description(sized).kernel, scale, leeway):
+            return sized
+    return None

@@ -1,0 +1,1 @@
+"""What a kernel asks of the memory system, counted from its addresses."""

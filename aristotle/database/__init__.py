@@ -1,0 +1,1 @@
+"""Stored platforms and their measured pairs."""

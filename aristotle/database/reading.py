@@ -1,0 +1,83 @@
+"""Queries. They see only pairs of today's generator and of the platform's chosen recipe."""
+
+import json
+from collections.abc import Iterator
+from sqlite3 import Connection
+from typing import Any, NamedTuple
+
+from aristotle.database.records import MAIN_RUN, Device, Platform, Rates
+from aristotle.generate import GENERATOR_VERSION
+from aristotle.plan.recipe import Recipe
+
+_CURRENT = """
+    FROM pairs JOIN recipes USING (platform, generator, fill, pitch, chunk)
+    JOIN platforms ON platforms.id = platform JOIN kernels ON kernels.id = kernel
+    WHERE platforms.name = ? AND generator = ? AND run = ?
+"""
+
+
+class Measured(NamedTuple):
+    key: str
+    description: str
+    stage: tuple[str, ...]
+    naive_us: float
+    staged_us: float
+    uncertainty: float
+
+    @property
+    def speedup(self) -> float:
+        return self.naive_us / self.staged_us
+
+
+class Totals(NamedTuple):
+    pairs: int
+    outdated_pairs: int
+    failures: int
+
+
+def platforms(connection: Connection) -> list[Platform]:
+    """The one collected last comes first."""
+    rows = connection.execute(
+        "SELECT name, facts, rates, fill, pitch, chunk FROM platforms JOIN recipes ON platform = id"
+        " WHERE generator = ? ORDER BY collected_at DESC",
+        (GENERATOR_VERSION,),
+    )
+    return [
+        Platform(name, Device(**json.loads(facts)), Rates(**json.loads(rates)), Recipe(*recipe))
+        for name, facts, rates, *recipe in rows
+    ]
+
+
+def outdated_platforms(connection: Connection) -> list[str]:
+    """Those measured only with other versions of the generator."""
+    rows = connection.execute(
+        "SELECT name FROM platforms JOIN recipes ON platform = id GROUP BY id HAVING NOT max(generator = ?)",
+        (GENERATOR_VERSION,),
+    )
+    return [name for (name,) in rows]
+
+
+def pairs(
+    connection: Connection, platform: str, run: int = MAIN_RUN, key: str | None = None
+) -> Iterator[Measured]:
+    """All of a platform's pairs in the order measured, or those of one kernel."""
+    ending = "AND key = ?" if key else "ORDER BY pairs.rowid"
+    parameters: tuple[Any, ...] = (platform, GENERATOR_VERSION, run, *([key] if key else []))
+    query = f"SELECT key, description, stage, naive_us, staged_us, uncertainty {_CURRENT} {ending}"
+    for found_key, description, stage, *times in connection.execute(query, parameters):
+        yield Measured(found_key, description, tuple(stage.split(",")), *times)
+
+
+def kernel_keys(connection: Connection) -> frozenset[str]:
+    return frozenset(key for (key,) in connection.execute("SELECT key FROM kernels"))
+
+
+def totals(connection: Connection, platform: str) -> Totals:
+    def count(table: str, test: str) -> int:
+        query = f"SELECT count(*) FROM {table} JOIN platforms ON id = platform WHERE name = ? AND generator {test} ?"
+        return int(connection.execute(query, (platform, GENERATOR_VERSION)).fetchone()[0])
+
+    (current,) = connection.execute(
+        f"SELECT count(*) {_CURRENT}", (platform, GENERATOR_VERSION, MAIN_RUN)
+    ).fetchone()
+    return Totals(current, count("pairs", "!="), count("failures", "="))

@@ -1,0 +1,121 @@
+"""Adding to one platform's measurements. Each call is one transaction."""
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from itertools import count
+from sqlite3 import Connection
+from typing import Any
+
+from aristotle.database.records import Device, Failure, Pair, Rates
+from aristotle.generate import GENERATOR_VERSION
+from aristotle.kernel.describe import describe
+from aristotle.kernel.description import read_description
+from aristotle.kernel.identity import array_texts, kernel_key
+from aristotle.kernel.kernel import Kernel
+from aristotle.plan.recipe import Recipe
+
+# Both kernels run again and again on the same buffers, with nothing flushed between.
+_CACHE_POLICY = "warm"
+_MAKERS_WORDS = re.compile(r"\((r|tm)\)|\b(pthread|cpu|processor|with)\b|@.*")
+
+
+def _compact(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+def _identity(device: Device) -> tuple[Any, ...]:
+    return device.name, device.compute_units, device.driver, device.runtime, device.processor
+
+
+def find_platform(connection: Connection, device: Device) -> tuple[str, Rates] | None:
+    row = connection.execute(
+        "SELECT name, rates FROM platforms WHERE (device, compute_units, driver, runtime, processor) = (?, ?, ?, ?, ?)",
+        _identity(device),
+    ).fetchone()
+    return (row[0], Rates(**json.loads(row[1]))) if row else None
+
+
+def add_platform(connection: Connection, device: Device, rates: Rates, reserved: Sequence[str]) -> None:
+    """Its name is made from the device's, and is none of the `reserved` ones."""
+    stem = "-".join(re.findall(r"[a-z0-9]+", _MAKERS_WORDS.sub("", device.name.lower())))[:60] or "device"
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        taken = {*reserved, *(name for (name,) in connection.execute("SELECT name FROM platforms"))}
+        name = next(name for n in count(1) if (name := stem if n == 1 else f"{stem}-{n}") not in taken)
+        connection.execute(
+            "INSERT OR IGNORE INTO platforms VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, '')",
+            (name, *_identity(device), _compact(device._asdict()), _compact(rates._asdict())),
+        )
+
+
+class Recorder:
+    def __init__(self, connection: Connection, platform: str) -> None:
+        self._connection = connection
+        with connection:
+            now = datetime.now(UTC).isoformat(timespec="seconds")
+            connection.execute("UPDATE platforms SET collected_at = ? WHERE name = ?", (now, platform))
+        (platform_id,) = connection.execute("SELECT id FROM platforms WHERE name = ?", (platform,)).fetchone()
+        self._scope = (platform_id, GENERATOR_VERSION)
+
+    def recipe(self) -> Recipe | None:
+        query = "SELECT fill, pitch, chunk FROM recipes WHERE (platform, generator) = (?, ?)"
+        row = self._connection.execute(query, self._scope).fetchone()
+        return Recipe(*row) if row else None
+
+    def set_recipe(self, recipe: Recipe) -> None:
+        with self._connection:
+            self._connection.execute(
+                "INSERT OR IGNORE INTO recipes VALUES (?, ?, ?, ?, ?)", (*self._scope, *recipe)
+            )
+
+    def done(self) -> set[tuple[str, int]]:
+        """The kernel and run of everything measured or failed."""
+        selects = [
+            f"SELECT key, run FROM {table} JOIN kernels ON id = kernel WHERE (platform, generator) = (?, ?)"
+            for table in ("pairs", "failures")
+        ]
+        return set(self._connection.execute(" UNION ".join(selects), self._scope * 2))
+
+    def speedups(self, run: int) -> dict[str, dict[Recipe, float]]:
+        """By kernel and recipe."""
+        found: dict[str, dict[Recipe, float]] = {}
+        for key, speedup, *recipe in self._connection.execute(
+            "SELECT key, naive_us / staged_us, fill, pitch, chunk FROM pairs JOIN kernels ON id = kernel"
+            " WHERE (platform, generator, run) = (?, ?, ?)",
+            (*self._scope, run),
+        ):
+            found.setdefault(key, {})[Recipe(*recipe)] = speedup
+        return found
+
+    def add(self, kernel: Kernel, run: int, pairs: Sequence[Pair], failures: Sequence[Failure]) -> None:
+        platform_id, generator = self._scope
+        with self._connection as connection:
+            kernel_id, names = self._stored(kernel)
+
+            def where(stage: tuple[str, ...]) -> tuple[Any, ...]:
+                return platform_id, kernel_id, generator, run, ",".join(names[array] for array in stage)
+
+            for stage, recipe, plan, (*times, samples) in pairs:
+                connection.execute(
+                    "INSERT OR IGNORE INTO pairs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    (*where(stage), *recipe, _compact(plan), _CACHE_POLICY, *times, _compact(samples)),
+                )
+            for kind, message, stage in failures:
+                connection.execute(
+                    "INSERT INTO failures VALUES (?, ?, ?, ?, ?, ?, ?)", (*where(stage), kind, message)
+                )
+
+    def _stored(self, kernel: Kernel) -> tuple[int, dict[str, str]]:
+        """The kernel's row, and what its arrays are called there."""
+        key, text = kernel_key(kernel), _compact(describe(kernel))
+        self._connection.execute("INSERT OR IGNORE INTO kernels VALUES (NULL, ?, ?)", (key, text))
+        kernel_id, stored = self._connection.execute(
+            "SELECT id, description FROM kernels WHERE key = ?", (key,)
+        ).fetchone()
+        twin = kernel if stored == text else read_description(json.loads(stored)).kernel
+        ours, theirs = (
+            sorted(texts, key=texts.__getitem__) for texts in (array_texts(kernel), array_texts(twin))
+        )
+        return kernel_id, dict(zip(ours, theirs, strict=True))

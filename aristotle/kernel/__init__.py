@@ -1,0 +1,1 @@
+"""The kernel description: accesses as index expressions, their loops, and the launch."""

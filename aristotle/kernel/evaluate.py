@@ -1,0 +1,35 @@
+"""The value of an expression, for one work-item or for NumPy arrays of them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from aristotle.kernel.expr import OPERATIONS, Expr
+
+
+def evaluate(expr: Expr, values: Mapping[str, Any]) -> Any:
+    if expr.op == "name":
+        return values[expr.text]
+    if expr.op == "const":
+        return expr.value
+    operands = [evaluate(operand, values) for operand in expr.operands]
+    if expr.op == "random":
+        return _pick(scramble(values["x"] + values["y"] * 40503 + values["z"] * 7919 + 1), *operands)
+    return OPERATIONS[expr.op](*operands)
+
+
+def scramble(number: Any) -> Any:
+    """The 32-bit hash of the same name in `kernels/prelude.cl`."""
+    mixed = _times(number, 0x9E3779B1)
+    mixed = _times(mixed ^ (mixed >> 15), 0x85EBCA6B)
+    return mixed ^ (mixed >> 13)
+
+
+def _pick(seed: Any, extent: Any, draw: Any) -> Any:
+    return _times(seed, _times(draw * 2 + 1, 0x9E3779B1)) * extent >> 32
+
+
+def _times(a: Any, b: Any) -> Any:
+    """The low 32 bits of a product. They survive the wrap-around of 64-bit arithmetic."""
+    return np.multiply(a, b, dtype=np.int64) & 0xFFFFFFFF

@@ -1,0 +1,1 @@
+"""Running, checking and timing pairs on an OpenCL device."""

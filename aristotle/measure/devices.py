@@ -1,0 +1,110 @@
+"""The OpenCL devices of this machine."""
+
+import platform
+import warnings
+from pathlib import Path
+from typing import NamedTuple
+
+import pyopencl as cl
+
+from aristotle.database.records import Device
+from aristotle.errors import AristotleError, InputError, quoted
+
+NO_DRIVER = (
+    "no OpenCL device found. Install your GPU vendor's OpenCL driver (NVIDIA: nvidia-opencl-icd,"
+    " AMD: rocm-opencl-icd, Intel: intel-opencl-icd), or pocl-opencl-icd for the CPU"
+)
+
+
+class Found(NamedTuple):
+    device: Device
+    handle: cl.Device
+
+
+def find_devices() -> list[Found]:
+    """In a stable order, so that a worker process finds a device by its position."""
+    try:
+        runtimes = cl.get_platforms()
+    except cl.Error:
+        return []
+    found: dict[int, Found] = {}
+    for runtime in runtimes:
+        try:
+            handles = runtime.get_devices()
+        except cl.Error:
+            continue
+        # One machine can list the same runtime twice.
+        found |= {handle.int_ptr: Found(_facts(handle), handle) for handle in handles}
+    return list(found.values())
+
+
+def _facts(handle: cl.Device) -> Device:
+    kind = (
+        "gpu" if handle.type & cl.device_type.GPU else "cpu" if handle.type & cl.device_type.CPU else "other"
+    )
+    return Device(
+        name=handle.name.strip(),
+        kind=kind,
+        compute_units=handle.max_compute_units,
+        driver=handle.driver_version.strip(),
+        runtime=" ".join(f"{handle.platform.name} {handle.platform.version}".split()),
+        processor=_processor() if kind == "cpu" else "",
+        local_bytes=handle.local_mem_size,
+        group_items=handle.max_work_group_size,
+        memory_bytes=handle.global_mem_size,
+        buffer_bytes=handle.max_mem_alloc_size,
+        has_doubles="cl_khr_fp64" in handle.extensions,
+    )
+
+
+def _processor() -> str:
+    if platform.system() != "Linux":
+        return platform.processor()
+    first = Path("/proc/cpuinfo").read_text(encoding="utf-8").split("\n\n")[0]
+    facts = {
+        key.strip(): value.strip() for key, _, value in (line.partition(":") for line in first.splitlines())
+    }
+    wanted = ("model name", "cpu family", "model", "stepping", "cache size", "CPU implementer", "CPU part")
+    return ", ".join(f"{key} {facts[key]}" for key in wanted if key in facts)
+
+
+def build(context: cl.Context, source: str) -> cl.Program:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", cl.CompilerWarning)
+        return cl.Program(context, source).build(["-w"], cache_dir=False)  # type: ignore[arg-type]
+
+
+def build_problem(handle: cl.Device) -> str | None:
+    """Why the device cannot build a kernel, or None. Some runtimes list devices that they cannot compile for."""
+    try:
+        build(cl.Context([handle]), "__kernel void probe(__global int *a) { a[0] = 1; }")
+    except cl.Error as error:
+        return " ".join(str(error).split())[:300]
+    return None
+
+
+def choose_device(wanted: str | None) -> int:
+    """The position of the device with this number or part of a name; else of the first GPU that can build."""
+    found = find_devices()
+    if not found:
+        raise AristotleError(NO_DRIVER)
+    listing = "; ".join(f"{number}: {entry.device.name}" for number, entry in enumerate(found))
+    if wanted is None:
+        matches = sorted(range(len(found)), key=lambda number: found[number].device.kind != "gpu")
+    elif wanted in map(str, range(len(found))):
+        matches = [int(wanted)]
+    else:
+        texts = [f"{device.name} {device.runtime} {device.kind}".lower() for device, _ in found]
+        matches = [number for number, text in enumerate(texts) if wanted.lower() in text]
+        if len({found[number].device for number in matches}) != 1:
+            raise InputError(
+                "device", f"{quoted(wanted)} does not name one device; give a number ({listing})"
+            )
+    problem = None
+    for number in matches:
+        problem = build_problem(found[number].handle)
+        if problem is None:
+            return number
+    raise AristotleError(
+        f"the device cannot build OpenCL kernels ({problem}); for a CPU, install pocl-opencl-icd"
+    )

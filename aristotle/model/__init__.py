@@ -1,0 +1,1 @@
+"""Composition rules, the regressor that corrects them, and their scoring."""

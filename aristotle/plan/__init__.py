@@ -1,0 +1,1 @@
+"""The staging plan: which tiles hold what, and when they are filled."""

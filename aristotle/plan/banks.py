@@ -1,0 +1,46 @@
+"""Bank conflicts, counted from addresses. NVIDIA and AMD both serve 32 lanes from 32 banks of 4 bytes."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+WARP = 32
+BANK_BYTES = 4
+ROW_BYTES = WARP * BANK_BYTES
+
+Integers = NDArray[np.int64]
+
+
+def wavefronts(indices: Integers, element_bytes: int) -> Integers:
+    """The passes that each request needs. A row of `indices` is the elements that one warp asks for.
+
+    One pass serves one word from each bank. Wide elements go by half or quarter warps, and two such
+    parts go together when neighbouring lanes ask for the same element.
+    """
+    requests, lanes = indices.shape
+    if element_bytes <= BANK_BYTES:
+        return _most_in_one_bank(indices * element_bytes // BANK_BYTES, WARP)
+    if lanes < WARP:
+        indices = indices[:, np.minimum(np.arange(WARP), lanes - 1)]
+    per_pass = ROW_BYTES // element_bytes
+    quads = indices.reshape(requests, -1, 2, 2)
+    paired = (quads[..., 0] == quads[..., 1]).all(axis=(1, 2)) | (quads[:, :, 0] == quads[:, :, 1]).all(
+        axis=(1, 2)
+    )
+
+    def in_parts(part_lanes: int) -> Integers:
+        parts = _most_in_one_bank(indices.reshape(-1, part_lanes), per_pass).reshape(requests, -1)
+        passes: Integers = parts[:, : -(-lanes // part_lanes)].sum(axis=1)
+        return passes
+
+    if not paired.any():
+        return in_parts(per_pass)
+    return np.where(paired, in_parts(2 * per_pass), in_parts(per_pass))
+
+
+def _most_in_one_bank(words: Integers, banks: int) -> Integers:
+    words = np.sort(words, axis=1)
+    first = np.ones(words.shape, dtype=bool)
+    first[:, 1:] = words[:, 1:] != words[:, :-1]
+    slots = words % banks + np.arange(0, len(words) * banks, banks)[:, None]
+    most: Integers = np.bincount(slots[first], minlength=len(words) * banks).reshape(-1, banks).max(axis=1)
+    return most

@@ -1,0 +1,1 @@
+"""OpenCL sources: device probes and the test harness."""

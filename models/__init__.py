@@ -1,0 +1,1 @@
+"""Models that `aristotle train` builds from the shipped measurements."""
