@@ -1,1 +1,48 @@
-"""Aristotle."""
+"""Aristotle predicts whether staging arrays in local (CUDA: shared) memory speeds up a kernel.
+
+The names in `__all__` are the public Python interface. The subpackages are internal.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from aristotle.errors import AristotleError, InputError
+from aristotle.prediction.answer import ArrayPrediction, Prediction
+
+__all__ = ["AristotleError", "ArrayPrediction", "InputError", "Prediction", "predict"]
+
+
+def predict(
+    maps: Sequence[str | int | Mapping[str, Any]],
+    *,
+    platform: str | None = None,
+    grid: Sequence[int] | int | str | None = None,
+    group: Sequence[int] | int | str | None = None,
+    args: Mapping[str, int] | None = None,
+    runtime_args: Sequence[str] | bool | None = None,
+    guard: str | None = None,
+    ops: Mapping[str, int | str] | int | str | None = None,
+    may_alias: bool | None = None,
+) -> Prediction:
+    """The answer of `POST /predict` to a request with these fields, which docs/descriptions.md explains.
+
+    >>> predict(["MAP-205", "MAP-302"], platform="h100").verdict
+    'gain'
+
+    Raises InputError, which names the field, for a bad request.
+    """
+    from aristotle.prediction.request import answer_request
+
+    return answer_request(
+        {
+            "maps": maps,
+            "platform": platform,
+            "grid": grid,
+            "group": group,
+            "args": args,
+            "runtime_args": runtime_args,
+            "guard": guard,
+            "ops": ops,
+            "may_alias": may_alias,
+        }
+    )

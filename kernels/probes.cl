@@ -22,7 +22,7 @@ __kernel void sweep(__global uint4 *data, uint mask)
 #define READ_NEARBY(table)                                                        \
     uint sum = 0;                                                                 \
     for (uint round = 0; round < rounds; round++) {                               \
-        const uint first = get_local_id(0) + (round & 7) * 32;                    \
+        const size_t first = get_local_id(0) + (round & 7) * 32;                  \
         _Pragma("unroll") for (uint i = 0; i < 16; i++) sum += table[first + i * 32]; \
     }                                                                             \
     if (sum == 1) data[0] = sum;

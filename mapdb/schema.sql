@@ -25,13 +25,14 @@ CREATE TABLE IF NOT EXISTS recipes (
     fill TEXT NOT NULL,
     pitch TEXT NOT NULL,
     chunk INTEGER NOT NULL,
+    reads TEXT NOT NULL,
     PRIMARY KEY (platform, generator)
 ) STRICT;
 
 CREATE TABLE IF NOT EXISTS kernels (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,
-    description TEXT NOT NULL
+    description BLOB NOT NULL
 ) STRICT;
 
 CREATE TABLE IF NOT EXISTS pairs (
@@ -43,13 +44,14 @@ CREATE TABLE IF NOT EXISTS pairs (
     fill TEXT NOT NULL,
     pitch TEXT NOT NULL,
     chunk INTEGER NOT NULL,
+    reads TEXT NOT NULL,
     plan TEXT NOT NULL,
     cache_policy TEXT NOT NULL,
     naive_us REAL NOT NULL,
     staged_us REAL NOT NULL,
     uncertainty REAL NOT NULL,
-    samples_ns TEXT NOT NULL,
-    UNIQUE (platform, kernel, generator, run, stage, fill, pitch, chunk)
+    samples_us BLOB NOT NULL,
+    UNIQUE (platform, kernel, generator, run, stage, fill, pitch, chunk, reads)
 ) STRICT;
 
 CREATE TABLE IF NOT EXISTS failures (

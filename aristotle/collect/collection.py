@@ -32,6 +32,10 @@ class Effort(NamedTuple):
     kernels: int | None  # the length of the schedule; None goes on until the time is spent
 
 
+FULL = Effort(300, 13000)
+QUICK = Effort(130, 1500)
+
+
 def collect(device_number: int, effort: Effort, seed: int) -> str:
     """Returns the platform's name."""
     deadline = monotonic() + effort.seconds

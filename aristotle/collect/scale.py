@@ -11,14 +11,17 @@ from aristotle.measure.pool import largest_array_bytes
 
 # A kernel may do what the device loads from its nearest cache in this time. Conflicts make some 30 times
 # slower on a GPU; on a CPU, a kernel can run longer before that outweighs compiling it.
-_GPU_TARGET_NS = 1e6
-_CPU_TARGET_NS = 3e7
+_GPU_TARGET_NS = 5e5
+_CPU_TARGET_NS = 2e7
+# On a GPU, the catalogue at the paper's largest size is worth a longer wait than any other kernel.
+_GPU_REFERENCE_LEEWAY = 40
 # Starting a work-item and storing its result costs about as much as this many loads.
 _ITEM_WORK = 8
 
 
 class Scale(NamedTuple):
     work: float
+    reference_work: float
     items: int
     array_bytes: int
     group_items: int
@@ -30,7 +33,8 @@ def scale_for(device: Device, rates: Rates) -> Scale:
     target_ns = _GPU_TARGET_NS if device.kind == "gpu" else _CPU_TARGET_NS
     work = 2 ** round(log2(rates.cached_loads_per_ns * target_ns))
     array_bytes = largest_array_bytes(device)
-    return Scale(work, array_bytes // 8, array_bytes, device.group_items, device.has_doubles)
+    reference_work = work * (_GPU_REFERENCE_LEEWAY if device.kind == "gpu" else 1.5)
+    return Scale(work, reference_work, array_bytes // 8, array_bytes, device.group_items, device.has_doubles)
 
 
 def work_per_item(kernel: Kernel) -> float:
@@ -38,20 +42,20 @@ def work_per_item(kernel: Kernel) -> float:
     return _ITEM_WORK + loads + kernel.ops.plain / 4 + kernel.ops.special * 2
 
 
-def fits(kernel: Kernel, scale: Scale, leeway: float = 2) -> bool:
+def fits(kernel: Kernel, scale: Scale, work: float) -> bool:
     return (
-        prod(kernel.grid) * work_per_item(kernel) <= leeway * scale.work
+        prod(kernel.grid) * work_per_item(kernel) <= work
         and kernel.group_items <= scale.group_items
         and all(buffer.bytes <= scale.array_bytes for buffer in buffers(kernel))
         and fits_int(kernel)
     )
 
 
-def largest_fitting(description: dict[str, Any], scale: Scale, leeway: float) -> dict[str, Any] | None:
+def largest_fitting(description: dict[str, Any], scale: Scale, work: float) -> dict[str, Any] | None:
     """The description with the largest square grid that fits, up to 4096 a side or 4096 squared in a line."""
     group = description["group"]
     for power in range(24 // len(group), 5, -1):
         sized = {**description, "grid": [max(2**power, side) for side in group]}
-        if fits(read_description(sized).kernel, scale, leeway):
+        if fits(read_description(sized).kernel, scale, work):
             return sized
     return None

@@ -16,8 +16,6 @@ from aristotle.plan.recipe import Recipe
 
 _PAPER_SIDES = (128, 256, 512, 1024, 2048, 4096)
 _OTHER_GROUPS = ([32, 8], [8, 8], [32, 32], [64, 4], [32, 4])
-# The catalogue's reference sizes are worth a longer wait than the spread's.
-_REFERENCE_LEEWAY = 20
 _SUBSETS = 3
 _SPREAD_PER_CATALOGUE = 8
 _REPEAT_EVERY = 12
@@ -43,7 +41,7 @@ def jobs(scale: Scale, recipe: Recipe, seed: int) -> Iterator[Job]:
 def _descriptions(scale: Scale, seed: int) -> Iterator[dict[str, Any]]:
     others = spread(scale, seed)
     for maps in _PRODUCTS[:1] + _SINGLES:
-        if reference := largest_fitting({"maps": maps, "group": [16, 16]}, scale, _REFERENCE_LEEWAY):
+        if reference := largest_fitting({"maps": maps, "group": [16, 16]}, scale, scale.reference_work):
             yield reference
         yield next(others)
     for description in _catalogue(scale, seed):
@@ -56,16 +54,16 @@ def _descriptions(scale: Scale, seed: int) -> Iterator[dict[str, Any]]:
 def _catalogue(scale: Scale, seed: int) -> Iterator[dict[str, Any]]:
     """The default launch first, then the paper's other sizes, then other groups."""
     tiers = (
-        (product([2048], [[16, 16]]), _REFERENCE_LEEWAY),
-        (product(_PAPER_SIDES, [[16, 16]]), _REFERENCE_LEEWAY),
-        (product((256, 1024, 4096), _OTHER_GROUPS), 2),
+        (product([2048], [[16, 16]]), scale.reference_work),
+        (product(_PAPER_SIDES, [[16, 16]]), scale.reference_work),
+        (product((256, 1024, 4096), _OTHER_GROUPS), 2 * scale.work),
     )
-    for launches, leeway in tiers:
+    for launches, work in tiers:
         tier = [
             {"maps": maps, "grid": [side, side], "group": group}
             for (side, group), maps in product(launches, _PRODUCTS + _SINGLES)
         ]
         Random(seed).shuffle(tier)
         yield from (
-            description for description in tier if fits(read_description(description).kernel, scale, leeway)
+            description for description in tier if fits(read_description(description).kernel, scale, work)
         )

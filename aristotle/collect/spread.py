@@ -173,7 +173,7 @@ def _add_grid(description: dict[str, Any], scale: Scale, random: Random) -> bool
     while items >= max(4 * prod(group), 512):
         sides = [items ** (1 / len(group)) * 2 ** (skew - sum(skews) / len(group)) for skew in skews]
         description["grid"] = [_rounded(side, unit, style) for side, unit in zip(sides, group, strict=True)]
-        if fits(read_description(description).kernel, scale):
+        if fits(read_description(description).kernel, scale, 2 * scale.work):
             # Or else every kernel that memory limits would have arrays of the largest size.
             if not shrunk or random.random() < 0.5:
                 return True

@@ -14,7 +14,7 @@ _ROW_TIMES_VECTOR = [{"index": "x*n + k", "loops": {"k": "n"}}, {"index": "k", "
 _LONG_LOOPS: tuple[dict[str, Any], ...] = (
     {"maps": ["MAP-205", "MAP-302"], "group": [16, 16]},
     {"maps": ["MAP-205", "MAP-204"], "group": [32, 8]},
-    {"maps": _ROW_TIMES_VECTOR, "group": [128], "args": {"n": 512}},
+    {"maps": _ROW_TIMES_VECTOR, "group": [128], "args": {"n": 4096}},
 )
 _WINDOWS: tuple[dict[str, Any], ...] = (
     {"maps": [{"emap": 8, "imap": "block", "radius": 2}], "group": [16, 16]},
@@ -23,12 +23,12 @@ _WINDOWS: tuple[dict[str, Any], ...] = (
 )
 
 FILL_RECIPES = (
-    Recipe("unrolled", "counted"),
-    Recipe("unrolled", "tight"),
     Recipe("pipelined", "counted"),
-    Recipe("loop", "counted"),
-    Recipe("loop", "tight"),
-    Recipe("leader", "tight"),
+    Recipe("pipelined", "tight"),
+    Recipe("unrolled", "counted"),
+    Recipe("unrolled", "tight", reads="wide"),
+    Recipe("loop", "tight", reads="wide"),
+    Recipe("leader", "tight", reads="wide"),
 )
 
 
@@ -38,7 +38,7 @@ def chunk_recipes(recipe: Recipe) -> tuple[Recipe, ...]:
 
 def tuning_kernels(scale: Scale, long_loops_only: bool) -> Iterator[dict[str, Any]]:
     for description in _LONG_LOOPS + (() if long_loops_only else _WINDOWS):
-        if sized := largest_fitting(description, scale, leeway=4):
+        if sized := largest_fitting(description, scale, scale.reference_work / 8):
             yield sized
 
 

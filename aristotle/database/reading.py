@@ -1,16 +1,22 @@
 """Queries. They see only pairs of today's generator and of the platform's chosen recipe."""
 
 import json
+import zlib
 from collections.abc import Iterator
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from aristotle.database.records import MAIN_RUN, Device, Platform, Rates
 from aristotle.generate import GENERATOR_VERSION
+from aristotle.kernel.description import read_description
+from aristotle.kernel.kernel import Kernel
 from aristotle.plan.recipe import Recipe
 
+# Fewer than this cannot be split to calibrate an interval.
+FEWEST_PAIRS = 30
+
 _CURRENT = """
-    FROM pairs JOIN recipes USING (platform, generator, fill, pitch, chunk)
+    FROM pairs JOIN recipes USING (platform, generator, fill, pitch, chunk, reads)
     JOIN platforms ON platforms.id = platform JOIN kernels ON kernels.id = kernel
     WHERE platforms.name = ? AND generator = ? AND run = ?
 """
@@ -18,7 +24,7 @@ _CURRENT = """
 
 class Measured(NamedTuple):
     key: str
-    description: str
+    description: bytes
     stage: tuple[str, ...]
     naive_us: float
     staged_us: float
@@ -35,10 +41,14 @@ class Totals(NamedTuple):
     failures: int
 
 
+def stored_kernel(description: bytes) -> Kernel:
+    return read_description(json.loads(zlib.decompress(description))).kernel
+
+
 def platforms(connection: Connection) -> list[Platform]:
     """The one collected last comes first."""
     rows = connection.execute(
-        "SELECT name, facts, rates, fill, pitch, chunk FROM platforms JOIN recipes ON platform = id"
+        "SELECT name, facts, rates, fill, pitch, chunk, reads FROM platforms JOIN recipes ON platform = id"
         " WHERE generator = ? ORDER BY collected_at DESC",
         (GENERATOR_VERSION,),
     )
@@ -48,13 +58,9 @@ def platforms(connection: Connection) -> list[Platform]:
     ]
 
 
-def outdated_platforms(connection: Connection) -> list[str]:
-    """Those measured only with other versions of the generator."""
-    rows = connection.execute(
-        "SELECT name FROM platforms JOIN recipes ON platform = id GROUP BY id HAVING NOT max(generator = ?)",
-        (GENERATOR_VERSION,),
-    )
-    return [name for (name,) in rows]
+def platform_names(connection: Connection) -> list[str]:
+    """Also of those that have no pairs of today's generator."""
+    return [name for (name,) in connection.execute("SELECT name FROM platforms")]
 
 
 def pairs(

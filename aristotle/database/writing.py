@@ -2,16 +2,19 @@
 
 import json
 import re
+import zlib
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import count
 from sqlite3 import Connection
 from typing import Any
 
+import numpy as np
+
+from aristotle.database.reading import stored_kernel
 from aristotle.database.records import Device, Failure, Pair, Rates
 from aristotle.generate import GENERATOR_VERSION
 from aristotle.kernel.describe import describe
-from aristotle.kernel.description import read_description
 from aristotle.kernel.identity import array_texts, kernel_key
 from aristotle.kernel.kernel import Kernel
 from aristotle.plan.recipe import Recipe
@@ -23,6 +26,10 @@ _MAKERS_WORDS = re.compile(r"\((r|tm)\)|\b(pthread|cpu|processor|with)\b|@.*")
 
 def _compact(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"))
+
+
+def _packed(samples_ns: tuple[tuple[int, int], ...]) -> bytes:
+    return (np.array(samples_ns) / 1000).astype("<f4").tobytes()
 
 
 def _identity(device: Device) -> tuple[Any, ...]:
@@ -60,14 +67,14 @@ class Recorder:
         self._scope = (platform_id, GENERATOR_VERSION)
 
     def recipe(self) -> Recipe | None:
-        query = "SELECT fill, pitch, chunk FROM recipes WHERE (platform, generator) = (?, ?)"
+        query = "SELECT fill, pitch, chunk, reads FROM recipes WHERE (platform, generator) = (?, ?)"
         row = self._connection.execute(query, self._scope).fetchone()
         return Recipe(*row) if row else None
 
     def set_recipe(self, recipe: Recipe) -> None:
         with self._connection:
             self._connection.execute(
-                "INSERT OR IGNORE INTO recipes VALUES (?, ?, ?, ?, ?)", (*self._scope, *recipe)
+                "INSERT OR IGNORE INTO recipes VALUES (?, ?, ?, ?, ?, ?)", (*self._scope, *recipe)
             )
 
     def done(self) -> set[tuple[str, int]]:
@@ -82,7 +89,7 @@ class Recorder:
         """By kernel and recipe."""
         found: dict[str, dict[Recipe, float]] = {}
         for key, speedup, *recipe in self._connection.execute(
-            "SELECT key, naive_us / staged_us, fill, pitch, chunk FROM pairs JOIN kernels ON id = kernel"
+            "SELECT key, naive_us / staged_us, fill, pitch, chunk, reads FROM pairs JOIN kernels ON id = kernel"
             " WHERE (platform, generator, run) = (?, ?, ?)",
             (*self._scope, run),
         ):
@@ -99,8 +106,8 @@ class Recorder:
 
             for stage, recipe, plan, (*times, samples) in pairs:
                 connection.execute(
-                    "INSERT OR IGNORE INTO pairs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    (*where(stage), *recipe, _compact(plan), _CACHE_POLICY, *times, _compact(samples)),
+                    "INSERT OR IGNORE INTO pairs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    (*where(stage), *recipe, _compact(plan), _CACHE_POLICY, *times, _packed(samples)),
                 )
             for kind, message, stage in failures:
                 connection.execute(
@@ -109,12 +116,12 @@ class Recorder:
 
     def _stored(self, kernel: Kernel) -> tuple[int, dict[str, str]]:
         """The kernel's row, and what its arrays are called there."""
-        key, text = kernel_key(kernel), _compact(describe(kernel))
+        key, text = kernel_key(kernel), zlib.compress(_compact(describe(kernel)).encode(), 9)
         self._connection.execute("INSERT OR IGNORE INTO kernels VALUES (NULL, ?, ?)", (key, text))
         kernel_id, stored = self._connection.execute(
             "SELECT id, description FROM kernels WHERE key = ?", (key,)
         ).fetchone()
-        twin = kernel if stored == text else read_description(json.loads(stored)).kernel
+        twin = kernel if stored == text else stored_kernel(stored)
         ours, theirs = (
             sorted(texts, key=texts.__getitem__) for texts in (array_texts(kernel), array_texts(twin))
         )

@@ -2,39 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from math import prod
 
 from aristotle.generate.writer import Writer
 from aristotle.kernel.bounds import UnboundedError, bounds
-from aristotle.kernel.expr import Expr, apply, name, substitute
+from aristotle.kernel.expr import ZERO, Expr, all_of, apply, name, substitute
 from aristotle.kernel.kernel import Array, Kernel
 from aristotle.plan.box import cell, coordinate_name
+from aristotle.plan.copying import BATCH
 from aristotle.plan.plan import Plan
 from aristotle.plan.tiles import Tile, write_guard
 from aristotle.plan.view import first_name
 
-# Loads that are held back for a later store sit in registers; past this many, copy in batches.
-MOST_HELD_WORDS = 32
-BATCH = 8
-
-
-def tile_key(plan: Plan, tile: Tile) -> str:
-    number = next(number for number, other in enumerate(plan.tiles) if other is tile)
-    return f"{tile.array.name}#tile@{number}"
-
-
-def passes(kernel: Kernel, tile: Tile) -> int:
-    return -(-tile.box.size // kernel.group_items)
-
-
-def held_tiles(kernel: Kernel, plan: Plan, tiles: Sequence[Tile]) -> list[Tile]:
-    """The tiles of one fill whose loads all go out before the first store."""
-    held, words = [], 0
-    for tile in tiles if plan.recipe.fill in ("unrolled", "pipelined") else ():
-        needed = passes(kernel, tile) * -(-tile.array.element.bytes // 4)
-        if words + needed <= MOST_HELD_WORDS:
-            held.append(tile)
-            words += needed
-    return held
+ITEM, _CELL, _TURN = name("#item"), name("#cell"), name("#turn")
 
 
 class Copier:
@@ -47,24 +27,35 @@ class Copier:
         # An array may share its name with a size or a loop.
         return self.out.identifier(f"{array.name}@array")
 
-    def declare_held(self, tiles: Sequence[Tile]) -> None:
-        for tile in held_tiles(self.kernel, self.plan, tiles):
-            self.out.line(f"{tile.array.element.name} {self._held(tile)}[{passes(self.kernel, tile)}];")
+    def tile_name(self, tile: Tile) -> str:
+        return self.out.identifier(self._key(tile, "tile"))
 
-    def load_held(self, tiles: Sequence[Tile], moved: Mapping[str, Expr]) -> None:
+    def declare_places(self) -> None:
+        """Where each work-item stands in each tile's patch."""
+        for tile in self.plan.tiles if self.plan.recipe.fill in ("unrolled", "pipelined") else ():
+            spans = [span for span in tile.copy.spans if span.patch > 1 and not tile.copy.is_flat]
+            keys = [self._key(tile, f"at{span.axis}") for span in spans]
+            self._declare_digits(ITEM, self.kernel.group_items, keys, [span.patch for span in spans])
+
+    def declare_held(self, cut: str | None) -> None:
+        for tile in self.plan.held(cut):
+            self.out.line(f"{tile.array.element.name} {self._held(tile)}[{tile.copy.turns}];")
+
+    def load_held(self, cut: str | None, moved: Mapping[str, Expr]) -> None:
         """`moved` can put another chunk in the place of the current one."""
-        for tile in held_tiles(self.kernel, self.plan, tiles):
-            source = self._source(tile, moved)
+        for tile in self.plan.held(cut):
             with self._each_cell(tile, "#pragma unroll"):
-                self.out.line(f"{self._held(tile)}[{self.out.identifier('#turn')}] = {source};")
+                self.out.line(
+                    f"{self._held(tile)}[{self.out.expression(_TURN)}] = {self._source(tile, moved)};"
+                )
 
-    def fill(self, tiles: Sequence[Tile]) -> None:
+    def fill(self, cut: str | None) -> None:
         """Stores what is held, and copies the other tiles."""
-        held = held_tiles(self.kernel, self.plan, tiles)
+        held = self.plan.held(cut)
         for tile in held:
             with self._each_cell(tile, "#pragma unroll"):
-                self.out.line(f"{self._cell(tile)} = {self._held(tile)}[{self.out.identifier('#turn')}];")
-        for tile in tiles:
+                self.out.line(f"{self._cell(tile)} = {self._held(tile)}[{self.out.expression(_TURN)}];")
+        for tile in self.plan.filled(cut):
             if tile not in held:
                 with self._each_cell(tile, f"#pragma unroll {BATCH}"):
                     self.out.line(f"{self._cell(tile)} = {self._source(tile, {})};")
@@ -77,12 +68,15 @@ class Copier:
                 f"{self.array_name(tile.array)}[{out.expression(tile.box.source)}] = {self._cell(tile)};"
             )
 
-    def _cell(self, tile: Tile) -> str:
-        place = cell([name(coordinate_name(axis)) for axis in range(len(tile.box.axes))], tile.layout.pitches)
-        return f"{self.out.identifier(tile_key(self.plan, tile))}[{self.out.expression(place)}]"
+    def _key(self, tile: Tile, role: str) -> str:
+        return f"{tile.array.name}#{role}@{self.plan.tiles.index(tile)}"
 
     def _held(self, tile: Tile) -> str:
-        return self.out.identifier(tile_key(self.plan, tile).replace("#tile", "#held"))
+        return self.out.identifier(self._key(tile, "held"))
+
+    def _cell(self, tile: Tile) -> str:
+        place = cell([name(coordinate_name(axis)) for axis in range(len(tile.box.axes))], tile.layout.pitches)
+        return f"{self.tile_name(tile)}[{self.out.expression(place)}]"
 
     def _source(self, tile: Tile, moved: Mapping[str, Expr]) -> str:
         return (
@@ -110,45 +104,77 @@ class Copier:
 
     @contextmanager
     def _each_cell(self, tile: Tile, unroll: str) -> Iterator[None]:
-        """A loop over the tile's cells, in the order of their global addresses."""
-        out, items, size = self.out, self.kernel.group_items, tile.box.size
-        item, number, turn = (out.identifier(key) for key in ("#item", "#cell", "#turn"))
-        axes = [
-            (out.identifier(coordinate_name(axis)), tile.box.axes[axis].extent) for axis in tile.layout.order
-        ]
+        """A loop over the tile's cells, which declares their coordinates."""
+        out, items, size, spans = self.out, self.kernel.group_items, tile.box.size, tile.copy.spans
+        item, number, turn = (out.expression(variable) for variable in (ITEM, _CELL, _TURN))
+        keys, extents = [coordinate_name(span.axis) for span in spans], [span.extent for span in spans]
         with ExitStack() as scopes:
+            test = None
             if self.plan.recipe.fill == "leader":
-                scopes.enter_context(out.block_if(f"{item} == 0"))
-                for coordinate, extent in reversed(axes):
-                    head = f"for (int {coordinate} = 0; {coordinate} < {extent}; {coordinate}++)"
-                    scopes.enter_context(out.block(head))
+                scopes.enter_context(out.block(f"if ({item} == 0)"))
+                for key, extent in zip(map(out.identifier, keys[::-1]), extents[::-1], strict=True):
+                    scopes.enter_context(out.block(f"for (int {key} = 0; {key} < {extent}; {key}++)"))
             elif self.plan.recipe.fill == "loop":
                 scopes.enter_context(
                     out.block(f"for (uint {number} = {item}; {number} < {size}; {number} += {items})")
                 )
-                self._coordinates(axes, by_turn=False)
+                self._declare_digits(_CELL, size, keys, extents)
             else:
+                covered = items if tile.copy.is_flat else prod(span.patch for span in spans)
+                scopes.enter_context(out.block_if(f"{item} < {covered}" if covered < items else None))
                 out.line(unroll)
-                scopes.enter_context(
-                    out.block(f"for (int {turn} = 0; {turn} < {passes(self.kernel, tile)}; {turn}++)")
-                )
-                out.line(f"const uint {number} = {item} + {turn}*{items};")
-                self._coordinates(axes, by_turn=True)
-                scopes.enter_context(out.block_if(f"{number} < {size}" if size % items else None))
+                scopes.enter_context(out.block(f"for (int {turn} = 0; {turn} < {tile.copy.turns}; {turn}++)"))
+                test = self._flat_turn(tile, keys, extents) if tile.copy.is_flat else self._patch_turn(tile)
+            for axis in set(tile.layout.order) - {span.axis for span in spans}:
+                self._declare(coordinate_name(axis), ZERO)
+            scopes.enter_context(out.block_if(test and out.expression(test)))
             yield
 
-    def _coordinates(self, axes: list[tuple[str, int]], by_turn: bool) -> None:
+    def _flat_turn(self, tile: Tile, keys: list[str], extents: list[int]) -> Expr | None:
+        """Declares the coordinates, and returns the test that they are inside the tile."""
         items = self.kernel.group_items
-        item, number, turn = (name(self.out.identifier(key)) for key in ("#item", "#cell", "#turn"))
+        self._declare(_CELL.text, ITEM + _TURN * items, "uint")
+        self._declare_digits(_CELL, tile.copy.turns * items, keys, extents)
+        return _inside(_TURN, tile.copy.turns, _CELL, tile.box.size) if tile.box.size % items else None
+
+    def _patch_turn(self, tile: Tile) -> Expr | None:
+        """Declares the coordinates, and returns the test that they are inside the tile."""
+        tests = []
         below = 1
-        for level, (coordinate, extent) in enumerate(axes):
-            last = level == len(axes) - 1
-            # Where turns are whole rows apart, say so: the compiler then makes each a constant offset.
-            if by_turn and not last and items % (below * extent) == 0:
-                value = apply("/", item, below)
-            elif by_turn and level and items % below == 0:
-                value = apply("/", item, below) + turn * (items // below)
-            else:
-                value = apply("/", number, below)
-            self.out.line(f"const int {coordinate} = {value if last else apply('%', value, extent)};")
-            below *= extent
+        for span in tile.copy.spans:
+            step = apply("/", _TURN, below) if span.turns > 1 else ZERO
+            below *= span.turns
+            step = apply("%", step, span.turns) if below < tile.copy.turns else step
+            place = name(self._key(tile, f"at{span.axis}")) if span.patch > 1 else ZERO
+            self._declare(coordinate_name(span.axis), place + step * span.patch)
+            if span.extent % span.patch:
+                tests.append(_inside(step, span.turns, name(coordinate_name(span.axis)), span.extent))
+        return all_of(tests)
+
+    def _declare(self, key: str, value: Expr, scalar: str = "int") -> None:
+        self.out.line(f"const {scalar} {self.out.identifier(key)} = {self.out.expression(value)};")
+
+    def _declare_digits(self, number: Expr, limit: int, keys: Sequence[str], bases: Sequence[int]) -> None:
+        """The mixed-radix digits of an unsigned number below `limit`, lowest first."""
+        below = 1
+        for key, base in zip(keys, bases, strict=True):
+            digit = _quotient(number, below, limit)
+            below *= base
+            if key != keys[-1]:
+                is_mask = base & (base - 1) == 0
+                digit = apply("%", digit, base) if is_mask else digit - _quotient(number, below, limit) * base
+            self._declare(key, digit)
+
+
+def _inside(turn: Expr, turns: int, coordinate: Expr, extent: int) -> Expr:
+    # Only the last turn can overhang. The compiler does not see that unless told.
+    return apply("||", apply("<", turn, turns - 1), apply("<", coordinate, extent))
+
+
+def _quotient(number: Expr, divisor: int, limit: int) -> Expr:
+    """A multiplication and a shift: NVIDIA's compiler spends eight instructions on a division of small numbers."""
+    shift = (limit * divisor).bit_length()
+    factor = -(-(1 << shift) // divisor)
+    if divisor & (divisor - 1) == 0 or factor * limit >= 2**31:
+        return apply("/", number, divisor)
+    return apply(">>", number * factor, shift)

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from aristotle.errors import InputError
 from aristotle.generate.buffers import buffers, fits_int
-from aristotle.generate.copies import Copier, tile_key
+from aristotle.generate.copies import ITEM, Copier
 from aristotle.generate.sums import chain, loaded, stored
 from aristotle.generate.writer import Writer
 from aristotle.kernel.expr import (
@@ -91,7 +91,7 @@ class _Emitter:
     def declarations(self) -> None:
         kernel, out = self.kernel, self.out
         for tile in self.plan.tiles:
-            local = out.identifier(tile_key(self.plan, tile))
+            local = self.copier.tile_name(tile)
             out.line(
                 f"__local {tile.array.element.name} {local}[{tile.layout.cells}] __attribute__((aligned(16)));"
             )
@@ -117,7 +117,8 @@ class _Emitter:
                 for id_, side, stride in zip(LOCAL_IDS, sides, strides, strict=True)
                 if side > 1
             ]
-            out.line(f"const uint {out.identifier('#item')} = {' + '.join(map(str, ids_[::-1])) or 0};")
+            out.line(f"const uint {out.expression(ITEM)} = {' + '.join(map(str, ids_[::-1])) or 0};")
+            self.copier.declare_places()
         if any(contains(expr, "random") for expr in exprs):
             out.line(f"const uint {out.identifier('#seed')} = scramble(x + y*40503u + z*7919u + 1u);")
         for buffer in buffers(kernel):
@@ -125,17 +126,14 @@ class _Emitter:
                 out.line(f"{self.copier.array_name(buffer.array)} += {buffer.margin};")
         out.line("")
 
-    def filled(self, cut: str | None) -> list[Tile]:
-        return [tile for tile in self.plan.tiles if tile.cut == cut and tile.is_filled]
-
     def staged_stretch(self, cut: str | None, body: Callable[[], None], is_loaded: bool = False) -> None:
         """Fill the tiles of this stretch, run it, and write back."""
         tiles = [tile for tile in self.plan.tiles if tile.cut == cut]
-        if filled := self.filled(cut):
+        if self.plan.filled(cut):
             if not is_loaded:
-                self.copier.declare_held(filled)
-                self.copier.load_held(filled, {})
-            self.copier.fill(filled)
+                self.copier.declare_held(cut)
+                self.copier.load_held(cut, {})
+            self.copier.fill(cut)
             self.out.line(_LOCAL_BARRIER)
         body()
         written = [tile for tile in tiles if tile.is_written_back]
@@ -184,7 +182,7 @@ class _Emitter:
             self.cut_loop(block, total)
             return
         if not self.has_barriers(block) and unrolls(self.kernel, self.arithmetic, block):
-            self.out.line("#pragma unroll")
+            self.out.line("#pragma unroll" + " 2" * self.plan.is_paced(self.kernel, block))
         self.plain_loop(block, total, loop.start)
 
     def plain_loop(self, block: Block, total: str, first: Expr) -> None:
@@ -217,15 +215,12 @@ class _Emitter:
         def run(statement: Callable[[], None]) -> Callable[[], None]:
             return statement if any(map(self.has_barriers, block.inner)) else partial(self.guarded, statement)
 
-        filled = self.filled(loop.name)
-        looks_ahead = self.plan.recipe.fill == "pipelined" and not any(
-            tile.is_written_back for tile in filled
-        )
+        looks_ahead = self.plan.looks_ahead(self.kernel, loop.name)
 
         def load_chunk(start: Expr) -> None:
             exists = apply("<=", start + chunk, trips)
             with out.block_if(None if exists == ONE else out.expression(exists)):
-                self.copier.load_held(filled, {first.text: start})
+                self.copier.load_held(loop.name, {first.text: start})
 
         def chunk_body() -> None:
             if looks_ahead:
@@ -233,7 +228,7 @@ class _Emitter:
             run(steps)()
 
         if looks_ahead:
-            self.copier.declare_held(filled)
+            self.copier.declare_held(loop.name)
             load_chunk(ZERO)
         counter, test = out.expression(first), out.expression(apply("<=", first + chunk, trips))
         with out.block(f"for (int {counter} = 0; {test}; {counter} += {chunk})"):
@@ -261,13 +256,21 @@ class _Emitter:
         return f"{self.copier.array_name(access.array)}[{self.out.expression(access.index)}]"
 
     def tile_place(self, access: Access, tile: Tile, number: int) -> str:
-        index = cell([axis.coordinate(number) for axis in tile.box.axes], tile.layout.pitches)
+        coordinates = [axis.coordinate(number) for axis in tile.box.axes]
+        index = cell(coordinates, tile.layout.pitches)
+        # Unsigned ids are safe in sums and products only.
+        if self.plan.recipe.reads == "wide" and not any(
+            part.value.operands for part in tile.box.views[number].parts
+        ):
+            index = substitute(
+                index, {id_: Expr("get_local_id", (const(n),)) for n, id_ in enumerate(LOCAL_IDS)}
+            )
         steps = {
             step_name(loop.name): apply("/", name(loop.name) - loop.start, loop.step)
             for loop in access.loops
             if loop.name != tile.cut
         }
-        return f"{self.out.identifier(tile_key(self.plan, tile))}[{self.out.expression(substitute(index, steps))}]"
+        return f"{self.copier.tile_name(tile)}[{self.out.expression(substitute(index, steps))}]"
 
     def reads(self, block: Block, total: str) -> None:
         out, scalar = self.out, self.arithmetic.scalar

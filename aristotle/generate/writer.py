@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from aristotle.kernel.expr import Expr, apply, name
+from aristotle.kernel.expr import Expr, name
 
 _RESERVED = re.compile(
     r"""(u?(char|short|int|long)|float|double|half|bool|quad)(\d+(x\d+)?)?
@@ -63,7 +63,7 @@ class Writer:
         operands = tuple(self._renamed(operand) for operand in expr.operands)
         if expr.op == "random":
             return Expr("pick", (name(self.identifier("#seed")), *operands))
-        return apply(expr.op, *operands) if operands else expr
+        return Expr(expr.op, operands) if operands else expr
 
     def text(self) -> str:
         return "\n".join(self._lines) + "\n"

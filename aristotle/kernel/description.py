@@ -81,11 +81,16 @@ def read_description(description: Any) -> Described:
     return Described(kernel, tuple(assumed), maps.map_ids)
 
 
-def shape_text(shape: tuple[int, ...]) -> str:
+def shape_sides(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Without the unused dimensions."""
     sides = list(shape)
     while len(sides) > 1 and sides[-1] == 1:
         sides.pop()
-    return "x".join(map(str, sides))
+    return tuple(sides)
+
+
+def shape_text(shape: tuple[int, ...]) -> str:
+    return "x".join(map(str, shape_sides(shape)))
 
 
 def _names_used(accesses: tuple[Access, ...]) -> frozenset[str]:
@@ -114,7 +119,7 @@ def _launch(
         grid = _DEFAULT_GRIDS[max(needed, len(group)) - 1]
         assumed.append(f"grid {shape_text(grid)}")
     if not group:
-        usual = _DEFAULT_GROUPS[shape_text(grid).count("x")]
+        usual = _DEFAULT_GROUPS[len(shape_sides(grid)) - 1]
         group = tuple(min(sides) for sides in zip(usual, grid, strict=False))
         assumed.append(f"group {shape_text(group)}")
     if prod(grid) > MAX_GRID_ITEMS:
@@ -179,4 +184,4 @@ def _coalesced_store(kernel: Kernel) -> Access:
         name for name in ("out" + "_" * count for count in range(len(taken) + 1)) if name not in taken
     )
     element = max((array.element for array in kernel.arrays), key=lambda element: (element.bytes, element))
-    return Access(Array(name, element), parse(_COALESCED[shape_text(kernel.grid).count("x")]), "write")
+    return Access(Array(name, element), parse(_COALESCED[len(shape_sides(kernel.grid)) - 1]), "write")

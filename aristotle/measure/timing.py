@@ -11,7 +11,7 @@ from aristotle.database.records import Timing
 Launch = Callable[[], cl.Event]
 
 _FEWEST_SAMPLES = 3
-_USUAL_SAMPLES = 7
+_USUAL_SAMPLES = 5
 _MOST_SAMPLES = 63
 
 
@@ -20,8 +20,8 @@ class Precision(NamedTuple):
     cap_ns: float  # or when the samples have taken this long
 
 
-GPU_PRECISION = Precision(0.003, 4e7)
-CPU_PRECISION = Precision(0.01, 5e8)
+GPU_PRECISION = Precision(0.004, 3e7)
+CPU_PRECISION = Precision(0.015, 2.5e8)
 
 
 def profiling_queue(handle: cl.Device) -> cl.CommandQueue:

@@ -10,11 +10,11 @@ ROW_BYTES = WARP * BANK_BYTES
 Integers = NDArray[np.int64]
 
 
-def wavefronts(indices: Integers, element_bytes: int) -> Integers:
+def wavefronts(indices: Integers, element_bytes: int, is_local: bool = True) -> Integers:
     """The passes that each request needs. A row of `indices` is the elements that one warp asks for.
 
-    One pass serves one word from each bank. Wide elements go by half or quarter warps, and two such
-    parts go together when neighbouring lanes ask for the same element.
+    One pass serves one word from each bank. Wide elements go by half or quarter warps, and in local
+    memory two such parts go together when neighbouring lanes ask for the same element.
     """
     requests, lanes = indices.shape
     if element_bytes <= BANK_BYTES:
@@ -22,16 +22,18 @@ def wavefronts(indices: Integers, element_bytes: int) -> Integers:
     if lanes < WARP:
         indices = indices[:, np.minimum(np.arange(WARP), lanes - 1)]
     per_pass = ROW_BYTES // element_bytes
-    quads = indices.reshape(requests, -1, 2, 2)
-    paired = (quads[..., 0] == quads[..., 1]).all(axis=(1, 2)) | (quads[:, :, 0] == quads[:, :, 1]).all(
-        axis=(1, 2)
-    )
 
     def in_parts(part_lanes: int) -> Integers:
         parts = _most_in_one_bank(indices.reshape(-1, part_lanes), per_pass).reshape(requests, -1)
         passes: Integers = parts[:, : -(-lanes // part_lanes)].sum(axis=1)
         return passes
 
+    if not is_local:
+        return in_parts(per_pass)
+    quads = indices.reshape(requests, -1, 2, 2)
+    paired = (quads[..., 0] == quads[..., 1]).all(axis=(1, 2)) | (quads[:, :, 0] == quads[:, :, 1]).all(
+        axis=(1, 2)
+    )
     if not paired.any():
         return in_parts(per_pass)
     return np.where(paired, in_parts(2 * per_pass), in_parts(per_pass))

@@ -14,6 +14,8 @@ from aristotle.plan.view import HOLE, Direction, Part, View
 
 # Below this many uses per element, a tile of coalesced accesses saves nothing.
 _LEAST_REUSE = 1.2
+# One box fills with fewer instructions than several, so it may be this much larger than they are.
+_ONE_BOX_ALLOWANCE = 1.15
 
 
 def coordinate_name(axis: int) -> str:
@@ -74,7 +76,7 @@ class Box:
 
 
 def cluster(views: Sequence[View]) -> list[Box]:
-    """Accesses share a box when they differ by bounded offsets and it is no larger than their own boxes."""
+    """Accesses share a box when they differ by bounded offsets and it is about as small as their own boxes."""
     alike: dict[object, list[View]] = {}
     for view in views:
         wrapped = frozenset(direction for direction in view.offsets if not direction.is_linear)
@@ -84,7 +86,9 @@ def cluster(views: Sequence[View]) -> list[Box]:
         together = _box(members)
         apart = [_box([view]) for view in members] if len(members) > 1 else [together]
         merged = [together] if together.size <= 1.5 * max(box.size for box in apart) else _merge(apart)
-        boxes += [together] if together.size <= sum(box.size for box in merged) else merged
+        boxes += (
+            [together] if together.size <= _ONE_BOX_ALLOWANCE * sum(box.size for box in merged) else merged
+        )
     return boxes
 
 

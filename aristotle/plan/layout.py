@@ -44,6 +44,7 @@ class Layout(NamedTuple):
 class _Sample(NamedTuple):
     access: Access
     coordinates: Integers  # by access and step, lane, axis
+    moves: Integers  # by axis, from a work-item to its neighbour in each dimension
     steps: int
     weight: int
     may_widen: bool
@@ -126,8 +127,15 @@ def _samples(box: Box, group: Shape, ranges: Mapping[str, Range]) -> list[_Sampl
         plain = all(
             view.access.guard is None and all(p.value.op == "name" for p in view.parts) for view in views
         )
+        moves = np.zeros((len(LOCAL_IDS), len(box.axes)), dtype=np.int64)
+        for column, axis in enumerate(box.axes):
+            for part in axis.shares[members[0]][0]:
+                if part.value.text in LOCAL_IDS:
+                    moves[LOCAL_IDS.index(part.value.text), column] += part.factor // axis.unit
         coordinates = coordinates.reshape(len(members) * count, len(lanes), len(box.axes))
-        samples.append(_Sample(views[0].access, coordinates, count, prod(count for _, count in steps), plain))
+        samples.append(
+            _Sample(views[0].access, coordinates, moves, count, prod(count for _, count in steps), plain)
+        )
     return samples
 
 
@@ -148,13 +156,13 @@ def _use_cost(sample: _Sample, pitches: Integers, element_bytes: int) -> tuple[A
     cells = np.moveaxis(chosen @ pitches.T, -1, 0)
     requests = np.zeros(len(pitches))
     passes = np.zeros(len(pitches))
-    for width in (1, 2, 4):
+    for width in (1, 2, 4, 8, 16):
         if width > 1 and (not sample.may_widen or width * element_bytes > _WIDEST_LOAD_BYTES):
             break
         count = (1 + np.count_nonzero(np.diff(own // width), axis=1)) / sample.steps
         if not sample.may_widen:
             count = np.full(len(pitches), len(sample.coordinates) / sample.steps)
-        joins = ((cells - cells[..., :1]) % width == 0).all(axis=(1, 2)) & ((count < requests) | (width == 1))
+        joins = (pitches @ sample.moves.T % width == 0).all(axis=1) & ((count < requests) | (width == 1))
         if joins.any():
             each = wavefronts(cells[joins].reshape(-1, cells.shape[-1]) // width, width * element_bytes)
             requests[joins] = count[joins]

@@ -4,10 +4,11 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from aristotle.kernel.expr import GLOBAL_IDS, LOCAL_IDS
-from aristotle.kernel.kernel import Access, Array, Kernel, Loop
+from aristotle.kernel.kernel import Access, Array, Block, Kernel, Loop
 from aristotle.plan.box import Box
+from aristotle.plan.copying import MOST_HELD_WORDS
 from aristotle.plan.recipe import Recipe
-from aristotle.plan.tiles import Tile, boxes, check_sharing, make_tile, moving_loops
+from aristotle.plan.tiles import Tile, boxes, check_sharing, is_linear, make_tile, moving_loops
 from aristotle.plan.view import UnstageableError
 
 # A GPU has about this much local memory for each resident work-item; more than that costs occupancy.
@@ -16,6 +17,11 @@ _LEAST_EASY_BYTES = 8192
 # A chunk grows until the recipe's chunk of 16 gives every work-item one element to fetch.
 _CHUNK_PER_FETCH = 16
 _MAX_CHUNK = 1024
+_LONG_LOOP = 128
+_FEWEST_PIPELINED_CHUNKS = 4
+_FEWEST_PACED_ROWS = 5
+# A cut that leaves a tile above this share of its size is not worth its barriers.
+_WORTHWHILE_CUT = 0.6
 _ITEM_IDS = frozenset(GLOBAL_IDS + LOCAL_IDS)
 
 
@@ -29,14 +35,52 @@ class Plan(NamedTuple):
     def local_bytes(self) -> int:
         return sum(tile.local_bytes for tile in self.tiles)
 
+    def filled(self, cut: str | None) -> list[Tile]:
+        """The tiles that are filled for each chunk of this loop, or once if it is None."""
+        return [tile for tile in self.tiles if tile.cut == cut and tile.is_filled]
+
+    def held(self, cut: str | None) -> list[Tile]:
+        """The tiles of one fill whose loads all go out, into registers, before the first store."""
+        held, words = [], 0
+        for tile in self.filled(cut) if self.recipe.fill in ("unrolled", "pipelined") else ():
+            if words + tile.held_words <= MOST_HELD_WORDS:
+                held.append(tile)
+                words += tile.held_words
+        return held
+
+    def looks_ahead(self, kernel: Kernel, cut: str) -> bool:
+        """Whether each chunk of this loop is loaded while the one before it is worked on."""
+        return (
+            self.recipe.fill == "pipelined"
+            and kernel.trips[cut][1] >= _FEWEST_PIPELINED_CHUNKS * self.chunks[cut]
+            and not any(tile.is_written_back for tile in self.filled(cut))
+        )
+
+    def is_paced(self, kernel: Kernel, block: Block) -> bool:
+        """Whether a window's rows unroll by two rather than whole.
+
+        One long burst of local loads holds up the fills of the other groups on the compute unit.
+        """
+        if (
+            self.recipe.reads != "paced"
+            or not block.inner
+            or kernel.trips[block.loops[-1].name][1] < _FEWEST_PACED_ROWS
+        ):
+            return False
+        local = {
+            view.access for tile in self.filled(None) for view in tile.box.views if not view.access.guard
+        }
+        return all(local.issuperset(part.reads) and not part.writes for part in block.walk())
+
     def summary(self) -> dict[str, Any]:
+        """The chunks, and for each tile its array, extents and pitches, fastest axis first."""
         tiles = [
-            {
-                "array": tile.array.name,
-                "extents": [tile.box.axes[axis].extent for axis in tile.layout.order],
-                "pitches": [tile.layout.pitches[axis] for axis in tile.layout.order],
-            }
-            for tile in self.tiles
+            [
+                array.name,
+                [box.axes[axis].extent for axis in layout.order],
+                [layout.pitches[a] for a in layout.order],
+            ]
+            for array, box, layout, *_ in self.tiles
         ]
         return {"chunks": self.chunks, "tiles": tiles}
 
@@ -129,15 +173,18 @@ class Planner:
                 chunk = min(2 * chunk, trips)
             natural = size({loop.name: chunk})
             # A tile that takes the whole loop for little more saves the chunks' barriers.
-            if fallback is None and trips <= 4 * chunk and size({}) <= min(budget, 2 * natural):
+            may_take_all = trips <= 4 * chunk or not is_linear(accesses, self.kernel.size_names)
+            if fallback is None and may_take_all and size({}) <= min(budget, 2 * natural):
                 return None
             while chunk > 1 and size({loop.name: chunk}) > budget:
                 chunk = 1 << (chunk - 1).bit_length() - 1
             fallback = loop.name, _dividing(chunk, trips)
             if size({loop.name: chunk}) <= budget:
-                return fallback
-        # Cutting cannot shrink a table that is read at random.
-        return fallback if fallback and size(dict([fallback])) < size({}) else None
+                break
+        if fallback is None or (fallback[1] > 1 and self.kernel.trips[fallback[0]][1] > _LONG_LOOP):
+            return fallback
+        worthwhile = _WORTHWHILE_CUT if size({}) <= self.limit else 1
+        return fallback if size(dict([fallback])) < worthwhile * size({}) else None
 
     def _cuttable(self, loops: tuple[Loop, ...]) -> list[Loop]:
         """A barrier can stand in a loop only if all work-items of a group run it equally often."""

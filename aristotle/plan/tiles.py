@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from aristotle.kernel.bounds import Range
@@ -10,18 +11,26 @@ from aristotle.kernel.expr import Expr, all_of, substitute
 from aristotle.kernel.kernel import Access, Array, Kernel, Shape
 from aristotle.kernel.linear import terms
 from aristotle.plan.box import Box, cluster
+from aristotle.plan.copying import Copy, share_out
 from aristotle.plan.layout import Layout, lay_out
 from aristotle.plan.owners import owners
-from aristotle.plan.view import Frame, UnstageableError, step_name, view
+from aristotle.plan.view import Frame, UnstageableError, skewed, step_name, view
+
+_SKEW_SAVING = 4
 
 
 class Tile(NamedTuple):
     array: Array
     box: Box
     layout: Layout
+    copy: Copy
     cut: str | None  # the loop whose every chunk uses the tile anew
     is_filled: bool
     is_written_back: bool
+
+    @property
+    def held_words(self) -> int:
+        return self.copy.turns * -(-self.array.element.bytes // 4)
 
     @property
     def local_bytes(self) -> int:
@@ -40,7 +49,7 @@ def moving_loops(access: Access) -> frozenset[str]:
 
 def boxes(kernel: Kernel, accesses: tuple[Access, ...], chunks: Mapping[str, int]) -> tuple[Box, ...]:
     frames = tuple(_frame(kernel, access, chunks) for access in accesses)
-    return _boxes(accesses, frames, kernel.group, kernel.size_names, _ranges_read(kernel, accesses))
+    return _boxes(accesses, frames, kernel.group, kernel.size_names, ranges_read(kernel, accesses))
 
 
 def _frame(kernel: Kernel, access: Access, chunks: Mapping[str, int]) -> Frame:
@@ -54,7 +63,7 @@ def _frame(kernel: Kernel, access: Access, chunks: Mapping[str, int]) -> Frame:
     return Frame(cut, tuple(steps))
 
 
-def _ranges_read(kernel: Kernel, accesses: tuple[Access, ...]) -> tuple[tuple[str, Range], ...]:
+def ranges_read(kernel: Kernel, accesses: tuple[Access, ...]) -> tuple[tuple[str, Range], ...]:
     # Linear accesses have the same boxes at every size, so theirs are cached across sizes.
     return () if is_linear(accesses, kernel.size_names) else tuple(kernel.ranges.items())
 
@@ -74,9 +83,16 @@ def _boxes(
     ranges: tuple[tuple[str, Range], ...],
 ) -> tuple[Box, ...]:
     known = dict(ranges)
-    found = cluster(
-        [view(access, frame, group, sizes, known) for access, frame in zip(accesses, frames, strict=True)]
-    )
+    views = [view(access, frame, group, sizes, known) for access, frame in zip(accesses, frames, strict=True)]
+    found = cluster(views)
+    if (slanted := [skewed(one) for one in views]) != views:
+        # A diagonal uses little of its bounding box, but a tile that follows it is not filled by rows.
+        along = cluster(slanted)
+        found = (
+            along
+            if _SKEW_SAVING * sum(box.size for box in along) <= sum(box.size for box in found)
+            else found
+        )
     tempting = [box for box in found if box.is_tempting(group[0] * group[1] * group[2])]
     return tuple(tempting if tempting and accesses[0].mode == "read" else found)
 
@@ -88,12 +104,23 @@ def check_sharing(array: Array, accesses: tuple[Access, ...]) -> None:
 
 def make_tile(kernel: Kernel, box: Box, padded: bool) -> Tile:
     access, frame = box.views[0][:2]
-    strides = [abs(evaluate(stride, kernel.sizes)) for stride in box.strides]
-    order = tuple(sorted(range(len(strides)), key=strides.__getitem__))
-    layout = lay_out(box, order, kernel.group, padded, _ranges_read(kernel, kernel.arrays[access.array]))
+    strides = [evaluate(stride, kernel.sizes) for stride in box.strides]
+    order = tuple(sorted(range(len(strides)), key=lambda axis: abs(strides[axis])))
+    layout = lay_out(box, order, kernel.group, padded, ranges_read(kernel, kernel.arrays[access.array]))
     if access.mode != "read":
         _check_write_back(kernel, box)
-    return Tile(access.array, box, layout, frame.cut, access.mode != "write", access.mode != "read")
+    extents = tuple(axis.extent for axis in box.axes)
+    continues = [False] * len(order)
+    # A write-back's guard needs each axis's own coordinate.
+    for below, axis in pairwise(order if access.mode == "read" or not write_guard(kernel, box) else ()):
+        continues[axis] = (
+            box.axes[below].direction.is_linear
+            and box.axes[axis].direction.is_linear
+            and strides[axis] == strides[below] * extents[below]
+            and layout.pitches[axis] == layout.pitches[below] * extents[below]
+        )
+    copy = share_out(order, extents, tuple(continues), kernel.group_items)
+    return Tile(access.array, box, layout, copy, frame.cut, access.mode != "write", access.mode != "read")
 
 
 def _check_write_back(kernel: Kernel, box: Box) -> None:

@@ -5,7 +5,18 @@ from typing import NamedTuple
 
 from aristotle.errors import AristotleError
 from aristotle.kernel.bounds import Range, bounds
-from aristotle.kernel.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, ZERO, Expr, apply, name, substitute
+from aristotle.kernel.expr import (
+    GLOBAL_IDS,
+    GROUP_IDS,
+    LOCAL_IDS,
+    ONE,
+    ZERO,
+    Expr,
+    apply,
+    name,
+    substitute,
+    total,
+)
 from aristotle.kernel.kernel import Access, Shape
 from aristotle.kernel.linear import Term, join, terms
 
@@ -85,6 +96,23 @@ def view(
     splitter.add(access.index, 1, ONE)
     base = frozenset(terms(join(splitter.base), sizes))
     return View(access, frame, base, tuple(splitter.parts), splitter.offsets, names)
+
+
+def skewed(straight: View) -> View:
+    """The same access, with an id that moves along several directions given one direction of its own."""
+    by_value: dict[tuple[Expr, Direction | None], list[Part]] = {}
+    for part in straight.parts:
+        by_value.setdefault((part.value, None if part.direction.is_linear else part.direction), []).append(
+            part
+        )
+    parts = []
+    for first, *others in by_value.values():
+        if others and first.direction.is_linear:
+            stride = total(part.direction.stride * part.factor for part in (first, *others))
+            parts.append(first._replace(direction=Direction(HOLE * stride, stride), factor=1))
+        else:
+            parts += [first, *others]
+    return straight._replace(parts=tuple(parts)) if len(parts) < len(straight.parts) else straight
 
 
 class _Splitter:

@@ -1,0 +1,81 @@
+"""The commands and their options."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+from typing import Any
+
+
+def _number(kind: type[int] | type[float], low: int, high: int) -> Callable[[str], Any]:
+    def number(text: str) -> Any:
+        if not low <= kind(text) <= high:
+            raise ArgumentTypeError(f"must be from {low} to {high}")
+        return kind(text)
+
+    return number
+
+
+def _add_target(command: ArgumentParser) -> None:
+    command.add_argument("targets", nargs="+", metavar="TARGET", help="MAP ids, or one .json description")
+    command.add_argument("--grid", metavar="X,Y,Z", help="work-items in each dimension")
+    command.add_argument("--group", metavar="X,Y,Z", help="the work-group's shape, such as 16,16 or 16x16")
+    command.add_argument(
+        "--arg", action="append", default=[], metavar="NAME=VALUE", help="a size, such as n=2048"
+    )
+
+
+def _add_platform(command: ArgumentParser, default: str) -> None:
+    command.add_argument(
+        "--platform", metavar="NAME", help=f"any unambiguous part of a name (default: {default})"
+    )
+
+
+def parser() -> ArgumentParser:
+    root = ArgumentParser(
+        prog="aristotle",
+        description="Predicts whether staging arrays in local (CUDA: shared) memory speeds up a kernel.",
+        allow_abbrev=False,
+    )
+    commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, module: str, summary: str, formats: bool = True) -> ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=f"{summary}.", allow_abbrev=False)
+        added.set_defaults(module=module)
+        if formats:
+            added.add_argument("--format", choices=("text", "json"), default="text", type=str.lower)
+        return added
+
+    usual = "$ARISTOTLE_PLATFORM, the last collected, or h100"
+    predict = command("predict", "predicting", "Say whether staging pays, by how much and why")
+    _add_target(predict)
+    _add_platform(predict, usual)
+    _add_target(command("compare", "predicting", "Predict for every known platform"))
+    _add_target(command("describe", "predicting", "Print the kernel's full description as JSON"))
+    generate = command("generate", "generating", "Print the naive and the staged microbenchmark")
+    _add_target(generate)
+    _add_platform(generate, usual)
+    generate.add_argument("--stage", metavar="A,B", help="the arrays to stage (default: the best subset)")
+
+    command("maps", "listing", "List the catalogue of memory access patterns")
+    command("platforms", "listing", "List the platforms that can answer")
+    command("devices", "measuring", "List this machine's OpenCL devices")
+
+    collect = command("collect", "measuring", "Measure a device, store the pairs and train its model")
+    collect.add_argument(
+        "--device", help="a number or part of a name from `aristotle devices` (default: the first GPU)"
+    )
+    collect.add_argument(
+        "--budget", type=_number(float, 1, 10**7), metavar="SECONDS", help="measure for this long"
+    )
+    collect.add_argument("--quick", action="store_true", help="a short collection, for a rougher model")
+    collect.add_argument(
+        "--seed", type=_number(int, 0, 2**32), default=0, help="another seed gives other kernels"
+    )
+    _add_platform(
+        command("train", "learning", "Rebuild models from the database"), "those collected here, else all"
+    )
+    _add_platform(command("evaluate", "learning", "Report accuracy on held-out families of kernels"), usual)
+
+    serve = command("serve", "serving", "Answer over HTTP", formats=False)
+    serve.add_argument("--host", default="127.0.0.1")
+    serve.add_argument("--port", type=_number(int, 0, 65535), default=8000, help="0 takes a free one")
+    return root

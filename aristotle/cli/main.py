@@ -1,0 +1,30 @@
+"""The entry point. Each command's module is imported only when it runs, to keep start-up short."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from aristotle.cli.arguments import parser
+from aristotle.errors import AristotleError
+
+_BAD_INPUT = 2
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = parser().parse_args(arguments)
+    try:
+        getattr(import_module(f"aristotle.cli.{options.module}"), f"run_{options.command}")(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wanted; keep Python's last flush quiet too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (AristotleError, OSError) as error:
+        print(f"aristotle: {error}", file=sys.stderr)
+        return _BAD_INPUT
+    except KeyboardInterrupt:
+        resume = "; run it again to resume" if options.command == "collect" else ""
+        print(f"\naristotle: interrupted{resume}", file=sys.stderr)
+        return _INTERRUPTED
+    return 0

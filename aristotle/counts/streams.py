@@ -1,0 +1,133 @@
+"""The requests of one kernel: those of its accesses as written, and those of any tile's copies."""
+
+from functools import lru_cache
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aristotle.counts.footprint import Footprint, Touched, footprint, touched
+from aristotle.counts.indexing import expression_ops, index_ops
+from aristotle.counts.requests import LINE_BYTES, SAMPLES, Request, count_requests, sample_values
+from aristotle.kernel.evaluate import evaluate
+from aristotle.kernel.expr import GLOBAL_IDS, LOCAL_IDS
+from aristotle.kernel.kernel import Access, Array, Block, Kernel
+from aristotle.plan.arithmetic import place_arithmetic, unrolls
+from aristotle.plan.banks import WARP
+from aristotle.plan.box import Box, coordinate_name
+from aristotle.plan.layout import copy_coordinates
+from aristotle.plan.tiles import Tile, moving_loops
+from aristotle.plan.view import step_name
+
+_SAMPLED_ACCESSES = 6
+_ITEM_IDS = frozenset(GLOBAL_IDS + LOCAL_IDS)
+
+
+class Stream(NamedTuple):
+    """One block's accesses to one array in one mode."""
+
+    accesses: tuple[Access, ...]
+    request: Request
+    repeats: float  # of each, once the compiler has hoisted what it can
+    index_ops: float  # for each
+    guard_ops: float
+    walk_bytes: int  # how far a work-item's address moves from one iteration to the next
+    is_addressed: bool  # each load needs its own address, as the step is not known at compile time
+
+
+class Copying(NamedTuple):
+    """One fill or one write-back of a tile."""
+
+    request: Request
+    requests: float  # by the whole group
+    touched: Touched
+    index_ops: float  # for each request
+
+
+class Streams:
+    """What all plans of a kernel share, worked out once."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self.arithmetic = place_arithmetic(kernel)
+        self.blocks = kernel.body.walk()
+        self.unrolled = {
+            block.loops[-1].name for block in self.blocks[1:] if unrolls(kernel, self.arithmetic, block)
+        }
+        self.footprints: dict[Array, Footprint] = {array: footprint(kernel, array) for array in kernel.arrays}
+        self._values = sample_values(kernel)
+        self._lanes = self._values["lx"].shape[1]
+        self.streams = [self._streams(block) for block in self.blocks]
+        self._copyings: dict[tuple[Box, Any], Copying] = {}
+
+    def _streams(self, block: Block) -> list[Stream]:
+        alike: dict[tuple[Array, str], dict[Access, None]] = {}
+        for access in block.reads + block.writes:
+            alike.setdefault((access.array, access.mode), {})[access] = None
+        return [self._stream(tuple(accesses)) for accesses in alike.values()]
+
+    def _stream(self, accesses: tuple[Access, ...]) -> Stream:
+        kernel, first = self.kernel, accesses[0]
+        sampled = accesses[:: -(-len(accesses) // _SAMPLED_ACCESSES)]
+        indices = np.empty((len(sampled), SAMPLES, self._lanes), dtype=np.int64)
+        guarded = kernel.guard or any(access.guard for access in sampled)
+        taking_part = np.ones(indices.shape, dtype=bool) if guarded else None
+        for number, access in enumerate(sampled):
+            indices[number] = evaluate(access.index, self._values)
+            for guard in (kernel.guard, access.guard):
+                if guard and taking_part is not None:
+                    taking_part[number] &= evaluate(guard, self._values) != 0
+        request = count_requests(
+            indices.reshape(-1, self._lanes),
+            first.array.element.bytes,
+            None if taking_part is None else taking_part.reshape(-1, self._lanes),
+        )
+        moving = moving_loops(first) | (first.guard.names if first.guard else frozenset())
+        # A load is hoisted out of inner loops that do not move it, and shared across unrolled ones.
+        loops = list(first.loops)
+        while loops and loops[-1].name not in moving:
+            loops.pop()
+        repeated = tuple(loop for loop in loops if loop.name in moving or loop.name not in self.unrolled)
+        changing = frozenset([loops[-1].name]) if loops else _ITEM_IDS
+        # Unrolled, a window works out each row's and each column's clamp or test once.
+        shared = prod(kernel.trips[loop.name][1] for loop in loops[:-1] if loop.name in self.unrolled) ** -0.5
+        walk = abs(self.footprints[first.array].strides.get(step_name(loops[-1].name), 0)) if loops else 0
+        return Stream(
+            accesses,
+            request,
+            kernel.repeats(repeated),
+            shared * index_ops(first.index, kernel.size_names, changing, kernel.runtime_args),
+            shared * (1 + expression_ops(first.guard, changing, kernel.runtime_args)) if first.guard else 0,
+            walk,
+            walk > LINE_BYTES and not kernel.runtime_args.isdisjoint(first.index.names),
+        )
+
+    def copying(self, tile: Tile) -> Copying:
+        key = (tile.box, tile.copy)
+        if key not in self._copyings:
+            self._copyings[key] = self._copying(tile)
+        return self._copyings[key]
+
+    def _copying(self, tile: Tile) -> Copying:
+        kernel, box, size = self.kernel, tile.box, tile.array.element.bytes
+        coordinates = _copied(box, tile.layout.order, self._lanes)
+        indices = np.empty((SAMPLES, self._lanes), dtype=np.int64)
+        indices[:] = evaluate(box.source, self._values | coordinates)
+        walks = [(abs(evaluate(axis.stride, kernel.sizes)) * size, axis.extent) for axis in box.axes]
+        spans = tile.copy.spans
+        covered = kernel.group_items if tile.copy.is_flat else prod(span.patch for span in spans)
+        ops = index_ops(box.source, kernel.size_names, frozenset(coordinates), kernel.runtime_args)
+        ops += 3 * (len(spans) - 1) * tile.copy.is_flat + 3 * bool(kernel.active or box.views[0].access.guard)
+        return Copying(
+            count_requests(indices, size),
+            box.size / covered * -(-covered // WARP) if box.size > WARP else 1,
+            touched(walks, size, int(indices[0, 0]) * size),
+            ops,
+        )
+
+
+@lru_cache(maxsize=4096)
+def _copied(box: Box, order: tuple[int, ...], lanes: int) -> dict[str, Any]:
+    coordinates = copy_coordinates([axis.extent for axis in box.axes], order, lanes)
+    rows = np.arange(SAMPLES) % len(coordinates)
+    return {coordinate_name(axis): coordinates[rows, :, axis] for axis in range(len(box.axes))}

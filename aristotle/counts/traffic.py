@@ -1,0 +1,33 @@
+"""What a whole launch moves, whichever arrays it stages."""
+
+from math import prod
+from typing import NamedTuple
+
+from aristotle.counts.footprint import Footprint
+from aristotle.counts.requests import SECTOR_BYTES
+from aristotle.kernel.kernel import Array, Kernel
+
+
+class Traffic(NamedTuple):
+    groups: int
+    group_items: int
+    read_bytes: float
+    written_bytes: float
+    largest_reread_bytes: float  # of the arrays that far-apart groups read again
+    rereads: float  # how often that one is read
+    doubles: bool
+
+
+def traffic(kernel: Kernel, footprints: dict[Array, Footprint]) -> Traffic:
+    groups = prod(kernel.groups)
+    read = written = 0.0
+    reread = (0.0, 1.0)
+    for array, footprint in footprints.items():
+        modes = {access.mode for access in kernel.arrays[array]}
+        read += footprint.total_bytes * (modes != {"write"})
+        written += footprint.total_bytes * (modes != {"read"})
+        times = groups * footprint.group.sectors * SECTOR_BYTES / footprint.total_bytes
+        if footprint.distinct_groups < groups or times > 8:
+            reread = max(reread, (footprint.total_bytes, times))
+    doubles = any(array.element.scalar == "double" for array in footprints)
+    return Traffic(groups, kernel.group_items, read, written, *reread, doubles)

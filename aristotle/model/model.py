@@ -1,0 +1,99 @@
+"""A platform's model: the rules, the trees that correct them, and how far to trust the result."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from aristotle.model.features import FACTS, LAUNCH_FACTS, Counted, Floats
+from aristotle.model.rules import Estimate, Rules
+from aristotle.model.trees import Trees
+
+# Trees learn a squashed residual, so that a few wild kernels do not pull the others.
+_SQUASH = 0.05
+_OWN_FACTS = len(FACTS) - len(LAUNCH_FACTS)
+# How much a factor of e outside what was measured counts. More of the same work is predictable; a
+# group smaller than any measured is not.
+_SIZE_FACTS = ("launch_groups", "resident_rounds", "resident_busiest_groups", "launch_rereads")
+_STRANGENESS = np.array(
+    [
+        2.5
+        if name == "launch_group_items"
+        else 0.2
+        if name in _SIZE_FACTS or name.endswith(("_bytes", "ment", "ing"))
+        else 0.7
+        for name in FACTS
+    ]
+)
+
+
+class Forecast(NamedTuple):
+    """For each pair. Times and speed-ups are natural logarithms."""
+
+    log_speedups: Floats
+    log_naive_ns: Floats
+    margins: Floats  # half the width of the 90% interval
+    strangeness: Floats  # 0 inside the range of what was measured
+    by_rules: Estimate
+
+
+class Core(NamedTuple):
+    rules: Rules
+    speedup_trees: Trees
+
+    def log_speedups(self, estimate: Estimate, rows: Floats) -> Floats:
+        return estimate.log_speedups + unsquash(self.speedup_trees.predict(rows))
+
+
+class Model(NamedTuple):
+    core: Core
+    time_trees: Trees
+    error_trees: Trees  # the logarithm of the error to expect
+    margin_scale: Floats  # from that to a 90% interval
+    repeat_margin: Floats  # 90% of repeated measurements agree within this
+    envelope: Floats  # the least and the greatest of each fact
+
+    def forecast(self, counted: Counted) -> Forecast:
+        estimate = self.core.rules.estimate(counted.costs)
+        rows = feature_rows(counted, estimate)
+        log_speedups = self.core.log_speedups(estimate, rows)
+        outside = np.maximum(self.envelope[0] - counted.facts, counted.facts - self.envelope[1])
+        strangeness = np.maximum((outside * _STRANGENESS).max(axis=(1, 2)), 0)
+        errors = self.error_trees.predict(error_rows(rows, estimate, log_speedups))
+        return Forecast(
+            log_speedups,
+            estimate.log_times[:, 0] + unsquash(self.time_trees.predict(rows)),
+            self.margin_scale * np.exp(errors) * (1 + strangeness / 2),
+            strangeness,
+            estimate,
+        )
+
+
+def squash(residuals: Floats) -> Floats:
+    return np.arcsinh(residuals / _SQUASH)
+
+
+def unsquash(learned: Floats) -> Floats:
+    return np.sinh(learned) * _SQUASH
+
+
+def feature_rows(counted: Counted, estimate: Estimate) -> Floats:
+    times = np.exp(estimate.log_times)[..., None]
+    resources, costs, facts = estimate.resources / times, estimate.costs / times, counted.facts
+    return np.concatenate(
+        [
+            estimate.log_speedups[:, None],
+            estimate.log_times,
+            resources.reshape(len(facts), -1),
+            resources[:, 0] - resources[:, 1],
+            costs[:, 0],
+            costs[:, 1] - costs[:, 0],
+            facts[:, 0],
+            facts[:, 1, :_OWN_FACTS] - facts[:, 0, :_OWN_FACTS],
+        ],
+        axis=1,
+    )
+
+
+def error_rows(rows: Floats, estimate: Estimate, log_speedups: Floats) -> Floats:
+    """The error grows with how much staging changes, and with how much the trees had to correct."""
+    return np.column_stack([rows, np.abs(log_speedups), np.abs(log_speedups - estimate.log_speedups)])

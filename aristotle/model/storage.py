@@ -1,0 +1,78 @@
+"""Models on disk: `.npz` files of plain arrays, so that loading one runs no code."""
+
+import os
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, get_type_hints
+from zipfile import BadZipFile
+
+import numpy as np
+
+from aristotle.database.records import Platform
+from aristotle.errors import AristotleError
+from aristotle.generate import GENERATOR_VERSION
+from aristotle.model.features import FACTS, cost_table
+from aristotle.model.model import Model
+
+# Raise this when the counts, the costs or the features change meaning. Older models are then rebuilt.
+MODEL_VERSION = 1
+
+
+class OutdatedModelError(AristotleError):
+    """The model is missing, or was built by an earlier version. It can be rebuilt from the database."""
+
+
+def _inputs(platform: Platform) -> list[str]:
+    return [f"generator {GENERATOR_VERSION}", *(cost[1] for cost in cost_table(platform)), *FACTS]
+
+
+def save_model(model: Model, platform: Platform, path: Path) -> None:
+    arrays: dict[str, Any] = {
+        "version": MODEL_VERSION,
+        "inputs": _inputs(platform),
+        **dict(_flattened(model, "")),
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_suffix(f".{os.getpid()}.part")
+    try:
+        with unfinished.open("wb") as file:
+            np.savez_compressed(file, **arrays)
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def load_model(platform: Platform, path: Path) -> Model:
+    if not path.exists():
+        raise OutdatedModelError(f"{path} is missing")
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            if arrays["version"] > MODEL_VERSION:
+                raise AristotleError(
+                    f"{path} was built by a later Aristotle; upgrade, or run `aristotle train`"
+                )
+            if arrays["version"] < MODEL_VERSION or arrays["inputs"].tolist() != _inputs(platform):
+                raise OutdatedModelError(f"{path} was built by an earlier Aristotle")
+            model: Model = _assembled(Model, arrays, "")
+            return model
+    except (BadZipFile, EOFError, KeyError, TypeError, ValueError, zlib.error) as error:
+        raise AristotleError(f"{path} is damaged ({error}); run `aristotle train` to rebuild it") from None
+
+
+def _flattened(record: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+    for field, value in record._asdict().items():
+        yield from (
+            _flattened(value, f"{prefix}{field}.") if isinstance(value, tuple) else [(prefix + field, value)]
+        )
+
+
+def _assembled(kind: Any, arrays: Mapping[str, Any], prefix: str) -> Any:
+    return kind(
+        *(
+            _assembled(inner, arrays, f"{prefix}{field}.")
+            if hasattr(inner, "_fields")
+            else arrays[prefix + field]
+            for field, inner in get_type_hints(kind).items()
+        )
+    )

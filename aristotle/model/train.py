@@ -1,0 +1,89 @@
+"""Training a platform's model, with its interval calibrated on families that the fit has not seen."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from aristotle.database.places import Place
+from aristotle.model.features import Floats
+from aristotle.model.fitting import fit_core, fit_trees
+from aristotle.model.model import Model, error_rows, feature_rows, squash
+from aristotle.model.scores import Score, quantile, score
+from aristotle.model.storage import save_model
+from aristotle.model.table import Table, load_table
+from aristotle.model.trees import Trees
+
+COVERAGE = 0.9
+_FOLDS = 5
+_CALIBRATION_SPLIT, _ERROR_SPLIT = 2, 3
+_ENOUGH_HELD_OUT = 3000
+_LEAST_ERROR = 0.005
+
+
+class Trained(NamedTuple):
+    model: Model
+    held_out: Score
+    pairs: int
+    families: int
+
+
+def train_place(place: Place) -> Trained:
+    trained = train(load_table(place))
+    save_model(trained.model, place.platform, place.model)
+    return trained
+
+
+def train(table: Table) -> Trained:
+    unseen, predicted, rows = _held_out(table)
+    errors = np.abs(predicted - unseen.log_speedups)
+    error_trees, margin_scale = _calibrated(unseen, rows, errors)
+    core = fit_core(table)
+    estimate = core.rules.estimate(table.counted.costs)
+    time_residuals = squash(table.log_times[:, 0] - estimate.log_times[:, 0])
+    time_trees = fit_trees(
+        feature_rows(table.counted, estimate), time_residuals, table.weights, 100, learning_rate=0.15
+    )
+    repeats = np.abs(np.log(table.pairs["repeat_speedup"].to_numpy()) - table.log_speedups)
+    repeats = repeats[~np.isnan(repeats)]
+    model = Model(
+        core,
+        time_trees,
+        error_trees,
+        np.array(margin_scale),
+        np.array(np.quantile(repeats if len(repeats) else errors, COVERAGE)),
+        np.array([table.counted.facts.min(axis=(0, 1)), table.counted.facts.max(axis=(0, 1))]),
+    )
+    held_out = score(predicted, unseen.log_speedups, unseen.weights)
+    return Trained(model, held_out, len(table.pairs), table.pairs["family"].nunique())
+
+
+def _held_out(table: Table) -> tuple[Table, Floats, Floats]:
+    """Pairs of families that a fit did not see, its predictions for them, and their features."""
+    folds = table.folds(_FOLDS, _CALIBRATION_SPLIT)
+    done = np.zeros(len(folds), dtype=bool)
+    places, predicted, rows = [], [], []
+    for fold in np.unique(folds):
+        if done.sum() >= _ENOUGH_HELD_OUT:
+            break
+        core, counted = fit_core(table.take(folds != fold)), table.counted.take(folds == fold)
+        estimate = core.rules.estimate(counted.costs)
+        features = feature_rows(counted, estimate)
+        predicted.append(core.log_speedups(estimate, features))
+        rows.append(error_rows(features, estimate, predicted[-1]))
+        places.append(np.flatnonzero(folds == fold))
+        done |= folds == fold
+    order = np.argsort(np.concatenate(places))
+    return table.take(done), np.concatenate(predicted)[order], np.concatenate(rows)[order]
+
+
+def _calibrated(unseen: Table, rows: Floats, errors: Floats) -> tuple[Trees, float]:
+    """Trees for the error to expect, and the multiple of it that covers 90% of errors that they have not seen."""
+    targets, weights = np.log(errors + _LEAST_ERROR), unseen.weights
+
+    def fitted(chosen: slice | np.ndarray) -> Trees:
+        return fit_trees(rows[chosen], targets[chosen], weights[chosen], 80, max_depth=4, min_samples_leaf=40)
+
+    expected, folds = np.zeros(len(errors)), unseen.folds(3, _ERROR_SPLIT)
+    for fold in np.unique(folds):
+        expected[folds == fold] = np.exp(fitted(folds != fold).predict(rows[folds == fold]))
+    return fitted(slice(None)), quantile(errors / expected, weights, COVERAGE)
