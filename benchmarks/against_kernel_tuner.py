@@ -23,7 +23,7 @@ from aristotle.kernel.description import read_description
 from aristotle.measure.devices import Found, choose_device, find_devices
 from aristotle.measure.pool import Pool, worker_count
 from aristotle.measure.probes import measure_rates
-from aristotle.measure.trial import Outcome, Job
+from aristotle.measure.trial import Job, Outcome
 from aristotle.plan.plan import NAIVE, Planner
 from aristotle.plan.recipe import Recipe
 
@@ -71,7 +71,7 @@ def main() -> None:
     number = choose_device(None)
     found = find_devices()[number]
     scale = scale_for(found.device, measure_rates(found))._replace(array_bytes=ARRAY_BYTES)
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 80
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else 60
     jobs = [Job(description, (Recipe(),)) for description in islice(spread(scale, seed=7), count)]
 
     start = perf_counter()

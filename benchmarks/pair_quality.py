@@ -28,9 +28,7 @@ def main() -> None:
         trial.functions = bench.build(trial.source())
         trial.check()
         for _, recipe, _, timing in trial.time():
-            print(
-                f"{name}: {timing.naive_us:.0f} us -> {timing.staged_us:.0f} us, {timing.speedup:.3f}x ({recipe})"
-            )
+            print(f"{name}: {timing.naive_us:.0f} us -> {timing.staged_us:.0f} us, {timing.speedup:.3f}x ({recipe})")
         for failure in trial.failures:
             print(f"{name}: {failure}")
 

@@ -18,15 +18,11 @@ def _add_target(command: ArgumentParser) -> None:
     command.add_argument("targets", nargs="+", metavar="TARGET", help="MAP ids, or one .json description")
     command.add_argument("--grid", metavar="X,Y,Z", help="work-items in each dimension")
     command.add_argument("--group", metavar="X,Y,Z", help="the work-group's shape, such as 16,16 or 16x16")
-    command.add_argument(
-        "--arg", action="append", default=[], metavar="NAME=VALUE", help="a size, such as n=2048"
-    )
+    command.add_argument("--arg", action="append", default=[], metavar="NAME=VALUE", help="a size, such as n=2048")
 
 
 def _add_platform(command: ArgumentParser, default: str) -> None:
-    command.add_argument(
-        "--platform", metavar="NAME", help=f"any unambiguous part of a name (default: {default})"
-    )
+    command.add_argument("--platform", metavar="NAME", help=f"any unambiguous part of a name (default: {default})")
 
 
 def parser() -> ArgumentParser:
@@ -63,19 +59,14 @@ def parser() -> ArgumentParser:
     collect.add_argument(
         "--device", help="a number or part of a name from `aristotle devices` (default: the first GPU)"
     )
-    collect.add_argument(
-        "--budget", type=_number(float, 1, 10**7), metavar="SECONDS", help="measure for this long"
-    )
+    collect.add_argument("--budget", type=_number(float, 1, 10**7), metavar="SECONDS", help="measure for this long")
     collect.add_argument("--quick", action="store_true", help="a short collection, for a rougher model")
-    collect.add_argument(
-        "--seed", type=_number(int, 0, 2**32), default=0, help="another seed gives other kernels"
-    )
-    _add_platform(
-        command("train", "learning", "Rebuild models from the database"), "those collected here, else all"
-    )
+    collect.add_argument("--seed", type=_number(int, 0, 2**32), default=0, help="another seed gives other kernels")
+    _add_platform(command("train", "learning", "Rebuild models from the database"), "those collected here, else all")
     _add_platform(command("evaluate", "learning", "Report accuracy on held-out families of kernels"), usual)
 
     serve = command("serve", "serving", "Answer over HTTP", formats=False)
     serve.add_argument("--host", default="127.0.0.1")
     serve.add_argument("--port", type=_number(int, 0, 65535), default=8000, help="0 takes a free one")
+    serve.add_argument("--processes", type=_number(int, 1, 256), help="that answer requests (default: 2)")
     return root

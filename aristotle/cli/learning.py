@@ -13,9 +13,7 @@ from aristotle.prediction.platforms import choose_platform, collected, shipped
 
 
 def run_train(options: Namespace) -> None:
-    platforms = (
-        [choose_platform(options.platform)[0]] if options.platform is not None else collected() or shipped()
-    )
+    platforms = [choose_platform(options.platform)[0]] if options.platform is not None else collected() or shipped()
     train_and_report([known.place for known in platforms], options.format)
 
 
@@ -46,17 +44,11 @@ def run_evaluate(options: Namespace) -> None:
     print(f"{known.name}: {percent(report['gains'])} of pairs gain and {percent(report['losses'])} lose.")
     if report["repeated_pairs"]:
         difference = percent(report["repeat_difference"])
-        print(
-            f"Two runs of a pair differ by {difference} at the median ({report['repeated_pairs']:,} pairs)."
-        )
+        print(f"Two runs of a pair differ by {difference} at the median ({report['repeated_pairs']:,} pairs).")
     for name, subset in report["subsets"].items():
         print(f"\n{name}: {subset['pairs']:,} pairs of {subset['families']:,} families")
-        rows = [
-            (predictor, *map(percent, score.values())) for predictor, score in subset["predictors"].items()
-        ]
-        print_table(
-            [("", "verdict right", "strictly", "median error", "90th percentile"), *rows], indent="  "
-        )
+        rows = [(predictor, *map(percent, score.values())) for predictor, score in subset["predictors"].items()]
+        print_table([("", "verdict right", "strictly", "median error", "90th percentile"), *rows], indent="  ")
         print(
             f"  interval coverage {percent(subset['interval_coverage'])}, unknown {percent(subset['unknown'])},"
             f" median error of the naive time {percent(subset['naive_time_median_error'])}"

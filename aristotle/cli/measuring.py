@@ -21,9 +21,7 @@ def run_devices(options: Namespace) -> None:
     elif not devices:
         raise AristotleError(NO_DRIVER)
     else:
-        rows = [
-            (d["number"], d["kind"], d["compute_units"], d["name"], d["problem"] or "yes") for d in devices
-        ]
+        rows = [(d["number"], d["kind"], d["compute_units"], d["name"], d["problem"] or "yes") for d in devices]
         print_table([("number", "kind", "units", "name", "builds"), *rows])
 
 

@@ -19,9 +19,7 @@ def print_table(rows: Sequence[Sequence[object]], indent: str = "") -> None:
     for *fixed, last in cells:
         start = indent + "".join(cell.ljust(width + 2) for cell, width in zip(fixed, widths, strict=False))
         width = max(_WIDTH, len(start) + 40)
-        wrapped = fill(
-            last, width, initial_indent=start, subsequent_indent=" " * len(start), break_on_hyphens=False
-        )
+        wrapped = fill(last, width, initial_indent=start, subsequent_indent=" " * len(start), break_on_hyphens=False)
         print(wrapped or start.rstrip())
 
 

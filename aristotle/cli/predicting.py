@@ -82,9 +82,7 @@ def _print_verdict(p: Prediction) -> None:
 def _print_scope(prediction: Prediction) -> None:
     assumed = f" Assumed: {'; '.join(prediction.assumed)}." if prediction.assumed else ""
     print()
-    print_paragraph(
-        f"For grid {shape_text(prediction.grid)} and group {shape_text(prediction.group)}.{assumed}"
-    )
+    print_paragraph(f"For grid {shape_text(prediction.grid)} and group {shape_text(prediction.group)}.{assumed}")
 
 
 def _times(speedup: float | None) -> str:

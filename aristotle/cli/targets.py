@@ -15,7 +15,7 @@ def request_from(options: Namespace) -> dict[str, Any]:
     files = [target for target in options.targets if target.lower().endswith(".json")]
     if files and len(options.targets) > 1:
         raise InputError("TARGET", "give MAP ids or one .json file; a file can list ids among its maps")
-    request = _read(Path(files[0])) if files else {"maps": _ids(options.targets)}
+    request: dict[str, Any] = _read(Path(files[0])) if files else {"maps": _ids(options.targets)}
     for field in ("grid", "group", "platform"):
         if getattr(options, field, None) is not None:
             request[field] = getattr(options, field)

@@ -61,16 +61,12 @@ def collect(device_number: int, effort: Effort, seed: int) -> str:
 
 def _platform(connection: Connection, found: Found) -> tuple[str, Rates]:
     while not (known := find_platform(connection, found.device)):
-        add_platform(
-            connection, found.device, measure_rates(found), [path.stem for path in shipped_databases()]
-        )
+        add_platform(connection, found.device, measure_rates(found), [path.stem for path in shipped_databases()])
     return known
 
 
 class _Collection:
-    def __init__(
-        self, recorder: Recorder, pool: Pool, bar: "tqdm[NoReturn]", effort: Effort, deadline: float
-    ) -> None:
+    def __init__(self, recorder: Recorder, pool: Pool, bar: "tqdm[NoReturn]", effort: Effort, deadline: float) -> None:
         self.recorder = recorder
         self.pool = pool
         self.bar = bar

@@ -104,15 +104,11 @@ def _marching(draw: Draw) -> Entries:
 
 def _catalogued(entry: Map) -> Pattern:
     radii = {"block": 8, "neighbor": 4}
-    return lambda draw: general_form(
-        entry, min(draw.radius, radii[entry.imap]) if entry.imap in radii else None
-    )
+    return lambda draw: general_form(entry, min(draw.radius, radii[entry.imap]) if entry.imap in radii else None)
 
 
 def _fields(draw: Draw, every: int = 1, **more: Any) -> Entries:
-    return [
-        {"index": f"{draw.item}*{draw.fields} + {field}", **more} for field in range(0, draw.fields, every)
-    ]
+    return [{"index": f"{draw.item}*{draw.fields} + {field}", **more} for field in range(0, draw.fields, every)]
 
 
 _ANYWHERE: dict[str, Pattern] = {
@@ -127,9 +123,7 @@ _ANYWHERE: dict[str, Pattern] = {
     "coefficients": lambda draw: _one("e", {"e": "d"}),
     "constants": lambda draw: [{"index": field} for field in range(draw.fields)],
     "vector": lambda draw: _one("k", _LONG),
-    "bodies": lambda draw: [
-        {"index": f"k*{draw.fields} + {f}", "loops": _LONG} for f in range(min(draw.fields, 4))
-    ],
+    "bodies": lambda draw: [{"index": f"k*{draw.fields} + {f}", "loops": _LONG} for f in range(min(draw.fields, 4))],
     "taps": lambda draw: _one(f"j + {draw.radius}", draw.taps("j")),
     "look-up": lambda draw: _one("random", extent=draw.table),
     "look-ups": lambda draw: _one("random", {"t": draw.rounds}, extent=draw.table),
@@ -196,9 +190,7 @@ READS: dict[int, dict[str, Pattern]] = {
             {"p": draw.stride, "q": draw.stride},
         ),
         "enlarged": lambda draw: [
-            {"index": f"(y/{draw.stride} + {dy})*grid_x + x/{draw.stride} + {dx}"}
-            for dy in (0, 1)
-            for dx in (0, 1)
+            {"index": f"(y/{draw.stride} + {dy})*grid_x + x/{draw.stride} + {dx}"} for dy in (0, 1) for dx in (0, 1)
         ],
         "block row": lambda draw: _one(f"y*grid_x + x/{draw.block}*{draw.block} + b", {"b": draw.block}),
         "block column": lambda draw: _one(f"(y/{draw.block}*{draw.block} + b)*grid_x + x", {"b": draw.block}),
@@ -208,9 +200,7 @@ READS: dict[int, dict[str, Pattern]] = {
             {"index": "x*(grid_x + grid_y) + y"},
         ],
         "both rows": lambda draw: [{"index": f"{id_}*n + k", "loops": _LONG} for id_ in "xy"],
-        "both columns": lambda draw: [
-            {"index": f"k*(grid_x + grid_y) + {id_}", "loops": _LONG} for id_ in "xy"
-        ],
+        "both columns": lambda draw: [{"index": f"k*(grid_x + grid_y) + {id_}", "loops": _LONG} for id_ in "xy"],
         "points by x": lambda draw: _one("x*d + e", {"e": "d"}),
         "points by y": lambda draw: _one("y*d + e", {"e": "d"}),
         "disparities": lambda draw: _one("y*(grid_x + d) + x + d - e", {"e": "d"}),
@@ -223,9 +213,7 @@ READS: dict[int, dict[str, Pattern]] = {
         "row window": _window("", "", "j"),
         "depth window": _window("h", "", ""),
         "box": _BOX,
-        "weights": lambda draw: _one(
-            f"(z*side + i + {draw.radius})*side + j + {draw.radius}", draw.taps("i", "j")
-        ),
+        "weights": lambda draw: _one(f"(z*side + i + {draw.radius})*side + j + {draw.radius}", draw.taps("i", "j")),
         "shared plane window": _window("i", "j"),
         "swapped x and y": lambda draw: _one("(z*grid_x + x)*grid_y + y"),
         "swapped x and z": lambda draw: _one("(x*grid_y + y)*grid_z + z"),

@@ -64,6 +64,4 @@ def _catalogue(scale: Scale, seed: int) -> Iterator[dict[str, Any]]:
             for (side, group), maps in product(launches, _PRODUCTS + _SINGLES)
         ]
         Random(seed).shuffle(tier)
-        yield from (
-            description for description in tier if fits(read_description(description).kernel, scale, work)
-        )
+        yield from (description for description in tier if fits(read_description(description).kernel, scale, work))

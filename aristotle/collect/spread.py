@@ -15,7 +15,7 @@ from aristotle.kernel.kernel import Kernel
 from aristotle.plan.arithmetic import place_arithmetic
 
 _RANDOM_MIXES = 600
-_GROUPS = {
+_GROUPS: dict[int, dict[tuple[int, ...], float]] = {
     1: {(32,): 1, (64,): 2, (96,): 0.3, (128,): 3, (192,): 0.5, (256,): 5, (512,): 2, (1024,): 1.5},
     2: {
         (16, 16): 6, (32, 8): 4, (8, 8): 2, (32, 4): 2, (32, 16): 1.5, (32, 32): 2, (16, 8): 1.5, (64, 4): 1.5,
@@ -114,9 +114,7 @@ def _drawn(mix: Mix, scale: Scale, random: Random) -> dict[str, Any]:
     for array, pattern in zip("abcd", mix.patterns, strict=False):
         element = usual if random.random() < 0.85 else _weighted(random, types)
         maps += [{**entry, "name": array, "type": element} for entry in patterns[pattern](draw)]
-    groups = {
-        group: weight for group, weight in _GROUPS[mix.dimensions].items() if prod(group) <= scale.group_items
-    }
+    groups = {group: weight for group, weight in _GROUPS[mix.dimensions].items() if prod(group) <= scale.group_items}
     group = _weighted(random, groups)
     args = {
         "n": _weighted(random, _LENGTHS),
@@ -125,9 +123,7 @@ def _drawn(mix: Mix, scale: Scale, random: Random) -> dict[str, Any]:
         "side": 2 * draw.radius + 1,
     }
     description = {"maps": maps, "group": group, "grid": [2 * side for side in group], "args": args}
-    description["may_alias"] = random.random() < (
-        0.6 if set(mix.patterns) & set(STORES[mix.dimensions]) else 0.3
-    )
+    description["may_alias"] = random.random() < (0.6 if set(mix.patterns) & set(STORES[mix.dimensions]) else 0.3)
     description["runtime_args"] = random.random() < 0.4 and ["grid_x", "grid_y", "grid_z", "n", "d", "m"]
     if mix.dimensions > 1 and random.random() < 0.1:
         description["guard"] = "x > 0 && y > 0 && x < grid_x - 1 && y < grid_y - 1"

@@ -5,6 +5,7 @@ from math import ceil
 
 from aristotle.counts.requests import SECTOR_BYTES, Request
 from aristotle.counts.streams import Stream, Streams
+from aristotle.kernel.element import Element
 from aristotle.kernel.kernel import Access, Array, Block
 from aristotle.plan.banks import WARP
 from aristotle.plan.copying import BATCH
@@ -14,6 +15,7 @@ from aristotle.plan.tiles import Tile, moving_loops
 # How many loads a compiler issues before it needs the first: in straight code, and in a loop that it unrolls.
 _LOADS_IN_FLIGHT = 16
 _UNROLLING = {"fixed": 16, "runtime": 4}
+_LINES_PER_PASS = 3  # the tags that L1 looks up in the time of one wavefront
 _CPU_LINE_BYTES = 64
 _CPU_SET_BYTES = 1024
 _NEAREST_CACHE_SECTORS = 2048
@@ -33,17 +35,23 @@ class Demand:
     store_sectors: float = 0
     store_lines: float = 0
     partial_store_sectors: float = 0
+    partial_store_lines: float = 0
     local_accesses: float = 0
     local_wavefronts: float = 0
     copy_turns: float = 0
     copied_cells: float = 0  # by one group
     plain_ops: float = 0
     special_ops: float = 0
-    conversions: float = 0
+    conversions: float = 0  # to float, from a whole word
+    narrow_conversions: float = 0
+    double_conversions: float = 0
+    unpackings: float = 0
+    local_load_bytes: float = 0
     index_ops: float = 0
     guard_ops: float = 0
     iterations: float = 0  # of loops that are not unrolled
     runtime_iterations: float = 0
+    runtime_loops: float = 0  # the times that such a loop starts
     looped_accesses: float = 0  # those inside such loops
     barriers: float = 0
     # Rounds are the times that a warp must wait for memory before it can ask for more.
@@ -72,12 +80,16 @@ class Demand:
     load_bytes: float = 0  # by one lane
     walk_bytes: float = 0  # the farthest that a work-item's load moves in one iteration
     walk_alignment: float = 0
-    addressed_loads: float = 0  # those whose address is no constant offset from the one before
+    addresses: float = 0
+    local_addresses: float = 0
+    fill_index_ops: float = 0
     guarded_loads: float = 0
     tiles: float = 0
     turns_at_once: float = 0
     held_words: float = 0
-    longest_straight_loads: float = 0
+    kept_words: float = 0  # hoisted out of loops
+    straight_words: float = 0  # loaded in the longest run of straight code
+    paced_loops: float = 0
     local_bytes: float = 0
 
 
@@ -129,10 +141,11 @@ class _Tally:
         kind, span = self.pace(block)
         if block.loops and block.loops[-1].name not in self.streams.unrolled:
             is_hidden = kind == "runtime"
+            total.runtime_loops += self.kernel.repeats(block.loops[:-1]) * is_hidden
             total.runtime_iterations += repeats * is_hidden
             total.iterations += repeats * (not is_hidden and block.loops[-1].name not in self.plan.chunks)
         fenced = self.is_fenced(block)
-        loads = new_data = 0.0
+        loads = words = new_data = 0.0
         for stream in streams:
             first = stream.accesses[0]
             outside = len(stream.accesses)
@@ -141,12 +154,13 @@ class _Tally:
             each = self.executions(stream, block, fenced) * stream.request.issued
             total.guard_ops += len(stream.accesses) * each * stream.guard_ops
             total.looped_accesses += len(stream.accesses) * each * (kind != "straight")
-            if first.array.element.scalar != self.streams.arithmetic.scalar:
-                total.conversions += len(stream.accesses) * each * first.array.element.lanes
+            self.convert(first.array.element, len(stream.accesses) * each)
+            total.local_load_bytes += (len(stream.accesses) - outside) * each * first.array.element.bytes
             # A table's index is needed either way; a clamp moves into the fill.
-            total.index_ops += (
-                (outside or len(stream.accesses) * self.keeps_index(first)) * each * stream.index_ops
-            )
+            total.index_ops += (outside or len(stream.accesses) * self.keeps_index(first)) * each * stream.index_ops
+            total.addresses += outside * each * stream.addressed
+            if outside < len(stream.accesses) and self.keeps_index(first):
+                total.local_addresses += len(stream.accesses) * each * stream.addressed
             if outside and first.mode != "read":
                 self.store(stream, outside * each)
             if outside and first.mode != "write":
@@ -154,8 +168,24 @@ class _Tally:
                 count = outside * (each if first.mode == "read" else stream.repeats)
                 new_data = max(new_data, self.load(stream, count))
                 loads += count
+                words += count * ceil(first.array.element.bytes / 4)
+                total.kept_words += outside * stream.kept * ceil(first.array.element.bytes / 4) * (not fenced)
+        total.paced_loops += bool(
+            block.loops and block.loops[-1].name in self.streams.unrolled and self.plan.is_paced(self.kernel, block)
+        )
         if loads:
+            total.straight_words = max(total.straight_words, words / max(1, repeats / (1 if fenced else span)))
             self.rounds(kind, fenced, repeats / (1 if fenced else span), loads, new_data)
+
+    def convert(self, element: Element, count: float) -> None:
+        total, scalar = self.total, self.streams.arithmetic.scalar
+        is_narrow = element.bytes < 4 * element.lanes
+        total.unpackings += count * element.lanes * (is_narrow and element.lanes > 1)
+        if element.scalar != scalar and scalar == "double":
+            total.double_conversions += count * element.lanes
+        elif element.scalar != scalar and scalar == "float":
+            total.narrow_conversions += count * element.lanes * is_narrow
+            total.conversions += count * element.lanes * (not is_narrow)
 
     def keeps_index(self, access: Access) -> bool:
         boxes = (tile.box for tile in self.plan.tiles if tile.array == access.array)
@@ -174,9 +204,7 @@ class _Tally:
         if fenced:
             return self.kernel.repeats(block.loops)
         if stream.accesses[0].mode != "read" and block.loops and block.loops[-1].name in self.plan.chunks:
-            return max(
-                stream.repeats, self.kernel.repeats(block.loops) / self.plan.chunks[block.loops[-1].name]
-            )
+            return max(stream.repeats, self.kernel.repeats(block.loops) / self.plan.chunks[block.loops[-1].name])
         return stream.repeats
 
     def store(self, stream: Stream, count: float) -> None:
@@ -189,11 +217,12 @@ class _Tally:
     def store_requests(self, array: Array, request: Request, count: float) -> None:
         total = self.total
         total.stores += count
+        total.partial_store_lines += (
+            count * request.lines * (request.elements * array.element.bytes < 0.7 * SECTOR_BYTES * request.sectors)
+        )
         total.store_sectors += count * request.sectors
         total.store_lines += count * request.lines
-        total.partial_store_sectors += count * (
-            request.sectors - request.elements * array.element.bytes / SECTOR_BYTES
-        )
+        total.partial_store_sectors += count * (request.sectors - request.elements * array.element.bytes / SECTOR_BYTES)
 
     def load_requests(self, array: Array, request: Request, count: float) -> None:
         total = self.total
@@ -202,7 +231,7 @@ class _Tally:
         total.load_wavefronts += count * request.wavefronts
         total.load_sectors += count * request.sectors
         total.load_lines += count * request.lines
-        total.scattered_lines += count * max(0, request.lines / 4 - request.wavefronts)
+        total.scattered_lines += count * max(0, request.lines / _LINES_PER_PASS - request.wavefronts)
         total.constant_replays += count * (request.elements - 1) * (array.space == "constant")
 
     def load(self, stream: Stream, count: float) -> float:
@@ -215,7 +244,6 @@ class _Tally:
             total.set_striding_loads += count * (stream.walk_bytes % _CPU_SET_BYTES == 0)
         total.walk_bytes = max(total.walk_bytes, stream.walk_bytes)
         total.walk_alignment = max(total.walk_alignment, stream.walk_bytes & -stream.walk_bytes)
-        total.addressed_loads += count * stream.is_addressed
         total.guarded_loads += count * bool(stream.guard_ops)
         if array not in self.fetched:
             self.fetched.add(array)
@@ -229,8 +257,7 @@ class _Tally:
     def is_shared(self, array: Array) -> bool:
         footprint = self.streams.footprints[array]
         return footprint.total_bytes <= _NEAREST_CACHE_SECTORS * SECTOR_BYTES and (
-            footprint.distinct_groups == 1
-            or footprint.total_bytes <= 4 * footprint.group.sectors * SECTOR_BYTES
+            footprint.distinct_groups == 1 or footprint.total_bytes <= 4 * footprint.group.sectors * SECTOR_BYTES
         )
 
     def fetch(self, array: Array, sectors: float, lines: float, runs: float) -> None:
@@ -247,7 +274,6 @@ class _Tally:
         rounds = max(min(batches, loads), loads / _LOADS_IN_FLIGHT, 1)
         missing = min(rounds, new_data)
         total.hit_rounds += rounds - missing
-        total.longest_straight_loads = max(total.longest_straight_loads, loads / max(batches, 1))
         if fenced:
             total.fenced_rounds += missing
         elif kind == "straight":
@@ -273,9 +299,7 @@ class _Tally:
         in_flight = 1 if plan.recipe.fill in ("loop", "leader") else BATCH
         missing = [tile for tile in plan.filled(cut) if not self.is_shared(tile.array)]
         total.hit_rounds += times * (fills and not missing)
-        total.fill_rounds += times * sum(
-            ceil(tile.copy.turns / in_flight) for tile in missing if tile not in held
-        )
+        total.fill_rounds += times * sum(ceil(tile.copy.turns / in_flight) for tile in missing if tile not in held)
         if any(tile in held for tile in missing):
             looks_ahead = cut is not None and plan.looks_ahead(self.kernel, cut)
             total.pipelined_rounds += (times - 1) * looks_ahead
@@ -289,7 +313,7 @@ class _Tally:
         copies = tile.is_filled + tile.is_written_back
         total.copy_turns += copies * times * tile.copy.turns
         total.copied_cells += copies * times * tile.box.size
-        total.index_ops += copies * count * copying.index_ops
+        total.fill_index_ops += copies * count * copying.index_ops
         total.local_accesses += copies * count
         total.local_wavefronts += copies * count * tile.layout.copy_wavefronts
         if tile.is_written_back:
@@ -298,15 +322,8 @@ class _Tally:
             self.load_requests(tile.array, request, count)
             self.fetch(tile.array, *(times * amount for amount in copying.touched))
         for use in tile.layout.uses:
-            moving = moving_loops(use.access)
-            loops = list(use.access.loops)
-            while loops and loops[-1].name not in moving and loops[-1].name not in self.plan.chunks:
-                loops.pop()
-            repeats = self.kernel.repeats(
-                tuple(loop for loop in loops if loop.name in moving or loop.name not in self.streams.unrolled)
-            )
-            if loops and loops[-1].name not in moving:
-                repeats /= self.plan.chunks[loops[-1].name]
+            repeats, kept = self.streams.hoisted(use.access, moving_loops(use.access), self.plan.chunks)
+            total.kept_words += kept * ceil(use.access.array.element.bytes / 4)
             repeats *= 1 + (use.access.mode == "update")
             total.local_accesses += repeats * use.requests
             total.local_wavefronts += repeats * use.wavefronts

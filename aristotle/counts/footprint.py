@@ -148,8 +148,6 @@ def _clusters(
     for views in alike.values():
         moves = tuple(_Move(p.value.text, p.direction.stride, p.factor, p.extent) for p in views[0].parts)
         directions = dict.fromkeys(direction for seen in views for direction in seen.offsets)
-        offsets = tuple(
-            (d.stride, tuple(sorted({seen.offsets.get(d, 0) for seen in views}))) for d in directions
-        )
+        offsets = tuple((d.stride, tuple(sorted({seen.offsets.get(d, 0) for seen in views}))) for d in directions)
         clusters.append(_Cluster(moves, offsets, len(views)))
     return tuple(clusters)

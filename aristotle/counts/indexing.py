@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from aristotle.kernel.expr import Expr
+from aristotle.kernel.expr import ONE, Expr
 from aristotle.kernel.linear import terms
 
 # Rough instruction counts. Dividing by a constant is a multiplication; by a run-time size, a routine.
@@ -11,17 +11,39 @@ _RUNTIME_DIVISION = 16
 
 
 @lru_cache(maxsize=8192)
-def index_ops(index: Expr, sizes: frozenset[str], moving: frozenset[str], runtime: frozenset[str]) -> int:
-    """Of the parts that change with `moving`; the rest is hoisted."""
-    atoms = [term.atom for term in terms(index, sizes) if term.atom.operands]
-    return sum(2 + ops for atom in atoms if (ops := expression_ops(atom, moving, runtime)))
+def operations(
+    exprs: tuple[Expr, ...], sizes: frozenset[str], moving: frozenset[str], runtime: frozenset[str]
+) -> float:
+    """For each expression, in the parts that are not sums and change with `moving`. Common parts count once."""
+    seen: set[Expr] = set()
+
+    def cost(expr: Expr) -> int:
+        if not expr.operands or expr.names.isdisjoint(moving) or expr in seen:
+            return 0
+        seen.add(expr)
+        own = _COSTS.get(expr.op, 0 if expr.op == "&&" else 1)
+        if expr.op in ("/", "%") and not expr.operands[1].names.isdisjoint(runtime):
+            own = _RUNTIME_DIVISION
+        return own + sum(map(cost, expr.operands))
+
+    return sum(cost(term.atom) for expr in exprs for term in terms(expr, sizes)) / len(exprs)
 
 
 @lru_cache(maxsize=8192)
-def expression_ops(expr: Expr, moving: frozenset[str], runtime: frozenset[str]) -> int:
-    if not expr.operands or expr.names.isdisjoint(moving):
-        return 0
-    own = _COSTS.get(expr.op, 0 if expr.op == "&&" else 1)
-    if expr.op in ("/", "%") and not expr.operands[1].names.isdisjoint(runtime):
-        own = _RUNTIME_DIVISION
-    return own + sum(expression_ops(operand, moving, runtime) for operand in expr.operands)
+def addresses(
+    indices: tuple[Expr, ...], sizes: frozenset[str], variables: frozenset[str], runtime: frozenset[str]
+) -> tuple[int, frozenset[str]]:
+    """How many of the indices need an address of their own, and the loops along which they need a new one.
+
+    The rest are constant offsets from those, which cost nothing. `variables` are the loops' names.
+    """
+    bases, loops = set(), set()
+    for index in indices:
+        own = [
+            term
+            for term in terms(index, sizes)
+            if not term.scale.names.isdisjoint(runtime) or not (term.atom == ONE or term.atom.text in variables)
+        ]
+        bases.add(frozenset(own))
+        loops |= {loop for term in own for loop in term.atom.names & variables}
+    return len(bases), frozenset(loops)

@@ -41,9 +41,7 @@ def count_requests(indices: Integers, element_bytes: int, taking_part: Any = Non
             indices = np.where(taking_part, indices, stand_in)[rows]
     count = len(indices)
     blocks = np.sort(indices, axis=1) * element_bytes >> _SHIFTS
-    elements, sectors, lines = (
-        1 + np.count_nonzero(new) / count for new in blocks[..., 1:] != blocks[..., :-1]
-    )
+    elements, sectors, lines = (1 + np.count_nonzero(new) / count for new in blocks[..., 1:] != blocks[..., :-1])
     return Request(
         elements,
         sectors,
@@ -85,6 +83,4 @@ def _local_ids(group: Shape) -> tuple[Any, ...]:
     # An odd stride reaches every warp of a small group and a spread of a large one's.
     item = _ROWS * 3 % warps * WARP + np.arange(min(WARP, items))
     ids = (item % group[0], item // group[0] % group[1], item // (group[0] * group[1]))
-    return tuple(
-        id_ if side > 1 or not axis else 0 for axis, (id_, side) in enumerate(zip(ids, group, strict=True))
-    )
+    return tuple(id_ if side > 1 or not axis else 0 for axis, (id_, side) in enumerate(zip(ids, group, strict=True)))

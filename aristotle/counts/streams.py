@@ -1,5 +1,6 @@
 """The requests of one kernel: those of its accesses as written, and those of any tile's copies."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from math import prod
 from typing import Any, NamedTuple
@@ -7,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aristotle.counts.footprint import Footprint, Touched, footprint, touched
-from aristotle.counts.indexing import expression_ops, index_ops
-from aristotle.counts.requests import LINE_BYTES, SAMPLES, Request, count_requests, sample_values
+from aristotle.counts.indexing import addresses, operations
+from aristotle.counts.requests import SAMPLES, Request, count_requests, sample_values
 from aristotle.kernel.evaluate import evaluate
 from aristotle.kernel.expr import GLOBAL_IDS, LOCAL_IDS
 from aristotle.kernel.kernel import Access, Array, Block, Kernel
@@ -20,6 +21,7 @@ from aristotle.plan.tiles import Tile, moving_loops
 from aristotle.plan.view import step_name
 
 _SAMPLED_ACCESSES = 6
+_SHARED_ADDRESS_STEPS = 16
 _ITEM_IDS = frozenset(GLOBAL_IDS + LOCAL_IDS)
 
 
@@ -29,10 +31,11 @@ class Stream(NamedTuple):
     accesses: tuple[Access, ...]
     request: Request
     repeats: float  # of each, once the compiler has hoisted what it can
+    kept: float  # the values of each that then stay in registers across a loop
     index_ops: float  # for each
     guard_ops: float
     walk_bytes: int  # how far a work-item's address moves from one iteration to the next
-    is_addressed: bool  # each load needs its own address, as the step is not known at compile time
+    addressed: float  # the share that needs an address worked out, and is no constant offset from another
 
 
 class Copying(NamedTuple):
@@ -51,9 +54,7 @@ class Streams:
         self.kernel = kernel
         self.arithmetic = place_arithmetic(kernel)
         self.blocks = kernel.body.walk()
-        self.unrolled = {
-            block.loops[-1].name for block in self.blocks[1:] if unrolls(kernel, self.arithmetic, block)
-        }
+        self.unrolled = {block.loops[-1].name for block in self.blocks[1:] if unrolls(kernel, self.arithmetic, block)}
         self.footprints: dict[Array, Footprint] = {array: footprint(kernel, array) for array in kernel.arrays}
         self._values = sample_values(kernel)
         self._lanes = self._values["lx"].shape[1]
@@ -83,24 +84,48 @@ class Streams:
             None if taking_part is None else taking_part.reshape(-1, self._lanes),
         )
         moving = moving_loops(first) | (first.guard.names if first.guard else frozenset())
-        # A load is hoisted out of inner loops that do not move it, and shared across unrolled ones.
         loops = list(first.loops)
         while loops and loops[-1].name not in moving:
             loops.pop()
-        repeated = tuple(loop for loop in loops if loop.name in moving or loop.name not in self.unrolled)
         changing = frozenset([loops[-1].name]) if loops else _ITEM_IDS
         # Unrolled, a window works out each row's and each column's clamp or test once.
         shared = prod(kernel.trips[loop.name][1] for loop in loops[:-1] if loop.name in self.unrolled) ** -0.5
-        walk = abs(self.footprints[first.array].strides.get(step_name(loops[-1].name), 0)) if loops else 0
+        indexes = tuple(access.index for access in accesses)
+        guards = tuple(access.guard for access in accesses if access.guard)
+        sizes, runtime = kernel.size_names, kernel.runtime_args
+        bases, along = addresses(indexes, sizes, frozenset(loop.name for loop in loops), runtime)
+        addressed = bases / len(accesses)
+        for loop in reversed(loops):
+            if loop.name in along:
+                break
+            addressed /= min(kernel.trips[loop.name][1], _SHARED_ADDRESS_STEPS)
         return Stream(
             accesses,
             request,
-            kernel.repeats(repeated),
-            shared * index_ops(first.index, kernel.size_names, changing, kernel.runtime_args),
-            shared * (1 + expression_ops(first.guard, changing, kernel.runtime_args)) if first.guard else 0,
-            walk,
-            walk > LINE_BYTES and not kernel.runtime_args.isdisjoint(first.index.names),
+            *self.hoisted(first, moving, {}),
+            shared * operations(indexes, sizes, changing, runtime),
+            shared * (1 + operations(guards, sizes, changing, runtime)) if guards else 0,
+            abs(self.footprints[first.array].strides.get(step_name(loops[-1].name), 0)) if loops else 0,
+            addressed,
         )
+
+    def hoisted(self, access: Access, moving: frozenset[str], chunks: Mapping[str, int]) -> tuple[float, float]:
+        """How often an access runs once it is hoisted out of the loops that do not move it, and how many of
+        its values that keeps in registers. `chunks` are the loops whose barriers it cannot cross.
+        """
+        repeats, kept, is_straight = 1.0, 0.0, True
+        for loop in reversed(access.loops):
+            trips = sum(self.kernel.trips[loop.name]) / 2
+            if loop.name in moving:
+                repeats *= trips
+                is_straight &= loop.name in self.unrolled and loop.name not in chunks
+            elif not is_straight:
+                repeats *= trips
+            elif loop.name in chunks:
+                repeats, is_straight = repeats * trips / chunks[loop.name], False
+            else:
+                kept = repeats
+        return repeats, kept
 
     def copying(self, tile: Tile) -> Copying:
         key = (tile.box, tile.copy)
@@ -116,7 +141,7 @@ class Streams:
         walks = [(abs(evaluate(axis.stride, kernel.sizes)) * size, axis.extent) for axis in box.axes]
         spans = tile.copy.spans
         covered = kernel.group_items if tile.copy.is_flat else prod(span.patch for span in spans)
-        ops = index_ops(box.source, kernel.size_names, frozenset(coordinates), kernel.runtime_args)
+        ops = operations((box.source,), kernel.size_names, frozenset(coordinates), kernel.runtime_args)
         ops += 3 * (len(spans) - 1) * tile.copy.is_flat + 3 * bool(kernel.active or box.views[0].access.guard)
         return Copying(
             count_requests(indices, size),

@@ -11,11 +11,15 @@ from aristotle.kernel.kernel import Array, Kernel
 class Traffic(NamedTuple):
     groups: int
     group_items: int
+    group_width: int
     read_bytes: float
     written_bytes: float
     largest_reread_bytes: float  # of the arrays that far-apart groups read again
     rereads: float  # how often that one is read
     doubles: bool
+    integers: bool  # no floating point, so sums can be reordered
+    has_runtime_sizes: bool
+    is_guarded: bool
 
 
 def traffic(kernel: Kernel, footprints: dict[Array, Footprint]) -> Traffic:
@@ -30,4 +34,16 @@ def traffic(kernel: Kernel, footprints: dict[Array, Footprint]) -> Traffic:
         if footprint.distinct_groups < groups or times > 8:
             reread = max(reread, (footprint.total_bytes, times))
     doubles = any(array.element.scalar == "double" for array in footprints)
-    return Traffic(groups, kernel.group_items, read, written, *reread, doubles)
+    integers = not (kernel.ops.special or any(array.element.is_float for array in footprints))
+    return Traffic(
+        groups,
+        kernel.group_items,
+        kernel.group[0],
+        read,
+        written,
+        *reread,
+        doubles,
+        integers,
+        bool(kernel.runtime_args),
+        bool(kernel.active),
+    )

@@ -10,6 +10,7 @@ from aristotle.database.records import MAIN_RUN, Device, Platform, Rates
 from aristotle.generate import GENERATOR_VERSION
 from aristotle.kernel.description import read_description
 from aristotle.kernel.kernel import Kernel
+from aristotle.plan.plan import Plan
 from aristotle.plan.recipe import Recipe
 
 # Fewer than this cannot be split to calibrate an interval.
@@ -29,10 +30,19 @@ class Measured(NamedTuple):
     naive_us: float
     staged_us: float
     uncertainty: float
+    plan: str
 
     @property
     def speedup(self) -> float:
         return self.naive_us / self.staged_us
+
+    def is_of(self, plan: Plan) -> bool:
+        """Whether this pair's chunks and tiles are those of the plan, whatever the arrays are called."""
+
+        def shape(summary: dict[str, Any]) -> tuple[Any, ...]:
+            return summary["chunks"], sorted(tile[1:] for tile in summary["tiles"])
+
+        return shape(json.loads(self.plan)) == shape(plan.summary())
 
 
 class Totals(NamedTuple):
@@ -63,13 +73,11 @@ def platform_names(connection: Connection) -> list[str]:
     return [name for (name,) in connection.execute("SELECT name FROM platforms")]
 
 
-def pairs(
-    connection: Connection, platform: str, run: int = MAIN_RUN, key: str | None = None
-) -> Iterator[Measured]:
+def pairs(connection: Connection, platform: str, run: int = MAIN_RUN, key: str | None = None) -> Iterator[Measured]:
     """All of a platform's pairs in the order measured, or those of one kernel."""
     ending = "AND key = ?" if key else "ORDER BY pairs.rowid"
     parameters: tuple[Any, ...] = (platform, GENERATOR_VERSION, run, *([key] if key else []))
-    query = f"SELECT key, description, stage, naive_us, staged_us, uncertainty {_CURRENT} {ending}"
+    query = f"SELECT key, description, stage, naive_us, staged_us, uncertainty, plan {_CURRENT} {ending}"
     for found_key, description, stage, *times in connection.execute(query, parameters):
         yield Measured(found_key, description, tuple(stage.split(",")), *times)
 
@@ -83,7 +91,5 @@ def totals(connection: Connection, platform: str) -> Totals:
         query = f"SELECT count(*) FROM {table} JOIN platforms ON id = platform WHERE name = ? AND generator {test} ?"
         return int(connection.execute(query, (platform, GENERATOR_VERSION)).fetchone()[0])
 
-    (current,) = connection.execute(
-        f"SELECT count(*) {_CURRENT}", (platform, GENERATOR_VERSION, MAIN_RUN)
-    ).fetchone()
+    (current,) = connection.execute(f"SELECT count(*) {_CURRENT}", (platform, GENERATOR_VERSION, MAIN_RUN)).fetchone()
     return Totals(current, count("pairs", "!="), count("failures", "="))

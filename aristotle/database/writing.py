@@ -29,7 +29,7 @@ def _compact(value: Any) -> str:
 
 
 def _packed(samples_ns: tuple[tuple[int, int], ...]) -> bytes:
-    return (np.array(samples_ns) / 1000).astype("<f4").tobytes()
+    return np.array(np.array(samples_ns) / 1000, dtype="<f4").tobytes()
 
 
 def _identity(device: Device) -> tuple[Any, ...]:
@@ -73,9 +73,7 @@ class Recorder:
 
     def set_recipe(self, recipe: Recipe) -> None:
         with self._connection:
-            self._connection.execute(
-                "INSERT OR IGNORE INTO recipes VALUES (?, ?, ?, ?, ?, ?)", (*self._scope, *recipe)
-            )
+            self._connection.execute("INSERT OR IGNORE INTO recipes VALUES (?, ?, ?, ?, ?, ?)", (*self._scope, *recipe))
 
     def done(self) -> set[tuple[str, int]]:
         """The kernel and run of everything measured or failed."""
@@ -110,9 +108,7 @@ class Recorder:
                     (*where(stage), *recipe, _compact(plan), _CACHE_POLICY, *times, _packed(samples)),
                 )
             for kind, message, stage in failures:
-                connection.execute(
-                    "INSERT INTO failures VALUES (?, ?, ?, ?, ?, ?, ?)", (*where(stage), kind, message)
-                )
+                connection.execute("INSERT INTO failures VALUES (?, ?, ?, ?, ?, ?, ?)", (*where(stage), kind, message))
 
     def _stored(self, kernel: Kernel) -> tuple[int, dict[str, str]]:
         """The kernel's row, and what its arrays are called there."""
@@ -122,7 +118,5 @@ class Recorder:
             "SELECT id, description FROM kernels WHERE key = ?", (key,)
         ).fetchone()
         twin = kernel if stored == text else stored_kernel(stored)
-        ours, theirs = (
-            sorted(texts, key=texts.__getitem__) for texts in (array_texts(kernel), array_texts(twin))
-        )
+        ours, theirs = (sorted(texts, key=texts.__getitem__) for texts in (array_texts(kernel), array_texts(twin)))
         return kernel_id, dict(zip(ours, theirs, strict=True))

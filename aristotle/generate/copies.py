@@ -45,9 +45,7 @@ class Copier:
         """`moved` can put another chunk in the place of the current one."""
         for tile in self.plan.held(cut):
             with self._each_cell(tile, "#pragma unroll"):
-                self.out.line(
-                    f"{self._held(tile)}[{self.out.expression(_TURN)}] = {self._source(tile, moved)};"
-                )
+                self.out.line(f"{self._held(tile)}[{self.out.expression(_TURN)}] = {self._source(tile, moved)};")
 
     def fill(self, cut: str | None) -> None:
         """Stores what is held, and copies the other tiles."""
@@ -63,10 +61,8 @@ class Copier:
     def write_back(self, tile: Tile) -> None:
         out = self.out
         guard = write_guard(self.kernel, tile.box)
-        with self._each_cell(tile, f"#pragma unroll {BATCH}"), out.block_if(guard and out.expression(guard)):
-            out.line(
-                f"{self.array_name(tile.array)}[{out.expression(tile.box.source)}] = {self._cell(tile)};"
-            )
+        with self._each_cell(tile, f"#pragma unroll {BATCH}"), out.block_if(guard):
+            out.line(f"{self.array_name(tile.array)}[{out.expression(tile.box.source)}] = {self._cell(tile)};")
 
     def _key(self, tile: Tile, role: str) -> str:
         return f"{tile.array.name}#{role}@{self.plan.tiles.index(tile)}"
@@ -79,17 +75,13 @@ class Copier:
         return f"{self.tile_name(tile)}[{self.out.expression(place)}]"
 
     def _source(self, tile: Tile, moved: Mapping[str, Expr]) -> str:
-        return (
-            f"{self.array_name(tile.array)}[{self.out.expression(substitute(self._safe_index(tile), moved))}]"
-        )
+        return f"{self.array_name(tile.array)}[{self.out.expression(substitute(self._safe_index(tile), moved))}]"
 
     def _safe_index(self, tile: Tile) -> Expr:
         """A box has corners that nothing reads; keep them between the addresses that the naive kernel reads."""
         kernel, index = self.kernel, tile.box.source
         low, high = kernel.index_range(tile.array)
-        ranges = kernel.ranges | {
-            coordinate_name(n): (0, axis.extent - 1) for n, axis in enumerate(tile.box.axes)
-        }
+        ranges = kernel.ranges | {coordinate_name(n): (0, axis.extent - 1) for n, axis in enumerate(tile.box.axes)}
         if tile.cut:
             chunk = self.plan.chunks[tile.cut]
             ranges[first_name(tile.cut)] = (0, (kernel.trips[tile.cut][1] // chunk - 1) * chunk)
@@ -115,19 +107,17 @@ class Copier:
                 for key, extent in zip(map(out.identifier, keys[::-1]), extents[::-1], strict=True):
                     scopes.enter_context(out.block(f"for (int {key} = 0; {key} < {extent}; {key}++)"))
             elif self.plan.recipe.fill == "loop":
-                scopes.enter_context(
-                    out.block(f"for (uint {number} = {item}; {number} < {size}; {number} += {items})")
-                )
+                scopes.enter_context(out.block(f"for (uint {number} = {item}; {number} < {size}; {number} += {items})"))
                 self._declare_digits(_CELL, size, keys, extents)
             else:
                 covered = items if tile.copy.is_flat else prod(span.patch for span in spans)
-                scopes.enter_context(out.block_if(f"{item} < {covered}" if covered < items else None))
+                scopes.enter_context(out.block_if(apply("<", ITEM, covered) if covered < items else None))
                 out.line(unroll)
                 scopes.enter_context(out.block(f"for (int {turn} = 0; {turn} < {tile.copy.turns}; {turn}++)"))
                 test = self._flat_turn(tile, keys, extents) if tile.copy.is_flat else self._patch_turn(tile)
             for axis in set(tile.layout.order) - {span.axis for span in spans}:
                 self._declare(coordinate_name(axis), ZERO)
-            scopes.enter_context(out.block_if(test and out.expression(test)))
+            scopes.enter_context(out.block_if(test))
             yield
 
     def _flat_turn(self, tile: Tile, keys: list[str], extents: list[int]) -> Expr | None:

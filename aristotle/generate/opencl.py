@@ -50,9 +50,7 @@ def preamble(kernels: Iterable[Kernel]) -> str:
 def kernel_source(kernel: Kernel, plan: Plan, function: str) -> str:
     """Its arguments are the arrays in order, then `runtime_args` in alphabetical order."""
     if not fits_int(kernel):
-        raise InputError(
-            "grid", "microbenchmarks index with int, and this one would pass 2^31; use smaller sizes"
-        )
+        raise InputError("grid", "microbenchmarks index with int, and this one would pass 2^31; use smaller sizes")
     return _Emitter(kernel, plan).function(function)
 
 
@@ -74,9 +72,7 @@ class _Emitter:
         parameters = []
         for buffer in buffers(kernel):
             array = buffer.array
-            qualifiers = f"__{array.space} " + (
-                "" if buffer.is_written or array.space == "constant" else "const "
-            )
+            qualifiers = f"__{array.space} " + ("" if buffer.is_written or array.space == "constant" else "const ")
             pointer = "*" if kernel.may_alias else "*restrict "
             parameters.append(f"{qualifiers}{array.element.name} {pointer}{self.copier.array_name(array)}")
         parameters += [f"const int {out.identifier(arg)}" for arg in sorted(kernel.runtime_args)]
@@ -92,9 +88,7 @@ class _Emitter:
         kernel, out = self.kernel, self.out
         for tile in self.plan.tiles:
             local = self.copier.tile_name(tile)
-            out.line(
-                f"__local {tile.array.element.name} {local}[{tile.layout.cells}] __attribute__((aligned(16)));"
-            )
+            out.line(f"__local {tile.array.element.name} {local}[{tile.layout.cells}] __attribute__((aligned(16)));")
         exprs = kernel.expressions
         used = frozenset().union(*(expr.names for expr in exprs))
         for size, value in kernel.sizes.items():
@@ -112,11 +106,7 @@ class _Emitter:
         if self.plan.tiles:
             sides = kernel.group
             strides = (1, sides[0], sides[0] * sides[1])
-            ids_ = [
-                name(id_) * stride
-                for id_, side, stride in zip(LOCAL_IDS, sides, strides, strict=True)
-                if side > 1
-            ]
+            ids_ = [name(id_) * stride for id_, side, stride in zip(LOCAL_IDS, sides, strides, strict=True) if side > 1]
             out.line(f"const uint {out.expression(ITEM)} = {' + '.join(map(str, ids_[::-1])) or 0};")
             self.copier.declare_places()
         if any(contains(expr, "random") for expr in exprs):
@@ -147,7 +137,7 @@ class _Emitter:
     def guarded(self, *statements: Callable[[], None]) -> None:
         """Statements with no barrier in them, for the work-items that have work."""
         active, was_guarded = self.kernel.active, self.is_guarded
-        with self.out.block_if(None if was_guarded or not active else self.out.expression(active)):
+        with self.out.block_if(None if was_guarded else active):
             self.is_guarded = True
             for statement in statements:
                 statement()
@@ -199,9 +189,7 @@ class _Emitter:
         first, step = name(first_name(loop.name)), name(step_name(loop.name))
 
         def steps() -> None:
-            if not any(map(self.has_barriers, block.inner)) and unrolls(
-                self.kernel, self.arithmetic, block, chunk
-            ):
+            if not any(map(self.has_barriers, block.inner)) and unrolls(self.kernel, self.arithmetic, block, chunk):
                 out.line("#pragma unroll")
             counter = out.expression(step)
             with out.block(f"for (int {counter} = 0; {counter} < {chunk}; {counter}++)"):
@@ -218,8 +206,7 @@ class _Emitter:
         looks_ahead = self.plan.looks_ahead(self.kernel, loop.name)
 
         def load_chunk(start: Expr) -> None:
-            exists = apply("<=", start + chunk, trips)
-            with out.block_if(None if exists == ONE else out.expression(exists)):
+            with out.block_if(apply("<=", start + chunk, trips)):
                 self.copier.load_held(loop.name, {first.text: start})
 
         def chunk_body() -> None:
@@ -243,9 +230,7 @@ class _Emitter:
         length = simplify(loop.stop - loop.start)
         fewest, most = self.kernel.trips[loop.name]
         per_item = not length.names.isdisjoint(GLOBAL_IDS + LOCAL_IDS)
-        if fewest == most and (
-            per_item or self.kernel.runtime_args.isdisjoint(length.names | loop.step.names)
-        ):
+        if fewest == most and (per_item or self.kernel.runtime_args.isdisjoint(length.names | loop.step.names)):
             return const(most)
         return apply("/", apply("max", length, 0) + (loop.step - 1), loop.step)
 
@@ -259,12 +244,8 @@ class _Emitter:
         coordinates = [axis.coordinate(number) for axis in tile.box.axes]
         index = cell(coordinates, tile.layout.pitches)
         # Unsigned ids are safe in sums and products only.
-        if self.plan.recipe.reads == "wide" and not any(
-            part.value.operands for part in tile.box.views[number].parts
-        ):
-            index = substitute(
-                index, {id_: Expr("get_local_id", (const(n),)) for n, id_ in enumerate(LOCAL_IDS)}
-            )
+        if self.plan.recipe.reads == "wide" and not any(part.value.operands for part in tile.box.views[number].parts):
+            index = substitute(index, {id_: Expr("get_local_id", (const(n),)) for n, id_ in enumerate(LOCAL_IDS)})
         steps = {
             step_name(loop.name): apply("/", name(loop.name) - loop.start, loop.step)
             for loop in access.loops
@@ -294,5 +275,5 @@ class _Emitter:
 
     def write(self, access: Access, total: str) -> None:
         value = stored(total, access.array.element, self.arithmetic.scalar)
-        with self.out.block_if(access.guard and self.out.expression(access.guard)):
+        with self.out.block_if(access.guard):
             self.out.line(f"{self.place(access)} {'+=' if access.mode == 'update' else '='} {value};")

@@ -73,16 +73,12 @@ class _Interpreter:
     def run(self, items: NDArray[np.int64]) -> list[Expected]:
         kernel = self.kernel
         group = np.array(kernel.group)[:, None]
-        ids = zip(
-            GLOBAL_IDS + LOCAL_IDS + GROUP_IDS, [*items, *(items % group), *(items // group)], strict=True
-        )
+        ids = zip(GLOBAL_IDS + LOCAL_IDS + GROUP_IDS, [*items, *(items % group), *(items // group)], strict=True)
         values: dict[str, Any] = {**kernel.sizes, **dict(ids)}
         running = np.ones(items.shape[1], dtype=bool)
         if kernel.guard:
             running &= evaluate(kernel.guard, values) != 0
-        self.block(
-            kernel.body, values, running, np.zeros(items.shape[1], np.int64 if self.is_exact else float)
-        )
+        self.block(kernel.body, values, running, np.zeros(items.shape[1], np.int64 if self.is_exact else float))
         roundings = sum(kernel.repeats(access.loops) for access in kernel.accesses) + sum(kernel.ops)
         tolerance = 0 if self.is_exact else 1e-5 + 6e-8 * roundings
         return [self.expected(array, stores, tolerance) for array, stores in self.stores.items()]
@@ -139,9 +135,7 @@ class _Interpreter:
         product: Any = 1 if self.is_exact else 1.0
         for value in sums.values():
             product = self.wrapped(product * value)
-        return (
-            self.chain(product, self.arithmetic.each) if block.loops == self.arithmetic.busiest else product
-        )
+        return self.chain(product, self.arithmetic.each) if block.loops == self.arithmetic.busiest else product
 
     def chain(self, value: Any, ops: Ops) -> Any:
         if self.is_exact:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from aristotle.kernel.expr import Expr, name
+from aristotle.kernel.expr import ONE, Expr, name
 
 _RESERVED = re.compile(
     r"""(u?(char|short|int|long)|float|double|half|bool|quad)(\d+(x\d+)?)?
@@ -35,11 +35,11 @@ class Writer:
         self.line("}")
 
     @contextmanager
-    def block_if(self, condition: str | None) -> Iterator[None]:
-        if condition is None:
+    def block_if(self, condition: Expr | None) -> Iterator[None]:
+        if condition is None or condition == ONE:
             yield
         else:
-            with self.block(f"if ({condition})"):
+            with self.block(f"if ({self.expression(condition)})"):
                 yield
 
     def identifier(self, key: str) -> str:

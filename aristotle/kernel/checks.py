@@ -41,18 +41,11 @@ def check_kernel(kernel: Kernel, fields: tuple[str, ...]) -> None:
         low, high = check_expression(access.index, scopes[access.loops], f"{field}.index")
         if access.guard:
             check_expression(access.guard, scopes[access.loops], f"{field}.guard")
-        if (
-            access.array.space == "constant"
-            and (high - low + 1) * access.array.element.bytes > CONSTANT_BYTES
-        ):
-            raise InputError(
-                f"{field}.space", "constant memory holds 64 KiB and this array is larger; use global"
-            )
+        if access.array.space == "constant" and (high - low + 1) * access.array.element.bytes > CONSTANT_BYTES:
+            raise InputError(f"{field}.space", "constant memory holds 64 KiB and this array is larger; use global")
     for access, field in zip(kernel.accesses, fields, strict=False):
         if prod(kernel.trips[loop.name][1] for loop in access.loops) > MAX_ITERATIONS:
-            raise InputError(
-                f"{field}.loops", "these loops run more than 2^32 times a work-item; shorten them"
-            )
+            raise InputError(f"{field}.loops", "these loops run more than 2^32 times a work-item; shorten them")
 
 
 def _check_loop(loop: Loop, outer: dict[str, Range], kernel: Kernel, field: str) -> Range:
@@ -60,9 +53,7 @@ def _check_loop(loop: Loop, outer: dict[str, Range], kernel: Kernel, field: str)
         raise InputError(field, f"{loop.name} is also in args; rename one")
     start, stop, step = (check_expression(part, outer, field) for part in (loop.start, loop.stop, loop.step))
     if not loop.step.names <= kernel.size_names or step[0] < 1:
-        raise InputError(
-            field, "the step must be positive and the same everywhere; to go down, flip the index"
-        )
+        raise InputError(field, "the step must be positive and the same everywhere; to go down, flip the index")
     if contains(loop.start, "random") or contains(loop.stop, "random"):
         raise InputError(field, "random belongs in an access's index or guard; give the average count")
     if stop[1] <= start[0] or trip_range(loop, outer)[1] == 0:

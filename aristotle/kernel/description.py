@@ -43,11 +43,7 @@ def read_description(description: Any) -> Described:
     assumed: list[str] = []
     grid, group = _launch(given, used, bool(maps.map_ids), assumed)
     args = _args(given.get("args", {}))
-    if (
-        "n" in used
-        and "n" not in args
-        and not any(loop.name == "n" for a in maps.accesses for loop in a.loops)
-    ):
+    if "n" in used and "n" not in args and not any(loop.name == "n" for a in maps.accesses for loop in a.loops):
         args["n"] = grid[0]
         assumed.append(f"n = {grid[0]}, the grid's width")
     if maps.untyped:
@@ -107,9 +103,7 @@ def _written_names(expr: Expr) -> frozenset[str]:
     return frozenset().union(*map(_written_names, expr.operands)) if expr.operands else expr.names
 
 
-def _launch(
-    given: dict[str, Any], used: frozenset[str], planar: bool, assumed: list[str]
-) -> tuple[Shape, Shape]:
+def _launch(given: dict[str, Any], used: frozenset[str], planar: bool, assumed: list[str]) -> tuple[Shape, Shape]:
     grid = as_sizes(given["grid"], "grid", MAX_GRID_SIDE) if "grid" in given else ()
     group = as_sizes(given["group"], "group", MAX_GROUP_ITEMS) if "group" in given else ()
     needed = next((count for count, names in _NAMES_BY_DIMENSION.items() if used & names), 1 + planar)
@@ -180,8 +174,6 @@ def _has_unused_reads(block: Block) -> bool:
 
 def _coalesced_store(kernel: Kernel) -> Access:
     taken = {array.name for array in kernel.arrays}
-    name = next(
-        name for name in ("out" + "_" * count for count in range(len(taken) + 1)) if name not in taken
-    )
+    name = next(name for name in ("out" + "_" * count for count in range(len(taken) + 1)) if name not in taken)
     element = max((array.element for array in kernel.arrays), key=lambda element: (element.bytes, element))
     return Access(Array(name, element), parse(_COALESCED[len(shape_sides(kernel.grid)) - 1]), "write")

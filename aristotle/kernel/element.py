@@ -24,9 +24,7 @@ ELEMENTS = {
     element.name: element
     for scalar, dtype in _SCALARS.items()
     for lanes in (1, 2, 4, 8, 16)
-    for element in [
-        Element(scalar + (str(lanes) if lanes > 1 else ""), scalar, lanes, lanes * int(dtype[1]), dtype)
-    ]
+    for element in [Element(scalar + (str(lanes) if lanes > 1 else ""), scalar, lanes, lanes * int(dtype[1]), dtype)]
     if element.bytes <= 16
 }
 FLOAT = ELEMENTS["float"]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from string import ascii_lowercase
 from typing import Any, NamedTuple, get_args
 
@@ -41,6 +42,16 @@ class Maps(NamedTuple):
 def read_maps(maps: Any) -> Maps:
     if not isinstance(maps, list | tuple) or not maps:
         raise InputError("maps", 'must be a list of at least one MAP, such as ["MAP-205", "MAP-302"]')
+    only_ids = len(maps) <= MAX_ARRAYS and all(type(given) in (str, int) and len(str(given)) < 16 for given in maps)
+    return _read_ids(tuple(maps)) if only_ids else _read(maps)
+
+
+@lru_cache(maxsize=2048)
+def _read_ids(ids: tuple[str | int, ...]) -> Maps:
+    return _read(ids)
+
+
+def _read(maps: list[Any] | tuple[Any, ...]) -> Maps:
     entries = []
     for entry in _entries(maps):
         entries.append(entry)
@@ -115,9 +126,7 @@ def _arrays(entries: list[Entry]) -> dict[str, Array]:
             if key in members:
                 value = as_choice(members[key], f"{field}.{key}", choices)
                 if facts.setdefault(key, value) != value:
-                    raise InputError(
-                        f"{field}.{key}", f"{members['name']} is {facts[key]} elsewhere; use one"
-                    )
+                    raise InputError(f"{field}.{key}", f"{members['name']} is {facts[key]} elsewhere; use one")
     if len(stated) > MAX_ARRAYS:
         raise InputError("maps", f"has more than {MAX_ARRAYS} arrays; give entries of one array one name")
     return {
@@ -190,6 +199,4 @@ def _access(entry: Entry, array: Array, loops: tuple[Loop, ...], number: int) ->
         extent = as_expression(members["extent"], f"{field}.extent") if "extent" in members else const(1)
         return substitute(expr, {OPEN_DRAW: draw, OPEN_EXTENT: extent})
 
-    return Access(
-        array, expression("index"), mode, loops, expression("guard") if "guard" in members else None
-    )
+    return Access(array, expression("index"), mode, loops, expression("guard") if "guard" in members else None)

@@ -9,14 +9,17 @@ from aristotle.kernel.expr import OPERATIONS, Expr
 
 
 def evaluate(expr: Expr, values: Mapping[str, Any]) -> Any:
-    if expr.op == "name":
+    op = expr.op
+    if op == "name":
         return values[expr.text]
-    if expr.op == "const":
+    if op == "const":
         return expr.value
-    operands = [evaluate(operand, values) for operand in expr.operands]
-    if expr.op == "random":
-        return _pick(scramble(values["x"] + values["y"] * 40503 + values["z"] * 7919 + 1), *operands)
-    return OPERATIONS[expr.op](*operands)
+    first, last = evaluate(expr.operands[0], values), evaluate(expr.operands[-1], values)
+    if op == "random":
+        return _pick(scramble(values["x"] + values["y"] * 40503 + values["z"] * 7919 + 1), first, last)
+    if op == "?:":
+        return OPERATIONS[op](first, evaluate(expr.operands[1], values), last)
+    return OPERATIONS[op](first, last)
 
 
 def scramble(number: Any) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from aristotle.errors import InputError
@@ -66,9 +67,11 @@ class Expr:
         self.op = op
         self.operands = operands
         self.value = value
-        self.depth: int = 1 + max((operand.depth for operand in operands), default=0)
-        own = (name,) if name else GLOBAL_IDS if op == "random" else ()
-        self.names: frozenset[str] = frozenset(own).union(*(operand.names for operand in operands))
+        self.depth: int = 1
+        self.names: frozenset[str] = frozenset((name,) if name else GLOBAL_IDS if op == "random" else ())
+        for operand in operands:
+            self.depth = max(self.depth, operand.depth + 1)
+            self.names |= operand.names
         self.text: str = _spell(op, operands) if operands else name or str(value)
         if len(self.text) > _MAX_TEXT:
             raise InputError("maps", "an index is too long once its loop starts are put in; simplify them")
@@ -111,10 +114,12 @@ def _spell(op: str, operands: tuple[Expr, ...]) -> str:
     return (op if op == "*" else f" {op} ").join(sides)
 
 
+@lru_cache(maxsize=4096)
 def const(value: int) -> Expr:
     return Expr("const", value=value)
 
 
+@lru_cache(maxsize=4096)
 def name(text: str) -> Expr:
     return Expr("name", name=text)
 
@@ -123,6 +128,7 @@ ZERO = const(0)
 ONE = const(1)
 
 
+@lru_cache(maxsize=16384)
 def apply(op: str, *given: Expr | int) -> Expr:
     """A node, with constants folded and identities dropped."""
     operands = tuple(const(operand) if isinstance(operand, int) else operand for operand in given)

@@ -61,9 +61,7 @@ def as_expression(value: Any, field: str) -> Expr:
 
 def as_sizes(value: Any, field: str, largest: int) -> tuple[int, ...]:
     """One to three sizes, from a list, a number, or text such as `16x16` or `16,16`."""
-    if isinstance(value, str) and re.fullmatch(
-        r"\s*\d{1,18}(\s*[,xX\u00d7* ]\s*\d{1,18}){0,2}\s*", value[:200]
-    ):
+    if isinstance(value, str) and re.fullmatch(r"\s*\d{1,18}(\s*[,xX\u00d7* ]\s*\d{1,18}){0,2}\s*", value[:200]):
         value = [int(size) for size in re.findall(r"\d+", value[:200])]
     elif isinstance(value, int | Integral):
         value = [value]

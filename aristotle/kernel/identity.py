@@ -20,9 +20,7 @@ def array_texts(kernel: Kernel) -> dict[str, str]:
 
 
 def _access_text(access: Access) -> str:
-    loops = " ".join(
-        f"{loop.name}={loop.start.text}:{loop.stop.text}:{loop.step.text}" for loop in access.loops
-    )
+    loops = " ".join(f"{loop.name}={loop.start.text}:{loop.stop.text}:{loop.step.text}" for loop in access.loops)
     return f"{access.mode} {access.index.text} for {loops} if {access.guard}"
 
 
@@ -48,9 +46,7 @@ def structures(kernel: Kernel) -> dict[str, str]:
         offsets: dict[Expr, set[int]] = {}
         forms = [terms(access.index, kernel.size_names) for access in accesses]
         for scale in {term.scale for form in forms for term in form}:
-            offsets[scale] = {
-                sum(t.factor for t in form if t.scale == scale and t.atom == ONE) for form in forms
-            }
+            offsets[scale] = {sum(t.factor for t in form if t.scale == scale and t.atom == ONE) for form in forms}
         spelled = set()
         for access, form in zip(accesses, forms, strict=True):
             axes: dict[Expr, set[str]] = {scale: {"c"} for scale, seen in offsets.items() if len(seen) > 1}

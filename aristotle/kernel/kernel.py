@@ -39,7 +39,7 @@ class Loop(NamedTuple):
 
 class Access(NamedTuple):
     array: Array
-    index: Expr
+    index: Expr  # type: ignore[assignment]  # hides tuple.index
     mode: Mode = "read"  # `update` is `+=`
     loops: tuple[Loop, ...] = ()  # outermost first
     guard: Expr | None = None
@@ -92,9 +92,7 @@ class Kernel:
     @cached_property
     def active(self) -> Expr | None:
         """The condition under which a work-item does anything."""
-        ragged = (
-            test for test, a, b in zip(_INSIDE_GRID, self.grid, self.launch_grid, strict=True) if a != b
-        )
+        ragged = (test for test, a, b in zip(_INSIDE_GRID, self.grid, self.launch_grid, strict=True) if a != b)
         return all_of([*ragged, self.guard])
 
     @cached_property

@@ -19,9 +19,7 @@ class Bench:
         self.device = found.device
         self.queue = profiling_queue(found.handle)
         sources = files("aristotle.kernels")
-        harness = "".join(
-            sources.joinpath(name).read_text(encoding="utf-8") for name in ("prelude.cl", "harness.cl")
-        )
+        harness = "".join(sources.joinpath(name).read_text(encoding="utf-8") for name in ("prelude.cl", "harness.cl"))
         self._harness = self.build(harness)
         self._group = min(256, self.device.group_items)
         self._memory: dict[tuple[int, str], cl.Buffer] = {}
@@ -39,7 +37,8 @@ class Bench:
 
     def launcher(self, function: cl.Kernel, kernel: Kernel, arguments: Sequence[cl.Buffer]) -> Launch:
         sizes = [np.int32(kernel.sizes[arg]) for arg in sorted(kernel.runtime_args)]
-        for position, value in enumerate([*arguments, *sizes]):
+        values: list[cl.Buffer | np.int32] = [*arguments, *sizes]
+        for position, value in enumerate(values):
             function.set_arg(position, value)
         return partial(cl.enqueue_nd_range_kernel, self.queue, function, kernel.launch_grid, kernel.group)
 
@@ -61,9 +60,7 @@ class Bench:
             return 0
         memory, result = arguments[list(kernel.arrays).index(expected.array)], self._upload(found)
         positions = self._upload(np.ascontiguousarray(expected.positions))
-        self._run(
-            "gather", found.size, memory, positions, np.uint32(found.size), np.uint32(found.itemsize), result
-        )
+        self._run("gather", found.size, memory, positions, np.uint32(found.size), np.uint32(found.itemsize), result)
         cl.enqueue_copy(self.queue, found, result)
         return expected.mismatches(found)
 
@@ -71,11 +68,7 @@ class Bench:
         key, element = (slot, role), buffer.array.element
         memory = self._memory.get(key)
         # Drivers hold a constant buffer's whole size against their limit, so those are never oversized.
-        if (
-            memory is None
-            or memory.size < buffer.bytes
-            or (role == "constant" and memory.size > buffer.bytes)
-        ):
+        if memory is None or memory.size < buffer.bytes or (role == "constant" and memory.size > buffer.bytes):
             roomy = max(buffer.bytes, min(1 << (buffer.bytes - 1).bit_length(), self.device.buffer_bytes))
             size = buffer.bytes if role == "constant" else roomy
             memory = self._memory[key] = cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE, size)
@@ -89,14 +82,10 @@ class Bench:
         return memory
 
     def _upload(self, values: np.ndarray) -> cl.Buffer:
-        return cl.Buffer(
-            self.queue.context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=values
-        )
+        return cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=values)
 
     def _run(self, name: str, items: int, *arguments: cl.Buffer | np.uint32) -> None:
         function = self._harness[name]
         for position, value in enumerate(arguments):
             function.set_arg(position, value)
-        cl.enqueue_nd_range_kernel(
-            self.queue, function, (-(-items // self._group) * self._group,), (self._group,)
-        )
+        cl.enqueue_nd_range_kernel(self.queue, function, (-(-items // self._group) * self._group,), (self._group,))

@@ -39,9 +39,7 @@ def find_devices() -> list[Found]:
 
 
 def _facts(handle: cl.Device) -> Device:
-    kind = (
-        "gpu" if handle.type & cl.device_type.GPU else "cpu" if handle.type & cl.device_type.CPU else "other"
-    )
+    kind = "gpu" if handle.type & cl.device_type.GPU else "cpu" if handle.type & cl.device_type.CPU else "other"
     return Device(
         name=handle.name.strip(),
         kind=kind,
@@ -61,9 +59,7 @@ def _processor() -> str:
     if platform.system() != "Linux":
         return platform.processor()
     first = Path("/proc/cpuinfo").read_text(encoding="utf-8").split("\n\n")[0]
-    facts = {
-        key.strip(): value.strip() for key, _, value in (line.partition(":") for line in first.splitlines())
-    }
+    facts = {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in first.splitlines())}
     wanted = ("model name", "cpu family", "model", "stepping", "cache size", "CPU implementer", "CPU part")
     return ", ".join(f"{key} {facts[key]}" for key in wanted if key in facts)
 
@@ -71,7 +67,8 @@ def _processor() -> str:
 def build(context: cl.Context, source: str) -> cl.Program:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", cl.CompilerWarning)
-        return cl.Program(context, source).build(["-w"], cache_dir=False)  # type: ignore[arg-type]
+        program: cl.Program = cl.Program(context, source).build(["-w"], cache_dir=False)  # type: ignore[arg-type]
+        return program
 
 
 def build_problem(handle: cl.Device) -> str | None:
@@ -97,14 +94,10 @@ def choose_device(wanted: str | None) -> int:
         texts = [f"{device.name} {device.runtime} {device.kind}".lower() for device, _ in found]
         matches = [number for number, text in enumerate(texts) if wanted.lower() in text]
         if len({found[number].device for number in matches}) != 1:
-            raise InputError(
-                "device", f"{quoted(wanted)} does not name one device; give a number ({listing})"
-            )
+            raise InputError("device", f"{quoted(wanted)} does not name one device; give a number ({listing})")
     problem = None
     for number in matches:
         problem = build_problem(found[number].handle)
         if problem is None:
             return number
-    raise AristotleError(
-        f"the device cannot build OpenCL kernels ({problem}); for a CPU, install pocl-opencl-icd"
-    )
+    raise AristotleError(f"the device cannot build OpenCL kernels ({problem}); for a CPU, install pocl-opencl-icd")

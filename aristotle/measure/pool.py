@@ -1,6 +1,5 @@
 """Worker processes that build ahead of the measuring, with one at a time on the device."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -12,6 +11,7 @@ from multiprocessing.process import BaseProcess
 from time import monotonic
 from typing import Any, Literal, Self
 
+from aristotle.children import usable_cores
 from aristotle.database.records import Device, Failure
 from aristotle.errors import AristotleError
 from aristotle.measure.trial import Job, Outcome
@@ -40,7 +40,7 @@ def largest_array_bytes(device: Device) -> int:
 
 
 def worker_count(device: Device) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = usable_cores()
     room = device.memory_bytes // (_ARRAYS_PER_WORKER * largest_array_bytes(device))
     # On a GPU, leave cores for the process that measures and the one that stores.
     return max(1, min(cores if device.kind == "cpu" else max(2, cores - 2), room, _MOST_WORKERS))
@@ -77,9 +77,7 @@ class Pool:
             self._give_device()
             for worker in self._workers:
                 if worker.state == "idle" and monotonic() < deadline and self._may_build():
-                    self._assign(
-                        worker, self._retries.popleft() if self._retries else list(islice(pending, batch))
-                    )
+                    self._assign(worker, self._retries.popleft() if self._retries else list(islice(pending, batch)))
             self._give_device()
             busy = [worker for worker in self._workers if worker.state != "idle"]
             if not busy:

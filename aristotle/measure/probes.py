@@ -26,13 +26,11 @@ class _Probes:
     def __init__(self, found: Found) -> None:
         self.device = found.device
         self.queue = profiling_queue(found.handle)
-        program = build(
-            self.queue.context, files("aristotle.kernels").joinpath("probes.cl").read_text("utf-8")
-        )
+        program = build(self.queue.context, files("aristotle.kernels").joinpath("probes.cl").read_text("utf-8"))
         self.kernels = {kernel.function_name: kernel for kernel in program.all_kernels()}
         self.bytes = 1 << min(2**29, self.device.buffer_bytes, self.device.memory_bytes // 8).bit_length() - 1
         self.data = cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE, self.bytes)
-        cl.enqueue_fill_buffer(self.queue, self.data, np.uint32(0), 0, self.bytes)
+        cl.enqueue_fill_buffer(self.queue, self.data, np.zeros(1, np.uint32), 0, self.bytes)
         self.group = min(256, self.device.group_items)
         self.starts = count(step=0x9E37)
 
@@ -54,20 +52,11 @@ class _Probes:
     def per_ns(self, probe: str) -> float:
         """Of a probe that does sixteen things a round."""
         groups = self.device.compute_units * 32
-        return (
-            16
-            * groups
-            * self.group
-            / self.each_ns(lambda rounds: self.run_ns(probe, groups, self.group, rounds))
-        )
+        return 16 * groups * self.group / self.each_ns(lambda rounds: self.run_ns(probe, groups, self.group, rounds))
 
-    def chase_ns(
-        self, steps: int, span_bytes: int, groups: int = 1, group: int = 1, held_bytes: int = 4
-    ) -> int:
+    def chase_ns(self, steps: int, span_bytes: int, groups: int = 1, group: int = 1, held_bytes: int = 4) -> int:
         lines = span_bytes // _LINE_BYTES
-        return self.run_ns(
-            "chase", groups, group, steps, lines - 1, next(self.starts), cl.LocalMemory(held_bytes)
-        )
+        return self.run_ns("chase", groups, group, steps, lines - 1, next(self.starts), cl.LocalMemory(held_bytes))
 
     def resident(self, group: int, held_bytes: int = 4) -> int:
         """Groups that a unit runs at once: how many fit in the time that one latency-bound group takes."""

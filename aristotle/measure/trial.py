@@ -69,9 +69,7 @@ class Trial:
 
     def fail(self, failure: Failure) -> None:
         self.failures.append(failure)
-        self.plans = {
-            name: plan for name, plan in self.plans.items() if failure.stage not in ((), plan.stage)
-        }
+        self.plans = {name: plan for name, plan in self.plans.items() if failure.stage not in ((), plan.stage)}
 
     def check(self) -> None:
         """Drops each plan whose outputs differ from the naive kernel's, and all if those differ from NumPy's."""
@@ -82,9 +80,7 @@ class Trial:
         bench.launcher(self.functions[self.naive_name], kernel, naive)()
         for expected in self.expected:
             if wrong := bench.mismatches(kernel, naive, expected):
-                self.fail(
-                    Failure("reference", f"{wrong} sampled elements of {expected.array.name} are wrong")
-                )
+                self.fail(Failure("reference", f"{wrong} sampled elements of {expected.array.name} are wrong"))
         for name, plan in self.plans.items():
             staged = bench.arguments(kernel, "staged")
             bench.launcher(self.functions[name], kernel, staged)()

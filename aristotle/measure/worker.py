@@ -5,15 +5,13 @@ Before any step that could hang or crash the driver, it sends the number of the 
 """
 
 import os
-import signal
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from multiprocessing import parent_process
 from multiprocessing.connection import Connection
 
 import pyopencl as cl
 
+from aristotle.children import follow_parent
 from aristotle.database.records import Failure, Pair
 from aristotle.generate.opencl import preamble
 from aristotle.measure.bench import Bench
@@ -24,8 +22,7 @@ READY, GO, DONE = "ready", "go", "done"
 
 
 def work(device_number: int, pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    follow_parent()
     # No kernel is built twice, and NVIDIA's cache makes parallel builds queue for its lock.
     os.environ.setdefault("CUDA_CACHE_DISABLE", "1")
     bench = Bench(find_devices()[device_number])
@@ -34,13 +31,6 @@ def work(device_number: int, pipe: Connection) -> None:
         while True:
             _batch(bench, pipe.recv(), pipe)
     except (EOFError, ConnectionError):
-        os._exit(0)
-
-
-def _end_with_parent() -> None:
-    """A worker inside a kernel that hangs would never notice that its pipe has closed."""
-    if parent := parent_process():
-        parent.join()
         os._exit(0)
 
 

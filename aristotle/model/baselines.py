@@ -21,9 +21,7 @@ def regressor_only(training: Table, test: Table) -> Floats:
         facts = table.counted.facts
         return np.concatenate([facts[:, 0], facts[:, 1] - facts[:, 0]], axis=1)
 
-    return fit_trees(rows(training), training.log_speedups, training.weights, SPEEDUP_TREES).predict(
-        rows(test)
-    )
+    return fit_trees(rows(training), training.log_speedups, SPEEDUP_TREES).predict(rows(test))
 
 
 def product_of_lookups(training: Table, test: Table) -> Floats:

@@ -45,9 +45,7 @@ def evaluate(table: Table) -> dict[str, Any]:
         "repeated_pairs": len(differences),
         "repeat_difference": quantile(differences, repeated.weights, 0.5) if len(differences) else None,
         "subsets": {
-            name: _scores(table.take(chosen), predictions[chosen])
-            for name, chosen in subsets.items()
-            if chosen.any()
+            name: _scores(table.take(chosen), predictions[chosen]) for name, chosen in subsets.items() if chosen.any()
         },
     }
 
@@ -79,9 +77,7 @@ def _scores(table: Table, predictions: pd.DataFrame) -> dict[str, Any]:
         "interval_coverage": float(np.average(covered & answered, weights=weights)),
         "naive_time_median_error": quantile(time_errors, weights, 0.5),
         "predictors": {
-            name: score(
-                predictions[name].to_numpy(), measured, weights, answered if name == MODEL else True
-            )._asdict()
+            name: score(predictions[name].to_numpy(), measured, weights, answered if name == MODEL else True)._asdict()
             for name in PREDICTORS
         },
     }

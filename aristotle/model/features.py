@@ -11,14 +11,17 @@ from aristotle.counts.demand import Demand, demand
 from aristotle.counts.streams import Streams
 from aristotle.counts.traffic import Traffic, traffic
 from aristotle.database.records import Platform
-from aristotle.model.costs import Cost, Occupancy, costs, miss_share, occupancy
+from aristotle.model.capacity import Occupancy, miss_share, occupancy
+from aristotle.model.cost import Cost
+from aristotle.model.cpu_costs import cpu_costs
+from aristotle.model.gpu_costs import gpu_costs
 from aristotle.plan.plan import NAIVE, Plan
 
 Floats = NDArray[np.float64]
 
 _DEMANDS = tuple(field.name for field in fields(Demand))
 _read_demand = attrgetter(*_DEMANDS)
-_LAUNCH_FACTS = ("miss_share", "group_width", "may_alias", "runtime_sizes", "guarded")
+_LAUNCH_FACTS = ("miss_share", "may_alias")
 LAUNCH_FACTS = (*(f"launch_{name}" for name in Traffic._fields), *_LAUNCH_FACTS)
 FACTS = (*_DEMANDS, *(f"resident_{name}" for name in Occupancy._fields), *LAUNCH_FACTS)
 
@@ -33,16 +36,19 @@ class Counted(NamedTuple):
         return Counted(self.costs[chosen], self.facts[chosen])
 
 
+def costs(asked: Demand, moved: Traffic, platform: Platform) -> list[Cost]:
+    return (cpu_costs if platform.device.kind == "cpu" else gpu_costs)(asked, moved, platform)
+
+
 def cost_table(platform: Platform) -> list[Cost]:
     """The costs' resources, names and first multiples."""
-    return costs(Demand(), Traffic(1, 1, 0, 0, 0, 1, False), platform)
+    return costs(Demand(), Traffic(1, 1, 1, 0, 0, 0, 1, False, False, False, False), platform)
 
 
 def count_pairs(streams: Streams, plans: list[Plan], platform: Platform) -> Counted:
     kernel = streams.kernel
     moved = traffic(kernel, streams.footprints)
-    launch = (miss_share(moved, platform), kernel.group[0], kernel.may_alias, bool(kernel.runtime_args))
-    shared = (*moved, *launch, kernel.active is not None)
+    shared = (*moved, miss_share(moved, platform), kernel.may_alias)
     timed, facts = [], []
     for plan in (NAIVE, *plans):
         asked = demand(streams, plan)

@@ -12,8 +12,8 @@ from aristotle.model.rules import Rules, first_rules
 from aristotle.model.table import Table
 from aristotle.model.trees import Trees, export_trees
 
-SPEEDUP_TREES = 500
-_PAIRS_FOR_RULES = 4000
+SPEEDUP_TREES = 400
+_PAIRS_FOR_RULES = 8000
 # Beside the speed-up's error: the weights of each time's error, and of a multiple's distance from its first value.
 _TIME_WEIGHT = 0.5
 _PRIOR_WEIGHT = 0.1
@@ -35,27 +35,29 @@ def fit_rules(table: Table) -> Rules:
             [_TIME_WEIGHT * errors.ravel(), errors[:, 0] - errors[:, 1], _PRIOR_WEIGHT * (logs - start)]
         )
 
-    return rules(least_squares(residuals, start, loss="soft_l1", f_scale=_USUAL_ERROR, max_nfev=20).x)
+    def slopes(logs: Floats) -> Floats:
+        each = rules(logs).slopes(rules(logs).estimate(costs))
+        prior = _PRIOR_WEIGHT * np.eye(len(logs))
+        return np.concatenate([_TIME_WEIGHT * each.reshape(-1, len(logs)), each[:, 0] - each[:, 1], prior])
+
+    return rules(least_squares(residuals, start, slopes, loss="soft_l1", f_scale=_USUAL_ERROR, max_nfev=25).x)
 
 
-def fit_trees(rows: Floats, targets: Floats, weights: Floats, most: int, **settings: Any) -> Trees:
+def fit_trees(rows: Floats, targets: Floats, most: int, **settings: Any) -> Trees:
     """`most` trees for a large table, and fewer for a small one."""
     regressor = HistGradientBoostingRegressor(
-        **{"learning_rate": 0.06, "max_depth": 7, "max_leaf_nodes": 48, "min_samples_leaf": 15, **settings},
+        **{"learning_rate": 0.07, "max_depth": 7, "max_leaf_nodes": 48, "min_samples_leaf": 15, **settings},
         max_iter=int(np.clip(len(rows) / 20, min(40, most), most)),
         max_features=0.2,
         max_bins=63,
         early_stopping=False,
         random_state=0,
     )
-    # A family with many pairs teaches more than one with few, though not in proportion.
-    return export_trees(regressor.fit(rows, targets, sample_weight=np.sqrt(weights / weights.mean())))
+    return export_trees(regressor.fit(rows, targets))
 
 
 def fit_core(table: Table) -> Core:
     rules = fit_rules(table)
     estimate = rules.estimate(table.counted.costs)
     residuals = squash(table.log_speedups - estimate.log_speedups)
-    return Core(
-        rules, fit_trees(feature_rows(table.counted, estimate), residuals, table.weights, SPEEDUP_TREES)
-    )
+    return Core(rules, fit_trees(feature_rows(table.counted, rules, estimate), residuals, SPEEDUP_TREES))

@@ -54,7 +54,7 @@ class Model(NamedTuple):
 
     def forecast(self, counted: Counted) -> Forecast:
         estimate = self.core.rules.estimate(counted.costs)
-        rows = feature_rows(counted, estimate)
+        rows = feature_rows(counted, self.core.rules, estimate)
         log_speedups = self.core.log_speedups(estimate, rows)
         outside = np.maximum(self.envelope[0] - counted.facts, counted.facts - self.envelope[1])
         strangeness = np.maximum((outside * _STRANGENESS).max(axis=(1, 2)), 0)
@@ -76,9 +76,10 @@ def unsquash(learned: Floats) -> Floats:
     return np.sinh(learned) * _SQUASH
 
 
-def feature_rows(counted: Counted, estimate: Estimate) -> Floats:
-    times = np.exp(estimate.log_times)[..., None]
-    resources, costs, facts = estimate.resources / times, estimate.costs / times, counted.facts
+def feature_rows(counted: Counted, rules: Rules, estimate: Estimate) -> Floats:
+    """The rules' view of each pair and its counts: the naive kernel's, and what staging changes."""
+    resources = estimate.resources / np.exp(estimate.log_times)[..., None]
+    costs, facts = rules.slopes(estimate), counted.facts
     return np.concatenate(
         [
             estimate.log_speedups[:, None],

@@ -20,9 +20,7 @@ class Estimate(NamedTuple):
 
 class Rules(NamedTuple):
     multiples: Floats  # of each cost's probed time
-    overlap: (
-        Floats  # the power p of the norm over resources: at 1 they add up, at infinity the slowest decides
-    )
+    overlap: Floats  # the power p of the norm over resources: at 1 they add up, at infinity the slowest decides
     members: Floats  # by cost and resource: 1 where the cost uses the resource. Resource 0 is the launch.
 
     def estimate(self, costs: Floats) -> Estimate:
@@ -32,6 +30,16 @@ class Rules(NamedTuple):
         shares = resources[..., 1:] / slowest[..., None]
         running = slowest * (shares**self.overlap).sum(axis=-1) ** (1 / self.overlap)
         return Estimate(scaled, resources, np.log(resources[..., 0] + running))
+
+    def slopes(self, estimate: Estimate) -> Floats:
+        """Of each log time, against the logarithm of each multiple and then of the overlap."""
+        times = np.exp(estimate.log_times)[..., None]
+        running = times - estimate.resources[..., :1]
+        shares = np.maximum(estimate.resources[..., 1:] / running, 1e-12)
+        by_resource = np.concatenate([np.ones_like(times), shares ** (self.overlap - 1)], axis=-1)
+        by_overlap = running * (shares**self.overlap * np.log(shares)).sum(axis=-1, keepdims=True)
+        slopes: Floats = np.concatenate([by_resource @ self.members.T * estimate.costs, by_overlap], axis=-1) / times
+        return slopes
 
 
 def resource_names(platform: Platform) -> list[str]:

@@ -49,9 +49,7 @@ def load_model(platform: Platform, path: Path) -> Model:
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             if arrays["version"] > MODEL_VERSION:
-                raise AristotleError(
-                    f"{path} was built by a later Aristotle; upgrade, or run `aristotle train`"
-                )
+                raise AristotleError(f"{path} was built by a later Aristotle; upgrade, or run `aristotle train`")
             if arrays["version"] < MODEL_VERSION or arrays["inputs"].tolist() != _inputs(platform):
                 raise OutdatedModelError(f"{path} was built by an earlier Aristotle")
             model: Model = _assembled(Model, arrays, "")
@@ -62,17 +60,13 @@ def load_model(platform: Platform, path: Path) -> Model:
 
 def _flattened(record: Any, prefix: str) -> Iterator[tuple[str, Any]]:
     for field, value in record._asdict().items():
-        yield from (
-            _flattened(value, f"{prefix}{field}.") if isinstance(value, tuple) else [(prefix + field, value)]
-        )
+        yield from (_flattened(value, f"{prefix}{field}.") if isinstance(value, tuple) else [(prefix + field, value)])
 
 
 def _assembled(kind: Any, arrays: Mapping[str, Any], prefix: str) -> Any:
     return kind(
         *(
-            _assembled(inner, arrays, f"{prefix}{field}.")
-            if hasattr(inner, "_fields")
-            else arrays[prefix + field]
+            _assembled(inner, arrays, f"{prefix}{field}.") if hasattr(inner, "_fields") else arrays[prefix + field]
             for field, inner in get_type_hints(kind).items()
         )
     )

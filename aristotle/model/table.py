@@ -1,5 +1,6 @@
 """A platform's measured pairs, counted and ready to learn from."""
 
+import logging
 from hashlib import blake2b
 from itertools import groupby
 from math import log, prod
@@ -18,7 +19,8 @@ from aristotle.database.records import REPEAT_RUN, Platform
 from aristotle.errors import AristotleError
 from aristotle.kernel.identity import family, structures
 from aristotle.model.features import Counted, Floats, count_pairs
-from aristotle.plan.plan import Planner
+from aristotle.plan.plan import Plan, Planner
+from aristotle.plan.view import UnstageableError
 
 _KERNELS_PER_TASK = 200
 
@@ -33,16 +35,16 @@ class Table(NamedTuple):
 
     @property
     def log_times(self) -> Floats:
-        return np.log(self.pairs[["naive_us", "staged_us"]].to_numpy() * 1000)
+        return np.asarray(np.log(self.pairs[["naive_us", "staged_us"]] * 1000))
 
     @property
     def log_speedups(self) -> Floats:
-        return np.log(self.pairs["naive_us"].to_numpy() / self.pairs["staged_us"].to_numpy())
+        return np.asarray(np.log(self.pairs["naive_us"] / self.pairs["staged_us"]))
 
     @property
     def weights(self) -> Floats:
         """Each family's add up to 1."""
-        return 1 / self.pairs.groupby("family")["family"].transform("size").to_numpy(dtype=float)
+        return np.asarray(1 / self.pairs.groupby("family")["family"].transform("size"))
 
     def folds(self, count: int, purpose: int = 0) -> NDArray[np.intp]:
         """Each pair's fold, by a hash of its family. Each `purpose` splits the families another way."""
@@ -53,34 +55,33 @@ def load_table(place: Place) -> Table:
     platform = place.platform
     with connect(place.database) as connection:
         measured = list(reading.pairs(connection, platform.name))
-        again = {
-            (pair.key, pair.stage): pair.speedup
-            for pair in reading.pairs(connection, platform.name, REPEAT_RUN)
-        }
-    if len(measured) < reading.FEWEST_PAIRS:
-        raise AristotleError(
-            f"{platform.name} has only {len(measured)} pairs; run `aristotle collect` for longer"
-        )
+        again = {(pair.key, pair.stage): pair.speedup for pair in reading.pairs(connection, platform.name, REPEAT_RUN)}
     kernels = [list(pairs) for _, pairs in groupby(measured, key=lambda pair: pair.key)]
-    tasks = [
-        kernels[start : start + _KERNELS_PER_TASK] for start in range(0, len(kernels), _KERNELS_PER_TASK)
-    ]
+    tasks = [kernels[start : start + _KERNELS_PER_TASK] for start in range(0, len(kernels), _KERNELS_PER_TASK)]
     parts = Parallel(n_jobs=-1 if len(tasks) > 2 else 1)(delayed(_count)(task, platform) for task in tasks)
     pairs = pd.DataFrame([row for rows, _ in parts for row in rows])
-    pairs["repeat_speedup"] = [again.get((pair.key, pair.stage), np.nan) for pair in measured]
-    return Table(platform, pairs, _joined([counted for _, counted in parts]))
+    if len(pairs) < len(measured):
+        message = "Left out %d pairs of %s that today's generator would stage differently."
+        logging.getLogger("aristotle").warning(message, len(measured) - len(pairs), platform.name)
+    if len(pairs) < reading.FEWEST_PAIRS:
+        raise AristotleError(f"{platform.name} has only {len(pairs)} pairs; run `aristotle collect` for longer")
+    pairs["repeat_speedup"] = [again.get(pair, np.nan) for pair in zip(pairs["key"], pairs["stage"], strict=True)]
+    return Table(platform, pairs, _joined([counted for _, own in parts for counted in own]))
 
 
 def _joined(parts: list[Counted]) -> Counted:
     return Counted(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
-def _count(kernels: list[list[reading.Measured]], platform: Platform) -> tuple[list[dict[str, Any]], Counted]:
+def _count(kernels: list[list[reading.Measured]], platform: Platform) -> tuple[list[dict[str, Any]], list[Counted]]:
     rows, counted = [], []
     for pairs in kernels:
         kernel = reading.stored_kernel(pairs[0].description)
         planner = Planner(kernel, platform.recipe, platform.device.local_bytes)
-        counted.append(count_pairs(Streams(kernel), [planner.plan(pair.stage) for pair in pairs], platform))
+        current = [(pair, plan) for pair in pairs if (plan := _todays_plan(planner, pair))]
+        if not current:
+            continue
+        counted.append(count_pairs(Streams(kernel), [plan for _, plan in current], platform))
         shapes = structures(kernel)
         shared = {
             "family": family(kernel),
@@ -89,9 +90,7 @@ def _count(kernels: list[list[reading.Measured]], platform: Platform) -> tuple[l
             "log_group_width": log(kernel.group[0]),
             "log_group_items": log(kernel.group_items),
         }
-        reads = {
-            array.name: sum(kernel.repeats(a.loops) for a in own) for array, own in kernel.arrays.items()
-        }
+        reads = {array.name: sum(kernel.repeats(a.loops) for a in own) for array, own in kernel.arrays.items()}
         rows += [
             {
                 **shared,
@@ -101,6 +100,14 @@ def _count(kernels: list[list[reading.Measured]], platform: Platform) -> tuple[l
                 "naive_us": pair.naive_us,
                 "staged_us": pair.staged_us,
             }
-            for pair in pairs
+            for pair, _ in current
         ]
-    return rows, _joined(counted)
+    return rows, [_joined(counted)] if counted else []
+
+
+def _todays_plan(planner: Planner, pair: reading.Measured) -> Plan | None:
+    try:
+        plan = planner.plan(pair.stage)
+    except UnstageableError:
+        return None
+    return plan if pair.is_of(plan) else None

@@ -41,7 +41,7 @@ def train(table: Table) -> Trained:
     estimate = core.rules.estimate(table.counted.costs)
     time_residuals = squash(table.log_times[:, 0] - estimate.log_times[:, 0])
     time_trees = fit_trees(
-        feature_rows(table.counted, estimate), time_residuals, table.weights, 100, learning_rate=0.15
+        feature_rows(table.counted, core.rules, estimate), time_residuals, 100, learning_rate=0.2, max_depth=5
     )
     repeats = np.abs(np.log(table.pairs["repeat_speedup"].to_numpy()) - table.log_speedups)
     repeats = repeats[~np.isnan(repeats)]
@@ -67,7 +67,7 @@ def _held_out(table: Table) -> tuple[Table, Floats, Floats]:
             break
         core, counted = fit_core(table.take(folds != fold)), table.counted.take(folds == fold)
         estimate = core.rules.estimate(counted.costs)
-        features = feature_rows(counted, estimate)
+        features = feature_rows(counted, core.rules, estimate)
         predicted.append(core.log_speedups(estimate, features))
         rows.append(error_rows(features, estimate, predicted[-1]))
         places.append(np.flatnonzero(folds == fold))
@@ -81,7 +81,7 @@ def _calibrated(unseen: Table, rows: Floats, errors: Floats) -> tuple[Trees, flo
     targets, weights = np.log(errors + _LEAST_ERROR), unseen.weights
 
     def fitted(chosen: slice | np.ndarray) -> Trees:
-        return fit_trees(rows[chosen], targets[chosen], weights[chosen], 80, max_depth=4, min_samples_leaf=40)
+        return fit_trees(rows[chosen], targets[chosen], 80, max_depth=4, min_samples_leaf=40)
 
     expected, folds = np.zeros(len(errors)), unseen.folds(3, _ERROR_SPLIT)
     for fold in np.unique(folds):

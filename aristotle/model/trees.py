@@ -27,9 +27,9 @@ class Trees(NamedTuple):
         flat, starts = rows.ravel(), np.arange(0, rows.size, rows.shape[1])[:, None]
         nodes = self.roots[None, :]
         for _ in range(self.depth):
-            above = flat[starts + self.features[nodes]] > self.thresholds[nodes]
-            nodes = self.children[2 * nodes + above]
-        total: Floats = np.zeros(len(rows)) + self.baseline + self.values[nodes].sum(axis=1)
+            above = flat.take(starts + self.features.take(nodes)) > self.thresholds.take(nodes)
+            nodes = self.children.take(nodes + nodes + above)
+        total: Floats = np.zeros(len(rows)) + self.baseline + self.values.take(nodes).sum(axis=1)
         return total
 
 

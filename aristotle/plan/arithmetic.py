@@ -24,9 +24,7 @@ class Arithmetic(NamedTuple):
 
 def place_arithmetic(kernel: Kernel) -> Arithmetic:
     scalars = {array.element.scalar for array in kernel.arrays}
-    scalar = (
-        "double" if "double" in scalars else "float" if "float" in scalars or kernel.ops.special else "uint"
-    )
+    scalar = "double" if "double" in scalars else "float" if "float" in scalars or kernel.ops.special else "uint"
     reading = [block for block in kernel.body.walk() if block.reads]
     combining = sum(kernel.repeats(block.loops) * _combining(block) for block in reading)
     extra = Ops(max(0, kernel.ops.plain - round(combining)), kernel.ops.special)
@@ -53,9 +51,7 @@ def unrolls(kernel: Kernel, arithmetic: Arithmetic, block: Block, chunk: int | N
 def _unrolled_operations(kernel: Kernel, arithmetic: Arithmetic, block: Block, chunk: int | None) -> float:
     loop = block.loops[-1]
     fewest, most = (chunk, chunk) if chunk else kernel.trips[loop.name]
-    hidden = not chunk and not kernel.runtime_args.isdisjoint(
-        loop.start.names | loop.stop.names | loop.step.names
-    )
+    hidden = not chunk and not kernel.runtime_args.isdisjoint(loop.start.names | loop.stop.names | loop.step.names)
     if hidden or fewest != most or most > _MAX_UNROLLED_TRIPS:
         return float("inf")
     body: float = len(block.reads) + len(block.writes)

@@ -18,7 +18,7 @@ def wavefronts(indices: Integers, element_bytes: int, is_local: bool = True) -> 
     """
     requests, lanes = indices.shape
     if element_bytes <= BANK_BYTES:
-        return _most_in_one_bank(indices * element_bytes // BANK_BYTES, WARP)
+        return _most_in_one_bank(indices if element_bytes == BANK_BYTES else indices * element_bytes >> 2, WARP)
     if lanes < WARP:
         indices = indices[:, np.minimum(np.arange(WARP), lanes - 1)]
     per_pass = ROW_BYTES // element_bytes
@@ -31,18 +31,17 @@ def wavefronts(indices: Integers, element_bytes: int, is_local: bool = True) -> 
     if not is_local:
         return in_parts(per_pass)
     quads = indices.reshape(requests, -1, 2, 2)
-    paired = (quads[..., 0] == quads[..., 1]).all(axis=(1, 2)) | (quads[:, :, 0] == quads[:, :, 1]).all(
-        axis=(1, 2)
-    )
+    paired = (quads[..., 0] == quads[..., 1]).all(axis=(1, 2)) | (quads[:, :, 0] == quads[:, :, 1]).all(axis=(1, 2))
     if not paired.any():
         return in_parts(per_pass)
     return np.where(paired, in_parts(2 * per_pass), in_parts(per_pass))
 
 
 def _most_in_one_bank(words: Integers, banks: int) -> Integers:
+    """`banks` is a power of two."""
     words = np.sort(words, axis=1)
-    first = np.ones(words.shape, dtype=bool)
-    first[:, 1:] = words[:, 1:] != words[:, :-1]
-    slots = words % banks + np.arange(0, len(words) * banks, banks)[:, None]
-    most: Integers = np.bincount(slots[first], minlength=len(words) * banks).reshape(-1, banks).max(axis=1)
+    slots = (words & banks - 1) + np.arange(0, len(words) * banks, banks)[:, None]
+    # Lanes that repeat a word go to a spare slot past the end.
+    slots[:, 1:][words[:, 1:] == words[:, :-1]] = spare = len(words) * banks
+    most: Integers = np.bincount(slots.ravel(), minlength=spare)[:spare].reshape(-1, banks).max(axis=1)
     return most

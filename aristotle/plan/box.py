@@ -37,10 +37,7 @@ class Axis(NamedTuple):
 
     def coordinate(self, access: int) -> Expr:
         parts, offset = self.shares[access]
-        return (
-            total(part.value * (part.factor // self.unit) for part in parts)
-            + (offset - self.low) // self.unit
-        )
+        return total(part.value * (part.factor // self.unit) for part in parts) + (offset - self.low) // self.unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +83,7 @@ def cluster(views: Sequence[View]) -> list[Box]:
         together = _box(members)
         apart = [_box([view]) for view in members] if len(members) > 1 else [together]
         merged = [together] if together.size <= 1.5 * max(box.size for box in apart) else _merge(apart)
-        boxes += (
-            [together] if together.size <= _ONE_BOX_ALLOWANCE * sum(box.size for box in merged) else merged
-        )
+        boxes += [together] if together.size <= _ONE_BOX_ALLOWANCE * sum(box.size for box in merged) else merged
     return boxes
 
 
@@ -107,9 +102,7 @@ def _merge(apart: list[Box]) -> list[Box]:
 
 
 def _box(views: Sequence[View]) -> Box:
-    directions = dict.fromkeys(
-        d for view in views for d in (*(part.direction for part in view.parts), *view.offsets)
-    )
+    directions = dict.fromkeys(d for view in views for d in (*(part.direction for part in view.parts), *view.offsets))
     axes: list[Axis] = []
     origins = {}
     for direction in directions:

@@ -32,9 +32,7 @@ class Copy(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def share_out(
-    order: tuple[int, ...], extents: tuple[int, ...], continues: tuple[bool, ...], group_items: int
-) -> Copy:
+def share_out(order: tuple[int, ...], extents: tuple[int, ...], continues: tuple[bool, ...], group_items: int) -> Copy:
     """`continues` says of each axis whether it carries straight on from the one below, in both memories."""
     runs: list[list[int]] = []
     for axis in order:
@@ -42,7 +40,8 @@ def share_out(
             runs[-1][1] *= extents[axis]
         else:
             runs.append([axis, extents[axis]])
-    spans, room = [], group_items
+    spans: list[Span] = []
+    room = group_items
     for axis, extent in runs:
         most = Span(axis, extent, min(extent, room))
         # Rows are shared evenly among the turns, so that fewer turns need a test.

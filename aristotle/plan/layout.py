@@ -11,7 +11,7 @@ from aristotle.kernel.bounds import Range
 from aristotle.kernel.evaluate import evaluate
 from aristotle.kernel.expr import GLOBAL_IDS, LOCAL_IDS
 from aristotle.kernel.kernel import Access, Shape
-from aristotle.plan.banks import ROW_BYTES, WARP, Integers, wavefronts
+from aristotle.plan.banks import BANK_BYTES, ROW_BYTES, WARP, Integers, wavefronts
 from aristotle.plan.box import Box
 from aristotle.plan.view import first_name, step_name
 
@@ -72,9 +72,7 @@ def lay_out(
         # The least padding that comes within a hundredth of the best.
         pads = choices[None, np.argmax(cost <= 1.01 * cost.min())]
     pitches, cells = _pitches(extents, order, pads)
-    uses = tuple(
-        Use(s.access, *(float(cost[0]) for cost in _use_cost(s, pitches, element_bytes))) for s in samples
-    )
+    uses = tuple(Use(s.access, *(float(cost[0]) for cost in _use_cost(s, pitches, element_bytes))) for s in samples)
     copy = float(_copy_wavefronts(copied, pitches, element_bytes)[0])
     return Layout(order, tuple(pitches[0].tolist()), int(cells[0]), uses, copy)
 
@@ -82,9 +80,7 @@ def lay_out(
 def copy_coordinates(extents: list[int], order: tuple[int, ...], lanes: int) -> Integers:
     """The cells of a copy's first few requests: by request, lane and axis."""
     size = prod(extents)
-    numbers = np.minimum(np.arange(min(_SAMPLED_REQUESTS, -(-size // lanes)) * lanes), size - 1).reshape(
-        -1, lanes
-    )
+    numbers = np.minimum(np.arange(min(_SAMPLED_REQUESTS, -(-size // lanes)) * lanes), size - 1).reshape(-1, lanes)
     coordinates = np.zeros((*numbers.shape, len(extents)), dtype=np.int64)
     for axis in order:
         numbers, coordinates[..., axis] = np.divmod(numbers, extents[axis])
@@ -124,26 +120,20 @@ def _samples(box: Box, group: Shape, ranges: Mapping[str, Range]) -> list[_Sampl
         for row, number in enumerate(members):
             for column, axis in enumerate(box.axes):
                 coordinates[row, ..., column] = evaluate(axis.coordinate(number), values)
-        plain = all(
-            view.access.guard is None and all(p.value.op == "name" for p in view.parts) for view in views
-        )
+        plain = all(view.access.guard is None and all(p.value.op == "name" for p in view.parts) for view in views)
         moves = np.zeros((len(LOCAL_IDS), len(box.axes)), dtype=np.int64)
         for column, axis in enumerate(box.axes):
             for part in axis.shares[members[0]][0]:
                 if part.value.text in LOCAL_IDS:
                     moves[LOCAL_IDS.index(part.value.text), column] += part.factor // axis.unit
-        coordinates = coordinates.reshape(len(members) * count, len(lanes), len(box.axes))
-        samples.append(
-            _Sample(views[0].access, coordinates, moves, count, prod(count for _, count in steps), plain)
-        )
+        requests = coordinates.reshape(len(members) * count, len(lanes), len(box.axes))
+        samples.append(_Sample(views[0].access, requests, moves, count, prod(count for _, count in steps), plain))
     return samples
 
 
 def _copy_wavefronts(coordinates: Integers, pitches: Integers, element_bytes: int) -> Any:
-    cells = np.moveaxis(coordinates @ pitches.T, -1, 0)
-    return (
-        wavefronts(cells.reshape(-1, cells.shape[-1]), element_bytes).reshape(len(pitches), -1).mean(axis=1)
-    )
+    cells = (coordinates @ pitches.T).transpose(2, 0, 1)
+    return wavefronts(cells.reshape(-1, cells.shape[-1]), element_bytes).reshape(len(pitches), -1).mean(axis=1)
 
 
 def _use_cost(sample: _Sample, pitches: Integers, element_bytes: int) -> tuple[Any, Any]:
@@ -153,16 +143,21 @@ def _use_cost(sample: _Sample, pitches: Integers, element_bytes: int) -> tuple[A
     """
     own = np.sort(pitches @ sample.coordinates[:, 0].T, axis=1)
     chosen = sample.coordinates[:: -(-len(sample.coordinates) // _SAMPLED_REQUESTS)]
-    cells = np.moveaxis(chosen @ pitches.T, -1, 0)
+    if sample.may_widen and element_bytes >= BANK_BYTES:
+        chosen = chosen[:1]  # the others are the same request, moved by whole words
+    cells = (chosen @ pitches.T).transpose(2, 0, 1)
     requests = np.zeros(len(pitches))
     passes = np.zeros(len(pitches))
     for width in (1, 2, 4, 8, 16):
+        aligned = (pitches @ sample.moves.T % width == 0).all(axis=1)
+        if not aligned.any():
+            break
         if width > 1 and (not sample.may_widen or width * element_bytes > _WIDEST_LOAD_BYTES):
             break
-        count = (1 + np.count_nonzero(np.diff(own // width), axis=1)) / sample.steps
+        count = (1 + (own[:, 1:] // width != own[:, :-1] // width).sum(axis=1)) / sample.steps
         if not sample.may_widen:
             count = np.full(len(pitches), len(sample.coordinates) / sample.steps)
-        joins = (pitches @ sample.moves.T % width == 0).all(axis=1) & ((count < requests) | (width == 1))
+        joins = aligned & ((count < requests) | (width == 1))
         if joins.any():
             each = wavefronts(cells[joins].reshape(-1, cells.shape[-1]) // width, width * element_bytes)
             requests[joins] = count[joins]

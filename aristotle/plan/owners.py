@@ -20,9 +20,7 @@ def owners(box: Box, group: Shape) -> dict[str, Expr]:
     extents = {part.value.text: part.extent for part in first.parts}
     if any(side > 1 and id_ not in extents for id_, side in zip(LOCAL_IDS, group, strict=True)):
         raise UnstageableError(f"several work-items may write the same element of {array}")
-    irregular = UnstageableError(
-        f"the stores to {array} leave gaps or overlap, so no tile can be written back whole"
-    )
+    irregular = UnstageableError(f"the stores to {array} leave gaps or overlap, so no tile can be written back whole")
     if any(part.value.op != "name" or not part.direction.is_linear for part in first.parts):
         raise irregular
     if any(view.parts != first.parts or view.access[2:] != first.access[2:] for view in box.views):
@@ -32,17 +30,13 @@ def owners(box: Box, group: Shape) -> dict[str, Expr]:
     inverse = {}
     for number, axis in enumerate(box.axes):
         for part in axis.shares[0][0]:
-            digit = apply(
-                "%", apply("/", name(coordinate_name(number)), abs(part.factor) // axis.unit), part.extent
-            )
+            digit = apply("%", apply("/", name(coordinate_name(number)), abs(part.factor) // axis.unit), part.extent)
             inverse[part.value.text] = digit if part.factor > 0 else const(part.extent - 1) - digit
     # The tile is small, so try every writer rather than reason about digits.
     writers = dict(zip(extents, np.indices(tuple(extents.values())), strict=True))
     written = np.zeros([axis.extent for axis in box.axes], dtype=bool)
     for access in range(len(box.views)):
-        cells = {
-            coordinate_name(n): evaluate(axis.coordinate(access), writers) for n, axis in enumerate(box.axes)
-        }
+        cells = {coordinate_name(n): evaluate(axis.coordinate(access), writers) for n, axis in enumerate(box.axes)}
         written[tuple(cells.values())] = True
         if any(np.any(evaluate(inverse[id_], cells) != writers[id_]) for id_ in writers):
             raise irregular

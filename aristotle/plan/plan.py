@@ -67,9 +67,7 @@ class Plan(NamedTuple):
             or kernel.trips[block.loops[-1].name][1] < _FEWEST_PACED_ROWS
         ):
             return False
-        local = {
-            view.access for tile in self.filled(None) for view in tile.box.views if not view.access.guard
-        }
+        local = {view.access for tile in self.filled(None) for view in tile.box.views if not view.access.guard}
         return all(local.issuperset(part.reads) and not part.writes for part in block.walk())
 
     def summary(self) -> dict[str, Any]:

@@ -88,11 +88,7 @@ def _boxes(
     if (slanted := [skewed(one) for one in views]) != views:
         # A diagonal uses little of its bounding box, but a tile that follows it is not filled by rows.
         along = cluster(slanted)
-        found = (
-            along
-            if _SKEW_SAVING * sum(box.size for box in along) <= sum(box.size for box in found)
-            else found
-        )
+        found = along if _SKEW_SAVING * sum(box.size for box in along) <= sum(box.size for box in found) else found
     tempting = [box for box in found if box.is_tempting(group[0] * group[1] * group[2])]
     return tuple(tempting if tempting and accesses[0].mode == "read" else found)
 
@@ -127,9 +123,7 @@ def _check_write_back(kernel: Kernel, box: Box) -> None:
     access, frame = box.views[0][:2]
     array = access.array.name
     if len(box.views) < len(kernel.arrays[access.array]):
-        raise UnstageableError(
-            f"the stores to {array} are far apart and may overlap; give each its own array"
-        )
+        raise UnstageableError(f"the stores to {array} are far apart and may overlap; give each its own array")
     owners(box, kernel.group)
     inside = [loop.name for loop in access.loops]
     inside = inside[inside.index(frame.cut) + 1 :] if frame.cut else inside

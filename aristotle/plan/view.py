@@ -1,6 +1,7 @@
 """One access as a work-group sees it: what stays fixed between two fills, and what moves."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from aristotle.errors import AristotleError
@@ -74,16 +75,10 @@ class View(NamedTuple):
     local_names: dict[str, Expr]  # global ids and loop variables, in local ids and steps
 
 
-def view(
-    access: Access, frame: Frame, group: Shape, sizes: frozenset[str], ranges: Mapping[str, Range]
-) -> View:
+def view(access: Access, frame: Frame, group: Shape, sizes: frozenset[str], ranges: Mapping[str, Range]) -> View:
     """`ranges` is only read for an index that is not linear."""
-    names: dict[str, Expr] = {}
-    extents: dict[str, int] = {}
-    for global_id, local_id, group_id, side in zip(GLOBAL_IDS, LOCAL_IDS, GROUP_IDS, group, strict=True):
-        names[local_id] = name(local_id) if side > 1 else ZERO
-        names[global_id] = name(group_id) * side + names[local_id]
-        extents[local_id] = side
+    names = dict(_local_ids(group))
+    extents = dict(zip(LOCAL_IDS, group, strict=True))
     steps = dict(frame.steps)
     for loop in access.loops:
         if loop.name in steps:
@@ -98,13 +93,20 @@ def view(
     return View(access, frame, base, tuple(splitter.parts), splitter.offsets, names)
 
 
+@lru_cache(maxsize=256)
+def _local_ids(group: Shape) -> dict[str, Expr]:
+    names = {}
+    for global_id, local_id, group_id, side in zip(GLOBAL_IDS, LOCAL_IDS, GROUP_IDS, group, strict=True):
+        names[local_id] = name(local_id) if side > 1 else ZERO
+        names[global_id] = name(group_id) * side + names[local_id]
+    return names
+
+
 def skewed(straight: View) -> View:
     """The same access, with an id that moves along several directions given one direction of its own."""
     by_value: dict[tuple[Expr, Direction | None], list[Part]] = {}
     for part in straight.parts:
-        by_value.setdefault((part.value, None if part.direction.is_linear else part.direction), []).append(
-            part
-        )
+        by_value.setdefault((part.value, None if part.direction.is_linear else part.direction), []).append(part)
     parts = []
     for first, *others in by_value.values():
         if others and first.direction.is_linear:
@@ -165,9 +167,7 @@ class _Splitter:
             if sum(abs(part.factor) * (self.extents[part.atom.text] - 1) for part in moving) < high - low:
                 template = _replace(local, inner, join(fixed) + HOLE) * term.scale * term.factor
                 wrapped = Direction(template, term.scale * term.factor, is_linear=False)
-                self.parts += [
-                    Part(wrapped, part.factor, part.atom, self.extents[part.atom.text]) for part in moving
-                ]
+                self.parts += [Part(wrapped, part.factor, part.atom, self.extents[part.atom.text]) for part in moving]
                 self.shift(wrapped, offset)
                 return
         self.parts.append(Part(direction, term.factor, local - low, high - low + 1))
@@ -214,6 +214,4 @@ class _Splitter:
 def _replace(expr: Expr, old: Expr, new: Expr) -> Expr:
     if expr == old:
         return new
-    return (
-        apply(expr.op, *(_replace(operand, old, new) for operand in expr.operands)) if expr.operands else expr
-    )
+    return apply(expr.op, *(_replace(operand, old, new) for operand in expr.operands)) if expr.operands else expr

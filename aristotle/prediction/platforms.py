@@ -123,16 +123,10 @@ def _named(wanted: object, field: str) -> Known:
     if len(matches) == 1:
         return matches[0]
     if matches:
-        raise InputError(
-            field, f"{quoted(wanted)} could be {' or '.join(known.name for known in matches)}; say which"
-        )
+        raise InputError(field, f"{quoted(wanted)} could be {' or '.join(known.name for known in matches)}; say which")
     if unready := [name for name in _unready() if text in name]:
-        raise InputError(
-            field, f"{unready[0]} has too few pairs of today's generator; run `aristotle collect`"
-        )
-    raise InputError(
-        field, f"unknown platform {quoted(wanted)}; {suggestion(text, (k.name for k in candidates))}"
-    )
+        raise InputError(field, f"{unready[0]} has too few pairs of today's generator; run `aristotle collect`")
+    raise InputError(field, f"unknown platform {quoted(wanted)}; {suggestion(text, (k.name for k in candidates))}")
 
 
 def _unready() -> list[str]:

@@ -50,23 +50,17 @@ class Weighed(NamedTuple):
     @property
     def best(self) -> Option | None:
         """The fastest of the options that can be trusted, if there is one."""
-        return max(
-            self.options.values(), key=lambda option: (option.doubt is None, option.speedup), default=None
-        )
+        return max(self.options.values(), key=lambda option: (option.doubt is None, option.speedup), default=None)
 
     @property
     def refusal(self) -> str:
-        return next(
-            iter(self.refusals.values()), "there is nothing to stage, with no reads and no scattered stores"
-        )
+        return next(iter(self.refusals.values()), "there is nothing to stage, with no reads and no scattered stores")
 
 
 def planner_for(kernel: Kernel, platform: Platform) -> Planner:
     most = platform.device.group_items
     if kernel.group_items > most:
-        raise InputError(
-            "group", f"has {kernel.group_items} work-items and {platform.name} runs {most} at most"
-        )
+        raise InputError("group", f"has {kernel.group_items} work-items and {platform.name} runs {most} at most")
     return Planner(kernel, platform.recipe, platform.device.local_bytes)
 
 
@@ -85,15 +79,11 @@ def weigh(kernel: Kernel, known: Known) -> Weighed:
     for array in arrays:
         attempt((array,))
     stageable = [plan.stage[0] for plan in plans]
-    for size in range(
-        2 if len(stageable) <= _MOST_FOR_ALL_SUBSETS else len(stageable) - 1, len(stageable) + 1
-    ):
+    for size in range(2 if len(stageable) <= _MOST_FOR_ALL_SUBSETS else len(stageable) - 1, len(stageable) + 1):
         for stage in combinations(stageable, size):
             attempt(stage)
     streams = Streams(kernel)
-    return Weighed(
-        streams, arrays, {option.plan.stage: option for option in _options(streams, plans, known)}, refusals
-    )
+    return Weighed(streams, arrays, {option.plan.stage: option for option in _options(streams, plans, known)}, refusals)
 
 
 def _options(streams: Streams, plans: list[Plan], known: Known) -> list[Option]:
@@ -114,9 +104,7 @@ def _options(streams: Streams, plans: list[Plan], known: Known) -> list[Option]:
             doubted = doubt(log(speedup), margin, forecast.strangeness[number])
             option = Option(plan, speedup, margin, naive_times[0], "modelled", doubted, "")
         before, after = (known.resources[resource] for resource in busiest[number])
-        reason = bottleneck(
-            verdict(_rounded(option.speedup)), before, after, known.platform.device.kind == "cpu"
-        )
+        reason = bottleneck(verdict(_rounded(option.speedup)), before, after, known.platform.device.kind == "cpu")
         options.append(option._replace(reason=_sentence(option.doubt) if option.doubt else reason))
     return options
 
@@ -127,7 +115,8 @@ def _measured(kernel: Kernel, plans: Sequence[Plan], known: Known) -> dict[tuple
         return {}
     ours, theirs = array_texts(kernel), array_texts(stored_kernel(pairs[0].description))
     found = {stage_key(theirs, pair.stage): pair for pair in pairs}
-    return {plan.stage: found[key] for plan in plans if (key := stage_key(ours, plan.stage)) in found}
+    matches = ((plan, found.get(stage_key(ours, plan.stage))) for plan in plans)
+    return {plan.stage: pair for plan, pair in matches if pair and pair.is_of(plan)}
 
 
 def unknown_answer(described: Described, known: Known, why: str) -> Prediction:

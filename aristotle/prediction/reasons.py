@@ -25,9 +25,7 @@ def bottleneck(verdict: Verdict, before: str, after: str, is_cpu: bool) -> str:
     limits = _CPU_LIMITS if is_cpu else _GPU_LIMITS
     start = f"The naive kernel is bound mainly by {limits[before]}"
     if verdict == "gain":
-        return (
-            f"{start}; staging relieves that." if before == after else f"{start}; staged, by {limits[after]}."
-        )
+        return f"{start}; staging relieves that." if before == after else f"{start}; staged, by {limits[after]}."
     if verdict == "similar":
         return (
             f"{start}; what staging saves and what it adds come out even."
@@ -47,13 +45,9 @@ def pattern(streams: Streams, plan: Plan, is_cpu: bool) -> str:
     views = [view for tile in tiles for view in tile.box.views]
     uses = kernel.group_items * sum(prod(count for _, count in view.frame.steps) for view in views)
     reuse = uses / sum(tile.box.size for tile in tiles)
-    facts = [
-        f"each staged element is used {reuse:.3g} times" if reuse > 1.05 else "no staged element is reused"
-    ]
+    facts = [f"each staged element is used {reuse:.3g} times" if reuse > 1.05 else "no staged element is reused"]
     if is_cpu:
-        facts += [f"a work-item's accesses are {busiest.walk_bytes:,} bytes apart"] * (
-            busiest.walk_bytes >= 64
-        )
+        facts += [f"a work-item's accesses are {busiest.walk_bytes:,} bytes apart"] * (busiest.walk_bytes >= 64)
     else:
         facts += _request_facts(busiest, plan)
     text = "; ".join(facts)

@@ -24,16 +24,14 @@ def decode_request(data: bytes, source: str) -> dict[str, Any]:
     except InputError:
         raise
     except ValueError as error:
-        raise InputError(
-            source, f'is not JSON ({error}); it should look like {{"maps": ["MAP-408"]}}'
-        ) from None
+        raise InputError(source, f'is not JSON ({error}); it should look like {{"maps": ["MAP-408"]}}') from None
 
 
 def _without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key, value in members:
         if key in found:
-            raise InputError(quoted(key), "is given twice in one object; keep one")
+            raise InputError(quoted(key)[1:-1], "is given twice in one object; keep one")
         found[key] = value
     return found
 

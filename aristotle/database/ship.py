@@ -1,0 +1,25 @@
+"""Turns a data folder with one platform into a shipped database, named for its file.
+
+python -m aristotle.database.ship FOLDER/measurements.sqlite mapdb/h100.sqlite
+"""
+
+import sys
+from pathlib import Path
+
+from aristotle.database.connection import connect
+from aristotle.database.reading import platform_names
+from aristotle.errors import AristotleError
+
+
+def ship(source: Path, target: Path) -> None:
+    with connect(source) as connection:
+        if len(platform_names(connection)) != 1:
+            raise AristotleError(f"{source} must hold one platform; collect it into a new $ARISTOTLE_HOME")
+        target.unlink(missing_ok=True)
+        connection.execute("VACUUM INTO ?", (str(target),))
+    with connect(target) as connection, connection:
+        connection.execute("UPDATE platforms SET name = ?", (target.stem,))
+
+
+if __name__ == "__main__":
+    ship(*map(Path, sys.argv[1:3]))

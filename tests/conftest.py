@@ -1,0 +1,52 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from aristotle.cli.main import main
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("ARISTOTLE_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("ARISTOTLE_PLATFORM", raising=False)
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def cpu_number():
+    """Fails, and does not skip, where PoCL is missing."""
+    from aristotle.measure.devices import choose_device
+
+    return choose_device("cpu")
+
+
+@pytest.fixture(scope="session")
+def cpu(cpu_number):
+    from aristotle.measure.devices import find_devices
+
+    return find_devices()[cpu_number]
+
+
+@pytest.fixture(scope="session")
+def bench(cpu):
+    from aristotle.measure.bench import Bench
+
+    return Bench(cpu)
+
+
+@pytest.fixture
+def run(capsys):
+    """The command line: its exit status, standard output and standard error."""
+
+    def call(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return call

@@ -1,0 +1,127 @@
+import json
+import subprocess
+import sys
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from jsonschema import validate
+
+import aristotle
+from aristotle.server.app import create_app
+from aristotle.server.openapi import document
+
+REQUEST = {"platform": "h100", "grid": [2048, 2048], "group": [16, 16], "maps": ["MAP-205", "MAP-302"]}
+GENERAL = {
+    "maps": [
+        {"emap": 8, "imap": "block", "radius": 2},
+        {"name": "b", "index": "x*n + k", "loops": {"k": "n"}, "type": "float"},
+        {"name": "out", "index": "x*n + y", "mode": "write"},
+        {"name": "table", "index": "random", "extent": 256, "loops": {"round": 14}, "space": "constant"},
+    ]
+}
+
+words = st.sampled_from(["x", "n", "k", "random", "x*n + k", "MAP-408", "float", "write", "block", "16x16", "h100", ""])
+keys = st.sampled_from(
+    [
+        "index",
+        "loops",
+        "name",
+        "k",
+        "n",
+        "emap",
+        "imap",
+        "radius",
+        "stop",
+        "step",
+        "extent",
+        "plain",
+        "mode",
+        "guard",
+        "type",
+    ]
+)
+anything = st.recursive(
+    st.one_of(st.none(), st.booleans(), st.integers(), st.integers(0, 16), st.floats(), st.text(max_size=4), words),
+    lambda inner: st.one_of(st.lists(inner, max_size=3), st.dictionaries(keys, inner, max_size=3)),
+    max_leaves=6,
+)
+
+
+@pytest.fixture(scope="module")
+def client():
+    return create_app().test_client()
+
+
+def conforms(value, schema):
+    validate(value, {"$ref": f"#/components/schemas/{schema}", **json.loads(json.dumps(document()))})
+
+
+@pytest.mark.parametrize("body", [REQUEST, GENERAL, {"maps": [{"index": "x", "mode": "write"}]}])
+def test_the_answer_is_pythons_and_as_documented(client, body):
+    answer = client.post("/predict", data=json.dumps(body)).json
+    assert answer == aristotle.predict(**body).to_dict()
+    conforms(body, "Request")
+    conforms(answer, "Prediction")
+
+
+def test_every_route_is_documented(client):
+    assert set(client.get("/openapi.json").json["paths"]) == {
+        rule.rule for rule in client.application.url_map.iter_rules()
+    }
+    assert client.get("/health").json == {"status": "ok"}
+    conforms(client.get("/maps").json[0], "Map")
+    conforms(client.get("/platforms").json[0], "Platform")
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "field"),
+    [
+        (b"", 400, "body"),
+        (b"\xff\xfe\xfd", 400, "body"),
+        (b"[]", 400, "body"),
+        pytest.param(b"[" * 100_000, 400, "body", id="deep"),
+        pytest.param(b" " * 300_000, 413, "body", id="large"),
+        (b'{"maps": ["408"], "maps": []}', 400, "maps"),
+        (b'{"maps": ["408"], "grid": [NaN, 1]}', 400, "grid"),
+        (b'{"maps": [{"index": "open(1)"}]}', 400, "maps[0].index"),
+        (b'{"maps": ["408"], "platform": "\\ud800"}', 400, "platform"),
+    ],
+)
+def test_bad_requests(client, body, status, field):
+    response = client.post("/predict", data=body)
+    assert (response.status_code, response.json["field"]) == (status, field)
+    conforms(response.json, "Error")
+
+
+def test_wrong_routes_answer_in_json(client):
+    assert [(r.status_code, r.is_json) for r in (client.get("/predict"), client.get("/nothing"))] == [
+        (405, True),
+        (404, True),
+    ]
+
+
+@settings(max_examples=400)
+@given(st.sampled_from([*REQUEST, "args", "ops", "guard", "runtime_args", "may_alias"]) | keys, anything)
+def test_no_value_in_any_field_gives_a_500(client, field, value):
+    entry = {"index": "x*n + k", "loops": {"k": 9}}
+    for body in (
+        {"maps": [entry], field: value},
+        {"maps": [{**entry, field: value}]},
+        {"maps": [{"emap": 8, "imap": 4, field: value}]},
+    ):
+        assert client.post("/predict", data=json.dumps(body)).status_code in (200, 400)
+
+
+def test_serve_listens_on_loopback():
+    with subprocess.Popen(
+        [sys.executable, "-m", "aristotle", "serve", "--port", "0"], stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            address = server.stderr.readline().split()[-1]
+            assert address.startswith("http://127.0.0.1:")
+            with build_opener(ProxyHandler({})).open(f"{address}/predict", json.dumps(REQUEST).encode()) as response:
+                assert json.load(response)["verdict"] == "gain"
+        finally:
+            server.kill()
