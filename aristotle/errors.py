@@ -30,5 +30,5 @@ def suggestion(given: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     names = list(known)
-    nearest = get_close_matches(given[:60], names, n=1, cutoff=0.5)
+    nearest = get_close_matches(given[:60], names, n=1, cutoff=0.6)
     return f"did you mean {nearest[0]}?" if nearest else f"use one of {', '.join(names)}"

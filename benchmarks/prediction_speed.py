@@ -49,7 +49,8 @@ def time_calls(name: str, requests: list[dict[str, Any]]) -> None:
         start = perf_counter()
         aristotle.predict(**request)
         times.append(1000 * (perf_counter() - start))
-    print(f"{name}: {{:.2f}} ms at the median, {{:.2f}} ms at the 90th percentile".format(*np.percentile(times, [50, 90])))
+    median, slow = np.percentile(times, [50, 90])
+    print(f"{name}: {median:.2f} ms at the median, {slow:.2f} ms at the 90th percentile")
 
 
 def time_command() -> None:

@@ -30,12 +30,7 @@ def run_generate(options: Namespace) -> None:
     ]
     sizes = {arg: kernel.sizes[arg] for arg in sorted(kernel.runtime_args)}
     if options.format == "json":
-        launch = {
-            "grid": kernel.launch_grid,
-            "group": kernel.group,
-            "buffers": arguments,
-            "runtime_args": sizes,
-        }
+        launch = {"grid": kernel.launch_grid, "group": kernel.group, "buffers": arguments, "runtime_args": sizes}
         planned = {"platform": known.name, "stage": plan.stage, "local_bytes": plan.local_bytes}
         print_json({**planned, **launch, "naive": head + naive, "staged": head + staged})
         return

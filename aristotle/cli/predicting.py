@@ -43,14 +43,7 @@ def run_compare(options: Namespace) -> None:
         print_json([prediction.to_dict() for prediction in predictions])
         return
     rows = [
-        (
-            p.platform,
-            p.verdict,
-            _times(p.speedup),
-            _interval(p),
-            ",".join(p.stage),
-            p.basis if p.stage else p.reason,
-        )
+        (p.platform, p.verdict, _times(p.speedup), _interval(p), ",".join(p.stage), p.basis if p.stage else p.reason)
         for p in predictions
     ]
     print_table([("platform", "verdict", "speed-up", "90% interval", "stage", "basis"), *rows])

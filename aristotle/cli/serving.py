@@ -13,9 +13,9 @@ from aristotle.errors import InputError
 from aristotle.prediction.request import MAX_REQUEST_BYTES
 from aristotle.server.app import create_app
 
-# Predicting holds Python's lock, so cores are used through processes, and threads only cover for a slow request.
+# Predicting holds Python's lock, so cores are used through processes; a second thread only slows the first.
 _USUAL_PROCESSES = 2
-_THREADS = 2
+_THREADS = 1
 # Up to here the application refuses a large body in JSON; past it waitress refuses without buffering it.
 _BUFFERED_BYTES = 64 * MAX_REQUEST_BYTES
 

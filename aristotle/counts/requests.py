@@ -41,13 +41,9 @@ def count_requests(indices: Integers, element_bytes: int, taking_part: Any = Non
             indices = np.where(taking_part, indices, stand_in)[rows]
     count = len(indices)
     blocks = np.sort(indices, axis=1) * element_bytes >> _SHIFTS
-    elements, sectors, lines = (1 + np.count_nonzero(new) / count for new in blocks[..., 1:] != blocks[..., :-1])
+    elements, sectors, lines = (1 + int(np.count_nonzero(new)) / count for new in blocks[..., 1:] != blocks[..., :-1])
     return Request(
-        elements,
-        sectors,
-        lines,
-        int(wavefronts(indices, element_bytes, is_local=False).sum()) / count,
-        issued,
+        elements, sectors, lines, int(wavefronts(indices, element_bytes, is_local=False).sum()) / count, issued
     )
 
 

@@ -3,9 +3,15 @@
 from math import prod
 from typing import NamedTuple
 
+import numpy as np
+
 from aristotle.counts.footprint import Footprint
 from aristotle.counts.requests import SECTOR_BYTES
+from aristotle.kernel.evaluate import evaluate
 from aristotle.kernel.kernel import Array, Kernel
+
+# Points spread evenly over a unit cube, by steps that never repeat.
+_SCATTERED = np.sqrt([[2], [3], [5]]) * np.arange(1, 257) % 1
 
 
 class Traffic(NamedTuple):
@@ -20,6 +26,8 @@ class Traffic(NamedTuple):
     integers: bool  # no floating point, so sums can be reordered
     has_runtime_sizes: bool
     is_guarded: bool
+    arrays: int
+    items_per_active: float  # 1 when every work-item passes the kernel's guard
 
 
 def traffic(kernel: Kernel, footprints: dict[Array, Footprint]) -> Traffic:
@@ -46,4 +54,14 @@ def traffic(kernel: Kernel, footprints: dict[Array, Footprint]) -> Traffic:
         integers,
         bool(kernel.runtime_args),
         bool(kernel.active),
+        len(footprints),
+        _items_per_active(kernel),
     )
+
+
+def _items_per_active(kernel: Kernel) -> float:
+    if kernel.guard is None:
+        return 1
+    items = (_SCATTERED * np.array(kernel.grid)[:, None]).astype(np.int64)
+    passing = np.mean(evaluate(kernel.guard, kernel.values_for(items)) != 0)
+    return 1 / max(float(passing), 1 / _SCATTERED.shape[1])

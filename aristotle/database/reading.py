@@ -83,7 +83,9 @@ def pairs(connection: Connection, platform: str, run: int = MAIN_RUN, key: str |
 
 
 def kernel_keys(connection: Connection) -> frozenset[str]:
-    return frozenset(key for (key,) in connection.execute("SELECT key FROM kernels"))
+    # One row is ten times as quick as thousands, which shows in a command's start-up.
+    (keys,) = connection.execute("SELECT coalesce(group_concat(key), '') FROM kernels").fetchone()
+    return frozenset(keys.split(","))
 
 
 def totals(connection: Connection, platform: str) -> Totals:

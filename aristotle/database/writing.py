@@ -15,7 +15,7 @@ from aristotle.database.reading import stored_kernel
 from aristotle.database.records import Device, Failure, Pair, Rates
 from aristotle.generate import GENERATOR_VERSION
 from aristotle.kernel.describe import describe
-from aristotle.kernel.identity import array_texts, kernel_key
+from aristotle.kernel.identity import kernel_key, matching_arrays
 from aristotle.kernel.kernel import Kernel
 from aristotle.plan.recipe import Recipe
 
@@ -117,6 +117,4 @@ class Recorder:
         kernel_id, stored = self._connection.execute(
             "SELECT id, description FROM kernels WHERE key = ?", (key,)
         ).fetchone()
-        twin = kernel if stored == text else stored_kernel(stored)
-        ours, theirs = (sorted(texts, key=texts.__getitem__) for texts in (array_texts(kernel), array_texts(twin)))
-        return kernel_id, dict(zip(ours, theirs, strict=True))
+        return kernel_id, matching_arrays(kernel, kernel if stored == text else stored_kernel(stored))

@@ -94,11 +94,7 @@ class _Emitter:
         for size, value in kernel.sizes.items():
             if size in used - kernel.runtime_args:
                 out.line(f"const int {out.identifier(size)} = {value};")
-        for ids, call in (
-            (GLOBAL_IDS, "get_global_id"),
-            (LOCAL_IDS, "get_local_id"),
-            (GROUP_IDS, "get_group_id"),
-        ):
+        for ids, call in ((GLOBAL_IDS, "get_global_id"), (LOCAL_IDS, "get_local_id"), (GROUP_IDS, "get_group_id")):
             for axis, id_ in enumerate(ids):
                 for_tiles = self.plan.tiles and (kernel.grid[axis] > 1 or GLOBAL_IDS[axis] in used)
                 if id_ in used or (for_tiles and ids != GLOBAL_IDS):

@@ -9,7 +9,6 @@ from aristotle.generate.buffers import buffers
 from aristotle.generate.sums import DECAY, DRIFT
 from aristotle.kernel.element import Element
 from aristotle.kernel.evaluate import evaluate, scramble
-from aristotle.kernel.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS
 from aristotle.kernel.kernel import Access, Array, Block, Kernel, Ops
 from aristotle.plan.arithmetic import place_arithmetic
 
@@ -72,9 +71,7 @@ class _Interpreter:
 
     def run(self, items: NDArray[np.int64]) -> list[Expected]:
         kernel = self.kernel
-        group = np.array(kernel.group)[:, None]
-        ids = zip(GLOBAL_IDS + LOCAL_IDS + GROUP_IDS, [*items, *(items % group), *(items // group)], strict=True)
-        values: dict[str, Any] = {**kernel.sizes, **dict(ids)}
+        values = kernel.values_for(items)
         running = np.ones(items.shape[1], dtype=bool)
         if kernel.guard:
             running &= evaluate(kernel.guard, values) != 0

@@ -122,8 +122,7 @@ def _launch(given: dict[str, Any], used: frozenset[str], planar: bool, assumed: 
         raise InputError("group", f"has {prod(group)} work-items, more than any device runs; GPUs take 1024")
     if any(side > items for side, items in zip(_padded(group), _padded(grid), strict=True)):
         raise InputError(
-            "group",
-            f"{shape_text(group)} does not fit in the grid {shape_text(grid)}; the grid counts work-items",
+            "group", f"{shape_text(group)} does not fit in the grid {shape_text(grid)}; the grid counts work-items"
         )
     return _padded(grid), _padded(group)
 

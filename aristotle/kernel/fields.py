@@ -25,6 +25,8 @@ def as_object(value: Any, field: str, known: Collection[str] | None = None) -> d
 
 
 def as_integer(value: Any, field: str, low: int, high: int) -> int:
+    if isinstance(value, str) and re.fullmatch(r"\s*-?[0-9]{1,18}\s*", value):
+        value = int(value)
     whole = isinstance(value, int | Integral) or (isinstance(value, float) and value.is_integer())
     if isinstance(value, bool) or not whole or not low <= value <= high:
         raise InputError(field, f"must be a whole number from {low} to {high}, not {quoted(value)}")
@@ -41,8 +43,7 @@ def as_choice(value: Any, field: str, choices: Collection[str]) -> Any:
 def as_name(value: Any, field: str) -> str:
     if not isinstance(value, str) or not NAME.fullmatch(value):
         raise InputError(
-            field,
-            f"{quoted(value)} is not a name; use a letter, then up to 39 letters, digits or underscores",
+            field, f"{quoted(value)} is not a name; use a letter, then up to 39 letters, digits or underscores"
         )
     return value
 
@@ -61,8 +62,8 @@ def as_expression(value: Any, field: str) -> Expr:
 
 def as_sizes(value: Any, field: str, largest: int) -> tuple[int, ...]:
     """One to three sizes, from a list, a number, or text such as `16x16` or `16,16`."""
-    if isinstance(value, str) and re.fullmatch(r"\s*\d{1,18}(\s*[,xX\u00d7* ]\s*\d{1,18}){0,2}\s*", value[:200]):
-        value = [int(size) for size in re.findall(r"\d+", value[:200])]
+    if isinstance(value, str):
+        value = re.split(r"[,xX\u00d7*]", value, maxsplit=3) if len(value) < 100 else value
     elif isinstance(value, int | Integral):
         value = [value]
     if not isinstance(value, list | tuple) or not 1 <= len(value) <= 3:

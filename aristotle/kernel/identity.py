@@ -1,6 +1,5 @@
 """When two kernels are the same, and when they are of one family."""
 
-from collections.abc import Collection
 from hashlib import blake2b
 
 from aristotle.kernel.evaluate import evaluate
@@ -11,7 +10,7 @@ from aristotle.kernel.linear import terms
 _ROLES = dict(zip(GLOBAL_IDS + LOCAL_IDS + GROUP_IDS, GLOBAL_IDS * 3, strict=True))
 
 
-def array_texts(kernel: Kernel) -> dict[str, str]:
+def _array_texts(kernel: Kernel) -> dict[str, str]:
     """Each array's accesses, spelled out without its name."""
     return {
         array.name: f"{array.element.name} {array.space} " + "; ".join(map(_access_text, accesses))
@@ -27,13 +26,14 @@ def _access_text(access: Access) -> str:
 def kernel_key(kernel: Kernel) -> str:
     """Equal for kernels that differ only in the names and the order of their arrays."""
     facts = (kernel.grid, kernel.group, kernel.args, sorted(kernel.runtime_args), kernel.guard, *kernel.ops)
-    text = repr((*facts, kernel.may_alias, sorted(array_texts(kernel).values())))
+    text = repr((*facts, kernel.may_alias, sorted(_array_texts(kernel).values())))
     return blake2b(text.encode(), digest_size=10).hexdigest()
 
 
-def stage_key(texts: dict[str, str], stage: Collection[str]) -> tuple[str, ...]:
-    """What is staged, in terms that hold for every kernel of the same key."""
-    return tuple(sorted(texts[array] for array in stage))
+def matching_arrays(kernel: Kernel, twin: Kernel) -> dict[str, str]:
+    """What each array is called in another kernel of the same key."""
+    ours, theirs = (sorted(texts, key=texts.__getitem__) for texts in map(_array_texts, (kernel, twin)))
+    return dict(zip(ours, theirs, strict=True))
 
 
 def structures(kernel: Kernel) -> dict[str, str]:

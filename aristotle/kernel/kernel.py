@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import prod
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from aristotle.kernel.bounds import Range, bounds
 from aristotle.kernel.element import Element
@@ -150,6 +150,12 @@ class Kernel:
     def repeats(self, loops: tuple[Loop, ...]) -> float:
         """How often the body of this nest runs in an average work-item."""
         return prod(sum(self.trips[loop.name]) / 2 for loop in loops)
+
+    def values_for(self, items: Any) -> dict[str, Any]:
+        """The sizes, and every id of the work-items whose global ids are the rows of `items`."""
+        local = [ids % side for ids, side in zip(items, self.group, strict=True)]
+        groups = [ids // side for ids, side in zip(items, self.group, strict=True)]
+        return {**self.sizes, **dict(zip(GLOBAL_IDS + LOCAL_IDS + GROUP_IDS, [*items, *local, *groups], strict=True))}
 
     def index_range(self, array: Array) -> Range:
         ends = [end for access in self.arrays[array] for end in bounds(access.index, self.ranges)]

@@ -28,6 +28,7 @@ def occupancy(demand: Demand, traffic: Traffic, platform: Platform) -> Occupancy
     registers = min(registers, _MOST_REGISTERS)
     limit = min(rates.resident_groups, rates.resident_items * _REGISTERS_PER_ITEM // registers // items)
     if demand.local_bytes:
+        # The probe's own groups paid the overhead too, which the 8% gives back.
         limit = min(limit, int(rates.resident_local_bytes * 1.08 / (demand.local_bytes + _LOCAL_OVERHEAD_BYTES)))
     busiest = -(-traffic.groups // platform.device.compute_units)
     groups = max(1, min(limit, busiest))
@@ -38,5 +39,6 @@ def occupancy(demand: Demand, traffic: Traffic, platform: Platform) -> Occupancy
 
 def miss_share(traffic: Traffic, platform: Platform) -> float:
     """Of the arrays' bytes, the share that a repeated launch does not find in the last cache."""
+    # Misses start before the cache is full, and take over at half again its size.
     size = (traffic.read_bytes + traffic.written_bytes) / platform.rates.cache_bytes
     return min(1.0, max(0.0, (size - 0.75) / 0.8))

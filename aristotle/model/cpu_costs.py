@@ -51,12 +51,7 @@ def cpu_costs(d: Demand, traffic: Traffic, platform: Platform) -> list[Cost]:
         ("issue", "narrow_rows", 4, item / min(traffic.group_width, 16)),
         ("issue", "bounds_check", 1, item * traffic.is_guarded),
         ("issue", "iterations", 0.5, item * (d.iterations + d.runtime_iterations) * (not d.barriers)),
-        (
-            "issue",
-            "synchronised_iterations",
-            1,
-            item * (d.iterations + d.runtime_iterations) * bool(d.barriers),
-        ),
+        ("issue", "synchronised_iterations", 1, item * (d.iterations + d.runtime_iterations) * bool(d.barriers)),
         ("issue", "first_barrier", 2, item * bool(d.barriers)),
         ("issue", "barriers", 2, item * d.barriers),
         ("issue", "copied_cells", 1, tick * d.copied_cells),

@@ -1,14 +1,17 @@
 """A variant of a kernel as numbers: its costs for the rules, and its facts for the regressor."""
 
+from array import array
 from dataclasses import fields
-from operator import attrgetter
-from typing import NamedTuple
+from itertools import chain
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from aristotle.counts.demand import Demand, demand
+from aristotle.counts.demand import Demand
 from aristotle.counts.streams import Streams
+from aristotle.counts.tally import tally
 from aristotle.counts.traffic import Traffic, traffic
 from aristotle.database.records import Platform
 from aristotle.model.capacity import Occupancy, miss_share, occupancy
@@ -21,6 +24,7 @@ Floats = NDArray[np.float64]
 
 _DEMANDS = tuple(field.name for field in fields(Demand))
 _read_demand = attrgetter(*_DEMANDS)
+_TIME = itemgetter(3)
 _LAUNCH_FACTS = ("miss_share", "may_alias")
 LAUNCH_FACTS = (*(f"launch_{name}" for name in Traffic._fields), *_LAUNCH_FACTS)
 FACTS = (*_DEMANDS, *(f"resident_{name}" for name in Occupancy._fields), *LAUNCH_FACTS)
@@ -42,7 +46,7 @@ def costs(asked: Demand, moved: Traffic, platform: Platform) -> list[Cost]:
 
 def cost_table(platform: Platform) -> list[Cost]:
     """The costs' resources, names and first multiples."""
-    return costs(Demand(), Traffic(1, 1, 1, 0, 0, 0, 1, False, False, False, False), platform)
+    return costs(Demand(), Traffic._make([1] * len(Traffic._fields)), platform)
 
 
 def count_pairs(streams: Streams, plans: list[Plan], platform: Platform) -> Counted:
@@ -51,8 +55,15 @@ def count_pairs(streams: Streams, plans: list[Plan], platform: Platform) -> Coun
     shared = (*moved, miss_share(moved, platform), kernel.may_alias)
     timed, facts = [], []
     for plan in (NAIVE, *plans):
-        asked = demand(streams, plan)
-        timed.append([cost[3] for cost in costs(asked, moved, platform)])
+        asked = tally(streams, plan)
+        timed.append(tuple(map(_TIME, costs(asked, moved, platform))))
         facts.append((*_read_demand(asked), *occupancy(asked, moved, platform), *shared))
-    pairs = [(0, staged + 1) for staged in range(len(plans))]
-    return Counted(np.array(timed, dtype=float)[pairs,], np.log(np.array(facts, dtype=float) + 0.25)[pairs,])
+    return Counted(_paired(timed), np.log(_paired(facts) + 0.25))
+
+
+def _paired(variants: list[tuple[Any, ...]]) -> Floats:
+    """The first variant beside each of the others."""
+    rows = np.frombuffer(array("d", chain.from_iterable(variants))).reshape(len(variants), -1)
+    pairs = np.empty((len(variants) - 1, 2, rows.shape[1]))
+    pairs[:, 0], pairs[:, 1] = rows[0], rows[1:]
+    return pairs

@@ -21,17 +21,21 @@ def gpu_costs(d: Demand, traffic: Traffic, platform: Platform) -> list[Cost]:
     sector = traffic.groups * SECTOR_BYTES / rates.cache_bytes_per_ns
     missed = miss_share(traffic, platform)
     byte = missed / rates.memory_bytes_per_ns
+    # L1 is what local memory leaves of one array. Once resident groups fill half of it, loads start to miss again.
     nearest_bytes = max(1.15 * rates.resident_local_bytes - resident.groups * d.local_bytes, 16384)
     crowding = min(1.0, max(0.0, resident.groups * d.live_lines * LINE_BYTES / nearest_bytes - 0.5))
     refetched = crowding * max(0.0, warps * d.load_sectors - d.fetched_sectors - d.shared_sectors)
+    # A round waits for memory, not L2, if any of its sectors is the first touch of one that L2 does not hold.
     first_touch = min(1.0, traffic.read_bytes / max(1.0, traffic.groups * d.fetched_sectors * SECTOR_BYTES))
     far = missed * first_touch**0.5
     wait = resident.rounds * (rates.cache_latency_ns + far * (rates.memory_latency_ns - rates.cache_latency_ns))
     step = resident.rounds * rates.local_latency_ns / 7  # one dependent instruction
+    # An array that far-apart groups share is fetched in every round, once it takes most of L2.
     reread = max(0.0, traffic.largest_reread_bytes / rates.cache_bytes - 0.6)
     reread_bytes = min(1.0, reread) * traffic.largest_reread_bytes * (min(traffic.rereads, resident.rounds) - 1)
     wavefronts = d.load_wavefronts + d.local_wavefronts
     operations = d.plain_ops + d.index_ops + d.guard_ops + 4 * d.special_ops
+    # 0 when whole lines are used, 3 when one sector of each is.
     scatter = max(0.0, 4 * d.fetched_lines / max(1.0, d.fetched_sectors) - 1)
     store_scatter = max(0.0, 4 * d.written_lines / max(1.0, d.written_sectors) - 1)
     return [

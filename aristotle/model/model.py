@@ -7,23 +7,11 @@ import numpy as np
 from aristotle.model.features import FACTS, LAUNCH_FACTS, Counted, Floats
 from aristotle.model.rules import Estimate, Rules
 from aristotle.model.trees import Trees
+from aristotle.model.trust import strangeness_of
 
 # Trees learn a squashed residual, so that a few wild kernels do not pull the others.
 _SQUASH = 0.05
 _OWN_FACTS = len(FACTS) - len(LAUNCH_FACTS)
-# How much a factor of e outside what was measured counts. More of the same work is predictable; a
-# group smaller than any measured is not.
-_SIZE_FACTS = ("launch_groups", "resident_rounds", "resident_busiest_groups", "launch_rereads")
-_STRANGENESS = np.array(
-    [
-        2.5
-        if name == "launch_group_items"
-        else 0.2
-        if name in _SIZE_FACTS or name.endswith(("_bytes", "ment", "ing"))
-        else 0.7
-        for name in FACTS
-    ]
-)
 
 
 class Forecast(NamedTuple):
@@ -56,8 +44,7 @@ class Model(NamedTuple):
         estimate = self.core.rules.estimate(counted.costs)
         rows = feature_rows(counted, self.core.rules, estimate)
         log_speedups = self.core.log_speedups(estimate, rows)
-        outside = np.maximum(self.envelope[0] - counted.facts, counted.facts - self.envelope[1])
-        strangeness = np.maximum((outside * _STRANGENESS).max(axis=(1, 2)), 0)
+        strangeness = strangeness_of(counted.facts, self.envelope)
         errors = self.error_trees.predict(error_rows(rows, estimate, log_speedups))
         return Forecast(
             log_speedups,

@@ -7,17 +7,18 @@ from numpy.typing import NDArray
 
 from aristotle.model.features import Floats
 
+# One record for each node, so that a step down a tree costs one cache miss. Above the threshold is the
+# node after `child`. A leaf has an infinite threshold and is its own child.
+_NODE = np.dtype([("threshold", "<f8"), ("feature", "<i4"), ("child", "<i4")])
 _ROWS_AT_ONCE = 512
 
 
 class Trees(NamedTuple):
-    """All nodes of all trees. A leaf has an infinite threshold and is its own first child."""
+    """`roots` counts the trees, whose roots are the first nodes."""
 
-    roots: NDArray[np.intp]
-    features: NDArray[np.intp]
-    thresholds: Floats
-    children: NDArray[np.intp]  # two for each node: at most the threshold, above it
+    nodes: NDArray[Any]
     values: Floats
+    roots: NDArray[np.intp]
     depth: NDArray[np.intp]
     baseline: Floats
 
@@ -25,28 +26,30 @@ class Trees(NamedTuple):
         if len(rows) > _ROWS_AT_ONCE:
             return np.concatenate([self.predict(part) for part in np.array_split(rows, len(rows) // 256)])
         flat, starts = rows.ravel(), np.arange(0, rows.size, rows.shape[1])[:, None]
-        nodes = self.roots[None, :]
+        places = np.arange(int(self.roots))[None, :]
         for _ in range(self.depth):
-            above = flat.take(starts + self.features.take(nodes)) > self.thresholds.take(nodes)
-            nodes = self.children.take(nodes + nodes + above)
-        total: Floats = np.zeros(len(rows)) + self.baseline + self.values.take(nodes).sum(axis=1)
+            nodes = self.nodes.take(places)
+            places = nodes["child"] + (flat.take(starts + nodes["feature"]) > nodes["threshold"])
+        total: Floats = np.zeros(len(rows)) + self.baseline + self.values.take(places).sum(axis=1)
         return total
 
 
 def export_trees(regressor: Any) -> Trees:
     """From a fitted HistGradientBoostingRegressor, which has no public view of its nodes."""
     trees = [predictors[0].nodes for predictors in regressor._predictors]
-    sizes = [len(tree) for tree in trees]
-    roots = np.cumsum([0, *sizes[:-1]])
-    nodes, is_leaf = np.concatenate(trees), np.concatenate(trees)["is_leaf"] != 0
-    children = np.column_stack([nodes["left"], nodes["right"]]) + np.repeat(roots, sizes)[:, None]
-    children[is_leaf] = np.flatnonzero(is_leaf)[:, None]
+    queue = [(tree, tree[0]) for tree in trees]
+    nodes, values = [], []
+    for place, (tree, node) in enumerate(queue):
+        values.append(node["value"] * node["is_leaf"])
+        if node["is_leaf"]:
+            nodes.append((np.inf, 0, place))
+        else:
+            nodes.append((node["num_threshold"], node["feature_idx"], len(queue)))
+            queue += [(tree, tree[node["left"]]), (tree, tree[node["right"]])]
     return Trees(
-        roots,
-        nodes["feature_idx"].astype(np.intp),
-        np.where(is_leaf, np.inf, nodes["num_threshold"]),
-        children.ravel(),
-        np.where(is_leaf, nodes["value"], 0),
-        np.array(nodes["depth"].max(), dtype=np.intp),
+        np.array(nodes, dtype=_NODE),
+        np.array(values),
+        np.array(len(trees)),
+        np.array(max(tree["depth"].max() for tree in trees), dtype=np.intp),
         np.array(regressor._baseline_prediction).reshape(()),
     )

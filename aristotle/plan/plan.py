@@ -73,11 +73,7 @@ class Plan(NamedTuple):
     def summary(self) -> dict[str, Any]:
         """The chunks, and for each tile its array, extents and pitches, fastest axis first."""
         tiles = [
-            [
-                array.name,
-                [box.axes[axis].extent for axis in layout.order],
-                [layout.pitches[a] for a in layout.order],
-            ]
+            [array.name, [box.axes[axis].extent for axis in layout.order], [layout.pitches[a] for a in layout.order]]
             for array, box, layout, *_ in self.tiles
         ]
         return {"chunks": self.chunks, "tiles": tiles}

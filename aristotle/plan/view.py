@@ -6,18 +6,7 @@ from typing import NamedTuple
 
 from aristotle.errors import AristotleError
 from aristotle.kernel.bounds import Range, bounds
-from aristotle.kernel.expr import (
-    GLOBAL_IDS,
-    GROUP_IDS,
-    LOCAL_IDS,
-    ONE,
-    ZERO,
-    Expr,
-    apply,
-    name,
-    substitute,
-    total,
-)
+from aristotle.kernel.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, ZERO, Expr, apply, name, substitute, total
 from aristotle.kernel.kernel import Access, Shape
 from aristotle.kernel.linear import Term, join, terms
 
@@ -119,11 +108,7 @@ def skewed(straight: View) -> View:
 
 class _Splitter:
     def __init__(
-        self,
-        names: dict[str, Expr],
-        extents: dict[str, int],
-        sizes: frozenset[str],
-        ranges: Mapping[str, Range],
+        self, names: dict[str, Expr], extents: dict[str, int], sizes: frozenset[str], ranges: Mapping[str, Range]
     ) -> None:
         self.names = names
         self.extents = extents

@@ -11,7 +11,7 @@ from aristotle.database.reading import Measured, stored_kernel
 from aristotle.database.records import Platform
 from aristotle.errors import InputError
 from aristotle.kernel.description import Described, shape_sides
-from aristotle.kernel.identity import array_texts, kernel_key, stage_key
+from aristotle.kernel.identity import kernel_key, matching_arrays
 from aristotle.kernel.kernel import Kernel
 from aristotle.model.features import count_pairs
 from aristotle.model.scores import verdict
@@ -92,7 +92,8 @@ def _options(streams: Streams, plans: list[Plan], known: Known) -> list[Option]:
     forecast = known.model.forecast(count_pairs(streams, plans, known.platform))
     measured = _measured(streams.kernel, plans, known)
     # One naive kernel has one time, whichever plan it is set against.
-    naive_times = [pair.naive_us for pair in measured.values()] or [exp(forecast.log_naive_ns.mean()) / 1000]
+    modelled_us = exp(sum(forecast.log_naive_ns.tolist()) / len(plans)) / 1000
+    naive_us = next((pair.naive_us for pair in measured.values()), modelled_us)
     busiest = forecast.by_rules.resources.argmax(axis=-1).tolist()
     options = []
     for number, plan in enumerate(plans):
@@ -102,7 +103,7 @@ def _options(streams: Streams, plans: list[Plan], known: Known) -> list[Option]:
         else:
             speedup, margin = exp(forecast.log_speedups[number]), float(forecast.margins[number])
             doubted = doubt(log(speedup), margin, forecast.strangeness[number])
-            option = Option(plan, speedup, margin, naive_times[0], "modelled", doubted, "")
+            option = Option(plan, speedup, margin, naive_us, "modelled", doubted, "")
         before, after = (known.resources[resource] for resource in busiest[number])
         reason = bottleneck(verdict(_rounded(option.speedup)), before, after, known.platform.device.kind == "cpu")
         options.append(option._replace(reason=_sentence(option.doubt) if option.doubt else reason))
@@ -113,9 +114,9 @@ def _measured(kernel: Kernel, plans: Sequence[Plan], known: Known) -> dict[tuple
     pairs = known.measured(kernel_key(kernel))
     if not pairs:
         return {}
-    ours, theirs = array_texts(kernel), array_texts(stored_kernel(pairs[0].description))
-    found = {stage_key(theirs, pair.stage): pair for pair in pairs}
-    matches = ((plan, found.get(stage_key(ours, plan.stage))) for plan in plans)
+    names = matching_arrays(kernel, stored_kernel(pairs[0].description))
+    found = {frozenset(pair.stage): pair for pair in pairs}
+    matches = ((plan, found.get(frozenset(names[array] for array in plan.stage))) for plan in plans)
     return {plan.stage: pair for plan, pair in matches if pair and pair.is_of(plan)}
 
 

@@ -58,7 +58,7 @@ def _request_facts(stream: Stream, plan: Plan) -> list[str]:
     request, access = stream.request, stream.accesses[0]
     least = -(-request.elements * access.array.element.bytes // SECTOR_BYTES)
     facts = []
-    if request.sectors > 1.6 * least:
+    if request.sectors > max(4, 1.6 * least):
         kind = "load" if access.mode == "read" else "store"
         facts.append(f"a warp's {kind} touches {request.sectors:.3g} sectors where {least:.0f} would do")
     uses = [use for tile in plan.tiles for use in tile.layout.uses if use.access.loops == access.loops]

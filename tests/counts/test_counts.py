@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aristotle.counts.demand import demand
 from aristotle.counts.requests import SAMPLES, count_requests, sample_values
 from aristotle.counts.streams import Streams
+from aristotle.counts.tally import tally
 from aristotle.kernel.description import read_description
 from aristotle.kernel.evaluate import evaluate
 from aristotle.plan.banks import wavefronts
@@ -85,7 +85,7 @@ def test_the_sectors_that_a_group_touches(group, rows, columns, stride, element)
 def test_matrix_multiply():
     kernel = kernel_of("205", "302")
     streams = Streams(kernel)
-    naive, staged = demand(streams, NAIVE), demand(streams, plan_of(kernel))
+    naive, staged = tally(streams, NAIVE), tally(streams, plan_of(kernel))
     # The two rows of a warp share a bank, so a takes two passes and b one.
     assert (naive.loads, naive.load_wavefronts, naive.barriers) == (2 * 2048, 3 * 2048, 0)
     assert (staged.loads, staged.barriers) == (2 * 2048 / 16, 2 * 2048 / 32)
@@ -94,5 +94,5 @@ def test_matrix_multiply():
 
 def test_a_sum_in_memory_is_stored_every_iteration_only_if_it_may_alias():
     maps = ("205", {"index": "y*n + x", "loops": {"k": "n"}, "mode": "update"})
-    stores = [demand(Streams(kernel_of(*maps, may_alias=alias)), NAIVE).stores for alias in (False, True)]
+    stores = [tally(Streams(kernel_of(*maps, may_alias=alias)), NAIVE).stores for alias in (False, True)]
     assert stores == [1, 2048]

@@ -31,7 +31,7 @@ def test_random_descriptions_give_pairs_with_equal_outputs(bench, description, r
     assume(trial.plans)
 
 
-@pytest.mark.parametrize("description", islice(spread(Scale(2**19, 0, 2**14, 2**22, 256, True), seed=3), 6))
+@pytest.mark.parametrize("description", list(islice(spread(Scale(2**19, 0, 2**14, 2**22, 256, True), seed=3), 6)))
 def test_kernels_of_the_spread_are_right(bench, description):
     trial = checked(bench, description)
     assert trial.plans and trial.failures == []

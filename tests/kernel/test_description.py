@@ -40,6 +40,11 @@ def test_spellings_of_one_map(spelling):
     assert kernel_of(spelling) == kernel_of("MAP-408")
 
 
+@pytest.mark.parametrize("grid", ["64x32", "64, 32", "64\u00d732", ["64", " 32"], (64.0, 32)])
+def test_spellings_of_one_grid(grid):
+    assert kernel_of("108", grid=grid).grid == (64, 32, 1)
+
+
 @given(descriptions())
 def test_describing_loses_nothing(description):
     kernel = read_description(description).kernel

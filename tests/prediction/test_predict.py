@@ -72,6 +72,7 @@ def test_far_from_the_measurements_the_interval_widens_and_then_the_verdict_is_u
     assert far.interval[1] / far.interval[0] > near.interval[1] / near.interval[0]
     assert (farthest.verdict, farthest.speedup) == ("unknown", None)
     assert aristotle.predict(["408"], group=(1, 1)).verdict == "unknown"
+    assert aristotle.predict(["408"], guard="x < 16").verdict == "unknown"
 
 
 def test_an_array_that_cannot_be_staged_is_unknown_and_the_others_are_judged():
