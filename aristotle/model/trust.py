@@ -32,5 +32,5 @@ def doubt(log_speedup: float, margin: float, strangeness: float) -> str | None:
     if strangeness > _MOST_STRANGENESS:
         return "this kernel or its launch is far from anything measured on this platform"
     if margin > _WIDEST_MARGIN and margin - abs(log_speedup) > log(THRESHOLD):
-        return "kernels like this one have both gained and lost much on this platform"
+        return "the interval holds both a gain and a loss; a longer `aristotle collect` would narrow it"
     return None
