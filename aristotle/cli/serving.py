@@ -21,17 +21,28 @@ _BUFFERED_BYTES = 64 * MAX_REQUEST_BYTES
 
 
 def run_serve(options: Namespace) -> None:
-    is_six = ":" in options.host
-    family = socket.AF_INET6 if is_six else socket.AF_INET
+    processes = options.processes or min(_USUAL_PROCESSES, usable_cores())
     try:
-        listener = socket.create_server((options.host, options.port), family=family)
+        own, *others = _listeners(options.host, options.port, processes)
     except (OSError, TypeError, ValueError) as error:
         raise InputError("--host, --port", f"cannot listen on {options.host}:{options.port} ({error})") from None
-    for _ in range((options.processes or min(_USUAL_PROCESSES, usable_cores())) - 1):
-        get_context("spawn").Process(target=_serve_beside, args=(listener,), daemon=True).start()
-    host = f"[{options.host}]" if is_six else options.host
-    print(f"Serving on http://{host}:{listener.getsockname()[1]}", file=sys.stderr, flush=True)
-    _serve(listener)
+    for listener in others:
+        with listener:
+            get_context("spawn").Process(target=_serve_beside, args=(listener,), daemon=True).start()
+    host = f"[{options.host}]" if own.family == socket.AF_INET6 else options.host
+    print(f"Serving on http://{host}:{own.getsockname()[1]}", file=sys.stderr, flush=True)
+    _serve(own)
+
+
+def _listeners(host: str, port: int, count: int) -> list[socket.socket]:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    # This one is exclusive, so a port that is in use is refused.
+    with socket.create_server((host, port), family=family) as first:
+        if sys.platform != "linux":
+            return [first.dup() for _ in range(count)]
+        port = first.getsockname()[1]
+    # On one shared socket a single process can take every lasting connection; Linux deals them out among these.
+    return [socket.create_server((host, port), family=family, reuse_port=True) for _ in range(count)]
 
 
 def _serve_beside(listener: socket.socket) -> None:

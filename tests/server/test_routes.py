@@ -114,7 +114,7 @@ def test_no_value_in_any_field_gives_a_500(client, field, value):
         assert client.post("/predict", data=json.dumps(body)).status_code in (200, 400)
 
 
-def test_serve_listens_on_loopback():
+def test_serve_listens_on_loopback_and_keeps_its_port_to_itself(run):
     with subprocess.Popen(
         [sys.executable, "-m", "aristotle", "serve", "--port", "0"], stderr=subprocess.PIPE, text=True
     ) as server:
@@ -123,5 +123,7 @@ def test_serve_listens_on_loopback():
             assert address.startswith("http://127.0.0.1:")
             with build_opener(ProxyHandler({})).open(f"{address}/predict", json.dumps(REQUEST).encode()) as response:
                 assert json.load(response)["verdict"] == "gain"
+            status, _, errors = run("serve", "--port", address.rpartition(":")[2])
+            assert status == 2 and "cannot listen" in errors
         finally:
             server.kill()
