@@ -28,6 +28,10 @@ def user_database() -> Path:
     return home() / "measurements.sqlite"
 
 
+def user_models() -> Path:
+    return home() / "models"
+
+
 def shipped_databases() -> list[Path]:
     return sorted(Path(str(files("aristotle.mapdb"))).glob("*.sqlite"))
 
@@ -45,4 +49,4 @@ def shipped_places() -> list[Place]:
 
 def user_places() -> list[Place]:
     """The one collected last comes first."""
-    return _places(user_database(), home() / "models", False) if user_database().exists() else []
+    return _places(user_database(), user_models(), False) if user_database().exists() else []

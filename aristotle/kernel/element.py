@@ -27,4 +27,3 @@ ELEMENTS = {
     for element in [Element(scalar + (str(lanes) if lanes > 1 else ""), scalar, lanes, lanes * int(dtype[1]), dtype)]
     if element.bytes <= 16
 }
-FLOAT = ELEMENTS["float"]

@@ -149,10 +149,10 @@ def _use_cost(sample: _Sample, pitches: Integers, element_bytes: int) -> tuple[A
     requests = np.zeros(len(pitches))
     passes = np.zeros(len(pitches))
     for width in (1, 2, 4, 8, 16):
+        if width > 1 and (not sample.may_widen or width * element_bytes > _WIDEST_LOAD_BYTES):
+            break
         aligned = (pitches @ sample.moves.T % width == 0).all(axis=1)
         if not aligned.any():
-            break
-        if width > 1 and (not sample.may_widen or width * element_bytes > _WIDEST_LOAD_BYTES):
             break
         count = (1 + (own[:, 1:] // width != own[:, :-1] // width).sum(axis=1)) / sample.steps
         if not sample.may_widen:

@@ -7,7 +7,7 @@ from typing import Any
 
 from aristotle.database import reading
 from aristotle.database.connection import connect
-from aristotle.database.places import Place, shipped_places, user_database, user_places
+from aristotle.database.places import Place, shipped_places, user_database, user_models, user_places
 from aristotle.errors import AristotleError, InputError, quoted, suggestion
 from aristotle.generate import GENERATOR_VERSION
 from aristotle.model.model import Model
@@ -82,8 +82,7 @@ def shipped() -> tuple[Known, ...]:
 
 def collected() -> tuple[Known, ...]:
     """Those with enough pairs to answer from, the latest first."""
-    database = user_database()
-    files = [database, database.with_name("models")]
+    files = (user_database(), user_models())
     return _collected(*((str(path), path.stat().st_mtime_ns) for path in files if path.exists()))
 
 

@@ -14,7 +14,7 @@ from aristotle.kernel.description import Described, shape_sides
 from aristotle.kernel.identity import kernel_key, matching_arrays
 from aristotle.kernel.kernel import Kernel
 from aristotle.model.features import count_pairs
-from aristotle.model.scores import verdict
+from aristotle.model.scores import Verdict, verdict
 from aristotle.model.trust import doubt
 from aristotle.plan.plan import Plan, Planner
 from aristotle.plan.view import UnstageableError
@@ -35,6 +35,11 @@ class Option(NamedTuple):
     basis: Basis
     doubt: str | None
     reason: str
+
+    @property
+    def verdict(self) -> Verdict:
+        """Of the speed-up as it is reported, so that the two never disagree."""
+        return verdict(_rounded(self.speedup))
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -105,7 +110,7 @@ def _options(streams: Streams, plans: list[Plan], known: Known) -> list[Option]:
             doubted = doubt(log(speedup), margin, forecast.strangeness[number])
             option = Option(plan, speedup, margin, naive_us, "modelled", doubted, "")
         before, after = (known.resources[resource] for resource in busiest[number])
-        reason = bottleneck(verdict(_rounded(option.speedup)), before, after, known.platform.device.kind == "cpu")
+        reason = bottleneck(option.verdict, before, after, known.platform.device.kind == "cpu")
         options.append(option._replace(reason=_sentence(option.doubt) if option.doubt else reason))
     return options
 
@@ -142,7 +147,7 @@ def answer(described: Described, known: Known) -> Prediction:
         return replace(unknown, maps=maps)
     return replace(
         unknown,
-        verdict=verdict(_rounded(best.speedup)),
+        verdict=best.verdict,
         speedup=_rounded(best.speedup),
         interval=best.interval,
         basis=best.basis,
@@ -163,7 +168,7 @@ def _array(name: str, map_id: str | None, weighed: Weighed, known: Known) -> Arr
     return ArrayPrediction(
         name=name,
         map=map_id,
-        verdict=verdict(_rounded(option.speedup)),
+        verdict=option.verdict,
         speedup=_rounded(option.speedup),
         interval=option.interval,
         basis=option.basis,
