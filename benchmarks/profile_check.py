@@ -37,7 +37,7 @@ LIMITED = (
 )  # fmt: skip
 APPLICATIONS = ("sgemm", "box_blur", "nbody", "gemv", "kmeans_assign", "transpose")
 LONG_GROUP_US = 10
-_MOST_SAVED_GROUPS = 2**17
+_MOST_SAVED_GROUPS = 2**15
 
 Figures = dict[str, Any]
 
@@ -88,7 +88,7 @@ class Bench:
             if not times:
                 continue
             group_us, overhead = own["group_us"]["median"], own["overhead"]
-            said = f"{overhead:+.1%} +-{own['overhead_uncertainty']:.1%} of {own['time_us']:,.1f} us, groups of"
+            said = f"{overhead:+z.1%} +-{own['overhead_uncertainty']:.1%} of {own['time_us']:,.1f} us, groups of"
             is_met = overhead <= MOST_OVERHEAD if group_us >= LONG_GROUP_US else None
             self.check("overhead", label, is_met, f"{said} {group_us:.1f} us", overhead=overhead, group_us=group_us)
         return report
@@ -170,9 +170,10 @@ def application(bench: Bench, name: str) -> None:
 
 
 def suite(bench: Bench, name: str) -> None:
-    """Outputs alone, at a tiny launch that no group divides."""
-    for case in [case for case in suite_cases("tiny", bench.suffix) if case.name == name][:1]:
-        bench.profile(f"tiny-{name}", case.analysis(), stages=True, times=False)
+    """On a CPU, outputs alone, at a tiny launch that no group divides."""
+    cases = suite_cases("gpu" if bench.is_gpu else "tiny", bench.suffix)
+    for case in [case for case in cases if case.name == name][:1]:
+        bench.profile(f"suite-{name}", case.analysis(), stages=True, times=bench.is_gpu)
 
 
 # What matters most comes first, since time can run out.
@@ -200,7 +201,9 @@ def main() -> int:
     parser.add_argument("--device")
     parser.add_argument("--cpu", dest="gpu", action="store_false", help="OpenCL alone, with longer time limits")
     parser.add_argument("--only", action="append", choices=sorted({part.__name__ for part, *_ in PARTS}))
-    parser.add_argument("--suite", action="store_true", help="instead, check the outputs of every application")
+    parser.add_argument(
+        "--suite", action="store_true", help="instead, check the outputs and overhead of every application"
+    )
     parser.add_argument("--seconds", type=float, default=50, help="no part starts after this")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
@@ -236,7 +239,7 @@ def conclude(results: list[Figures], seconds: float) -> None:
     promised = [result for result in results if result["is_met"] is not None]
     for kind in dict.fromkeys(result["kind"] for result in promised):
         own = [result for result in promised if result["kind"] == kind]
-        most = f", at most {max(result['overhead'] for result in own):+.1%}" if kind == "overhead" else ""
+        most = f", at most {max(result['overhead'] for result in own):+z.1%}" if kind == "overhead" else ""
         print(f"  {kind}: {sum(result['is_met'] for result in own)} of {len(own)} met{most}")
 
 

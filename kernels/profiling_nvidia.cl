@@ -1,9 +1,10 @@
 // The probes of `profile` for NVIDIA, in OpenCL and in CUDA. A group's record is three zeroed words: the complement
 // of its start, its end, and its unit.
 //
-// One lane of each warp takes the maximum with its own time, so the record spans from the first warp's start to the
-// last warp's end with no barrier and no shared memory. `red` returns nothing, so no warp waits for it. The two
-// probes find their lane and their record in different ways, or ptxas would keep both in registers all along.
+// The group's first work-item notes the start. If every warp did, the kernel's first loads would queue behind their
+// stores, which cost groups of 1,024 work-items 1.4 us on an H100. One lane of each warp takes the maximum of the end
+// with its own time, so no barrier and no shared memory is needed. `red` returns nothing, so no warp waits for it. The
+// two probes find their record in different ways, or ptxas would keep it in registers all along.
 
 #ifdef __CUDACC__
 #define ARISTOTLE_ASM asm volatile
@@ -21,23 +22,31 @@
 
 #define ARISTOTLE_PROBE(steps) ARISTOTLE_ASM("{\n" \
     ".reg .pred leads;\n .reg .b32 lanes, plane, number;\n .reg .b64 now, record;\n" \
-    "mov.u64 now, %%globaltimer;\n" steps "}" : : ARISTOTLE_PLACE : "memory")
+    steps "}" : : ARISTOTLE_PLACE : "memory")
 
 #define ARISTOTLE_START ARISTOTLE_PROBE( \
-    "mov.u32 number, %%laneid;\n" \
-    "setp.eq.u32 leads, number, 0;\n" \
+    "mov.u32 lanes, %%tid.x;\n" \
+    "mov.u32 number, %%tid.y;\n" \
+    "or.b32 lanes, lanes, number;\n" \
+    "mov.u32 number, %%tid.z;\n" \
+    "or.b32 lanes, lanes, number;\n" \
+    "setp.eq.u32 leads, lanes, 0;\n" \
+    "@!leads bra NOTED;\n" \
+    "mov.u64 now, %%globaltimer;\n" \
     "mad.lo.u32 number, %3, %5, %2;\n" \
     "mad.lo.u32 number, number, %4, %1;\n" \
     "mad.wide.u32 record, number, 24, %0;\n" \
     "mov.u32 number, %%smid;\n" \
     "not.b64 now, now;\n" \
-    "@leads red.global.max.u64 [record], now;\n" \
-    "@leads st.global.u32 [record+16], number;\n")
+    "st.global.u64 [record], now;\n" \
+    "st.global.u32 [record+16], number;\n" \
+    "NOTED:\n")
 
 // Lane 0 may have left, so the lowest of those that are here leads. The comment keeps the compiler from merging the
 // probes of several returns: lanes that leave early would wait there for lanes that wait for them at a barrier.
 #define ARISTOTLE_QUOTED(site) #site
 #define ARISTOTLE_END_AT(site) ARISTOTLE_PROBE( \
+    "mov.u64 now, %%globaltimer;\n" \
     "activemask.b32 lanes;\n" \
     "mov.u32 number, %%lanemask_lt;\n" \
     "and.b32 lanes, lanes, number;\n" \

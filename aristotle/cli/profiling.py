@@ -121,7 +121,7 @@ def _cells(figures: Figures) -> dict[str, str]:
     limits = " and ".join(LIMITS[resource] for resource in computed.get("limited_by", ()))
     return {
         "time": duration(1000 * figures["time_us"]),
-        "probes' overhead": f"{figures['overhead']:+.1%} +-{percent(figures['overhead_uncertainty'])}",
+        "probes' overhead": f"{figures['overhead']:+z.1%} +-{percent(figures['overhead_uncertainty'])}",
         "output with probes": _OUTPUTS.get(figures["outputs"], "not known"),
         "a group lasts": f"{median} ({least} to {most})",
         "groups on a unit": "{peak_groups_per_unit} at the peak, {mean_groups_per_unit:.2f} mean".format_map(figures),

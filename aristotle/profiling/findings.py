@@ -97,10 +97,14 @@ def _unfilled(timeline: Timeline, fitting: int | None) -> Iterator[Finding]:
 
 
 def _widest(ends_ns: Times, full: int, span_ns: int) -> _Stretch:
-    """The final stretch that, at its start's level, leaves the most of `full` idle. `ends_ns` are in order."""
+    """The final stretch that, at its start's level, leaves about the most of `full` idle. `ends_ns` are sorted."""
     left = np.arange(len(ends_ns))[::-1]
     idle = (span_ns - ends_ns) / span_ns * (full - left) / full
     best = idle.argmax()
+    # A few stragglers must not hide the level that then stays.
+    stays = np.diff(ends_ns, append=span_ns) > _MOST_USED * (span_ns - ends_ns)
+    if len(levels := np.flatnonzero(stays & (idle >= _MOST_USED * idle[best]))):
+        best = levels[0]
     return _Stretch(int(ends_ns[best]), int(left[best]), float(idle[best]))
 
 

@@ -47,7 +47,7 @@ def _column(figure: "SubFigure", summary: Summary, longest_ns: int, most: int) -
     units = figure.add_subplot(grid[1, 0], sharex=total)
     load = figure.add_subplot(grid[1, 1], sharey=units)
 
-    title = f"{variant.name}: {duration(variant.time_us * 1000)}, and {summary.overhead:+.1%} with the probes"
+    title = f"{variant.name}: {duration(variant.time_us * 1000)}, and {summary.overhead:+z.1%} with the probes"
     total.stairs(levels.mean(axis=0), np.linspace(0, span, _SLICES + 1), fill=True, color=BLUE)
     total.set(ylabel="groups on a unit (mean)", xlim=(0, longest_ns / scale), ylim=(0, most * 1.18))
     total.set_title(title, fontsize=10, loc="left")

@@ -127,7 +127,7 @@ def _doubts(recording: Recording, summary: Summary) -> Iterator[str]:
         yield "The kernel stores no finite number here, so it may not do its usual work. Try --input and --value."
     if abs(summary.overhead) > max(MOST_OVERHEAD, 2 * variant.uncertainty):
         lasting = duration(float(np.median(summary.least_ns)))
-        yield f"The probes change the time by {summary.overhead:+.0%}, so take this as rough. A group lasts {lasting}."
+        yield f"The probes change the time by {summary.overhead:+z.0%}, so take this as rough. A group lasts {lasting}."
     if computed and fitting and fitting != computed.groups_per_unit:
         yield f"The probes change the registers: {fitting} groups fit a unit, and not {computed.groups_per_unit}."
     if fitting and summary.peak > fitting:
