@@ -15,9 +15,10 @@ _SIZES = {"4 KiB": 2**12, "1 MiB": 2**20, "64 MiB": 2**26}
 
 def run(found: Found, quick: bool) -> Iterator[Finding]:
     rig = Rig(found)
-    kernel = rig.build(kernel_text("runtime"))["increment"]
+    # NVIDIA refuses to launch a kernel on a buffer once it has been given SVM in that place.
+    kernels = {way: rig.build(kernel_text("runtime"))["increment"] for way in WAYS}
     for label, size in list(_SIZES.items())[: 2 if quick else None]:
-        for way in WAYS:
+        for way, kernel in kernels.items():
             yield attempt(f"{way}, {label}", _trip, rig, kernel, way, size // 4, 0.05 if quick else 0.25)
 
 
