@@ -47,6 +47,7 @@ class Contention(NamedTuple):
     windows: float  # in the launch
     run: float  # the groups in a row that have one window
     is_wide: float
+    spacing: float = 0  # from one window to the next, in cells; 0 if that is not known
 
 
 def contention(window: Window, bind: Binding, data: Data) -> Contention:
@@ -57,7 +58,7 @@ def contention(window: Window, bind: Binding, data: Data) -> Contention:
         addresses, is_made = sample.addresses(data, bind), sample.passing(data.passing_share)
         each = sample.weight / len(addresses)
         warps = _Warps(addresses, is_made)
-        sent = warps.requests if sample.site.is_uniform else warps.packets(SECTOR_BYTES // size)
+        sent = warps.requests if sample.site.is_joined else warps.packets(SECTOR_BYTES // size)
         direct += each * np.array([is_made.sum(), sent])
         local += _summed(sample, data, size) if window.is_sum(sample.site) else each * _binned(sample, warps, size)
         own = np.clip(addresses - value_of(window.start, sample.values), 0, window.cells - 1)
@@ -70,12 +71,15 @@ def contention(window: Window, bind: Binding, data: Data) -> Contention:
     hits = np.concatenate(cells), np.concatenate(weights)
     on_address, on_line = (_busiest_share(hits[0] // span, hits[1]) for span in (1, _LINE_BYTES // size))
     address_packets = min(updates * on_address, packets)
+    windows, run, spacing = sharing(window, bind)
     return Contention(
         Global(updates, packets, address_packets, packets * on_line, updates * on_address, updates * on_line),
         _flush(np.unique(np.concatenate(reached)), window, size),
         Local._make(local.tolist())._replace(cells=window.cells),
-        *sharing(window, bind),
+        windows,
+        run,
         float(size > _WORD_BYTES),
+        spacing,
     )
 
 
@@ -114,7 +118,7 @@ def _summed(sample: Sample, data: Data, size: int) -> np.ndarray:
 
 def _binned(sample: Sample, warps: "_Warps", size: int) -> np.ndarray:
     updates, is_wide = int(warps.is_made.sum()), size > _WORD_BYTES
-    if sample.site.is_uniform:
+    if sample.site.is_joined:
         return np.array(Local(0, updates, warps.requests, wide_sums=warps.requests * is_wide))
     passes, turns = warps.passes(_BANKS * _WORD_BYTES // size)
     kind = "wide" if is_wide else "counting" if sample.site.touch.value == ONE else "adding"

@@ -14,6 +14,8 @@ from aristotle.plan.banks import WARP
 
 LAUNCH = "launch"
 _LINE_WORDS = 32
+# On an H100, atomics take turns in queues of the last cache. Each KiB of addresses has two, for alternate quarters.
+_RUN_WORDS, _QUEUE_WORDS = 64, 128
 
 Costs = list[tuple[str, float]]  # by resource; always the same list for one kind of device
 
@@ -26,7 +28,7 @@ class _Asked(NamedTuple):
     packets: float
     wide_packets: float
     queued: Global
-    is_queue_wide: float
+    shared_queue_packets: float  # of all lines in the busiest queue
     local: Local
     resident: float  # groups on a compute unit
     barriers: int
@@ -53,14 +55,22 @@ def _asked(work: Work, platform: Platform, is_gathered: bool) -> _Asked:
         spread = Global(1, 1, in_use, lines, in_use, lines)
         return Global._make(count * rest.groups / ways for count, ways in zip(atomics, spread, strict=True))
 
-    queued, is_wide = max(((queue(*pair), pair[0].is_wide) for pair in sent), key=lambda pair: pair[0].line_packets)
+    def shared_queue(own: Contention, atomics: Global) -> float:
+        words, spacing = (cells * (1 + own.is_wide) for cells in (own.local.cells, own.spacing or own.local.cells))
+        lines, queues = ceil(words / _LINE_WORDS), 1 if words <= _RUN_WORDS else max(2, words / _QUEUE_WORDS)
+        others = (atomics.packets - atomics.line_packets) * (lines / queues - 1) / max(1, lines - 1)
+        # As groups move on from one window to the next, both are in use.
+        in_flight = rates.resident_items * platform.device.compute_units / (own.run * rest.group_items)
+        in_use = min((own.windows - 1) / 2, 1.5 * in_flight)
+        return (atomics.line_packets + others) * rest.groups / (1 + in_use * min(1, spacing / _QUEUE_WORDS))
+
     return _Asked(
         sum(atomics.updates for _, atomics in sent),
         sum(atomics.updates * (own.windows < rest.groups / 2) / own.windows**0.5 for own, atomics in sent),
         sum(atomics.packets for _, atomics in sent),
         sum(atomics.packets * own.is_wide for own, atomics in sent),
-        queued,
-        is_wide,
+        max((queue(*pair) for pair in sent), key=lambda queued: queued.line_packets),
+        max(shared_queue(*pair) for pair in sent),
         Local._make(map(sum, zip(Local(), *(own.local for own in gathered), strict=True))),
         resident,
         2 * is_gathered,
@@ -104,22 +114,28 @@ def _gpu_costs(work: Work, asked: _Asked, platform: Platform) -> Costs:
         # A lane that must retry meets the other warps of its group again.
         ("local", pass_ns * local.wide_repeats**2 / max(1, local.updates) * warps),
         ("local", pass_ns * 8 * local.wide_sums),
+        ("local", pass_ns * 8 * local.updates**2 / WARP * bool(local.wide_sums)),
         ("local", pass_ns * asked.packets),
         ("latency", rounds * rates.cache_latency_ns),
         ("latency", rounds * rest.rounds * rates.cache_latency_ns),
         ("latency", rounds * rest.rounds * rates.memory_latency_ns * missing),
+        # No load moves ahead of an atomic, so in a loop each is waited for.
+        ("latency", rounds * rest.loads * rates.cache_latency_ns / 2),
+        ("latency", rounds * rest.loads * rates.memory_latency_ns * missing / 2),
         ("latency", rounds * rest.plain_ops * 4 * cycle_ns),
         ("latency", rounds * asked.barriers * rates.barrier_ns * 2),
         ("latency", rounds * zeroing_turns * 2 * rates.local_latency_ns),
         ("latency", rounds * local.updates / rest.group_items * rates.local_latency_ns),
         ("latency", rounds * (local.wide_sums + local.wide_repeats / warps) * rates.local_latency_ns),
+        ("latency", rounds * local.updates * bool(local.wide_sums) * rates.local_latency_ns),
+        ("latency", rounds * local.wide_repeats * rates.local_latency_ns / 4),
         ("cache", sent * warps * rest.sectors / 2),
         ("cache", sent * asked.packets),
         ("cache", sent * asked.wide_packets / 2),
         ("cache", sent * asked.updates / 8),
-        ("line", cycle_ns * asked.queued.line_packets),
+        ("line", cycle_ns * asked.shared_queue_packets),
+        ("line", cycle_ns * asked.queued.line_packets / 16),
         ("line", cycle_ns * asked.queued.line_updates / 16),
-        ("line", cycle_ns * asked.queued.line_packets * asked.is_queue_wide / 2),
         ("address", cycle_ns * asked.queued.address_packets),
         ("address", cycle_ns * asked.queued.address_updates / 16),
     ]

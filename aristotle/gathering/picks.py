@@ -11,10 +11,12 @@ from aristotle.source.logic import conjuncts, negate
 from aristotle.source.tidying import divided
 from aristotle.source.trace import Touch, Trace
 from aristotle.source.unknowns import ITEM_SOURCES, has_unknown, is_unknown
+from aristotle.syntax.tree import walk
 from aristotle.verify.reach import Reach
 
 # An `int` that is only divided by a little has a bound, which says nothing of the bins.
 _MOST_TELLING_VALUES = 2**24
+_WORD_BYTES = 4
 
 
 class Pick(NamedTuple):
@@ -39,7 +41,7 @@ class Site(NamedTuple):
     picks: tuple[Pick, ...]
     guard: tuple[Expr, ...]  # the conditions that follow from ids
     is_conditional: bool  # data decides whether it runs
-    is_uniform: bool  # a compiler can see that all of a warp update one address
+    is_joined: bool  # a compiler makes one update of a warp's, as it sees that they have one address
     are_bins_assumed: bool
 
     @property
@@ -68,7 +70,25 @@ def site_of(touch: Touch, bind: Binding, bins: int | None) -> Site | None:
     for loop in reversed(touch.context.loops):
         sources |= bind.trace.unknowns.sources([loop.start, loop.step] * (loop.name in sources))
     plain = tuple(test for test in guard if not has_unknown(test) and bind.reach(test))
-    return Site(touch, steady, picks, plain, is_conditional, sources.isdisjoint(ITEM_SOURCES), are_assumed)
+    is_joined = sources.isdisjoint(ITEM_SOURCES) and _can_join(touch, bind.trace)
+    return Site(touch, steady, picks, plain, is_conditional, is_joined, are_assumed)
+
+
+def _can_join(touch: Touch, trace: Trace) -> bool:
+    """ptxas adds up a warp's amounts only in 32 bits, and loses sight of an address in a 64-bit division's routine."""
+    if touch.type.bytes > _WORD_BYTES and not (touch.value and touch.value.is_const):
+        return False
+    divisions = (node for node in walk(trace.entry.function.body) if node.kind == "binary" and node.text in ("/", "%"))
+    return not _divides_by_size(touch.offset, trace) or not any(
+        node.type.kind == "int" and node.type.bytes > _WORD_BYTES for node in divisions
+    )
+
+
+def _divides_by_size(expr: Expr, trace: Trace) -> bool:
+    sizes = (trace.sizes.get(own) for own in expr.operands[1].names) if expr.op in ("/", "%") else ()
+    return any(size and size.constant is None for size in sizes) or any(
+        _divides_by_size(operand, trace) for operand in expr.operands
+    )
 
 
 def _is_overflow(touch: Touch, trace: Trace) -> bool:

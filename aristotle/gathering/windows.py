@@ -62,15 +62,16 @@ def window_of(target: Target, bind: Binding, bins: int | None) -> Window | None:
     return Window(target, found, start + low, high - low + 1)
 
 
-def sharing(window: Window, bind: Binding) -> tuple[float, float]:
-    """The different windows of a launch, and the groups in a row that have the same."""
+def sharing(window: Window, bind: Binding) -> tuple[float, float, float]:
+    """The different windows of a launch, the groups in a row that have the same, and the cells from one to the next."""
     groups = prod(bind.facts.groups)
     if window.start.names.isdisjoint(GROUP_IDS):
-        return 1, groups
+        return 1, groups, 0
     tried = min(groups, _MOST_GROUPS_TRIED)
     starts = value_of(window.start, group_values(bind, np.arange(tried)))
-    distinct, run = len(np.unique(starts)), tried / (1 + np.count_nonzero(np.diff(starts)))
-    return (groups / run if distinct * run >= tried else distinct), run
+    distinct, run = np.unique(starts), tried / (1 + np.count_nonzero(np.diff(starts)))
+    spacing = float(np.median(np.diff(distinct))) if len(distinct) > 1 else 0
+    return (groups / run if len(distinct) * run >= tried else len(distinct)), run, spacing
 
 
 def _at_first_item(expr: Expr, site: Site, bind: Binding) -> Expr:
