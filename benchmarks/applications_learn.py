@@ -1,7 +1,8 @@
 """Pairs for a model to learn from, measured on what `rewrite` really writes.
 
-A third are the suite's development kernels at random launches. The rest are the spread's, spelled as applications
-are: with a bounds check, mostly with run-time sizes and aliasing pointers, and with no unrolling pragmas.
+A quarter are the suite's development kernels at random launches. The rest are the spread's, with more of its thin
+launches, spelled as applications are: with a bounds check, mostly with run-time sizes and aliasing pointers, and with
+no unrolling pragmas.
 No test family of the suite, and nothing of PolyBench-ACC, is run here.
 """
 
@@ -21,7 +22,7 @@ from applications_suite import Case, suite_cases
 from applications_variants import Variant, stage_name
 
 from aristotle.collect.scale import Scale, scale_for
-from aristotle.collect.spread import GROUPS, RUNTIME_SIZES, bounds_check, spread
+from aristotle.collect.spread import GROUPS, RUNTIME_SIZES, bounds_check, spread, thin
 from aristotle.database.connection import connect
 from aristotle.database.records import MAIN_RUN, Pair, Timing
 from aristotle.database.writing import Recorder
@@ -49,7 +50,7 @@ def learn(options: Namespace) -> int:
     number = choose_device(options.device)
     device = find_devices()[number].device
     known = platform_for(device, None)
-    if known.platform.device != device:
+    if known.platform.device._replace(memory_bytes=device.memory_bytes, buffer_bytes=device.buffer_bytes) != device:
         raise AristotleError(f"{known.name} was collected on another device or driver")
     scale = scale_for(device, known.platform.rates)
     scale = scale._replace(array_bytes=min(scale.array_bytes, _ARRAY_BYTES))
@@ -95,6 +96,9 @@ def _cases(scale: Scale, kind: str, seed: int, folder: Path) -> Iterator[Case]:
     for number, description in enumerate(spread(scale, seed)):
         with suppress(AristotleError):
             yield _as_application(description, random, folder / f"{number}.cl")
+        if sparse := thin(scale, random):
+            with suppress(AristotleError):
+                yield _as_application(sparse, random, folder / f"{number}_thin.cl")
         if number % 2:
             with suppress(AristotleError):
                 yield _relaunched(random.choice(development), random)

@@ -48,6 +48,14 @@ _LENGTHS = {
     2048: 2,
     4096: 1.5,
 }
+_SERIAL_LENGTHS = (1024, 2048, 3000, 4096, 8192, 16384)
+# Few work-items do the work: one in all, one in each group, a corner, an edge or a diagonal.
+_SPARSE_GUARDS = {
+    1: ("x == 0", "x == 0", "lx == 0", "x < 20", "x < grid_x/8", "x > grid_x - grid_x/5", "x % 8 == 0"),
+    2: ("y == 0", "x == 0", "lx == 0", "ly == 0", "x == y", "x > grid_x/2 && y > grid_y/2", "x < grid_x/6"),
+}
+_THIN_EVERY = 5
+_LEAST_THIN_WORK, _MOST_THIN_WORK = 64, 2**17
 _PLAIN_OPS = {0: 10, 1: 3, 2: 2, 4: 2, 8: 1.5, 16: 1, 32: 0.6, 96: 0.3}
 
 
@@ -57,7 +65,10 @@ class Mix(NamedTuple):
 
 
 def spread(scale: Scale, seed: int) -> Iterator[dict[str, Any]]:
-    """Any start of it is a fair sample: a third each of lone patterns, common mixes and random ones."""
+    """Any start of it is a fair sample: a third each of lone patterns, common mixes and random ones.
+
+    Between them come thin launches, which leave most of a device idle.
+    """
     lone = [Mix(dimensions, (name,)) for dimensions, reads in READS.items() for name in reads]
     common = [Mix(dimensions, names) for dimensions, mixes in COMMON.items() for names in mixes]
     random = Random(seed)
@@ -69,6 +80,29 @@ def spread(scale: Scale, seed: int) -> Iterator[dict[str, Any]]:
         description = _sized(deck[number // 3 % len(deck)], scale, Random(f"{seed} {number}"))
         if description:
             yield description
+        if number % _THIN_EVERY == 1 and (description := thin(scale, Random(f"{seed} {number} thin"))):
+            yield description
+
+
+def thin(scale: Scale, random: Random) -> dict[str, Any] | None:
+    """Few groups with long loops, or a guard that few work-items pass. None if the draw does not fit the device."""
+    dimensions = _weighted(random, {1: 3, 2: 1})
+    lone = [(name,) for name in READS[dimensions]]
+    mix = Mix(dimensions, random.choice(random.choice((lone, COMMON[dimensions]))))
+    try:
+        description = _drawn(mix, scale, random)
+        description["args"]["n"] = random.choice(_SERIAL_LENGTHS)
+        groups = [round(2 ** random.uniform(-1, 9 / dimensions)) or 1 for _ in range(dimensions)]
+        description["grid"] = [count * side for count, side in zip(groups, description["group"], strict=True)]
+        if random.random() < 0.65:
+            description["guard"] = random.choice(_SPARSE_GUARDS[dimensions])
+        _add_arithmetic(description, random)
+        kernel = read_description(description).kernel
+    except InputError:
+        return None
+    # With little work, the launch is all that can be seen.
+    is_worth_timing = _LEAST_THIN_WORK <= work_per_item(kernel) <= _MOST_THIN_WORK
+    return description if is_worth_timing and fits(kernel, scale, 2 * scale.work) else None
 
 
 def _weighted(random: Random, weights: dict[Any, Any]) -> Any:

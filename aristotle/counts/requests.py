@@ -47,11 +47,12 @@ def count_requests(indices: Integers, element_bytes: int, taking_part: Any = Non
     )
 
 
-def sample_values(kernel: Kernel) -> dict[str, Any]:
+def sample_values(kernel: Kernel, warps: Any = None) -> dict[str, Any]:
     """Every name's value in the sample requests: by request, and by lane where it differs between lanes.
 
     They come from groups in the middle of the grid, since the first group sits on any clamps, and from
-    successive iterations, so that they meet every alignment.
+    successive iterations, so that they meet every alignment. Or they come from `warps`: global ids by axis, warp
+    and lane.
     """
     values: dict[str, Any] = dict(kernel.sizes)
     for axis, local in enumerate(_local_ids(kernel.group)):
@@ -59,6 +60,8 @@ def sample_values(kernel: Kernel) -> dict[str, Any]:
         group = groups // 2 if axis or groups < SAMPLES else groups // 2 + _ROWS // 2 - 2
         values[LOCAL_IDS[axis]], values[GROUP_IDS[axis]] = local, group
         values[GLOBAL_IDS[axis]] = group * side + local
+    if warps is not None:
+        values = kernel.values_for(warps[:, _ROWS[:, 0] * warps.shape[1] // SAMPLES])
     for loop in kernel.loops.values():
         fewest, most = kernel.trips[loop.name]
         steps = _steps(min(SAMPLES, max(1, fewest, most // 2)))

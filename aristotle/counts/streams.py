@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aristotle.counts.activity import activity
 from aristotle.counts.footprint import Footprint, Touched, footprint, touched
 from aristotle.counts.indexing import addresses, operations
 from aristotle.counts.requests import SAMPLES, SECTOR_BYTES, Request, count_requests, sample_values
@@ -66,7 +67,8 @@ class Streams:
         self.blocks = kernel.body.walk()
         self.unrolled = {block.loops[-1].name for block in self.blocks[1:] if unrolls(kernel, self.arithmetic, block)}
         self.footprints: dict[Array, Footprint] = {array: footprint(kernel, array) for array in kernel.arrays}
-        self._values = sample_values(kernel)
+        self.activity = activity(kernel)
+        self._values = sample_values(kernel, self.activity.lanes)
         self._lanes = self._values["lx"].shape[1]
         self.streams = [self._streams(block) for block in self.blocks]
         self._copyings: dict[tuple[Box, Any], Copying] = {}

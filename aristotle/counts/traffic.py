@@ -3,16 +3,9 @@
 from math import prod
 from typing import NamedTuple
 
-import numpy as np
-
-from aristotle.counts.footprint import Footprint
 from aristotle.counts.requests import SECTOR_BYTES
-from aristotle.kernel.evaluate import evaluate
-from aristotle.kernel.kernel import Array, Kernel
+from aristotle.counts.streams import Streams
 from aristotle.plan.tiles import moving_loops
-
-# Points spread evenly over a unit cube, by steps that never repeat.
-_SCATTERED = np.sqrt([[2], [3], [5]]) * np.arange(1, 257) % 1
 
 
 class Traffic(NamedTuple):
@@ -31,16 +24,20 @@ class Traffic(NamedTuple):
     items_per_active: float  # 1 when every work-item passes the kernel's guard
     checks_bounds: bool  # against sizes that are passed at run time, so a fill works out its limits too
     second_pass_bytes: float  # that a later loop reads again
+    active_groups: float  # the share, where few work-items pass the guard
+    active_warps: float  # within those groups
 
 
-def traffic(kernel: Kernel, footprints: dict[Array, Footprint]) -> Traffic:
+def traffic(streams: Streams) -> Traffic:
+    kernel, footprints, active = streams.kernel, streams.footprints, streams.activity
     groups = prod(kernel.groups)
     read = written = again = 0.0
     reread = (0.0, 1.0)
     for array, footprint in footprints.items():
         modes = {access.mode for access in kernel.arrays[array]}
-        read += footprint.total_bytes * (modes != {"write"})
-        written += footprint.total_bytes * (modes != {"read"})
+        moved = footprint.total_bytes * (active.groups if footprint.distinct_groups > 1 else 1)
+        read += moved * (modes != {"write"})
+        written += moved * (modes != {"read"})
         passes = {a.loops[0] for a in kernel.arrays[array] if a.mode == "read" and moving_loops(a)}
         again += footprint.total_bytes * max(0, len(passes) - 1)
         times = groups * footprint.group.sectors * SECTOR_BYTES / footprint.total_bytes
@@ -60,15 +57,9 @@ def traffic(kernel: Kernel, footprints: dict[Array, Footprint]) -> Traffic:
         bool(kernel.runtime_args),
         bool(kernel.active),
         len(footprints),
-        _items_per_active(kernel),
+        active.items_per_active,
         kernel.guard is not None and not kernel.runtime_args.isdisjoint(kernel.guard.names),
         again,
+        active.groups,
+        active.warps,
     )
-
-
-def _items_per_active(kernel: Kernel) -> float:
-    if kernel.guard is None:
-        return 1
-    items = (_SCATTERED * np.array(kernel.grid)[:, None]).astype(np.int64)
-    passing = np.mean(evaluate(kernel.guard, kernel.values_for(items)) != 0)
-    return 1 / max(float(passing), 1 / _SCATTERED.shape[1])

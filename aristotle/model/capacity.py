@@ -25,12 +25,24 @@ def occupancy(demand: Demand, traffic: Traffic, platform: Platform) -> Occupancy
     registers = _REGISTERS_PER_ITEM + max(0, ceil((demand.held_words + demand.kept_words - _SPARE_REGISTERS) / 8) * 8)
     usage = limits.Usage(traffic.group_items, min(registers, arch.most_registers), ceil(demand.local_bytes))
     limit = limits.occupancy(arch, usage).groups_per_unit
-    busiest = -(-traffic.groups // platform.device.compute_units)
+    busiest = ceil(working_groups(demand, traffic) / platform.device.compute_units)
     groups = max(1, min(limit, busiest))
     rounds = busiest / groups
     share = groups * limits.group_waves(arch, traffic.group_items) / arch.waves
     # A last, partly filled round takes less than a full one but more than its share.
     return Occupancy(groups, share, (rounds + ceil(rounds)) / 2, busiest)
+
+
+def working_groups(demand: Demand, traffic: Traffic) -> float:
+    """A group that the guard turns away ends at once, unless it has tiles to fill."""
+    return traffic.groups if demand.tiles else max(1.0, traffic.groups * traffic.active_groups)
+
+
+def busy_share(demand: Demand, traffic: Traffic, busiest_groups: int) -> float:
+    """Of what an active warp asks, the mean over the busiest unit's working groups. All warps help to fill."""
+    groups = max(traffic.active_groups, 1 / busiest_groups) if demand.tiles else 1
+    copying = min(1.0, 2 * demand.copy_turns / max(1.0, demand.loads + demand.stores + demand.local_accesses))
+    return 1 - (1 - copying) * (1 - groups * traffic.active_warps)
 
 
 def miss_share(traffic: Traffic, platform: Platform) -> float:

@@ -1,18 +1,21 @@
 """What each part of a variant would cost a CPU alone, at its probed rates."""
 
+from math import ceil
+
 from aristotle.counts.demand import Demand
 from aristotle.counts.traffic import Traffic
 from aristotle.database.records import Platform
-from aristotle.model.capacity import miss_share
+from aristotle.model.capacity import busy_share, miss_share, working_groups
 from aristotle.model.cost import Cost
 
 
 def cpu_costs(d: Demand, traffic: Traffic, platform: Platform) -> list[Cost]:
     """A core runs a group's work-items one after another, as vectors where they have no loop of their own."""
     rates, units = platform.rates, platform.device.compute_units
-    groups = -(-traffic.groups // units)
+    groups = ceil(working_groups(d, traffic) / units)
     tick = groups * rates.nearest_latency_ns / 8  # about one cycle in every group of the busiest core
     item = tick * traffic.group_items
+    busy = busy_share(d, traffic, groups)
     accesses = d.loads + d.stores + d.local_accesses
     looped = min(1.0, d.looped_accesses / max(1.0, accesses))
     scattered = max(0.0, min(d.load_sectors / 4 - d.loads, d.loads))
@@ -38,7 +41,7 @@ def cpu_costs(d: Demand, traffic: Traffic, platform: Platform) -> list[Cost]:
             "issue",
             f"{style}_{name}_{where}",
             multiple * (1 if style == "looped" else 0.4),
-            item * count * share * applies,
+            item * busy * count * share * applies,
         )
         for where, applies in (("unsynchronised", not d.barriers), ("synchronised", bool(d.barriers)))
         for style, share in shares.items()

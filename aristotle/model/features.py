@@ -51,7 +51,7 @@ def cost_table(platform: Platform) -> list[Cost]:
 
 def count_pairs(streams: Streams, plans: list[Plan], platform: Platform) -> Counted:
     kernel = streams.kernel
-    moved = traffic(kernel, streams.footprints)
+    moved = traffic(streams)
     shared = (*moved, miss_share(moved, platform), kernel.may_alias)
     timed, facts = [], []
     for plan in (NAIVE, *plans):

@@ -4,7 +4,7 @@ from aristotle.counts.demand import Demand
 from aristotle.counts.requests import LINE_BYTES, SECTOR_BYTES
 from aristotle.counts.traffic import Traffic
 from aristotle.database.records import Platform
-from aristotle.model.capacity import miss_share, occupancy
+from aristotle.model.capacity import busy_share, miss_share, occupancy, working_groups
 from aristotle.model.cost import Cost
 from aristotle.plan.banks import WARP
 
@@ -14,11 +14,11 @@ def gpu_costs(d: Demand, traffic: Traffic, platform: Platform) -> list[Cost]:
     resident = occupancy(d, traffic, platform)
     warps = -(-traffic.group_items // WARP)
     # What one instruction in every warp costs the busiest unit.
-    lanes = resident.busiest_groups * warps * WARP * units
+    lanes = resident.busiest_groups * warps * WARP * units * busy_share(d, traffic, resident.busiest_groups)
     wavefront, instruction = lanes / rates.local_loads_per_ns, lanes / rates.plain_ops_per_ns
     double = lanes / rates.double_ops_per_ns if traffic.doubles and rates.double_ops_per_ns else 0
     special = lanes / rates.special_ops_per_ns
-    sector = traffic.groups * SECTOR_BYTES / rates.cache_bytes_per_ns
+    sector = working_groups(d, traffic) * SECTOR_BYTES / rates.cache_bytes_per_ns
     missed = miss_share(traffic, platform)
     byte = missed / rates.memory_bytes_per_ns
     # L1 is what local memory leaves of one array. Once resident groups fill half of it, loads start to miss again.
