@@ -15,9 +15,9 @@ from aristotle.occupancy.architectures import architecture
 from aristotle.occupancy.limits import Usage, occupancy
 from aristotle.occupancy.ptxas import Report
 from aristotle.prediction.platforms import choose_platform
+from aristotle.profiling.builds import with_same_occupancy
 from aristotle.profiling.clocks import probe_definitions
 from aristotle.profiling.instrumenting import instrumented, with_definitions
-from aristotle.profiling.measuring import with_same_occupancy
 from aristotle.rewriting.rewrite import rewrite
 from aristotle.verify.job import Program
 from aristotle.verify.preparing import make_job
@@ -47,7 +47,7 @@ def changes(plain: Program) -> list[str]:
     except AristotleError:
         return ["not compiled, even without probes"]
     free = with_definitions(instrumented(plain), probe_definitions(is_nvidia=True))
-    probed = with_same_occupancy(ARCH, plain, free, usage_of)
+    probed = next(with_same_occupancy(ARCH, plain, free, usage_of))
     after = compiled(probed)
     groups = [occupancy(ARCH, usage_of(own)).groups_per_unit for own in (plain, probed)]
     found = {

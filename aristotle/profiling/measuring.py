@@ -1,6 +1,5 @@
 """Running the instrumented kernels on a device: the same outputs? how much slower? and the records of some runs."""
 
-from collections.abc import Callable
 from functools import partial
 from math import prod
 from time import perf_counter_ns
@@ -11,8 +10,9 @@ from numpy.typing import NDArray
 
 from aristotle.database.records import Timing
 from aristotle.errors import AristotleError
-from aristotle.occupancy.architectures import Architecture, architectures
-from aristotle.occupancy.limits import Usage, occupancy
+from aristotle.occupancy.architectures import architectures
+from aristotle.occupancy.limits import Usage
+from aristotle.profiling.builds import least_slowed, with_same_occupancy
 from aristotle.profiling.clocks import Clock, find_clock
 from aristotle.profiling.instrumenting import RECORD_WORDS, RECORDS, instrumented, with_definitions
 from aristotle.profiling.recording import MOST_GROUPS, Recording, Run, Variant
@@ -26,13 +26,6 @@ _RUNS_OF_MANY_GROUPS = 3
 _MANY_GROUPS = 2**18
 _CLOCK_SLACK = 1.05
 _FEW_SAMPLES = 10
-# ptxas ignores a cap on the registers of a kernel that declares its group's size.
-_NO_BOUNDS = """#ifdef __CUDACC__
-#undef __launch_bounds__
-#define __launch_bounds__(...)
-#else
-#define reqd_work_group_size(x, y, z) work_group_size_hint(x, y, z)
-#endif"""
 
 
 class Subject(NamedTuple):
@@ -76,9 +69,16 @@ def record(backend: Backend, announce: Announce, job: Job, original: Subject, st
 def _measured(runner: Runner, announce: Announce, clock: Clock, name: str, subject: Subject) -> Variant:
     probed, label = with_definitions(subject.probed, clock.definitions), f"the {name} kernel with its probes"
     runner.adopt(subject.plain)
+
+    def overhead_of(build: Program) -> float:
+        announce(f"timing {label}", RUNS_TO_TIME)
+        timing = runner.time(build)
+        announce(f"building {label}", 0)
+        return timing.staged_us / timing.naive_us - 1
+
     if arch := architectures().get(runner.backend.architecture or ""):
         announce(f"building {label}", 0)
-        probed = with_same_occupancy(arch, subject.plain, probed, partial(_usage, runner))
+        probed = least_slowed(with_same_occupancy(arch, subject.plain, probed, partial(_usage, runner)), overhead_of)
     comparison = compared(runner, announce, probed, label)
     if comparison.status == "different":
         raise AristotleError(f"{label} gives another output, so its times would mislead: {comparison.differences[0]}")
@@ -89,26 +89,6 @@ def _measured(runner: Runner, announce: Announce, clock: Clock, name: str, subje
     runs = tuple(_recorded(runner, probed, clock) for _ in range(count))
     times = timing.naive_us, timing.staged_us, ratio_uncertainty(timing)
     return Variant(name, runs, *times, comparison.status, _usage(runner, subject.plain), _usage(runner, probed))
-
-
-def with_same_occupancy(
-    arch: Architecture, plain: Program, probed: Program, usage_of: Callable[[Program], Usage | None]
-) -> Program:
-    """The probes need no register for long, but any change can move ptxas to another step of occupancy, up or down.
-
-    Under a cap, it takes about all that the cap allows.
-    """
-    usage = usage_of(plain)
-    if usage is None:
-        return probed
-
-    def is_same(other: Usage | None) -> bool:
-        return other is not None and occupancy(arch, other).groups_per_unit == occupancy(arch, usage).groups_per_unit
-
-    counts = range(usage.registers, arch.most_registers + 1)
-    most = max(count for count in counts if is_same(usage._replace(registers=count)))
-    tries = probed, with_definitions(probed, _NO_BOUNDS)._replace(most_registers=most)
-    return next((own for own in tries if is_same(usage_of(own))), probed)
 
 
 def ratio_uncertainty(timing: Timing) -> float:

@@ -131,7 +131,8 @@ def _doubts(recording: Recording, summary: Summary) -> Iterator[str]:
     if computed and fitting and fitting != computed.groups_per_unit:
         yield f"The probes change the registers: {fitting} groups fit a unit, and not {computed.groups_per_unit}."
     if fitting and summary.peak > fitting:
-        yield "The peak is above the computed figure. Warps that end before the rest of their group can free room."
+        units = f"{np.count_nonzero(timeline.peaks > fitting)} of {recording.units} units"
+        yield f"The peak is above the computed figure on {units}. Warps that end before their group does free room."
     if timeline.span_ns < FEWEST_TICKS * recording.tick_ns:
         yield f"The launch is too short for ticks of {recording.tick_ns:,.0f} ns to show a ramp or a tail."
     elif (usual_ns := float(np.median([run.span_ns for run in variant.runs]))) > _UNSTEADY * timeline.span_ns:

@@ -40,6 +40,19 @@ def test_a_last_wave_that_is_not_full_is_a_tail_and_no_imbalance():
     assert found_in(runs, 1) == {"tail": "Tail: the last 33% of the time runs on 12 of 132 units."}
 
 
+def test_stragglers_of_a_full_wave_do_not_count_as_the_tails_units():
+    durations_ns = np.full(2 * UNITS + 12, 1e5)
+    durations_ns[UNITS + 20 : UNITS + 22] *= 1.02, 1.04
+    assert "runs on 12 of 132 units" in found_in([dispatched(durations_ns, 1)] * 3, 1)["tail"]
+
+
+def test_a_peak_above_the_computed_one_is_shown_with_its_extent():
+    run = dispatched(np.full(UNITS * 4 * 3, 4e4), 4)
+    run.end_ns[0] += 100
+    figures = figures_of(recording_of([run] * 3, 4))
+    assert figures["peak_groups_per_unit"] == 5 and "on 1 of 132 units" in figures["doubts"][0]
+
+
 def test_a_tail_can_be_on_every_unit():
     runs = [dispatched(np.full(10 * UNITS, 1e5), 8)] * 3
     assert found_in(runs, 8) == {

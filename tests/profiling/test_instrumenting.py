@@ -9,10 +9,11 @@ from aristotle.errors import AristotleError
 from aristotle.occupancy.architectures import architecture
 from aristotle.occupancy.limits import Usage
 from aristotle.occupancy.nvidia_compiler import NoCompilerError, compile_for_nvidia
-from aristotle.profiling import clocks
+from aristotle.profiling import clocks, measuring
+from aristotle.profiling.builds import least_slowed, with_same_occupancy
 from aristotle.profiling.clocks import Clock, find_clock, probe_definitions
 from aristotle.profiling.instrumenting import RECORDS, instrumented, with_definitions
-from aristotle.profiling.measuring import Subject, decoded, ratio_uncertainty, record, with_same_occupancy
+from aristotle.profiling.measuring import Subject, decoded, ratio_uncertainty, record
 from aristotle.project.settings import Launch, Settings
 from aristotle.project.sources import read_source
 from aristotle.source.analysis import chosen_kernels
@@ -22,6 +23,7 @@ from aristotle.syntax.tree import Input, walk
 from aristotle.verify.device_code import device_code
 from aristotle.verify.opencl import OpenCL
 from aristotle.verify.preparing import make_job
+from aristotle.verify.runner import Runner
 from tests.verify.kernels import analysis_of, opencl
 
 # Every way out of a kernel, and a signature that is hard to add to.
@@ -134,9 +136,10 @@ def test_a_cuda_template_keeps_its_signature_and_has_one_probe_at_each_end():
 
 
 @pytest.mark.parametrize(("language", "text"), [("cuda", TEMPLATE), ("opencl", TILED)], ids=["cuda", "opencl"])
-def test_nvidias_probes_assemble_with_no_local_memory_and_no_barrier(language, text):
+@pytest.mark.parametrize("form", ["", "#define ARISTOTLE_UNBRANCHED\n"], ids=["branched", "unbranched"])
+def test_nvidias_probes_assemble_with_no_local_memory_and_no_barrier(language, text, form):
     plain = make_job(analysis_of(text, language=language)).original
-    probed = with_definitions(instrumented(plain), probe_definitions(is_nvidia=True))
+    probed = with_definitions(instrumented(plain), form + probe_definitions(is_nvidia=True))
     try:
         before, after = (compile_for_nvidia(own.source, own.kernel, "sm_90")[0] for own in (plain, probed))
     except NoCompilerError as error:
@@ -183,7 +186,30 @@ def test_registers_are_capped_where_that_keeps_the_occupancy(before, free, cappe
     def usage_of(program):
         return Usage(256, before if program == plain else capped if program.most_registers else free)
 
-    assert with_same_occupancy(architecture("sm_90"), plain, plain.with_text(""), usage_of).most_registers == cap
+    assert next(with_same_occupancy(architecture("sm_90"), plain, plain.with_text(""), usage_of)).most_registers == cap
+
+
+@pytest.mark.parametrize(
+    ("overheads", "chosen", "tried"), [((0.01, 0), 0, 1), ((0.24, 0.002, 0), 1, 2), ((0.2, 0.3, 0.08, 0.1), 2, 4)]
+)
+def test_other_builds_are_tried_while_the_probes_slow_the_kernel(overheads, chosen, tried):
+    plain, timed = make_job(analysis_of(TILED)).original, []
+
+    def overhead_of(build):
+        timed.append(build)
+        return overheads[len(timed) - 1]
+
+    builds = with_same_occupancy(architecture("sm_90"), plain, plain.with_text(""), lambda _: Usage(256, 20))
+    assert least_slowed(builds, overhead_of) == timed[chosen] and len(set(timed)) == tried
+
+
+def test_a_build_is_timed_again_once_it_is_chosen(backend, monkeypatch):
+    """Or its overhead would be the least of several noisy ones."""
+    timed, time = [], Runner.time
+    monkeypatch.setattr(Runner, "time", lambda runner, build: timed.append(build) or time(runner, build))
+    monkeypatch.setattr(measuring, "architectures", lambda: {"": architecture("sm_90")})
+    (variant,) = recorded(backend, make_job(analysis_of(TILED))).variants
+    assert variant.outputs == "identical" and timed == [timed[0]] * 2
 
 
 def test_three_samples_that_disagree_leave_the_overhead_uncertain():

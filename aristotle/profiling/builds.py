@@ -1,0 +1,51 @@
+"""Choosing a build of an instrumented kernel for NVIDIA, where any change can move ptxas to other code."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from aristotle.occupancy.architectures import Architecture
+from aristotle.occupancy.limits import Usage, occupancy
+from aristotle.profiling.instrumenting import with_definitions
+from aristotle.profiling.summary import MOST_OVERHEAD
+from aristotle.verify.job import Program
+
+# ptxas ignores a cap on the registers of a kernel that declares its group's size.
+_NO_BOUNDS = """#ifdef __CUDACC__
+#undef __launch_bounds__
+#define __launch_bounds__(...)
+#else
+#define reqd_work_group_size(x, y, z) work_group_size_hint(x, y, z)
+#endif"""
+
+
+def with_same_occupancy(
+    arch: Architecture, plain: Program, probed: Program, usage_of: Callable[[Program], Usage | None]
+) -> Iterator[Program]:
+    """The builds that keep the occupancy, each made when it is asked for. If none does, `probed`.
+
+    The probes need no register for long, but can move ptxas a step up or down. Under a cap, it takes about all of it.
+    """
+    usage = usage_of(plain)
+    if usage is None:
+        yield probed
+        return
+
+    def is_same(other: Usage | None) -> bool:
+        return other is not None and occupancy(arch, other).groups_per_unit == occupancy(arch, usage).groups_per_unit
+
+    counts = range(usage.registers, arch.most_registers + 1)
+    most = max(count for count in counts if is_same(usage._replace(registers=count)))
+    forms = probed, with_definitions(probed, "#define ARISTOTLE_UNBRANCHED")
+    capped = (with_definitions(form, _NO_BOUNDS)._replace(most_registers=most) for form in forms)
+    builds = (build for build in (*forms, *capped) if is_same(usage_of(build)))
+    yield next(builds, probed)
+    yield from builds
+
+
+def least_slowed(builds: Iterable[Program], overhead_of: Callable[[Program], float]) -> Program:
+    """Or the first whose overhead is small. A worse schedule of a hot loop can cost a third of the time."""
+    overheads: dict[Program, float] = {}
+    for build in builds:
+        overheads[build] = overhead_of(build)
+        if overheads[build] <= MOST_OVERHEAD / 2:
+            break
+    return min(overheads, key=overheads.__getitem__)
