@@ -24,15 +24,23 @@
     ".reg .pred leads;\n .reg .b32 lanes, plane, number;\n .reg .b64 now, record;\n" \
     steps "}" : : ARISTOTLE_PLACE : "memory")
 
-// Each form leads ptxas to another schedule of the kernel's own code.
-#ifdef ARISTOTLE_UNBRANCHED
-#define ARISTOTLE_SKIP ""
-#define ARISTOTLE_STORE "@leads st.global"
-#else
-#define ARISTOTLE_SKIP "@!leads bra NOTED;\n"
-#define ARISTOTLE_STORE "st.global"
-#endif
+#define ARISTOTLE_START_VALUES \
+    "mad.lo.u32 number, %3, %5, %2;\n" \
+    "mad.lo.u32 number, number, %4, %1;\n" \
+    "mad.wide.u32 record, number, 24, %0;\n" \
+    "mov.u32 number, %%smid;\n" \
+    "not.b64 now, now;\n"
 
+// The second form, for kernels whose own code ptxas schedules worse behind the first one's branch.
+#ifdef ARISTOTLE_EVERY_WARP
+#define ARISTOTLE_START ARISTOTLE_PROBE( \
+    "mov.u64 now, %%globaltimer;\n" \
+    "mov.u32 number, %%laneid;\n" \
+    "setp.eq.u32 leads, number, 0;\n" \
+    ARISTOTLE_START_VALUES \
+    "@leads red.global.max.u64 [record], now;\n" \
+    "@leads st.global.u32 [record+16], number;\n")
+#else
 #define ARISTOTLE_START ARISTOTLE_PROBE( \
     "mov.u32 lanes, %%tid.x;\n" \
     "mov.u32 number, %%tid.y;\n" \
@@ -40,16 +48,13 @@
     "mov.u32 number, %%tid.z;\n" \
     "or.b32 lanes, lanes, number;\n" \
     "setp.eq.u32 leads, lanes, 0;\n" \
-    ARISTOTLE_SKIP \
+    "@!leads bra NOTED;\n" \
     "mov.u64 now, %%globaltimer;\n" \
-    "mad.lo.u32 number, %3, %5, %2;\n" \
-    "mad.lo.u32 number, number, %4, %1;\n" \
-    "mad.wide.u32 record, number, 24, %0;\n" \
-    "mov.u32 number, %%smid;\n" \
-    "not.b64 now, now;\n" \
-    ARISTOTLE_STORE ".u64 [record], now;\n" \
-    ARISTOTLE_STORE ".u32 [record+16], number;\n" \
+    ARISTOTLE_START_VALUES \
+    "st.global.u64 [record], now;\n" \
+    "st.global.u32 [record+16], number;\n" \
     "NOTED:\n")
+#endif
 
 // Lane 0 may have left, so the lowest of those that are here leads. The comment keeps the compiler from merging the
 // probes of several returns: lanes that leave early would wait there for lanes that wait for them at a barrier.

@@ -34,7 +34,7 @@ def with_same_occupancy(
 
     counts = range(usage.registers, arch.most_registers + 1)
     most = max(count for count in counts if is_same(usage._replace(registers=count)))
-    forms = probed, with_definitions(probed, "#define ARISTOTLE_UNBRANCHED")
+    forms = probed, with_definitions(probed, "#define ARISTOTLE_EVERY_WARP")
     capped = (with_definitions(form, _NO_BOUNDS)._replace(most_registers=most) for form in forms)
     builds = (build for build in (*forms, *capped) if is_same(usage_of(build)))
     yield next(builds, probed)

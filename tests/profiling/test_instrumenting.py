@@ -136,7 +136,7 @@ def test_a_cuda_template_keeps_its_signature_and_has_one_probe_at_each_end():
 
 
 @pytest.mark.parametrize(("language", "text"), [("cuda", TEMPLATE), ("opencl", TILED)], ids=["cuda", "opencl"])
-@pytest.mark.parametrize("form", ["", "#define ARISTOTLE_UNBRANCHED\n"], ids=["branched", "unbranched"])
+@pytest.mark.parametrize("form", ["", "#define ARISTOTLE_EVERY_WARP\n"], ids=["first item", "every warp"])
 def test_nvidias_probes_assemble_with_no_local_memory_and_no_barrier(language, text, form):
     plain = make_job(analysis_of(text, language=language)).original
     probed = with_definitions(instrumented(plain), form + probe_definitions(is_nvidia=True))
