@@ -60,6 +60,25 @@ def test_contention_that_follows_from_ids_is_counted(body, updates, packets, flu
     assert not own.kinds_of_data(["h"])
 
 
+@pytest.mark.parametrize(
+    ("body", "packets"),
+    [
+        ("atomic_add(h, keys[i]);", 8),
+        ("atom_add((__global ulong *)h, 3);", 8),
+        ("atom_add((__global ulong *)h, keys[i]);", 256),
+        ("atomic_inc(&h[(int)get_group_id(0) / m]);", 8),
+        ("atomic_inc(&h[get_group_id(0) / m]);", 256),
+    ],
+)
+def test_a_warps_updates_are_joined_only_where_ptxas_joins_them(body, packets):
+    assert survey(body, args={"m": 12}).contention("h", UNIFORM).direct.packets == packets
+
+
+@pytest.mark.parametrize(("index", "spacing"), [("0", 0), ("get_group_id(0)", 1), ("get_group_id(0) / 4 * 96", 96)])
+def test_the_distance_between_windows_is_counted(index, spacing):
+    assert survey(f"atomic_inc(&h[{index}]);").contention("h", UNIFORM).spacing == spacing
+
+
 def test_contention_that_follows_from_data_has_ends():
     own = survey("if (reals[i] > 0) atomic_inc(&h[bytes[i]]);")
     uniform, hot, rare = (own.contention("h", data) for data in (UNIFORM, HOT, RARE))

@@ -87,6 +87,19 @@ def test_a_short_histogram_that_hot_data_lengthens_is_not_called_too_short(measu
     assert (answer.by_data[1].verdict, answer.too_short) == ("gain", False)
 
 
+def test_the_shipped_pairs_judge_a_histogram():
+    answer = predict(HISTOGRAM, args={"n": 2**22})
+    assert (answer.verdict, answer.method) == ("gain", "gather") and answer.by_data[1].speedup > 20
+    assert [own.launch for own in answer.per_launch] == ["synchronous", "queued"]
+
+
+def test_the_retries_of_a_64_bit_sum_are_not_charged_to_a_32_bit_array_beside_it():
+    body = "atom_add(total, keys[i]); for (int c = 0; c < 4; c++) atomic_inc(&h[bytes[4*i + c] & 3]);"
+    answer = predict(kernel(body, more=", __global ulong *total"), grid=(2**22,))
+    assert set(answer.stage) == {"h", "total"}
+    assert answer.speedup > 2 * max(own.speedup for own in answer.maps if own.method == "gather")
+
+
 def test_a_short_sum_gets_no_hint(measured):
     assert not hints("// aristotle: n=32768 group=64\n" + kernel("if (i < n && i % 64 < 2) atomic_inc(h);"))
 
