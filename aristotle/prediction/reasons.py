@@ -23,6 +23,8 @@ def bottleneck(verdict: Verdict, before: str, after: str, is_cpu: bool) -> str:
     """`before` and `after` are the busiest resources of the naive and of the staged kernel."""
     limits = _CPU_LIMITS if is_cpu else _GPU_LIMITS
     start = f"The naive kernel is bound mainly by {limits[before]}"
+    if verdict == "gain" and before == "launch":
+        return f"{start}; staging shortens the work beside that."
     if verdict == "gain":
         return f"{start}; staging relieves that." if before == after else f"{start}; staged, by {limits[after]}."
     if verdict == "similar":

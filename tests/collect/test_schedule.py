@@ -1,9 +1,12 @@
 from itertools import islice
+from math import prod
+from random import Random
 
 from aristotle.collect.scale import Scale, fits
 from aristotle.collect.schedule import jobs
-from aristotle.collect.spread import spread
+from aristotle.collect.spread import spread, thin
 from aristotle.collect.tuning import FILL_RECIPES, best_recipe
+from aristotle.counts.activity import activity
 from aristotle.kernel.description import read_description
 from aristotle.plan.recipe import Recipe
 
@@ -34,6 +37,14 @@ def test_the_spread_covers_what_applications_do():
     assert any(access.mode == "update" and access.loops for access in accesses)
     assert any("random" in access.index.text for access in accesses)
     assert any(kernel.runtime_args for kernel in drawn) and any(kernel.ops.special for kernel in drawn)
+
+
+def test_thin_launches_have_few_groups_and_often_few_active_work_items():
+    drawn = [read_description(own).kernel for seed in range(80) if (own := thin(LARGE, Random(seed)))]
+    assert len(drawn) > 20 and all(fits(kernel, LARGE, 2 * LARGE.work) for kernel in drawn)
+    assert min(groups := [prod(kernel.groups) for kernel in drawn]) == 1 and max(groups) < 600
+    for some in (drawn, kernels(LARGE, 0, 200)):
+        assert any(activity(kernel).items_per_active > 100 for kernel in some)
 
 
 def test_the_catalogue_at_the_papers_largest_size_comes_first():

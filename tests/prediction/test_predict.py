@@ -13,6 +13,7 @@ from aristotle.kernel.catalogue import CATALOGUE
 from aristotle.kernel.describe import describe
 from aristotle.plan.plan import Planner
 from aristotle.prediction.platforms import shipped
+from aristotle.prediction.reasons import bottleneck
 from tests.support import descriptions
 
 UNMEASURED = {"grid": [3008, 3008], "platform": "h100"}
@@ -72,7 +73,14 @@ def test_far_from_the_measurements_the_interval_widens_and_then_the_verdict_is_u
     assert far.interval[1] / far.interval[0] > near.interval[1] / near.interval[0]
     assert (farthest.verdict, farthest.speedup) == ("unknown", None)
     assert aristotle.predict(["408"], group=(1, 1)).verdict == "unknown"
-    assert aristotle.predict(["408"], guard="x < 16").verdict == "unknown"
+
+
+def test_a_guard_that_turns_most_groups_away_makes_their_fills_a_loss():
+    assert aristotle.predict(["408"], guard="x < 16", platform="h100").verdict == "loss"
+
+
+def test_staging_is_never_said_to_relieve_the_launch():
+    assert bottleneck("gain", "launch", "launch", is_cpu=False).endswith("staging shortens the work beside that.")
 
 
 def test_an_array_that_cannot_be_staged_is_unknown_and_the_others_are_judged():
