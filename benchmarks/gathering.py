@@ -173,10 +173,11 @@ def _summarise(title: str, rows: list[tuple]) -> None:
     weights = np.array([1 / kernels.count(kernel) for kernel in kernels])
     answered = np.array([own is not None for own in predicted])
     found = score(np.log([own or 1e9 for own in predicted]), np.log(measured), weights, answered)
+    median, p90 = (f"{error:.1%}" if error < 1e4 else "unknown" for error in (found.median_error, found.p90_error))
     print(
         f"{title}: {len(set(kernels))} kernels, {len(ends)} pairs, {int((~answered).sum())} unknown."
         f" Verdict right {found.verdicts_right:.1%} (strictly {found.verdicts_strictly_right:.1%}),"
-        f" median error {found.median_error:.1%}, 90th percentile {found.p90_error:.1%},"
+        f" median error {median}, 90th percentile {p90},"
         f" inside the 90% interval {np.average(inside, weights=weights):.1%};"
         f" on data between the ends, {sum(row[4] for row in typical)} of {len(typical)} inside the whole interval."
     )

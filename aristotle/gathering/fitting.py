@@ -18,6 +18,7 @@ from aristotle.gathering.survey import Work
 from aristotle.model.features import Floats
 
 _FEWEST_PAIRS = 40
+_FEWEST_KINDS = 3
 _POWERS = {"cpu": (1.0,), "gpu": (2.0, 4.0, 8.0)}
 _STEPS, _REFITTING_STEPS = 20, 2
 _NEIGHBOURS = 16
@@ -42,7 +43,7 @@ class Forecast(NamedTuple):
 
 
 def are_enough(pairs: Sequence[Measured]) -> bool:
-    return len(pairs) >= _FEWEST_PAIRS and len({pair.family for pair in pairs}) >= _FOLDS
+    return len(pairs) >= _FEWEST_PAIRS and len({pair.kind for pair in pairs}) >= _FEWEST_KINDS
 
 
 class Model:
@@ -58,7 +59,7 @@ class Model:
         self._rules = min(tried, key=lambda own: own.loss(times - own.log_times(table)))
         self._facts = np.array([_facts(pair.work) for pair in pairs])
         self._points = self._placed(self._facts, table)
-        self._cross_validate(table, times, [pair.family for pair in pairs])
+        self._cross_validate(table, times, [pair.kind for pair in pairs])
 
     def _table(self, work: Work) -> Floats:
         return np.array([[cost for _, cost in costs(work, self._platform, variant)] for variant in (False, True)])
@@ -69,9 +70,12 @@ class Model:
         shares = (loads / loads.sum(axis=-1, keepdims=True)).reshape(len(table), -1)
         return np.column_stack([facts, 3 * shares, self._rules.log_speedups(table)])
 
-    def _cross_validate(self, table: Floats, times: Floats, families: list[str]) -> None:
-        """Families are left out in turn. That settles how to interpolate, and how large the errors are."""
-        folds = np.unique(families, return_inverse=True)[1] % _FOLDS
+    def _cross_validate(self, table: Floats, times: Floats, kinds: list[str]) -> None:
+        """Kinds of update are left out in turn. That settles how to interpolate, and how large the errors are.
+
+        A user's kernel has no twin among the pairs, as one that only differs in its bins or its loop would have.
+        """
+        folds = np.unique(kinds, return_inverse=True)[1] % _FOLDS
         speedups, left = times[:, 0] - times[:, 1], np.zeros((_FOLDS, len(times)))
         for fold, is_in in enumerate(folds != np.arange(_FOLDS)[:, None]):
             rules = self._rules.fitted(table[is_in], times[is_in], _REFITTING_STEPS, damping=0.03)

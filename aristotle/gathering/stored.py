@@ -10,10 +10,14 @@ from aristotle.gathering.survey import Rest, Work
 
 
 class Measured(NamedTuple):
-    family: str  # pairs of one family are left out together
+    family: str  # the kind of update, then the form of its kernel and its bins
     work: Work
     direct_us: float
     gathered_us: float
+
+    @property
+    def kind(self) -> str:
+        return self.family.partition(" ")[0]
 
 
 def figures_of(pair: Measured) -> dict[str, Any]:

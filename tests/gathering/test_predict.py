@@ -149,6 +149,16 @@ def test_the_model_recovers_a_device_that_follows_other_formulas(h100):
     assert np.mean(inside) >= 0.75
 
 
+def test_the_interval_allows_for_a_kind_of_update_that_was_not_measured(h100):
+    """Each kind is off by a factor of its own, which its other families would give away."""
+    plain = invented.pairs(38, 4)
+    factors = {kind: 1.6 ** (number % 3 - 1) for number, kind in enumerate(sorted({pair.kind for pair in plain}))}
+    skewed = [pair._replace(gathered_us=pair.gathered_us * factors[pair.kind]) for pair in plain]
+    apart = [pair._replace(family=pair.family.replace(" ", "-")) for pair in skewed]
+    by_kind, by_family = (np.median(Model(h100.platform, own).errors) for own in (skewed, apart))
+    assert by_kind > 1.2 * by_family
+
+
 def test_rows_that_are_not_whole_are_passed_over(h100):
     good = invented.gathering_rows()["0"]
     bad = [{}, {**good, "direct_us": 0}, {**good, "counts": [[1]]}, {**good, "counts": 7}, {**good, "gathered_us": "x"}]
