@@ -4,7 +4,6 @@ Each cost is a first estimate in nanoseconds. A platform's measured pairs give i
 numbers here reaches an answer unchecked.
 """
 
-from collections.abc import Iterable
 from math import ceil
 from typing import NamedTuple
 
@@ -31,7 +30,7 @@ class _Asked(NamedTuple):
     queued: Global
     shared_queue_packets: float  # of all lines in the busiest queue
     local: Local
-    wide: Local  # of that, the 64-bit arrays' part, since only those updates are retried
+    wide_updates: float  # the local ones of 64 bits, since only those are retried
     resident: float  # groups on a compute unit
     barriers: int
 
@@ -73,15 +72,11 @@ def _asked(work: Work, platform: Platform, is_gathered: bool) -> _Asked:
         sum(atomics.packets * own.is_wide for own, atomics in sent),
         max((queue(*pair) for pair in sent), key=lambda queued: queued.line_packets),
         max(shared_queue(*pair) for pair in sent),
-        _total(own.local for own in gathered),
-        _total(own.local for own in gathered if own.is_wide),
+        Local._make(map(sum, zip(Local(), *(own.local for own in gathered), strict=True))),
+        sum(own.local.updates * own.is_wide for own in gathered),
         resident,
         2 * is_gathered,
     )
-
-
-def _total(parts: Iterable[Local]) -> Local:
-    return Local._make(map(sum, zip(Local(), *parts, strict=True)))
 
 
 def _memory_ns(work: Work, platform: Platform) -> tuple[float, float, float]:
@@ -119,9 +114,9 @@ def _gpu_costs(work: Work, asked: _Asked, platform: Platform) -> Costs:
         ("local", pass_ns * local.adding_repeats),
         ("local", pass_ns * 8 * local.wide_repeats),
         # A lane that must retry meets the other warps of its group again.
-        ("local", pass_ns * local.wide_repeats**2 / max(1, asked.wide.updates) * warps),
+        ("local", pass_ns * local.wide_repeats**2 / max(1, asked.wide_updates) * warps),
         ("local", pass_ns * 8 * local.wide_sums),
-        ("local", pass_ns * 8 * asked.wide.updates**2 / WARP * bool(local.wide_sums)),
+        ("local", pass_ns * 8 * asked.wide_updates**2 / WARP * bool(local.wide_sums)),
         ("local", pass_ns * asked.packets),
         ("latency", rounds * rates.cache_latency_ns),
         ("latency", rounds * rest.rounds * rates.cache_latency_ns),
@@ -134,7 +129,7 @@ def _gpu_costs(work: Work, asked: _Asked, platform: Platform) -> Costs:
         ("latency", rounds * zeroing_turns * 2 * rates.local_latency_ns),
         ("latency", rounds * local.updates / rest.group_items * rates.local_latency_ns),
         ("latency", rounds * (local.wide_sums + local.wide_repeats / warps) * rates.local_latency_ns),
-        ("latency", rounds * asked.wide.updates * bool(local.wide_sums) * rates.local_latency_ns),
+        ("latency", rounds * asked.wide_updates * bool(local.wide_sums) * rates.local_latency_ns),
         ("latency", rounds * local.wide_repeats * rates.local_latency_ns / 4),
         ("cache", sent * warps * rest.sectors / 2),
         ("cache", sent * asked.packets),

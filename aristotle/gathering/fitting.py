@@ -77,7 +77,7 @@ class Model:
         """
         folds = np.unique(kinds, return_inverse=True)[1] % _FOLDS
         speedups, left = times[:, 0] - times[:, 1], np.zeros((_FOLDS, len(times)))
-        for fold, is_in in enumerate(folds != np.arange(_FOLDS)[:, None]):
+        for fold, is_in in enumerate(folds != np.unique(folds)[:, None]):
             rules = self._rules.fitted(table[is_in], times[is_in], _REFITTING_STEPS, damping=0.03)
             left[fold] = speedups - rules.log_speedups(table)
         around = _Around(self._points, self._points, is_hidden=np.equal.outer(folds, folds))

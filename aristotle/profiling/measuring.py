@@ -74,7 +74,7 @@ def _measured(runner: Runner, announce: Announce, clock: Clock, name: str, subje
         announce(f"timing {label}", RUNS_TO_TIME)
         timing = runner.time(build)
         announce(f"building {label}", 0)
-        return timing.staged_us / timing.naive_us - 1
+        return 1 / timing.speedup - 1
 
     if arch := architectures().get(runner.backend.architecture or ""):
         announce(f"building {label}", 0)
@@ -83,7 +83,7 @@ def _measured(runner: Runner, announce: Announce, clock: Clock, name: str, subje
     if comparison.status == "different":
         raise AristotleError(f"{label} gives another output, so its times would mislead: {comparison.differences[0]}")
     announce(f"timing {label}", RUNS_TO_TIME)
-    timing = runner.time(probed)
+    timing = runner.time(probed)  # afresh, as the time by which a build was chosen errs low
     count = _RUNS if prod(probed.groups) < _MANY_GROUPS else _RUNS_OF_MANY_GROUPS
     announce(f"recording {label}", count)
     runs = tuple(_recorded(runner, probed, clock) for _ in range(count))

@@ -144,7 +144,7 @@ def test_what_cannot_be_gathered_in_cuda_is_refused(body, why):
     ],
 )
 def test_cuda_and_hip_gather_records_planes_and_variables(language, command, tmp_path):
-    new = rewritten(CUDA, ["whole", "totals", "planes"], language)
+    new = rewritten(CUDA, language=language)
     assert all(f"{name}_shared[{cells}];" in new for name, cells in (("whole", 1), ("totals", 5), ("planes", 16)))
     assert new.count("__syncthreads();") == 2
 

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from math import log
 
 import pytest
 from hypothesis import given, settings
@@ -11,8 +12,9 @@ from aristotle.database import reading
 from aristotle.database.connection import connect
 from aristotle.kernel.catalogue import CATALOGUE
 from aristotle.kernel.describe import describe
+from aristotle.model.features import FACTS
 from aristotle.plan.plan import Planner
-from aristotle.prediction.platforms import shipped
+from aristotle.prediction.platforms import choose_platform, shipped
 from aristotle.prediction.reasons import bottleneck
 from tests.support import descriptions
 
@@ -73,6 +75,15 @@ def test_far_from_the_measurements_the_interval_widens_and_then_the_verdict_is_u
     assert far.interval[1] / far.interval[0] > near.interval[1] / near.interval[0]
     assert (farthest.verdict, farthest.speedup) == ("unknown", None)
     assert aristotle.predict(["408"], group=(1, 1)).verdict == "unknown"
+
+
+def test_a_guard_that_turns_most_groups_away_is_unknown_where_no_such_launch_was_measured(monkeypatch):
+    known = choose_platform("h100")[0]
+    envelope = known.model.envelope.copy()
+    envelope[1, FACTS.index("launch_items_per_active")] = log(2)
+    monkeypatch.setattr(known, "model", known.model._replace(envelope=envelope))
+    assert aristotle.predict(["408"], guard="x < 16", platform="h100").verdict == "unknown"
+    assert aristotle.predict(["408"], guard="x < 3000", platform="h100").verdict != "unknown"
 
 
 def test_a_guard_that_turns_most_groups_away_makes_their_fills_a_loss():
