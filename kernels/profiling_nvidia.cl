@@ -24,23 +24,6 @@
     ".reg .pred leads;\n .reg .b32 lanes, plane, number;\n .reg .b64 now, record;\n" \
     steps "}" : : ARISTOTLE_PLACE : "memory")
 
-#define ARISTOTLE_START_VALUES \
-    "mad.lo.u32 number, %3, %5, %2;\n" \
-    "mad.lo.u32 number, number, %4, %1;\n" \
-    "mad.wide.u32 record, number, 24, %0;\n" \
-    "mov.u32 number, %%smid;\n" \
-    "not.b64 now, now;\n"
-
-// The second form, for kernels whose own code ptxas schedules worse behind the first one's branch.
-#ifdef ARISTOTLE_EVERY_WARP
-#define ARISTOTLE_START ARISTOTLE_PROBE( \
-    "mov.u64 now, %%globaltimer;\n" \
-    "mov.u32 number, %%laneid;\n" \
-    "setp.eq.u32 leads, number, 0;\n" \
-    ARISTOTLE_START_VALUES \
-    "@leads red.global.max.u64 [record], now;\n" \
-    "@leads st.global.u32 [record+16], number;\n")
-#else
 #define ARISTOTLE_START ARISTOTLE_PROBE( \
     "mov.u32 lanes, %%tid.x;\n" \
     "mov.u32 number, %%tid.y;\n" \
@@ -50,10 +33,30 @@
     "setp.eq.u32 leads, lanes, 0;\n" \
     "@!leads bra NOTED;\n" \
     "mov.u64 now, %%globaltimer;\n" \
-    ARISTOTLE_START_VALUES \
+    "mad.lo.u32 number, %3, %5, %2;\n" \
+    "mad.lo.u32 number, number, %4, %1;\n" \
+    "mad.wide.u32 record, number, 24, %0;\n" \
+    "mov.u32 number, %%smid;\n" \
+    "not.b64 now, now;\n" \
     "st.global.u64 [record], now;\n" \
     "st.global.u32 [record+16], number;\n" \
     "NOTED:\n")
+
+// Ids that both probes take can stay in registers between them, at a hot loop's expense. Read afresh, they cannot.
+#ifdef ARISTOTLE_HARDWARE_IDS
+#define ARISTOTLE_END_NUMBER \
+    "mov.u32 number, %%ctaid.z;\n" \
+    "mov.u32 plane, %%nctaid.y;\n" \
+    "mov.u32 lanes, %%ctaid.y;\n" \
+    "mad.lo.u32 number, number, plane, lanes;\n" \
+    "mov.u32 plane, %%nctaid.x;\n" \
+    "mov.u32 lanes, %%ctaid.x;\n" \
+    "mad.lo.u32 number, number, plane, lanes;\n"
+#else
+#define ARISTOTLE_END_NUMBER \
+    "mul.lo.u32 plane, %4, %5;\n" \
+    "mad.lo.u32 number, %2, %4, %1;\n" \
+    "mad.lo.u32 number, %3, plane, number;\n"
 #endif
 
 // Lane 0 may have left, so the lowest of those that are here leads. The comment keeps the compiler from merging the
@@ -65,9 +68,7 @@
     "mov.u32 number, %%lanemask_lt;\n" \
     "and.b32 lanes, lanes, number;\n" \
     "setp.eq.u32 leads, lanes, 0;\n" \
-    "mul.lo.u32 plane, %4, %5;\n" \
-    "mad.lo.u32 number, %2, %4, %1;\n" \
-    "mad.lo.u32 number, %3, plane, number;\n" \
+    ARISTOTLE_END_NUMBER \
     "mad.wide.u32 record, number, 24, %0;\n" \
     "@leads red.global.max.u64 [record+8], now; // " ARISTOTLE_QUOTED(site) "\n")
 #define ARISTOTLE_END ARISTOTLE_END_AT(__COUNTER__)

@@ -15,6 +15,8 @@ _NO_BOUNDS = """#ifdef __CUDACC__
 #else
 #define reqd_work_group_size(x, y, z) work_group_size_hint(x, y, z)
 #endif"""
+# OpenCL's driver runs a taller or deeper grid in pieces, and the hardware numbers each piece's groups from zero.
+_MOST_HARDWARE_ROWS = 65535
 
 
 def with_same_occupancy(
@@ -34,7 +36,9 @@ def with_same_occupancy(
 
     counts = range(usage.registers, arch.most_registers + 1)
     most = max(count for count in counts if is_same(usage._replace(registers=count)))
-    forms = probed, with_definitions(probed, "#define ARISTOTLE_EVERY_WARP")
+    forms = [probed]
+    if max(probed.groups[1:]) <= _MOST_HARDWARE_ROWS:
+        forms.append(with_definitions(probed, "#define ARISTOTLE_HARDWARE_IDS"))
     capped = (with_definitions(form, _NO_BOUNDS)._replace(most_registers=most) for form in forms)
     builds = (build for build in (*forms, *capped) if is_same(usage_of(build)))
     yield next(builds, probed)

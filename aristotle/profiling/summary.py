@@ -28,7 +28,7 @@ class Summary(NamedTuple):
 
     @property
     def overhead(self) -> float:
-        return self.variant.instrumented_us / self.variant.time_us - 1
+        return round(self.variant.instrumented_us / self.variant.time_us - 1, 4)
 
     @property
     def peak(self) -> int:
@@ -87,7 +87,7 @@ def _figures(recording: Recording, summary: Summary) -> dict[str, Any]:
     return {
         "time_us": variant.time_us,
         "instrumented_us": variant.instrumented_us,
-        "overhead": round(summary.overhead, 4),
+        "overhead": summary.overhead,
         "overhead_uncertainty": round(variant.uncertainty, 4),
         "outputs": variant.outputs,
         "runs": len(variant.runs),

@@ -136,7 +136,7 @@ def test_a_cuda_template_keeps_its_signature_and_has_one_probe_at_each_end():
 
 
 @pytest.mark.parametrize(("language", "text"), [("cuda", TEMPLATE), ("opencl", TILED)], ids=["cuda", "opencl"])
-@pytest.mark.parametrize("form", ["", "#define ARISTOTLE_EVERY_WARP\n"], ids=["first item", "every warp"])
+@pytest.mark.parametrize("form", ["", "#define ARISTOTLE_HARDWARE_IDS\n"], ids=["given ids", "hardware ids"])
 def test_nvidias_probes_assemble_with_no_local_memory_and_no_barrier(language, text, form):
     plain = make_job(analysis_of(text, language=language)).original
     probed = with_definitions(instrumented(plain), form + probe_definitions(is_nvidia=True))
@@ -233,3 +233,13 @@ def test_registers_come_from_nvidias_log(backend):
     log = "ptxas info : Compiling entry function 'k' for 'sm_90'\nptxas info : Used 40 registers, 64 bytes smem"
     built = SimpleNamespace(get_build_info=lambda *_: log)
     assert backend.resources(SimpleNamespace(built=built, program=SimpleNamespace(kernel="k")))[:2] == (40, 64)
+
+
+@pytest.mark.parametrize(
+    ("groups", "is_tried"),
+    [((2**20, 1, 1), True), ((1, 65535, 2), True), ((1, 65536, 1), False), ((1, 1, 65536), False)],
+)
+def test_the_hardwares_ids_are_not_used_for_a_grid_that_runs_in_pieces(groups, is_tried):
+    plain = make_job(analysis_of(TILED)).original._replace(grid=groups, group=(1, 1, 1))
+    builds = with_same_occupancy(architecture("sm_90"), plain, plain.with_text(""), lambda _: Usage(256, 20))
+    assert any("HARDWARE_IDS" in build.source.text for build in builds) == is_tried
