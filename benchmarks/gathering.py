@@ -4,7 +4,10 @@
 
 runs the `gathering` probe unless this device has its rows, times each held-out kernel against its rewrite, checks
 that the outputs are the same bit for bit, and scores the predictions. The rows go to $ARISTOTLE_HOME, or else to
-FOLDER. With `--score`, what FOLDER holds is scored again and no device is needed.
+FOLDER. With `--score`, what FOLDER holds is scored again and no device is needed. With `--platform`, the predictions
+are that platform's and nothing is probed:
+
+    python benchmarks/gathering.py benchmarks/gathering_times/h100 --score --platform h100
 """
 
 import csv
@@ -33,6 +36,7 @@ from aristotle.gathering.survey import Survey
 from aristotle.model.scores import score
 from aristotle.plan.recipe import Recipe
 from aristotle.prediction.atomics import forecast_gathering
+from aristotle.prediction.platforms import choose_platform
 from aristotle.rewriting.checking import checked
 from aristotle.rewriting.gathering import gather
 
@@ -47,10 +51,11 @@ def main() -> int:
     parser.add_argument("--device", help="a number or part of a name (default: the first GPU)")
     parser.add_argument("--quick", action="store_true", help="the quick probe, and one launch of each kernel")
     parser.add_argument("--score", action="store_true", help="only score what the folder holds")
+    parser.add_argument("--platform", help="predict from its stored probe, not from one of this run")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("ARISTOTLE_HOME", str(options.folder))
-    parts = [(probe,), (measure, "opencl"), *[(measure, "cuda")] * bool(find_spec("cupy"))]
+    parts = [*[(probe,)] * (not options.platform), (measure, "opencl"), *[(measure, "cuda")] * bool(find_spec("cupy"))]
     # A process for each part, since a fault ends a device's context.
     for part, *arguments in () if options.score else parts:
         process = get_context("spawn").Process(target=part, args=(options, *arguments))
@@ -60,7 +65,7 @@ def main() -> int:
         process.join()
         if process.exitcode:
             print(f"FAILED: {part.__name__} {' '.join(arguments)} ended with {process.exitcode}", flush=True)
-    return report(options.folder)
+    return report(options.folder, options.platform)
 
 
 def probe(options: Namespace) -> None:
@@ -123,15 +128,27 @@ def _measured(case: Case, backend):
         yield case.path.name, case.label, data, status, *times
 
 
-def report(folder: Path) -> int:
+def _probed(folder: Path) -> tuple[Platform, Model, int]:
+    """With the number of pairs that failed."""
     if not (folder / "gathering_probe.json").exists():
         sys.exit(f"{folder} has no results of the probe, so nothing can be scored.")
     stored = json.loads((folder / "gathering_probe.json").read_text(encoding="utf-8"))
     platform = Platform("measured", Device(**stored["device"]), Rates(**stored["rates"]), Recipe())
     pairs = list(pairs_from(row["figures"] for row in stored["rows"] if row["status"] == "ok"))
-    model, faults = Model(platform, pairs), sum(row["status"] == "failed" for row in stored["rows"])
+    return platform, Model(platform, pairs), sum(row["status"] == "failed" for row in stored["rows"])
+
+
+def _of_platform(name: str) -> tuple[Platform, Model, int]:
+    known = choose_platform(name)[0]
+    if not known.probed.gathering:
+        sys.exit(f"{known.name} has no results of the probe, so nothing can be scored.")
+    return known.platform, known.probed.gathering, 0
+
+
+def report(folder: Path, platform_name: str | None) -> int:
+    platform, model, faults = _of_platform(platform_name) if platform_name else _probed(folder)
     errors = np.expm1(np.quantile(model.errors, [0.5, 0.9]))
-    print(f"\n{platform.device.name}: {len(pairs)} pairs, {faults} failed")
+    print(f"\n{platform.device.name}: {len(model.errors)} pairs" + f", {faults} failed" * bool(faults))
     print("cross-validated on those: median error {:.1%}, 90th percentile {:.1%}".format(*errors))
     scored = {}
     for language, suffix in _SUFFIXES.items():
