@@ -87,8 +87,9 @@ def test_a_short_histogram_that_hot_data_lengthens_is_not_called_too_short(measu
     assert (answer.by_data[1].verdict, answer.too_short) == ("gain", False)
 
 
-def test_the_shipped_pairs_judge_a_histogram():
-    answer = predict(HISTOGRAM, args={"n": 2**22})
+@pytest.mark.parametrize("platform", ["h100", "h200"])
+def test_the_shipped_pairs_judge_a_histogram(platform):
+    answer = aristotle.predict(source=HISTOGRAM, platform=platform, args={"n": 2**22})
     assert (answer.verdict, answer.method) == ("gain", "gather") and answer.by_data[1].speedup > 20
     assert [own.launch for own in answer.per_launch] == ["synchronous", "queued"]
 

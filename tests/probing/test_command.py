@@ -152,3 +152,11 @@ def test_results_ship_only_to_the_same_device_or_a_new_file(card, tmp_path, chan
     with connect(target) as connection:
         notes = [result.note for result in read_probes(connection, NAME if change else "card", "launch")]
     assert notes == [f"driver {DEVICE.driver}" if change else ""] * 2
+
+
+@pytest.mark.parametrize("place", shipped_places(), ids=lambda place: place.platform.name)
+def test_every_shipped_platform_has_every_probe_and_no_failure(place):
+    with connect(place.database) as connection:
+        results = read_probes(connection, place.platform.name)
+    assert {result.probe for result in results} == set(PROBES)
+    assert {result.status for result in results} <= {"ok", "unsupported"}
