@@ -55,7 +55,10 @@ def main() -> int:
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("ARISTOTLE_HOME", str(options.folder))
-    parts = [*[(probe,)] * (not options.platform), (measure, "opencl"), *[(measure, "cuda")] * bool(find_spec("cupy"))]
+    parts = [] if options.platform else [(probe,)]
+    parts.append((measure, "opencl"))
+    if find_spec("cupy"):
+        parts.append((measure, "cuda"))
     # A process for each part, since a fault ends a device's context.
     for part, *arguments in () if options.score else parts:
         process = get_context("spawn").Process(target=part, args=(options, *arguments))
