@@ -59,6 +59,13 @@
     "mad.lo.u32 number, %3, plane, number;\n"
 #endif
 
+// The maximum of the complements gives the first end instead. One build that took both would double the overhead.
+#ifdef ARISTOTLE_FIRST_END
+#define ARISTOTLE_WHICH_END "not.b64 now, now;\n"
+#else
+#define ARISTOTLE_WHICH_END
+#endif
+
 // Lane 0 may have left, so the lowest of those that are here leads. The comment keeps the compiler from merging the
 // probes of several returns: lanes that leave early would wait there for lanes that wait for them at a barrier.
 #define ARISTOTLE_QUOTED(site) #site
@@ -68,6 +75,7 @@
     "mov.u32 number, %%lanemask_lt;\n" \
     "and.b32 lanes, lanes, number;\n" \
     "setp.eq.u32 leads, lanes, 0;\n" \
+    ARISTOTLE_WHICH_END \
     ARISTOTLE_END_NUMBER \
     "mad.wide.u32 record, number, 24, %0;\n" \
     "@leads red.global.max.u64 [record+8], now; // " ARISTOTLE_QUOTED(site) "\n")

@@ -119,12 +119,14 @@ def _cells(figures: Figures) -> dict[str, str]:
     busy = [load["busy_us"] / figures["span_us"] for load in figures["loads"]]
     computed = figures["computed"] or {}
     limits = " and ".join(LIMITS[resource] for resource in computed.get("limited_by", ()))
+    peak, whole = figures["peak_groups_per_unit"], figures["peak_whole_groups_per_unit"]
+    of_those = f" ({whole} whole)" if whole and peak > max(whole, computed.get("groups_per_unit", 0)) else ""
     return {
         "time": duration(1000 * figures["time_us"]),
         "probes' overhead": f"{figures['overhead']:+z.1%} +-{percent(figures['overhead_uncertainty'])}",
         "output with probes": _OUTPUTS.get(figures["outputs"], "not known"),
         "a group lasts": f"{median} ({least} to {most})",
-        "groups on a unit": "{peak_groups_per_unit} at the peak, {mean_groups_per_unit:.2f} mean".format_map(figures),
+        "groups on a unit": f"{peak} at the peak{of_those}, {figures['mean_groups_per_unit']:.2f} mean",
         "computed to fit": f"{computed['groups_per_unit']}, by {limits}" if computed else "",
         "uses": "{registers} registers, {local_bytes:,} local bytes".format_map(computed) if computed else "",
         "a unit is busy": f"{figures['busy']:.0%} of the time ({min(busy):.0%} to {max(busy):.0%})",

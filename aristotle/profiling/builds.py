@@ -19,6 +19,13 @@ _NO_BOUNDS = """#ifdef __CUDACC__
 _MOST_HARDWARE_ROWS = 65535
 
 
+def is_same_occupancy(arch: Architecture, usage: Usage | None, other: Usage | None) -> bool:
+    """Also if the compiler told of neither."""
+    if usage is None or other is None:
+        return usage is other
+    return occupancy(arch, usage).groups_per_unit == occupancy(arch, other).groups_per_unit
+
+
 def with_same_occupancy(
     arch: Architecture, plain: Program, probed: Program, usage_of: Callable[[Program], Usage | None]
 ) -> Iterator[Program]:
@@ -31,16 +38,13 @@ def with_same_occupancy(
         yield probed
         return
 
-    def is_same(other: Usage | None) -> bool:
-        return other is not None and occupancy(arch, other).groups_per_unit == occupancy(arch, usage).groups_per_unit
-
     counts = range(usage.registers, arch.most_registers + 1)
-    most = max(count for count in counts if is_same(usage._replace(registers=count)))
+    most = max(count for count in counts if is_same_occupancy(arch, usage, usage._replace(registers=count)))
     forms = [probed]
     if max(probed.groups[1:]) <= _MOST_HARDWARE_ROWS:
         forms.append(with_definitions(probed, "#define ARISTOTLE_HARDWARE_IDS"))
     capped = (with_definitions(form, _NO_BOUNDS)._replace(most_registers=most) for form in forms)
-    builds = (build for build in (*forms, *capped) if is_same(usage_of(build)))
+    builds = (build for build in (*forms, *capped) if is_same_occupancy(arch, usage, usage_of(build)))
     yield next(builds, probed)
     yield from builds
 

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from aristotle.database.records import Timing
 from aristotle.errors import AristotleError
-from aristotle.occupancy.architectures import architectures
+from aristotle.occupancy.architectures import Architecture, architectures
 from aristotle.occupancy.limits import Usage
-from aristotle.profiling.builds import least_slowed, with_same_occupancy
+from aristotle.profiling.builds import is_same_occupancy, least_slowed, with_same_occupancy
 from aristotle.profiling.clocks import Clock, find_clock
 from aristotle.profiling.instrumenting import RECORD_WORDS, RECORDS, instrumented, with_definitions
 from aristotle.profiling.recording import MOST_GROUPS, Recording, Run, Variant
+from aristotle.profiling.timeline import Timeline
 from aristotle.verify.backend import Backend, Place
 from aristotle.verify.child import RUNS_TO_TIME, Announce, compared
 from aristotle.verify.job import Job, Program
@@ -88,7 +89,22 @@ def _measured(runner: Runner, announce: Announce, clock: Clock, name: str, subje
     announce(f"recording {label}", count)
     runs = tuple(_recorded(runner, probed, clock) for _ in range(count))
     times = timing.naive_us, timing.staged_us, ratio_uncertainty(timing)
-    return Variant(name, runs, *times, comparison.status, _usage(runner, subject.plain), _usage(runner, probed))
+    plain_usage, probed_usage = _usage(runner, subject.plain), _usage(runner, probed)
+    whole_peak = _whole_peak(runner, announce, clock, arch, probed, probed_usage) if arch else None
+    return Variant(name, runs, *times, comparison.status, plain_usage, probed_usage, whole_peak)
+
+
+def _whole_peak(
+    runner: Runner, announce: Announce, clock: Clock, arch: Architecture, probed: Program, usage: Usage | None
+) -> int | None:
+    """A GPU gives a warp's room away when that warp ends, so occupancy bounds only the groups that are still whole."""
+    build = with_definitions(probed, "#define ARISTOTLE_FIRST_END")
+    announce("building the count of whole groups", 0)
+    if not is_same_occupancy(arch, usage, _usage(runner, build)):
+        return None
+    announce("counting whole groups", 1)
+    run = _recorded(runner, build, clock, has_first_ends=True)
+    return int(Timeline(run, runner.backend.device.compute_units).peaks.max())
 
 
 def ratio_uncertainty(timing: Timing) -> float:
@@ -98,22 +114,24 @@ def ratio_uncertainty(timing: Timing) -> float:
     return max(timing.uncertainty, plain) if len(ratios) < _FEW_SAMPLES else timing.uncertainty
 
 
-def _recorded(runner: Runner, probed: Program, clock: Clock) -> Run:
+def _recorded(runner: Runner, probed: Program, clock: Clock, has_first_ends: bool = False) -> Run:
     backend, place = runner.backend, runner.places[RECORDS]
     backend.write(place.memory, 0, np.zeros(place.bytes, np.uint8))
     began = perf_counter_ns()
     runner.run(probed)
     host_ns = perf_counter_ns() - began
     words = backend.read(*place).view(np.uint64).reshape(-1, RECORD_WORDS)
-    return decoded(words, clock, backend.device.compute_units, host_ns)
+    return decoded(words, clock, backend.device.compute_units, host_ns, has_first_ends)
 
 
-def decoded(words: NDArray[np.uint64], clock: Clock, units: int, host_ns: int) -> Run:
+def decoded(words: NDArray[np.uint64], clock: Clock, units: int, host_ns: int, has_first_ends: bool = False) -> Run:
     """From the records of a launch that took the host `host_ns` at most."""
     starts, ends, places = ~words[:, 0], words[:, 1], words[:, 2]
     if missing := np.count_nonzero((words[:, 0] == 0) | (ends == 0)):
         cause = "the kernel leaves by other means than `return`, or the device's compiler has lost a probe"
         raise AristotleError(f"{missing:,} of {len(words):,} groups recorded no start or no end: {cause}")
+    if has_first_ends:
+        ends = np.maximum(starts, ~ends)  # another warp can leave before the first has noted the start
     first = starts.min()
     if (ends < starts).any() or int(ends.max() - first) * clock.ns_per_count > host_ns * _CLOCK_SLACK + clock.tick_ns:
         raise AristotleError("the device's clock is of no use: it runs backwards, or differs between compute units")

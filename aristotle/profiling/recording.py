@@ -18,7 +18,7 @@ from aristotle.verify.runner import Status
 Times = NDArray[np.int64]
 
 MOST_GROUPS = 2**23
-_FORMAT = 1
+_FORMAT = 2  # 1 has no whole_peak
 _MOST_UNITS = 2**14
 _LONGEST_NS = 2**48  # three days; with a unit's number, it fits one word
 
@@ -44,6 +44,7 @@ class Variant(NamedTuple):
     outputs: Status  # with the probes, against those without
     usage: Usage | None = None  # without the probes, if the compiler told
     instrumented_usage: Usage | None = None
+    whole_peak: int | None = None  # the most groups on a unit of which no work-item had ended, in a run of its own
 
 
 class Recording(NamedTuple):
@@ -82,7 +83,7 @@ def load(path: Path) -> Recording:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
             facts = json.loads(stored["facts"].item())
-            if facts.pop("format") != _FORMAT:
+            if facts.pop("format") not in (1, _FORMAT):
                 raise ValueError("another version of Aristotle wrote it")
             facts |= {key: tuple(facts[key]) for key in ("grid", "group", "stage", "assumed")}
             recording = Recording(**facts | {"variants": tuple(_variant(own, stored) for own in facts["variants"])})
@@ -108,7 +109,8 @@ def _variant(facts: dict[str, Any], stored: Any) -> Variant:
     starts, ends, units = (stored[f"{facts['name']}_{field}"] for field in Run._fields)
     runs = tuple(map(Run, starts.astype(np.int64, copy=False), ends.astype(np.int64, copy=False), units.astype("i2")))
     usages: dict[str, Any] = {key: facts[key] and Usage(*facts[key]) for key in ("usage", "instrumented_usage")}
-    return Variant(**facts | usages)._replace(runs=runs)
+    whole_peak = facts.get("whole_peak")
+    return Variant(**facts | usages)._replace(runs=runs, whole_peak=None if whole_peak is None else int(whole_peak))
 
 
 def _fits(run: Run, recording: Recording) -> bool:

@@ -94,6 +94,7 @@ def _figures(recording: Recording, summary: Summary) -> dict[str, Any]:
         "span_us": span_ns / 1000,
         "group_us": dict(zip(("least", "median", "most"), durations_us.tolist(), strict=True)),
         "peak_groups_per_unit": summary.peak,
+        "peak_whole_groups_per_unit": variant.whole_peak,
         "mean_groups_per_unit": round(timeline.mean_resident, 3),
         "computed": computed
         and variant.usage
@@ -130,7 +131,10 @@ def _doubts(recording: Recording, summary: Summary) -> Iterator[str]:
         yield f"The probes change the time by {summary.overhead:+z.0%}, so take this as rough. A group lasts {lasting}."
     if computed and fitting and fitting != computed.groups_per_unit:
         yield f"The probes change the registers: {fitting} groups fit a unit, and not {computed.groups_per_unit}."
-    if fitting and summary.peak > fitting:
+    if fitting and (variant.whole_peak or 0) > fitting:
+        held = f"A unit held {variant.whole_peak} whole groups, and {fitting} are computed to fit"
+        yield f"{held}. Either that figure is wrong here, or the device interrupted groups for another program."
+    elif fitting and summary.peak > fitting:
         units = f"{np.count_nonzero(timeline.peaks > fitting)} of {recording.units} units"
         yield f"The peak is above the computed figure on {units}. Warps that end before their group does free room."
     if timeline.span_ns < FEWEST_TICKS * recording.tick_ns:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from aristotle.profiling.recording import load, save
-from tests.profiling.launches import UNITS, noisy_runs, recording_of
+from tests.profiling.launches import UNITS, dispatched, noisy_runs, recording_of
 
 BLUR = """// aristotle: grid=1000 group=64 n=1000
 __kernel void blur(__global const float *a, __global float *out, int n) {
@@ -51,6 +51,7 @@ def test_the_original_is_shown_beside_the_staged_kernel(profile):
     assert (report["stage"], report["groups"], report["units"], report["not_staged"]) == (["a"], 16, 2, None)
     for own in (report["original"], report["staged"]):
         assert (own["outputs"], own["peak_groups_per_unit"]) == ("identical", 1)
+        assert own["peak_whole_groups_per_unit"] is None
         assert sum(load["groups"] for load in own["loads"]) == 16
         assert own["overhead"] == pytest.approx(own["instrumented_us"] / own["time_us"] - 1, abs=1e-4)
     assert profile("blur.npz", "--format", "json")[1] == out
@@ -73,6 +74,20 @@ def test_a_device_with_no_clock_is_refused(write):
 def test_the_text_puts_computed_beside_measured(profile, saved):
     words = " ".join(profile(saved)[1].split())
     assert "8 at the peak" in words and "computed to fit 8, by wave slots and registers 4, by registers" in words
+
+
+def test_a_peak_above_the_computed_one_is_given_with_its_whole_groups(profile):
+    run = dispatched(np.full(UNITS * 12, 4e4), 4)
+    run.end_ns[0] += 100
+    save(recording_of([run] * 3, 4, whole_peak=4), Path("early.npz"))
+    assert "5 at the peak (4 whole)," in profile("early.npz")[1]
+
+
+def test_a_recording_of_format_1_opens_whole(profile):
+    folder = Path(__file__).with_name("format1")
+    report = json.loads(profile(str(folder / "blur.npz"), "--format", "json")[1])
+    assert [report[name].pop("peak_whole_groups_per_unit") for name in ("original", "staged")] == [None, None]
+    assert report == json.loads((folder / "blur.json").read_text())
 
 
 def test_the_trace_has_every_group_and_no_overlap_on_a_thread(profile, saved):
@@ -111,6 +126,7 @@ def test_the_picture_carries_the_findings(profile, saved):
         (("cut.npz",), "is not a recording"),
         (("other.npz",), "is not a recording"),
         (("short.npz",), "do not fit its launch"),
+        (("peaks.npz",), "is not a recording"),
     ],
 )
 def test_bad_input_is_refused(profile, saved, write, options, message):
@@ -118,5 +134,6 @@ def test_bad_input_is_refused(profile, saved, write, options, message):
     write("cut.npz", Path(saved).read_bytes()[:3000])
     np.savez("other.npz", a=np.zeros(3))
     save(load(Path(saved))._replace(grid=(256, 1, 1)), Path("short.npz"))
+    save(recording_of(noisy_runs(np.full(UNITS, 1e5), 8), whole_peak="many"), Path("peaks.npz"))
     status, out, err = profile(*options)
     assert (status, out) == (2, "") and message in err

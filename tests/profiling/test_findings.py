@@ -46,11 +46,16 @@ def test_stragglers_of_a_full_wave_do_not_count_as_the_tails_units():
     assert "runs on 12 of 132 units" in found_in([dispatched(durations_ns, 1)] * 3, 1)["tail"]
 
 
-def test_a_peak_above_the_computed_one_is_shown_with_its_extent():
+@pytest.mark.parametrize(
+    ("whole", "doubt"),
+    [(None, "on 1 of 132 units"), (4, "on 1 of 132 units"), (5, "5 whole groups, and 4 are computed")],
+)
+def test_whole_groups_tell_early_warps_from_a_wrong_occupancy(whole, doubt):
     run = dispatched(np.full(UNITS * 4 * 3, 4e4), 4)
     run.end_ns[0] += 100
-    figures = figures_of(recording_of([run] * 3, 4))
-    assert figures["peak_groups_per_unit"] == 5 and "on 1 of 132 units" in figures["doubts"][0]
+    figures = figures_of(recording_of([run] * 3, 4, whole_peak=whole))
+    assert (figures["peak_groups_per_unit"], figures["peak_whole_groups_per_unit"]) == (5, whole)
+    assert len(figures["doubts"]) == 1 and doubt in figures["doubts"][0]
 
 
 def test_a_tail_can_be_on_every_unit():

@@ -136,10 +136,10 @@ def test_a_cuda_template_keeps_its_signature_and_has_one_probe_at_each_end():
 
 
 @pytest.mark.parametrize(("language", "text"), [("cuda", TEMPLATE), ("opencl", TILED)], ids=["cuda", "opencl"])
-@pytest.mark.parametrize("form", ["", "#define ARISTOTLE_HARDWARE_IDS\n"], ids=["given ids", "hardware ids"])
+@pytest.mark.parametrize("form", ["GIVEN_IDS", "HARDWARE_IDS", "FIRST_END"])
 def test_nvidias_probes_assemble_with_no_local_memory_and_no_barrier(language, text, form):
     plain = make_job(analysis_of(text, language=language)).original
-    probed = with_definitions(instrumented(plain), form + probe_definitions(is_nvidia=True))
+    probed = with_definitions(instrumented(plain), f"#define ARISTOTLE_{form}\n" + probe_definitions(is_nvidia=True))
     try:
         before, after = (compile_for_nvidia(own.source, own.kernel, "sm_90")[0] for own in (plain, probed))
     except NoCompilerError as error:
@@ -207,6 +207,7 @@ def test_a_build_is_timed_again_once_it_is_chosen(backend, monkeypatch):
     """Or its overhead would be the least of several noisy ones."""
     timed, time = [], Runner.time
     monkeypatch.setattr(Runner, "time", lambda runner, build: timed.append(build) or time(runner, build))
+    monkeypatch.setattr(measuring, "_whole_peak", lambda *_: None)  # only NVIDIA's probes count them
     monkeypatch.setattr(measuring, "architectures", lambda: {"": architecture("sm_90")})
     (variant,) = recorded(backend, make_job(analysis_of(TILED))).variants
     assert variant.outputs == "identical" and timed == [timed[0]] * 2
@@ -227,6 +228,12 @@ def test_records_are_decoded_and_checked():
     words[1, 1] = 0
     with pytest.raises(AristotleError, match="1 of 2 groups recorded no start or no end"):
         decoded(words, clock, 132, 1000)
+
+
+def test_a_first_end_is_never_before_its_start():
+    words = ~np.array([[1000, 1064, 0], [1032, 968, 0]], np.uint64)
+    run = decoded(words, Clock("", 1, 32), 132, 1000, has_first_ends=True)
+    assert (run.start_ns.tolist(), run.end_ns.tolist()) == ([0, 32], [64, 32])
 
 
 def test_registers_come_from_nvidias_log(backend):
