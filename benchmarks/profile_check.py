@@ -87,6 +87,11 @@ class Bench:
             self.check("outputs", label, own["outputs"] == "identical", own["outputs"], is_quiet=True)
             if not times:
                 continue
+            if own["computed"]:
+                peaks = own["peak_groups_per_unit"], own["peak_whole_groups_per_unit"]
+                fitting = own["computed"]["instrumented_groups_per_unit"]
+                said = "peak {}, {} whole, {} fit".format(*peaks, fitting)
+                self.check("bound", label, bool(peaks[1]) and peaks[1] <= fitting, said, is_quiet=True)
             group_us, overhead = own["group_us"]["median"], own["overhead"]
             said = f"{overhead:+z.1%} +-{own['overhead_uncertainty']:.1%} of {own['time_us']:,.1f} us, groups of"
             is_met = overhead <= MOST_OVERHEAD if group_us >= LONG_GROUP_US else None
@@ -101,6 +106,11 @@ class Bench:
             mark = {True: "ok", False: "MISSED", None: "-"}[is_met]
             print(f"{mark:6} {self.language:6} {kind:9} {name}: {said}", flush=True)
 
+    def filled(self, name: str, figures: Figures) -> None:
+        whole, fitting = figures["peak_whole_groups_per_unit"], figures["computed"]["groups_per_unit"]
+        said = f"peak {figures['peak_groups_per_unit']}, {whole} whole, {fitting} computed"
+        self.check("whole", name, whole == fitting, said)
+
     def diagnosed(self, name: str, figures: Figures, is_right: Callable[[set[str]], bool]) -> None:
         said = " ".join(own["message"] for own in figures["findings"]) or "nothing found"
         self.check("diagnosis", name, is_right({own["kind"] for own in figures["findings"]}), said)
@@ -114,6 +124,8 @@ def peak(bench: Bench, items: int, values: int, floats: int) -> None:
     said = f"{figures['peak_groups_per_unit']} measured (units by peak: {dict(peaks)}); computed {computed or 'none'}"
     is_met = figures["peak_groups_per_unit"] == computed.get("groups_per_unit", 1)
     bench.check("peak", name, is_met and bool(computed) == bench.is_gpu, said)
+    if computed:
+        bench.filled(name, figures)
 
 
 def tail(bench: Bench) -> None:
@@ -173,7 +185,11 @@ def suite(bench: Bench, name: str) -> None:
     """On a CPU, outputs alone, at a tiny launch that no group divides."""
     cases = suite_cases("gpu" if bench.is_gpu else "tiny", bench.suffix)
     for case in [case for case in cases if case.name == name][:1]:
-        bench.profile(f"suite-{name}", case.analysis(), stages=True, times=bench.is_gpu)
+        report = bench.profile(f"suite-{name}", case.analysis(), stages=True, times=bench.is_gpu)
+        for variant in filter(report.get, ("original", "staged")):
+            fitting = (report[variant]["computed"] or {}).get("groups_per_unit")
+            if fitting and report["groups"] >= fitting * bench.units:
+                bench.filled(f"{name} {variant}", report[variant])
 
 
 # What matters most comes first, since time can run out.
@@ -202,7 +218,7 @@ def main() -> int:
     parser.add_argument("--cpu", dest="gpu", action="store_false", help="OpenCL alone, with longer time limits")
     parser.add_argument("--only", action="append", choices=sorted({part.__name__ for part, *_ in PARTS}))
     parser.add_argument(
-        "--suite", action="store_true", help="instead, check the outputs and overhead of every application"
+        "--suite", action="store_true", help="instead, check the outputs, overhead and peak of every application"
     )
     parser.add_argument("--seconds", type=float, default=50, help="no part starts after this")
     options = parser.parse_args()
