@@ -23,6 +23,15 @@ MAPS = {"maps": ["MAP-205", "MAP-302"], "platform": "h100"}
 SOURCE = {"source": FLIP, "platform": "h100"}
 OLD_HOME = Path(__file__).parents[1] / "database" / "format1"
 LONG_SWEEP = f"/sweep?sweep=group&sweep=n={','.join(str(512 + 32 * step) for step in range(32))}"
+# Its sweep takes about twenty times the tight limit, so that a faster machine cannot finish it either.
+COSTLY = {
+    "source": "kernel void k(global const float *in, global float *out, int n) {"
+    "int x = get_global_id(0), y = get_global_id(1); float sum = 0;"
+    "for (int i = 0; i < 9; i++) for (int j = 0; j < 9; j++) {"
+    + "".join(f"sum += in[(x*{k} + i)%977*n + (y + j*{k})%31];" for k in range(1, 17))
+    + "} out[y*n + x] = sum; }",
+    "platform": "h100",
+}
 TIGHT = """
 LIMITS["slow"] = LIMITS["slow"]._replace(waiting=2, cpu_seconds=0.4)
 LIMITS["quick"] = LIMITS["quick"]._replace(cpu_seconds=0.05)
@@ -103,7 +112,7 @@ def test_a_costly_description_moves_to_the_slow_lane(tight, entries):
 
 def test_a_request_past_its_time_is_refused_and_its_worker_replaced(tight):
     worker = tight.slow_worker()
-    answer = tight.ask(LONG_SWEEP, SOURCE)
+    answer = tight.ask(LONG_SWEEP, COSTLY)
     assert (answer.status, "0.4 s of processor time" in answer.json["error"]) == (422, True)
     assert tight.slow_worker() != worker and not is_alive(worker)
 
@@ -209,7 +218,7 @@ def test_a_server_that_is_ended_at_once_takes_its_busy_workers_along(tmp_path, e
     with serving(tmp_path) as server:
         server.slow_worker()
         family = server.descendants()
-        with closing(server.send(LONG_SWEEP, SOURCE)):
+        with closing(server.send(LONG_SWEEP, COSTLY)):
             server.ask("/health")
             for ending in endings:
                 server.process.send_signal(ending)
