@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from aristotle.database import reading
 from aristotle.database.connection import connect, scratch_copy
-from aristotle.database.files import write_whole
 from aristotle.database.places import shipped_databases, user_database, user_models
 from aristotle.database.records import Origin, Platform
 from aristotle.errors import AristotleError, InputError
@@ -21,6 +20,7 @@ from aristotle.exchange.merging import Merged, merge
 from aristotle.exchange.pair_sheets import read_pairs, write_pairs
 from aristotle.generate import GENERATOR_VERSION
 from aristotle.model.storage import save_model
+from aristotle.outputs import write_whole
 
 if TYPE_CHECKING:
     from aristotle.model.train import Trained

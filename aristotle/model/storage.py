@@ -10,12 +10,12 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from aristotle.database.files import write_whole
 from aristotle.database.records import Platform
 from aristotle.errors import AristotleError
 from aristotle.generate import GENERATOR_VERSION
 from aristotle.model.features import FACTS, cost_table
 from aristotle.model.model import Model
+from aristotle.outputs import write_whole
 
 # Raise this when the counts, the costs or the features change meaning. Older models are then rebuilt.
 MODEL_VERSION = 2

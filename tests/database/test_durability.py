@@ -92,6 +92,6 @@ def test_an_old_folder_answers_though_its_outdated_model_cannot_be_replaced(home
 
     before = durability.models(shutil.copytree(durability.OLD_HOME, home))
     monkeypatch.setattr("aristotle.model.storage.MODEL_VERSION", 99)
-    monkeypatch.setattr("aristotle.database.files.os.fsync", refuse)
+    monkeypatch.setattr("aristotle.outputs.os.fsync", refuse)
     answer = json.loads(succeeds(home, "predict", 408, "--format", "json"))
     assert (answer["platform"], durability.models(home)) == (OLD, before)
