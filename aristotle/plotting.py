@@ -1,26 +1,35 @@
 """Pictures, drawn by Matplotlib, which is optional."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aristotle.errors import AristotleError, InputError
+from aristotle.outputs import FileKind, check_output, write_output
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which stay apart without colour vision.
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#777777"
-_SUFFIXES = (".png", ".svg", ".pdf")
+_KINDS = {
+    ".png": FileKind("a PNG picture", re.compile(rb"\x89PNG").match),
+    # The root element, as a web page or a program can have one inside.
+    ".svg": FileKind(
+        "an SVG picture", re.compile(rb"(?s)(\xef\xbb\xbf)?\s*(?><!--.*?-->\s*|<[?!][^>]*>\s*)*<svg\b").match
+    ),
+    ".pdf": FileKind("a PDF file", re.compile(rb"%PDF-").match),
+}
 
 
-def check_picture(path: Path) -> None:
+def check_picture(path: Path, force: bool, inputs: Iterable[str] = ()) -> None:
     """Refuses before the work, not after it, a picture that cannot be drawn."""
-    if path.suffix.lower() not in _SUFFIXES:
-        raise InputError("--plot", f"must end in one of {', '.join(_SUFFIXES)}")
-    if not path.parent.is_dir():
-        raise InputError("--plot", f"there is no folder {path.parent}")
+    if path.suffix.lower() not in _KINDS:
+        raise InputError("--plot", f"must end in one of {', '.join(_KINDS)}")
+    check_output(path, _KINDS[path.suffix.lower()], force, inputs)
     try:
         import matplotlib  # noqa: F401
     except ImportError:
@@ -28,9 +37,9 @@ def check_picture(path: Path) -> None:
 
 
 @contextmanager
-def picture(path: Path, width_inches: float, height_inches: float) -> Iterator["Figure"]:
+def picture(path: Path, width_inches: float, height_inches: float, force: bool) -> Iterator["Figure"]:
     """A figure that is saved at the end."""
-    check_picture(path)
+    check_picture(path, force)
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
@@ -38,4 +47,6 @@ def picture(path: Path, width_inches: float, height_inches: float) -> Iterator["
     with rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
         figure = Figure(figsize=(width_inches, height_inches), dpi=110, layout="constrained")
         yield figure
-        figure.savefig(path)
+        content, suffix = BytesIO(), path.suffix.lower()
+        figure.savefig(content, format=suffix[1:])
+    write_output(path, _KINDS[suffix], content.getvalue(), force)

@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from functools import partial
 from typing import Any
 
@@ -10,19 +11,21 @@ from aristotle.cli.output import percent, print_json, print_paragraph
 from aristotle.database.outside import MARK
 from aristotle.exchange.extracting import chosen_platform
 from aristotle.exchange.transfer import Imported, export_platform, import_file
+from aristotle.outputs import is_stdout
 
 
 def run_export(options: Namespace) -> None:
     database, name = chosen_platform(options.platform)
-    bundle = export_platform(database, name, options.file, options.note)
+    bundle = export_platform(database, name, options.file, options.note, options.force)
     counts = {"pairs": len(bundle.pairs) + len(bundle.outside_pairs)}
     if options.file.suffix.lower() != ".csv":
         counts |= {"failures": len(bundle.failures), "probe_results": len(bundle.probes)}
-    if options.format == "json":
-        print_json({"platform": name, "file": str(options.file), **counts})
-    else:
-        listed = ", ".join(_counted(count, what[:-1].replace("_", " ")) for what, count in counts.items())
-        print(f"Wrote {name} to {options.file}: {listed}.")
+    with redirect_stdout(sys.stderr if is_stdout(options.file) else sys.stdout):
+        if options.format == "json":
+            print_json({"platform": name, "file": str(options.file), **counts})
+        else:
+            listed = ", ".join(_counted(count, what[:-1].replace("_", " ")) for what, count in counts.items())
+            print(f"Wrote {name} to {options.file}: {listed}.")
 
 
 def run_import(options: Namespace) -> None:

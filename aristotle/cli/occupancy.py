@@ -18,7 +18,7 @@ from aristotle.prediction.platforms import FALLBACK, Known, choose_platform
 
 def run_occupancy(options: Namespace) -> None:
     if options.plot:
-        check_picture(Path(options.plot))
+        check_picture(Path(options.plot), options.force, [options.file] if options.file else [])
     (_from_file if options.file else _from_numbers)(options)
 
 
@@ -31,7 +31,7 @@ def _from_numbers(options: Namespace) -> None:
     own = Assessment(arch, usage, is_whole=bool(usage.registers))
     assumed += ["registers limit nothing (--registers)"] * (not usage.registers)
     if options.plot:
-        plot({"as given": own}, arch.name, Path(options.plot))
+        plot({"as given": own}, arch.name, Path(options.plot), options.force)
     if options.format == "json":
         print_json({**own.as_json(), "assumed": assumed})
     else:
@@ -58,7 +58,7 @@ def _from_file(options: Namespace) -> None:
         original, staged, arrays, refusal, more = compare(subject.analysis, arch, _gpu(platform), given, stage)
         if options.plot:
             variants = {"original": original} | ({"staged": staged} if staged else {})
-            plot(variants, f"{name} on {arch.name}", Path(options.plot))
+            plot(variants, f"{name} on {arch.name}", Path(options.plot), options.force)
         if options.format == "json":
             other = {"staged": staged and {"stage": arrays, **staged.as_json()}, "refusal": refusal}
             print_json({"kernel": name, **original.as_json(), **other, "assumed": [*assumed, *more]})

@@ -25,7 +25,7 @@ def run_probe(options: Namespace) -> int:
     if options.source and PROBES["sum"] not in probes:
         raise InputError("--source", "prints the winner of the sum probe, which --only leaves out")
     if options.plot:
-        check_picture(Path(options.plot))
+        check_picture(Path(options.plot), options.force)
     if options.platform is None:
         report = run_probes(probes, options.device, options.quick, options.timeout, partial(print, file=sys.stderr))
     elif options.device is not None or options.quick:
@@ -42,7 +42,7 @@ def run_probe(options: Namespace) -> int:
     else:
         _print_report(report, is_whole=bool(options.only))
     if options.plot:
-        draw(report, Path(options.plot))
+        draw(report, Path(options.plot), options.force)
     return int(options.platform is None and any(result.status == "failed" for result in report.results))
 
 

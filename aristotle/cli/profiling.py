@@ -8,12 +8,13 @@ from aristotle.cli.output import percent, print_json, print_paragraph, print_tab
 from aristotle.errors import AristotleError, InputError
 from aristotle.kernel.description import shape_text
 from aristotle.occupancy.assessment import LIMITS
+from aristotle.outputs import check_distinct, check_output
 from aristotle.plotting import check_picture
 from aristotle.profiling.findings import duration
 from aristotle.profiling.picture import draw
-from aristotle.profiling.recording import Recording, load, save
+from aristotle.profiling.recording import RECORDING, Recording, load, save
 from aristotle.profiling.summary import Summary, as_json, scales, summarise
-from aristotle.profiling.trace import write_trace
+from aristotle.profiling.trace import TRACE, write_trace
 
 _ONLY_FOR_SOURCE = ("grid", "group", "arg", "kernel", "device", "stage", "no_stage", "input", "value", "save")
 _OUTPUTS = {"identical": "the same bits", "contracted": "the same but for fused rounding", "unrepeatable": "not known"}
@@ -33,11 +34,11 @@ def run_profile(options: Namespace) -> None:
     # Neither a full disk nor a reader such as `head` may cost the other result.
     try:
         if options.save:
-            save(recording, Path(options.save))
+            save(recording, Path(options.save), options.force)
         if options.trace:
-            write_trace(recording, summaries, Path(options.trace))
+            write_trace(recording, summaries, Path(options.trace), options.force)
         if options.plot:
-            draw(recording, summaries, Path(options.plot))
+            draw(recording, summaries, Path(options.plot), options.force)
     finally:
         if options.format == "json":
             print_json(report)
@@ -46,17 +47,22 @@ def run_profile(options: Namespace) -> None:
 
 
 def _refuse_early(options: Namespace, is_saved: bool) -> None:
-    if options.plot is not None:
-        check_picture(Path(options.plot))
-    for option, name, suffix in (("--trace", options.trace, ".json"), ("--save", options.save, ".npz")):
-        if name is not None and Path(name).suffix.lower() != suffix:
-            raise InputError(option, f"must end in {suffix}")
-        if name is not None and not Path(name).parent.is_dir():
-            raise InputError(option, f"there is no folder {Path(name).parent}")
     if options.no_stage and options.stage is not None:
         raise InputError("--no-stage", "cannot go with --stage")
     for name in (name for name in _ONLY_FOR_SOURCE if is_saved and getattr(options, name)):
         raise InputError(f"--{name.replace('_', '-')}", "is for a source file, and this is a recording")
+    inputs = [options.file, *(given.partition("=")[2] for given in options.input)]
+    if options.plot is not None:
+        check_picture(Path(options.plot), options.force, inputs)
+    for option, name, suffix, kind in (
+        ("--trace", options.trace, ".json", TRACE),
+        ("--save", options.save, ".npz", RECORDING),
+    ):
+        if name is not None:
+            if Path(name).suffix.lower() != suffix:
+                raise InputError(option, f"must end in {suffix}")
+            check_output(Path(name), kind, options.force, inputs)
+    check_distinct(Path(name) for name in (options.save, options.trace, options.plot) if name)
 
 
 def _recorded(options: Namespace) -> Recording:

@@ -1,5 +1,6 @@
 """`schedule`."""
 
+import re
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
@@ -11,12 +12,17 @@ from aristotle.cli.sources import settings_from
 from aristotle.errors import InputError
 from aristotle.occupancy.amd_compiler import has_extern_shared, kernel_ir
 from aristotle.occupancy.architectures import Architecture, architecture
+from aristotle.outputs import FileKind, check_output, is_stdout, write_output
 from aristotle.project.sources import read_source
 from aristotle.scheduling import report
 from aristotle.scheduling.kernel import Options, Outcome, schedule
 from aristotle.scheduling.latencies import ARCHITECTURES
 from aristotle.source.analysis import Analysis, chosen_kernels
 
+# Only directives and comments come before the target.
+_ASSEMBLY = FileKind(
+    "AMD GPU assembly", re.compile(rb"(\xef\xbb\xbf)?(\s*+(?:[.;]|//).*\n)*?\s*\.amdgcn_target\b").match
+)
 _NOT_TIMED = "Nothing was run: these are the compiler's counts and a model's cycles, and claim no speed-up in time."
 
 
@@ -24,37 +30,30 @@ def run_schedule(options: Namespace) -> None:
     arch = architecture(options.arch)
     if arch.name not in ARCHITECTURES:
         raise InputError("--arch", f"only AMD's machine code can be scheduled; use one of {', '.join(ARCHITECTURES)}")
+    to_stdout = options.output is not None and (options.output == "-" or is_stdout(Path(options.output)))
+    path = None if options.output is None or to_stdout else Path(options.output)
+    if path:
+        check_output(path, _ASSEMBLY, options.force, [options.file, *options.forced_includes])
     kernels = chosen_kernels(read_source(Path(options.file), settings_from(options)))
-    if options.output is not None:
-        _check_output(options, kernels)
+    if options.output is not None and len(kernels) > 1:
+        names = ", ".join(kernel.name for kernel in kernels)
+        raise InputError("--output", f"it holds one kernel; choose with --kernel from {names}")
     listed, assembly = [], ""
-    with redirect_stdout(sys.stderr if options.output == "-" else sys.stdout):
+    with redirect_stdout(sys.stderr if to_stdout else sys.stdout):
         for kernel in kernels:
             outcome, assumed = _scheduled(kernel, arch, options)
             listed.append({"kernel": kernel.name, **report.as_json(outcome), "assumed": assumed})
             assembly = outcome.kept.assembly
             if options.format != "json":
                 _print(f"{kernel.name} on {arch.name}", outcome, assumed)
-        if options.output not in (None, "-"):
-            Path(options.output).write_text(assembly, encoding="utf-8")
+        if path:
+            write_output(path, _ASSEMBLY, assembly.encode(), options.force)
         if options.format == "json":
             print_json({"arch": arch.name, "kernels": listed})
         else:
             print_paragraph(_NOT_TIMED + " To write the assembly, give --output." * (options.output is None))
-    if options.output == "-":
+    if to_stdout:
         sys.stdout.write(assembly)
-
-
-def _check_output(options: Namespace, kernels: list[Analysis]) -> None:
-    """Before the search, which can be long."""
-    if len(kernels) > 1:
-        names = ", ".join(kernel.name for kernel in kernels)
-        raise InputError("--output", f"it holds one kernel; choose with --kernel from {names}")
-    path = Path(options.output)
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError("--output", f"must name a file in a folder that exists, not {path}")
-    if path.exists() and path.samefile(options.file):
-        raise InputError("--output", "that is the source file; name another, such as kernel.s")
 
 
 def _scheduled(kernel: Analysis, arch: Architecture, options: Namespace) -> tuple[Outcome, list[str]]:

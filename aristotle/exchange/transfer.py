@@ -1,6 +1,8 @@
 """Exporting a platform to a file, and importing one."""
 
+import re
 import sqlite3
+import zlib
 from collections.abc import Callable
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -20,7 +22,7 @@ from aristotle.exchange.merging import Merged, merge
 from aristotle.exchange.pair_sheets import read_pairs, write_pairs
 from aristotle.generate import GENERATOR_VERSION
 from aristotle.model.storage import save_model
-from aristotle.outputs import write_whole
+from aristotle.outputs import FileKind, check_output, write_output
 
 if TYPE_CHECKING:
     from aristotle.model.train import Trained
@@ -35,12 +37,26 @@ class Imported(NamedTuple):
     problem: str | None  # why the platform cannot answer yet
 
 
-def export_platform(database: Path, name: str, path: Path, note: str = "") -> Bundle:
-    if path.is_file():
-        with path.open("rb") as file:
-            if file.read(len(_SQLITE)) == _SQLITE:
-                raise InputError(str(path), "is a database, which an export would destroy; choose another name")
-    bundle, is_csv = extract(database, name), path.suffix.lower() == ".csv"
+def _is_archive(head: bytes) -> bool:
+    try:
+        return b'"aristotle export"' in zlib.decompressobj(wbits=31).decompress(head, 64)
+    except zlib.error:
+        return False
+
+
+_ARCHIVE = FileKind("an Aristotle export", _is_archive)
+# The first columns of either layout, also after a spreadsheet has saved them with its own quotes and separators.
+_SHEET = FileKind(
+    "a CSV file of pairs",
+    re.compile(rb"(?i)\W*(platform\W+grid\W+group\W+stage\W+speedup|device\W+pattern\W+n\W+time_without_ms)").match,
+)
+
+
+def export_platform(database: Path, name: str, path: Path, note: str = "", force: bool = False) -> Bundle:
+    is_csv = path.suffix.lower() == ".csv"
+    kind = _SHEET if is_csv else _ARCHIVE
+    check_output(path, kind, force, inputs=(database, user_database()))
+    bundle = extract(database, name)
     if is_csv and note:
         raise InputError("--note", "has no place in a CSV file; leave it out, or choose another suffix")
     if is_csv and not (bundle.pairs or bundle.outside_pairs):
@@ -51,7 +67,7 @@ def export_platform(database: Path, name: str, path: Path, note: str = "") -> Bu
         _parcel(content, "its export")  # what `import` would refuse is better found on this machine
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise AristotleError(f"the database {database} is damaged or too large to export: {error}") from None
-    write_whole(path, content)
+    write_output(path, kind, content, force)
     return bundle
 
 

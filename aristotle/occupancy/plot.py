@@ -11,7 +11,7 @@ _STYLES = ((BLUE, "-", "o"), (ORANGE, "--", "s"))
 _KIB = 1024
 
 
-def plot(variants: Mapping[str, Assessment], title: str, path: Path) -> None:
+def plot(variants: Mapping[str, Assessment], title: str, path: Path, force: bool) -> None:
     arch = next(iter(variants.values())).arch
     used_bytes = max(own.usage.local_bytes for own in variants.values())
     last_bytes = min(arch.group_local_bytes, max(arch.static_local_bytes, 2 * used_bytes))
@@ -20,7 +20,7 @@ def plot(variants: Mapping[str, Assessment], title: str, path: Path) -> None:
         "registers": ("registers of a work-item", range(1, arch.most_registers + 1), 1),
         "local_bytes": ("local memory of a group (KiB)", range(0, last_bytes + 1, arch.local_granule_bytes), _KIB),
     }
-    with picture(path, 11, 3.6) as figure:
+    with picture(path, 11, 3.6, force) as figure:
         all_axes = figure.subplots(1, len(panels), sharey=True)
         for axes, (field, (label, amounts, unit)) in zip(all_axes, panels.items(), strict=True):
             for (name, own), (colour, line, marker) in zip(variants.items(), _STYLES, strict=False):

@@ -17,7 +17,7 @@ _COLUMNS = 3
 _WIDEST_LINEAR_RANGE = 100
 
 
-def draw(report: Report, path: Path) -> None:
+def draw(report: Report, path: Path, force: bool) -> None:
     panels = [
         (probe.name, figure, excerpt(rows))
         for probe in PROBES.values()
@@ -27,7 +27,7 @@ def draw(report: Report, path: Path) -> None:
     columns = max(1, min(_COLUMNS, len(panels)))
     lines = [panels[start : start + columns] for start in range(0, len(panels), columns)]
     heights = [1.0 + 0.22 * max(len(rows) for *_, rows in line) for line in lines] or [1.0]
-    with picture(path, max(7, 5 * columns), sum(heights) + 0.4) as canvas:
+    with picture(path, max(7, 5 * columns), sum(heights) + 0.4, force) as canvas:
         canvas.suptitle(report.device.name)
         grid = canvas.add_gridspec(len(heights), columns, height_ratios=heights)
         for number, (name, figure, rows) in enumerate(panels):

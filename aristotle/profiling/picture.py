@@ -19,7 +19,7 @@ _COLUMN_INCHES = 6.6
 _LINE_CHARACTERS = 88
 
 
-def draw(recording: Recording, summaries: list[Summary], path: Path) -> None:
+def draw(recording: Recording, summaries: list[Summary], path: Path, force: bool) -> None:
     """The variants share their scales."""
     longest_ns, most = scales(summaries)
     captions = [
@@ -27,7 +27,7 @@ def draw(recording: Recording, summaries: list[Summary], path: Path) -> None:
         for summary in summaries
     ]
     lines = max(caption.count("\n") for caption in captions)
-    with picture(path, _COLUMN_INCHES * len(summaries), 5.4 + 0.16 * lines) as figure:
+    with picture(path, _COLUMN_INCHES * len(summaries), 5.4 + 0.16 * lines, force) as figure:
         figure.suptitle(fill(f"{recording.kernel} on {recording.device}", 70 * len(summaries)), fontsize=11)
         columns = figure.subfigures(1, len(summaries), squeeze=False)[0]
         for column, summary, caption in zip(columns, summaries, captions, strict=True):

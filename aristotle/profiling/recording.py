@@ -1,6 +1,7 @@
 """What a profile measured, as plain data, and its file."""
 
 import json
+from io import BytesIO
 from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,10 +14,15 @@ from numpy.typing import NDArray
 from aristotle.errors import InputError
 from aristotle.kernel.kernel import Shape
 from aristotle.occupancy.limits import Usage
+from aristotle.outputs import FileKind, write_output
 from aristotle.verify.runner import Status
 
 Times = NDArray[np.int64]
 
+# A zip file has each member's name before its data.
+RECORDING = FileKind(
+    "a recording", lambda head: head.startswith(b"PK") and b"facts.npy" in head and b"_start_ns.npy" in head
+)
 MOST_GROUPS = 2**23
 _FORMAT = 2  # 1 has no whole_peak
 _MOST_UNITS = 2**14
@@ -67,7 +73,7 @@ class Recording(NamedTuple):
         return x, y, z
 
 
-def save(recording: Recording, path: Path) -> None:
+def save(recording: Recording, path: Path, force: bool = False) -> None:
     variants = [{**own._asdict(), "runs": len(own.runs)} for own in recording.variants]
     facts = json.dumps({**recording._asdict(), "variants": variants, "format": _FORMAT})
     arrays: dict[str, Any] = {
@@ -75,8 +81,9 @@ def save(recording: Recording, path: Path) -> None:
         for own in recording.variants
         for field in Run._fields
     }
-    with path.open("wb") as file:
-        np.savez_compressed(file, facts=facts, **arrays)
+    content = BytesIO()
+    np.savez_compressed(content, facts=facts, **arrays)
+    write_output(path, RECORDING, content.getvalue(), force)
 
 
 def load(path: Path) -> Recording:

@@ -4,24 +4,28 @@ Slices of one thread must nest there. So in a variant's process, a unit has a th
 """
 
 import json
+import re
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from aristotle.kernel.description import shape_sides
+from aristotle.outputs import FileKind, write_output
 from aristotle.profiling.recording import Recording, Times
 from aristotle.profiling.summary import Summary
 from aristotle.profiling.timeline import slots
 from aristotle.verify.records import Bytes
 
+TRACE = FileKind("a trace", re.compile(rb'(?s)\W*\{.*"traceEvents"\s*:\s*\[').match)
 _COUNTER_POINTS = 1000
 _CHUNK = 2**13
 
 
-def write_trace(recording: Recording, summaries: list[Summary], path: Path) -> None:
-    with path.open("wb") as file:
+def write_trace(recording: Recording, summaries: list[Summary], path: Path, force: bool) -> None:
+    with BytesIO() as file:
         about = json.dumps({"kernel": recording.kernel, "device": recording.device})
         file.write(f'{{"displayTimeUnit":"ns","metadata":{about},"traceEvents":[\n'.encode())
         process = 1
@@ -33,6 +37,7 @@ def write_trace(recording: Recording, summaries: list[Summary], path: Path) -> N
             # Processes and threads share one range of numbers, as on Linux.
             process = max(names) + 1
         file.write(b"\n]}\n")
+        write_output(path, TRACE, file.getvalue(), force)
 
 
 def _threads(summary: Summary, first: int) -> tuple[Times, dict[int, str]]:

@@ -201,6 +201,6 @@ def test_an_interrupted_training_stores_nothing(export, home, monkeypatch):
 
 def test_an_export_replaces_no_database_or_folder(theirs):
     before = (theirs / DATABASE).read_bytes()
-    assert "is a database" in command(theirs, "export", theirs / DATABASE)[2]
+    assert "reads that file" in command(theirs, "export", theirs / DATABASE, "--force")[2]
     assert "not a plain file" in command(theirs, "export", theirs / "models")[2]
     assert (theirs / DATABASE).read_bytes() == before

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from aristotle.cli.options.shared import USUAL_PLATFORM, AddCommand, add_platform
+from aristotle.cli.options.shared import USUAL_PLATFORM, AddCommand, add_force, add_platform
 
 
 def add_commands(command: AddCommand) -> None:
@@ -12,6 +12,7 @@ def add_commands(command: AddCommand) -> None:
     )
     add_platform(export, USUAL_PLATFORM)
     export.add_argument("--note", default="", metavar="TEXT", help="who measured it and how, kept with its origin")
+    add_force(export)
     importing = command("import", "exchanging", "Merge an export or a CSV file of pairs, and retrain")
     importing.add_argument("file", type=Path, metavar="FILE")
     table = command("table", "listing", "Class the catalogue's MAPs as gain, loss, similar or varied")

@@ -1,6 +1,6 @@
 """Options of `occupancy`."""
 
-from aristotle.cli.options.shared import USUAL_PLATFORM, AddCommand, add_platform, add_source_options, number
+from aristotle.cli.options.shared import USUAL_PLATFORM, AddCommand, add_force, add_platform, add_source_options, number
 
 
 def add_commands(command: AddCommand) -> None:
@@ -13,5 +13,6 @@ def add_commands(command: AddCommand) -> None:
     add("--local-bytes", type=number(int, 0, 2**31), metavar="N", help="of a group; with FILE, what the launch adds")
     add("--stage", metavar="A,B", help="the arrays to stage (default: the best subset)")
     add("--plot", metavar="FILE", help="draw occupancy against each resource (.png, .svg or .pdf)")
+    add_force(occupancy)
     add_source_options(occupancy)
     add_platform(occupancy, USUAL_PLATFORM)

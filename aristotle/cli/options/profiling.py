@@ -1,7 +1,7 @@
 """Options of `profile`."""
 
 from aristotle.cli.options.rewriting import add_run_options
-from aristotle.cli.options.shared import AddCommand
+from aristotle.cli.options.shared import AddCommand, add_force
 
 
 def add_commands(command: AddCommand) -> None:
@@ -13,3 +13,4 @@ def add_commands(command: AddCommand) -> None:
     add("--plot", metavar="FILE", help="draw a picture (.png, .svg or .pdf)")
     add("--trace", metavar="FILE.json", help="write a trace for Perfetto")
     add("--save", metavar="FILE.npz", help="keep the recording, to show or draw it on another machine")
+    add_force(profile)

@@ -61,3 +61,7 @@ def add_sweep(command: ArgumentParser) -> None:
 
 def add_platform(command: ArgumentParser, default: str) -> None:
     command.add_argument("--platform", metavar="NAME", help=f"any unambiguous part of a name (default: {default})")
+
+
+def add_force(command: ArgumentParser) -> None:
+    command.add_argument("--force", action="store_true", help="replace a file that is not of the kind being written")
