@@ -1,6 +1,5 @@
 """`lint`."""
 
-import io
 import logging
 import os
 import sys
@@ -15,6 +14,7 @@ from aristotle.errors import InputError, quoted
 from aristotle.lint.folders import is_wanted, kernel_files
 from aristotle.lint.formats.github import annotation
 from aristotle.lint.formats.records import record
+from aristotle.lint.formats.repository import repository_root
 from aristotle.lint.formats.sarif import sarif_log
 from aristotle.lint.formats.text import printable, text_lines
 from aristotle.lint.hint import Hint
@@ -49,7 +49,7 @@ def run_lint(options: Namespace) -> int:
     hints = merged.hints()
     # The status must not depend on whether the reader, such as `head`, stays to the end.
     with suppress(BrokenPipeError):
-        _print(hints, files, options.format)
+        _print(hints, files, options)
     if settings.kernel and not kernels:
         raise InputError("--kernel", f"none of these files has a kernel {quoted(settings.kernel)}")
     return status or _HAS_WARNINGS * any(hint.severity != "information" for hint in hints)
@@ -78,14 +78,15 @@ def _review(path: Path, settings: Settings) -> Review:
         return Review([failure(str(path), f"Aristotle failed on this file, which is a bug: {error!r}")])
 
 
-def _print(hints: list[Hint], files: int, output_format: str) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Source lines can hold what the terminal's encoding lacks.
-        sys.stdout.reconfigure(errors="replace")
-    if output_format == "json":
+def _print(hints: list[Hint], files: int, options: Namespace) -> None:
+    if options.format == "json":
         print_json([record(hint) for hint in hints])
-    elif output_format == "sarif":
-        print_json(sarif_log(hints))
+    elif options.format == "sarif":
+        print_json(sarif_log(hints, repository_root(options.paths)))
+    elif options.format == "github":
+        root = repository_root(options.paths)
+        for hint in hints:
+            print(annotation(hint, root))
     else:
-        for line in map(annotation, hints) if output_format == "github" else text_lines(hints, files):
+        for line in text_lines(hints, files):
             print(line)

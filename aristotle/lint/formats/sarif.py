@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from aristotle.lint.formats.repository import path_from
 from aristotle.lint.hint import Hint
 from aristotle.lint.rules import RULES
 from aristotle.project.files import absolute
@@ -16,7 +17,7 @@ _LEVELS = {"error": "error", "warning": "warning", "information": "note"}
 _ROOT = "SRCROOT"
 
 
-def sarif_log(hints: Sequence[Hint]) -> dict[str, Any]:
+def sarif_log(hints: Sequence[Hint], root: Path) -> dict[str, Any]:
     rules = [
         {
             "id": rule.code,
@@ -29,17 +30,17 @@ def sarif_log(hints: Sequence[Hint]) -> dict[str, Any]:
     ]
     run = {
         "tool": {"driver": {"name": "aristotle", "version": version("aristotle-opencl"), "rules": rules}},
-        "originalUriBaseIds": {_ROOT: {"uri": Path.cwd().as_uri().removesuffix("/") + "/"}},
+        "originalUriBaseIds": {_ROOT: {"uri": root.as_uri().removesuffix("/") + "/"}},
         "columnKind": "unicodeCodePoints",
-        "results": [_result(hint) for hint in hints],
+        "results": [_result(hint, root) for hint in hints],
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
-def _result(hint: Hint) -> dict[str, Any]:
+def _result(hint: Hint, root: Path) -> dict[str, Any]:
     path, line, column, end_line, end_column = hint.place
     region = {"startLine": line, "startColumn": column, "endLine": end_line, "endColumn": end_column}
-    location: dict[str, Any] = {"physicalLocation": {"artifactLocation": _artifact(path), "region": region}}
+    location: dict[str, Any] = {"physicalLocation": {"artifactLocation": _artifact(path, root), "region": region}}
     if hint.kernel:
         location["logicalLocations"] = [{"name": hint.kernel, "kind": "function"}]
     return {
@@ -51,8 +52,7 @@ def _result(hint: Hint) -> dict[str, Any]:
     }
 
 
-def _artifact(path: str) -> dict[str, str]:
-    full = Path(absolute(path))
-    if not full.is_relative_to(Path.cwd()):
-        return {"uri": full.as_uri()}
-    return {"uri": quote(os.fsencode(full.relative_to(Path.cwd()).as_posix())), "uriBaseId": _ROOT}
+def _artifact(path: str, root: Path) -> dict[str, str]:
+    if relative := path_from(root, path):
+        return {"uri": quote(os.fsencode(relative)), "uriBaseId": _ROOT}
+    return {"uri": Path(absolute(path)).as_uri()}
