@@ -3,12 +3,12 @@
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 from aristotle.errors import AristotleError
+from aristotle.watchdog import Overrun, run_capped
 
 # Other versions count occupancy differently, and print other machine code.
 LLVM_VERSION = 19
@@ -61,11 +61,9 @@ def run(command: list[str], text: str) -> str:
     """With `text` as its input. Raises CompileError with the tool's own first errors."""
     name = Path(command[0]).name
     try:
-        done = subprocess.run(
-            command, input=text, capture_output=True, encoding="utf-8", errors="replace", timeout=MOST_SECONDS
-        )
-    except subprocess.TimeoutExpired:
-        raise CompileError(f"{name} did not finish in {MOST_SECONDS} s") from None
+        done = run_capped(command, MOST_SECONDS, text)
+    except Overrun as overrun:
+        raise CompileError(f"{name} {overrun}") from None
     if done.returncode:
         lines = done.stderr.splitlines()
         errors = [line for line in lines if re.search("error:|ERROR:|Bad machine code", line)] or lines

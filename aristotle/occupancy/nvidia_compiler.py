@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +11,7 @@ from aristotle.occupancy.ptxas import Report, report_of
 from aristotle.syntax.tree import Input
 from aristotle.verify.device_code import device_code
 from aristotle.verify.opencl import whole_text
+from aristotle.watchdog import Overrun, run_capped
 
 _SECONDS = 120
 _LONGEST_LOG = 1500
@@ -96,9 +96,9 @@ def _cuda_tool(name: str, mend: str) -> str:
 def _run(command: list[str], folder: str) -> str:
     tool = Path(command[0]).name
     try:
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", timeout=_SECONDS)
-    except subprocess.TimeoutExpired:
-        raise AristotleError(f"{tool} took more than {_SECONDS} s; give --registers") from None
+        done = run_capped(command, _SECONDS, folder=folder)
+    except Overrun as overrun:
+        raise AristotleError(f"{tool} {overrun}; give --registers") from None
     if done.returncode:
         raise _refusal(tool, done.stderr)
     return done.stdout + done.stderr

@@ -3,7 +3,7 @@
 MOST_TEXT_BYTES = 4 << 20
 MOST_MEMORY_BYTES = 2 << 30
 MOST_DEPTH = 1000  # of the tree
-FILE_SECONDS = 20.0
+FILE_SECONDS = 20.0  # of processor time, or of being blocked
 NAMELESS_SECONDS = 5.0  # for text that is in no file, which may come from a stranger
 
 

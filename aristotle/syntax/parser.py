@@ -19,6 +19,7 @@ from aristotle.syntax import limits
 from aristotle.syntax.limits import Refusal
 from aristotle.syntax.tree import Input, Unit
 from aristotle.syntax.wire import receive, send
+from aristotle.watchdog import Watchdog
 
 START_SECONDS = 60.0
 OUT_OF_MEMORY = ("out of memory", "bad_alloc", "MemoryError", "Allocation failed")
@@ -37,8 +38,10 @@ class Child:
         self.scratch_folder = tempfile.mkdtemp(prefix="aristotle-")
         script = Path(__file__).with_name("worker.py")
         arguments = (str(files("aristotle.kernels")), self.scratch_folder, str(limits.MOST_MEMORY_BYTES))
+        # It must encode file names as this process does.
+        flags = ("-P", "-S", "-X", f"utf8={sys.flags.utf8_mode}")
         self.process = subprocess.Popen(
-            [sys.executable, "-I", "-S", script, *arguments, *map(os.path.abspath, sys.path)],
+            [sys.executable, *flags, script, *arguments, *map(os.path.abspath, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.complaints,
@@ -65,25 +68,18 @@ class Child:
 
     def exchange(self, request: bytes, seconds: float) -> bytes:
         assert self.process.stdin and self.process.stdout
-        is_late = threading.Event()
-
-        def give_up() -> None:
-            is_late.set()
-            self.process.kill()
-
-        timer = threading.Timer(seconds, give_up)
-        timer.daemon = True
         reply = b""
         try:
-            timer.start()
-            with suppress(OSError):
+            with Watchdog(self.process, seconds) as watchdog, suppress(OSError):
                 if request:
                     send(self.process.stdin, request)
                 reply = receive(self.process.stdout)
+            if watchdog.cause:
+                reply = b""
+                raise Refusal(f"parsing {watchdog.cause}")
             if not reply:
-                raise Refusal(f"parsing took more than {seconds:g} s" if is_late.is_set() else self.cause_of_death())
+                raise Refusal(self.cause_of_death())
         finally:
-            timer.cancel()
             if not reply:  # after Ctrl-C too, as the late reply would answer the next request
                 self.stop()
         return reply

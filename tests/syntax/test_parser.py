@@ -3,6 +3,7 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from threading import Thread
 from time import monotonic, sleep
 
 import pytest
@@ -36,10 +37,36 @@ def test_a_crash(capfd):
 
 def test_the_time_cap(monkeypatch):
     monkeypatch.setattr(limits, "NAMELESS_SECONDS", 0.3)
-    with pytest.raises(InputError, match=r"more than 0\.3 s"):
+    with pytest.raises(InputError, match=r"more than 0\.3 s of processor time"):
         opencl(BOMB + "constant int a[] = {A40};")
     monkeypatch.undo()
     assert only(opencl(GOOD)).name == "k"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs named pipes")
+def test_time_spent_waiting_is_not_counted(monkeypatch, tmp_path):
+    """As on a loaded machine, the parser works only now and then, and needs longer than its cap."""
+    pipes = [tmp_path / f"{number}.h" for number in range(4)]
+    for pipe in pipes:
+        os.mkfifo(pipe)
+
+    def feed():
+        for pipe in pipes:
+            with pipe.open("w") as file:
+                sleep(0.6)
+                file.write("#if A19 1\n#endif\n")
+
+    Thread(target=feed, daemon=True).start()
+    monkeypatch.setattr(limits, "FILE_SECONDS", 2)
+    text = BOMB.replace("1,", "1 +") + "".join(f'#include "{pipe.name}"\n' for pipe in pipes) + GOOD
+    assert only(opencl(text, path=str(tmp_path / "k.cl"))).name == "k"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs named pipes")
+def test_a_blocked_parser_is_ended(monkeypatch, tmp_path):
+    os.mkfifo(tmp_path / "pipe.h")
+    monkeypatch.setattr(limits, "FILE_SECONDS", 0.3)
+    assert "blocked for 0.3 s" in refusal('#include "pipe.h"', path=str(tmp_path / "k.cl"))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
