@@ -1,5 +1,6 @@
 """The entry point. Each command's module is imported only when it runs, to keep start-up short."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ _INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     collect_rarely()
+    _print_as_utf8()
     options = parser().parse_args(arguments)
     status = 0
     try:
@@ -31,3 +33,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"\naristotle: interrupted{resume}", file=sys.stderr)
         return _INTERRUPTED
     return status
+
+
+def _print_as_utf8() -> None:
+    """The locale's encoding can lack a character of a device's name or of source, which must not be altered."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Only the undecodable bytes of a file's name need the escapes.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -173,7 +173,7 @@ def _unoptimised(source: Input, arch: str, options: list[str]) -> str:
             command += ["-include", name]
         # From a folder of its own: for standard input, clang would look for includes in the working folder first.
         named = re.sub(r'["\\\n]', "_", path.name)
-        Path(folder, "main").write_bytes(f'#line 1 "{named}"\n'.encode() + unwrapped(source.text.encode()))
+        Path(folder, "main").write_bytes(os.fsencode(f'#line 1 "{named}"\n') + unwrapped(source.text.encode()))
         return run([*command, f"{folder}/main"], "")
 
 

@@ -2,14 +2,16 @@
 
 import json
 import os
+import re
 import shlex
+import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from aristotle.errors import InputError
 from aristotle.project.config import forced_include
-from aristotle.project.files import absolute, read_text, until_changed
+from aristotle.project.files import absolute, as_file_name, read_text, until_changed
 from aristotle.project.languages import HEADER_SUFFIXES
 from aristotle.project.settings import Settings, macro_name
 from aristotle.project.values import as_texts, is_define
@@ -32,6 +34,8 @@ _FLAGS = {
     **dict.fromkeys(("-o", "-include-pch", "-Xcompiler", "--compiler-options", "-Xptxas", "-Xlinker"), "other"),
 }
 _JOINED = ("-D", "-U", "-I", "-iquote", "-isystem", "-idirafter", "-include", "@", "-x")
+# Those of Microsoft's cl and of clang-cl, which take a slash or a dash, and their value joined or apart.
+_CL_FLAGS = {"D": "-D", "U": "-U", "I": "-I", "FI": "-include", "external:I": "-isystem", "imsvc": "-isystem"}
 
 
 class _Command(NamedTuple):
@@ -50,7 +54,7 @@ def build_settings(source: Path) -> Settings:
         for path in (folder / DATABASE_NAME, folder / "build" / DATABASE_NAME):
             if (database := _load(path)) is None:
                 continue
-            real = os.path.realpath(source)
+            real = _key(source)
             command = database.by_file.get(real)
             # Headers are never listed, so they borrow the flags of a neighbour.
             if command is None and source.suffix.lower() in HEADER_SUFFIXES:
@@ -75,12 +79,16 @@ def _load(path: Path) -> _Database:
             raise InputError(field, "must have a `file`, and a `command` or `arguments`")
         directory, file = as_texts([entry.get("directory", ""), entry["file"]], f"{field}, `directory` and `file`")
         words = as_texts(entry.get("arguments") or entry["command"], field)
-        command = _Command(absolute(directory, path.parent), words[0] if len(words) == 1 else words)
-        real = os.path.realpath(os.path.join(command.folder, file))
+        command = _Command(absolute(as_file_name(directory), path.parent), words[0] if len(words) == 1 else words)
+        real = _key(os.path.join(command.folder, as_file_name(file)))
         database.by_file.setdefault(real, command)
-        if real.endswith((".cu", ".hip")) or os.path.dirname(real) not in database.by_folder:
+        if real.lower().endswith((".cu", ".hip")) or os.path.dirname(real) not in database.by_folder:
             database.by_folder[os.path.dirname(real)] = command
     return database
+
+
+def _key(path: str | Path) -> str:
+    return os.path.normcase(os.path.realpath(path))
 
 
 def _settings(command: _Command, field: str) -> Settings:
@@ -95,7 +103,7 @@ def _settings(command: _Command, field: str) -> Settings:
         elif flag == "-x":
             language = _LANGUAGES.get(value)
         elif flag in lists:
-            lists[flag].append(value)
+            lists[flag].append(as_file_name(value))
     return Settings(
         language=language,
         defines=tuple(defines.values()),
@@ -107,19 +115,21 @@ def _settings(command: _Command, field: str) -> Settings:
 def _flags(command: _Command, field: str) -> Iterator[tuple[str, str]]:
     words = _split(command.words, field)
     # Not only the first word, which can be a launcher such as ccache.
-    takes_lists = any(Path(word).stem == "nvcc" for word in words[:2])
+    programs = {PureWindowsPath(word).name.lower().removesuffix(".exe") for word in words[:2]}
+    takes_lists = "nvcc" in programs
+    is_cl = "cl" in programs or any(name.startswith("clang-cl") for name in programs) or "--driver-mode=cl" in words
     # The next word is the last. CMake wraps -include in -Xclang.
     pending = [word for word in reversed(words[1:]) if word != "-Xclang"]
     files_read = 0
     while pending:
-        flag, given = _take_flag(pending)
+        flag, given = (is_cl and _take_cl_flag(pending)) or _take_flag(pending)
         for value in _nvcc_list(given) if takes_lists else [given]:
             if flag != "@":
                 yield flag, value
             elif (files_read := files_read + 1) > _MAX_OPTIONS_FILES:
                 raise InputError(field, f"has options files that include each other, such as {value}")
             # One that is missing has not been generated yet.
-            elif os.path.isfile(path := absolute(value, command.folder)):
+            elif os.path.isfile(path := absolute(as_file_name(value), command.folder)):
                 pending += reversed(_split(read_text(Path(path)), path))
 
 
@@ -133,6 +143,15 @@ def _take_flag(pending: list[str]) -> tuple[str, str]:
     return next(((_FLAGS[start], word[len(start) :]) for start in _JOINED if word.startswith(start)), ("other", ""))
 
 
+def _take_cl_flag(pending: list[str]) -> tuple[str, str] | None:
+    for spelling, flag in _CL_FLAGS.items():
+        if pending[-1].startswith((f"/{spelling}", f"-{spelling}")):
+            value = pending.pop()[1 + len(spelling) :] or (pending.pop() if pending else "")
+            # /DNAME#VALUE is /DNAME=VALUE.
+            return flag, re.sub(r"^(\w+)#", r"\1=", value) if flag == "-D" else value
+    return None
+
+
 def _nvcc_list(text: str) -> list[str]:
     """nvcc cuts values at each comma that is not escaped."""
     return [part.replace("\0", ",") for part in text.replace("\\,", "\0").split(",")]
@@ -141,10 +160,13 @@ def _nvcc_list(text: str) -> list[str]:
 def _split(words: str | tuple[str, ...], field: str) -> Sequence[str]:
     if not isinstance(words, str):
         return words
+    # Like clang, go by the system that reads the database.
+    if sys.platform == "win32":
+        from mslex import split_ucrt
+
+        return split_ucrt(words)
     lexer = shlex.shlex(words, posix=True)
     lexer.whitespace_split, lexer.commenters = True, ""
-    if os.name == "nt":
-        lexer.escape = ""
     try:
         return list(lexer)
     except ValueError as error:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from aristotle.errors import InputError
 from aristotle.kernel.fields import as_choice, as_object
-from aristotle.project.files import absolute, read_text, until_changed
+from aristotle.project.files import absolute, as_file_name, read_text, until_changed
 from aristotle.project.languages import LANGUAGES
 from aristotle.project.settings import Launch, Settings
 from aristotle.project.values import as_codes, as_defines, as_launch, as_names, as_texts
@@ -74,8 +74,13 @@ def _config(given: Any, path: Path, prefix: str) -> Config:
     by_path = []
     for pattern, layer in as_object(table.get("paths", {}), f"{prefix}paths").items():
         inner = f'{prefix}paths."{pattern}".'
-        by_path.append((_matcher([pattern], inner[:-1]), _layer(_table(layer, inner, _PATH_KEYS), path.parent, inner)))
-    excluded = _matcher(as_texts(table.get("exclude", ()), f"{prefix}exclude"), f"{prefix}exclude")
+        by_path.append(
+            (
+                _matcher([as_file_name(pattern)], inner[:-1]),
+                _layer(_table(layer, inner, _PATH_KEYS), path.parent, inner),
+            )
+        )
+    excluded = _matcher(_as_paths(table.get("exclude", ()), f"{prefix}exclude"), f"{prefix}exclude")
     return Config(path, _layer(table, path.parent, prefix), tuple(by_path), excluded)
 
 
@@ -96,8 +101,8 @@ def _layer(table: dict[str, Any], folder: Path, prefix: str) -> Settings:
         launch=_launch(table, prefix),
         language=as_choice(table["language"], f"{prefix}language", LANGUAGES) if "language" in table else None,
         defines=read("defines", as_defines),
-        include_folders=tuple(absolute(name, folder) for name in read("include-folders", as_texts)),
-        forced_includes=tuple(forced_include(name, folder) for name in read("forced-includes", as_texts)),
+        include_folders=tuple(absolute(name, folder) for name in read("include-folders", _as_paths)),
+        forced_includes=tuple(forced_include(name, folder) for name in read("forced-includes", _as_paths)),
         platforms=read("platforms", as_names),
         select=read("select", as_codes) if "select" in table else None,
         ignore=read("ignore", as_codes),
@@ -108,6 +113,10 @@ def _layer(table: dict[str, Any], folder: Path, prefix: str) -> Settings:
 def forced_include(name: str, folder: str | Path) -> str:
     """As compilers do, look in the working folder first and leave the rest to the include folders."""
     return absolute(name, folder) if os.path.exists(absolute(name, folder)) else name
+
+
+def _as_paths(value: Any, field: str) -> tuple[str, ...]:
+    return tuple(map(as_file_name, as_texts(value, field)))
 
 
 def _launch(table: dict[str, Any], prefix: str) -> Launch:

@@ -70,3 +70,8 @@ def until_changed(load: Callable[[Path], T]) -> Callable[[Path], T | None]:
 
 def absolute(path: str | Path, folder: str | Path = "") -> str:
     return os.path.abspath(os.path.join(folder, path))
+
+
+def as_file_name(text: str) -> str:
+    """A path written in a project's file, as Python names it. They differ where the locale is not UTF-8."""
+    return os.fsdecode(text.encode(errors="replace"))

@@ -100,7 +100,8 @@ class Compiler:
         path = self.scratch_folder / f"{precompiled.stem if precompiled else 'empty'}.yaml"
         if not path.exists():
             self.scratch_folder.mkdir(mode=0o700, exist_ok=True)
-            path.write_text(json.dumps({"version": 0, "fallthrough": False, "roots": roots}))
+            overlay = {"version": 0, "fallthrough": False, "roots": roots}
+            path.write_bytes(os.fsencode(json.dumps(overlay, ensure_ascii=False)))
         return str(path)
 
 

@@ -67,14 +67,14 @@ characters = bind("getCString", c_char_p)
 dispose_string = bind("disposeString", None)
 
 
-def bind_text(name: str) -> Callable[..., str]:
+def bind_text(name: str, decode: Callable[[bytes], str] | None = None) -> Callable[..., str]:
     function = bind(name, String)
 
     def call(*arguments: object) -> str:
         string = function(*arguments)
         data: bytes = characters(string) or b""
         dispose_string(string)
-        return data.decode(errors="replace")
+        return decode(data) if decode else data.decode(errors="replace")
 
     return call
 
@@ -97,7 +97,7 @@ diagnostic_message = bind_text("getDiagnosticSpelling")
 diagnostic_location = bind("getDiagnosticLocation", Location)
 
 file_named = bind("getFile", c_void_p)
-file_name = bind_text("getFileName")
+file_name = bind_text("getFileName", os.fsdecode)
 file_contents = bind("getFileContents", c_void_p)
 file_location = bind("getFileLocation", None)
 expansion_location = bind("getExpansionLocation", None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from ctypes import POINTER, byref, c_size_t, c_uint, c_void_p, string_at
@@ -72,7 +73,7 @@ class Places:
         self.unit = unit
         whole = libclang.extent(libclang.unit_cursor(unit))
         self.owner = whole.manager, whole.options
-        self.main_file: int = libclang.file_named(unit, main_name.encode(errors="surrogateescape"))
+        self.main_file: int = libclang.file_named(unit, os.fsencode(main_name))
         self.paths = {0: COMMAND_LINE, self.main_file: ""}
         self.texts: dict[int, Text] = {}
         self.text = Text(0, -1, "", [])  # of the last span

@@ -53,3 +53,28 @@ def test_the_database_is_read_once(settings, tmp_path, monkeypatch):
     settings(command="cc -DA")
     monkeypatch.setattr("aristotle.project.compile_commands.read_text", None)
     assert build_settings(tmp_path / "src" / "a.cu").defines == ("A",)
+
+
+@pytest.mark.parametrize(
+    ("flags", "defines"),
+    [
+        (r"-DNAME=\"a.h\"", ('NAME="a.h"',)),
+        (r'-DNAME="\"my dir\a.h\"" "-DSUM=1 + 2"', (r'NAME="my dir\a.h"', "SUM=1 + 2")),
+        (r'"-DNAME=""a b.h""" -DNEXT', ('NAME="a b.h"', "NEXT")),
+        (r'-DA="C:\my dir\\" -DB=\\host\share -DC=a\\\"b', ("A=C:\\my dir\\", r"B=\\host\share", r"C=a\"b")),
+        ("-DA='x' -DB=O'Neil -DC=1^2", ("A='x'", "B=O'Neil", "C=1^2")),
+    ],
+)
+def test_windows_quoting(settings, write, monkeypatch, flags, defines):
+    write("build/flags.rsp", flags + "\r\n")
+    monkeypatch.setattr("sys.platform", "win32")
+    assert settings(command=rf'"C:\Program Files\LLVM\bin\clang.exe" {flags} -c a.cu').defines == defines
+    assert settings(command=r"C:\CUDA\bin\NVCC.EXE --options-file flags.rsp -DY,Z").defines == (*defines, "Y", "Z")
+
+
+@pytest.mark.parametrize("program", [[r"C:\VC\bin\CL.exe"], ["sccache", "clang-cl-19"], ["clang", "--driver-mode=cl"]])
+def test_microsofts_spellings(settings, program):
+    flags = "/nologo /DA#1 /D B -DC /UC -external:I/sys /imsvc /vc /I/inc /FI/pre.h /Fda.pdb /c a.cu"
+    expected = Settings(defines=("A=1", "B"), include_folders=("/inc", "/sys", "/vc"), forced_includes=("/pre.h",))
+    assert settings(arguments=[*program, *flags.split()]) == expected
+    assert settings(arguments=["cc", "/Data/a.cu", "/Include/b.o"]) == Settings()
