@@ -12,6 +12,7 @@ from ipaddress import ip_address
 from aristotle.children import usable_cores
 from aristotle.errors import InputError
 from aristotle.server.gateway import Gateway
+from aristotle.server.hosts import AllowedHosts, allowed_hosts
 from aristotle.server.log import Log
 
 _USUAL_PROCESSES = 2
@@ -25,10 +26,11 @@ def run_serve(options: Namespace) -> None:
     except (OSError, TypeError, ValueError) as error:
         raise InputError("--host, --port", f"cannot listen on {options.host}:{options.port} ({error})") from None
     with listener, closing(Log(_STDERR)) as log:
+        hosts = allowed_hosts(options.host, options.allow_host)
         logging.getLogger().addHandler(log)
         for name in ("aristotle", "aiohttp.access"):
             logging.getLogger(name).setLevel(logging.INFO)
-        asyncio.run(_serve(listener, options.processes or min(_USUAL_PROCESSES, usable_cores())))
+        asyncio.run(_serve(listener, options.processes or min(_USUAL_PROCESSES, usable_cores()), hosts))
 
 
 def greeting(host: str, port: int) -> str:
@@ -42,7 +44,7 @@ def greeting(host: str, port: int) -> str:
     return "\n".join(lines)
 
 
-async def _serve(listener: socket.socket, processes: int) -> None:
+async def _serve(listener: socket.socket, processes: int, hosts: AllowedHosts) -> None:
     is_ending, task = asyncio.Event(), asyncio.current_task()
 
     def end() -> None:
@@ -54,7 +56,7 @@ async def _serve(listener: socket.socket, processes: int) -> None:
         with suppress(NotImplementedError):  # on Windows, where Ctrl-C ends it at once
             asyncio.get_running_loop().add_signal_handler(ending, end)
     with suppress(asyncio.CancelledError):
-        async with Gateway(processes).serving(listener):
+        async with Gateway(processes, hosts).serving(listener):
             print(greeting(*listener.getsockname()[:2]), file=sys.stderr, flush=True)
             await is_ending.wait()
             logging.getLogger("aristotle").info("Stopping after the requests in flight. Signal again to drop them.")

@@ -10,6 +10,7 @@ from aiohttp.http import HttpProcessingError
 
 from aristotle.errors import AristotleError
 from aristotle.server.connections import IDLE_SECONDS, Connections, allow_connections
+from aristotle.server.hosts import AllowedHosts
 from aristotle.server.jobs import (
     LIMITS,
     MAX_BODY_BYTES,
@@ -33,8 +34,9 @@ _BASE_HEADERS = dict(SAFETY_HEADERS, Server="aristotle")
 
 
 class Gateway:
-    def __init__(self, processes: int, limits: Mapping[LaneName, Limits] = LIMITS) -> None:
+    def __init__(self, processes: int, hosts: AllowedHosts, limits: Mapping[LaneName, Limits] = LIMITS) -> None:
         self._lanes = {name: Lane(name, own, 1 if name == "training" else processes) for name, own in limits.items()}
+        self._hosts = hosts
         self._connections = Connections(self._handle, allow_connections())
         self._is_stopping = False
         self._in_flight = 0
@@ -83,6 +85,8 @@ class Gateway:
         return response
 
     async def _reply(self, request: web.BaseRequest) -> Reply:
+        if foreign := self._hosts.refusal_for(request):
+            return foreign
         if self._is_stopping:
             return refusal(503, "The server is stopping.", retry_seconds=5)
         body = await _body(request)

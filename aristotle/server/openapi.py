@@ -14,6 +14,7 @@ _SOURCE = {
 }
 _ERRORS = {
     400: "Bad input",
+    403: "The Host or the Origin is not this server's",
     404: "The page has no such file",
     408: "The body came too slowly",
     409: "The platform's stored data cannot be used",
@@ -28,7 +29,7 @@ def _body(description: str, schema: Schema, kind: str = "application/json", **mo
 
 
 def _operation(summary: str, answer: Schema, statuses: tuple[int, ...], *parameters: Schema) -> Schema:
-    errors = {str(status): _body(_ERRORS[status], named("Error")) for status in (*statuses, 503)}
+    errors = {str(status): _body(_ERRORS[status], named("Error")) for status in sorted((*statuses, 403, 503))}
     errors["503"]["headers"] = {"Retry-After": {"schema": {"type": "integer"}, "required": True}}
     return {"summary": summary, "parameters": list(parameters), "responses": {"200": answer, **errors}}
 

@@ -125,9 +125,9 @@ class Server:
 
 
 @contextmanager
-def serving(folder, setup=""):
+def serving(folder, setup="", options=()):
     """`setup` is code that runs first, to lower a limit. The data folder is `home` in `folder`."""
-    command = [sys.executable, "-c", _LAUNCHER.format(setup), "serve", "--port", "0", "--processes", "1"]
+    command = [sys.executable, "-c", _LAUNCHER.format(setup), "serve", "--port", "0", "--processes", "1", *options]
     environment = {**os.environ, "ARISTOTLE_HOME": str(folder / "home"), "TMPDIR": str(folder)}
     environment.pop("ARISTOTLE_PLATFORM", None)
     with (folder / "log").open("w") as log, subprocess.Popen(command, stderr=log, env=environment) as process:

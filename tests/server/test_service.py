@@ -143,7 +143,7 @@ def test_every_worker_has_a_cap_on_memory(server):
 
 
 def test_idle_and_slow_clients_make_way(tight):
-    starts = (b"", b"POST /predict HTT", b"POST /predict HTTP/1.1\r\nHost: a\r\nContent-Length: 90\r\n\r\n{")
+    starts = (b"", b"POST /predict HTT", b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 90\r\n\r\n{")
     with ExitStack() as stack:
         held = [stack.enter_context(raw(tight, starts[number % 3])) for number in range(60)]
         assert tight.ask("/predict", MAPS).status == 200
@@ -158,7 +158,7 @@ def test_bodies_are_limited_however_they_come(server):
         answer = answer_on(connection)
         assert (answer.status, answer.json["field"]) == (413, "body")
     body = json.dumps(MAPS).encode()
-    head = f"POST /predict HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\nContent-Length: {len(body)}\r\n\r\n"
+    head = f"POST /predict HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: {len(body)}\r\n\r\n"
     with raw(server, head.encode()) as connection:
         assert connection.recv(99) == b"HTTP/1.1 100 Continue\r\n\r\n"
         connection.sendall(body)
@@ -168,7 +168,7 @@ def test_bodies_are_limited_however_they_come(server):
 def test_requests_are_logged_one_to_a_line(server):
     server.ask("/forged%0A2030-01-01T00:00:00Z%20x?a=%1b[2J")
     for line in (b"GET /\x1b[2J\x85 HTTP/1.1", b"GET /a HTTP/1.1\r\nX: \x00\nforged", b"GET /\xe2\x80\xa8b HTTP/1.1"):
-        with raw(server, line + b"\r\nHost: a\r\n\r\n") as connection:
+        with raw(server, line + b"\r\nHost: localhost\r\n\r\n") as connection:
             assert connection.recv(12)[-3:] in (b"400", b"404")
     server.ask("/health?last")
     until(lambda: re.search(r"Z 127\.0\.0\.1 GET /health\?last 200 \d+ B \d+ ms\n", server.log))
