@@ -41,10 +41,10 @@ def actions(analysis: Analysis, first_line: int, last_line: int) -> list[Action]
 def _fix(hint: Hint, case: Case) -> Fix | None:
     analysis = case.analysis
     if hint.code == worth_staging.CODE:
-        return staging_fix(analysis, case.platforms[0])
+        return staging_fix(analysis, case.platforms[0], only_gain=True)
     if hint.code == contended_atomic.CODE:
         options = gathering_options(survey_of(analysis), case.platforms[0])
-        return staging_fix(analysis, case.platforms[0], options[0].names) if options else None
+        return staging_fix(analysis, case.platforms[0], options[0].names, only_gain=True) if options else None
     for region, found in conflicted(analysis).items() if hint.code == bank_conflict.CODE else ():
         if place_of(analysis.source, span_in_kernel(found.touch)) == hint.place:
             return pitch_fix(repitch(analysis, region, found))

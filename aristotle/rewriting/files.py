@@ -6,7 +6,7 @@ from aristotle.errors import AristotleError, InputError
 from aristotle.prediction.from_source import only_kernel, source_subjects
 from aristotle.prediction.platforms import Known
 from aristotle.project.sources import Source
-from aristotle.rewriting.fixes import Fix, best_fix
+from aristotle.rewriting.fixes import Fix, NoGainError, best_fix
 from aristotle.rewriting.text import Text
 
 
@@ -14,18 +14,20 @@ class RewrittenFile(NamedTuple):
     text: str
     fixes: dict[str, Fix]  # by kernel
     refusals: list[str]
+    without_gain: int  # of the refusals, those for kernels that could be rewritten
 
 
-def rewrite_file(source: Source, known: Known, stage: tuple[str, ...] | None) -> RewrittenFile:
+def rewrite_file(source: Source, known: Known, stage: tuple[str, ...] | None, only_gain: bool = False) -> RewrittenFile:
     subjects = source_subjects(source)
-    fixes, refusals = {}, []
+    fixes, refusals, without_gain = {}, [], 0
     for subject in [only_kernel(subjects)] if stage else subjects:
         try:
-            fixes[subject.analysis.name] = best_fix(subject.analysis, known, stage)
+            fixes[subject.analysis.name] = best_fix(subject.analysis, known, stage, only_gain)
         except InputError:
             raise
         except AristotleError as error:
             refusals.append(str(error))
+            without_gain += isinstance(error, NoGainError)
     # Each kernel's edits start with the same lines for the top of the file.
     edits = {(edit, fix.edits[:at].count(edit)): edit for fix in fixes.values() for at, edit in enumerate(fix.edits)}
-    return RewrittenFile(Text(source.input.text).edited(edits.values()), fixes, refusals)
+    return RewrittenFile(Text(source.input.text).edited(edits.values()), fixes, refusals, without_gain)

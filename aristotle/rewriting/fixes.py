@@ -9,7 +9,7 @@ from aristotle.plan.view import UnstageableError
 from aristotle.prediction.atomics import range_sentence
 from aristotle.prediction.platforms import Known
 from aristotle.rewriting.pitch import Repitched, conflicted, repitch
-from aristotle.rewriting.rewrite import rewrite
+from aristotle.rewriting.rewrite import Rewritten, rewrite
 from aristotle.rewriting.text import Edit
 from aristotle.source.analysis import Analysis
 
@@ -22,10 +22,16 @@ class Fix(NamedTuple):
     speedup: float | None = None
 
 
-def best_fix(analysis: Analysis, known: Known, stage: Collection[str] | None = None) -> Fix:
+class NoGainError(AristotleError):
+    """The kernel can be rewritten, but that is not predicted to make it faster."""
+
+
+def best_fix(analysis: Analysis, known: Known, stage: Collection[str] | None = None, only_gain: bool = False) -> Fix:
     """Raises AristotleError with the reason for a refusal."""
     if stage or not analysis.is_readable or not conflicted(analysis):
-        return staging_fix(analysis, known, stage)
+        return staging_fix(analysis, known, stage, only_gain)
+    if only_gain and known.platform.device.kind != "gpu":
+        raise NoGainError(f"{analysis.name} is left as it is: its bank conflicts cost nothing on {known.name}.")
     fixes, refusals = [], []
     for region, found in conflicted(analysis).items():
         try:
@@ -49,8 +55,10 @@ def pitch_fix(own: Repitched) -> Fix:
     )
 
 
-def staging_fix(analysis: Analysis, known: Known, stage: Collection[str] | None = None) -> Fix:
+def staging_fix(analysis: Analysis, known: Known, stage: Collection[str] | None = None, only_gain: bool = False) -> Fix:
     own = rewrite(analysis, known, stage)
+    if only_gain and not own.is_gain:
+        raise NoGainError(_why_left(analysis.name, own, known.name))
     title = (
         f"{'Gather' if own.gathered else 'Stage'} {', '.join(own.stage)} in {own.local_bytes:,} bytes of local memory"
     )
@@ -70,3 +78,20 @@ def staging_fix(analysis: Analysis, known: Known, stage: Collection[str] | None 
     notes += [f"A plan that is predicted to do better was passed over: {own.passed_over}."] * bool(own.passed_over)
     notes.append(f"Assumed: {'; '.join((*analysis.facts.assumed, *own.assumed))}.")
     return Fix(title, own.edits, tuple(notes), own.stage, own.speedup)
+
+
+def _why_left(kernel: str, own: Rewritten, platform: str) -> str:
+    doing = f"{'gathering' if own.gathered else 'staging'} {', '.join(own.stage)}"
+    doubt = own.gathered.doubt if own.gathered else own.doubt
+    if doubt or own.speedup is None:
+        why = f"there is no prediction for {doing} on {platform}" + f" ({doubt})" * bool(doubt)
+    else:
+        effect = "lose" if verdict(own.speedup) == "loss" else "make little difference"
+        why = f"{doing} is predicted to {effect} on {platform} ({own.speedup:.2f}x)"
+    sentences = (
+        f"{kernel} is left as it is: {why}.",
+        range_sentence(own.gathered.by_data) if own.gathered else "",
+        f"A plan that is predicted to do better was passed over: {own.passed_over}." * bool(own.passed_over),
+        f"To write it anyway, give --kernel {kernel} --stage {','.join(own.stage)}.",
+    )
+    return " ".join(filter(None, sentences))

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from aristotle.errors import AristotleError, InputError, quoted, suggestion
 from aristotle.gathering.survey import survey_of
 from aristotle.gathering.targets import has_atomics
+from aristotle.model.scores import verdict
 from aristotle.plan.plan import NAIVE, Plan
 from aristotle.plan.view import UnstageableError
-from aristotle.prediction.answer import Prediction
+from aristotle.prediction.answer import Prediction, rounded
 from aristotle.prediction.atomics import Gathered, gathering_options, weigh_gathering
 from aristotle.prediction.judging import judge
 from aristotle.prediction.platforms import Known
@@ -30,11 +31,17 @@ class Rewritten(NamedTuple):
     interval: tuple[float, float] | None
     assumed: tuple[str, ...]
     passed_over: str | None  # why a plan that is predicted to do better was not written
+    doubt: str | None = None  # why `predict` gives the kernel no verdict, whatever this plan's own figure
     gathered: Gathered | None = None  # for a rewrite of atomics, whose plan stages nothing
 
     @property
     def stage(self) -> tuple[str, ...]:
         return self.gathered.names if self.gathered else self.plan.stage
+
+    @property
+    def is_gain(self) -> bool:
+        """By the figure as `predict` reports it."""
+        return self.speedup is not None and not self.doubt and verdict(rounded(self.speedup)) == "gain"
 
     @property
     def local_bytes(self) -> int:
@@ -59,7 +66,7 @@ def rewrite(analysis: Analysis, known: Known, stage: Collection[str] | None = No
         raise AristotleError(
             f"{analysis.name} cannot be rewritten: it splits a flat id with / and %; launch it in two dimensions"
         )
-    refusal = None
+    refusal, reason = None, prediction.reason.removeprefix("Cannot tell: ").rstrip(".")
     for names in [tuple(dict.fromkeys(stage))] if stage else [option.plan.stage for option in ranked]:
         try:
             own = staged_edits(analysis, known, dict.fromkeys(regions[name] for name in names))
@@ -68,10 +75,10 @@ def rewrite(analysis: Analysis, known: Known, stage: Collection[str] | None = No
         except UnstageableError as error:
             refusal = refusal or f"{', '.join(names)} cannot be staged safely: {error}"
             continue
-        return Rewritten(text, edits, own.plan, *_figures(options.get(frozenset(names))), own.assumed, refusal)
-    raise AristotleError(
-        f"{analysis.name} is not rewritten: {refusal or prediction.reason.removeprefix('Cannot tell: ').rstrip('.')}"
-    )
+        figures = _figures(options.get(frozenset(names)))
+        doubt = reason if prediction.verdict == "unknown" else None
+        return Rewritten(text, edits, own.plan, *figures, own.assumed, refusal, doubt)
+    raise AristotleError(f"{analysis.name} is not rewritten: {refusal or reason}")
 
 
 def _to_gather(
@@ -110,7 +117,7 @@ def _gathered(analysis: Analysis, known: Known, subsets: list[tuple[str, ...]]) 
             continue
         own = weigh_gathering(survey, names, known)
         assumed = ("distinct pointer arguments do not overlap", "nothing reads the sums while the kernel runs")
-        return Rewritten(text, edits, NAIVE, own.speedup, own.interval, assumed, refusal, own)
+        return Rewritten(text, edits, NAIVE, own.speedup, own.interval, assumed, refusal, gathered=own)
     raise AristotleError(f"{analysis.name} is not rewritten: {refusal}")
 
 

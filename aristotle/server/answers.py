@@ -28,7 +28,7 @@ def hints(source: Source, platform: str | None) -> list[dict[str, object]]:
 
 def rewritten(source: Source, known: Known, stage: tuple[str, ...] | None) -> dict[str, Any]:
     """A kernel that cannot be rewritten is an answer, with its reason among the refusals."""
-    text, fixes, refusals = rewrite_file(source, known, stage)
+    text, fixes, refusals, _ = rewrite_file(source, known, stage)
     kernels = [
         {"kernel": name, "title": fix.title, "notes": fix.notes, "stage": fix.stage, "speedup": fix.speedup}
         for name, fix in fixes.items()

@@ -12,7 +12,9 @@ def add_commands(command: AddCommand) -> None:
     add_platform(rewrite, USUAL_PLATFORM)
     rewrite.add_argument("--stage", metavar="A,B", help="the arrays to stage (default: the best subset)")
     rewrite.add_argument("--diff", action="store_true", help="print a unified diff instead")
-    rewrite.add_argument("--write", action="store_true", help="replace the file")
+    rewrite.add_argument(
+        "--write", action="store_true", help="replace the file; without --stage, change only kernels that gain"
+    )
 
     verify = command("verify", "verifying", "Run a kernel and its rewrite here: the same output, and how fast?")
     verify.add_argument("file", metavar="FILE", help="OpenCL, or CUDA if CuPy is installed")
