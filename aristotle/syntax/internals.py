@@ -1,6 +1,14 @@
 """Facts that libclang's interface hides, read from the memory of clang 18's own tree.
 
-Tokens cannot supply them, since they are not to be had inside macros. This file is why the version is pinned.
+This file is why the version is pinned, and why `worker.py` refuses any other. No supported way gives the same facts:
+
+- Of them, clang 22's interface (the libclang-ng package) adds only the template and outputs of `asm`. Swizzles,
+  `as_type`, `a ?: b` and implicit casts are still one kind of cursor, with nothing to name a swizzle's lanes.
+  `for (i = 0;;)` and `for (;; i = 0)` have the same children, and `reqd_work_group_size` and `launch_bounds` have
+  no name or arguments. A newer clang would need this file too, with other offsets.
+- Tokens are those before macros are expanded, so they miss `v.CAT(s, n)` and a group size of `TILE * 2`.
+- The pretty printer expands macros, but prints only whole declarations, with no link to cursors or source places.
+- `-ast-dump=json` needs the clang program. libclang ignores it, and neither package ships the program.
 """
 
 from __future__ import annotations
