@@ -27,7 +27,7 @@ def main() -> None:
         trial = Trial(Job(description, RECIPES), bench, "pair")
         trial.functions = bench.build(trial.source())
         trial.check()
-        for _, recipe, _, timing in trial.time():
+        for _, recipe, _, timing in map(trial.time, trial.plans):
             print(f"{name}: {timing.naive_us:.0f} us -> {timing.staged_us:.0f} us, {timing.speedup:.3f}x ({recipe})")
         for failure in trial.failures:
             print(f"{name}: {failure}")

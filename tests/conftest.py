@@ -11,6 +11,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def shared_machine(tmp_path_factory):
+    """Other test runs use the same CPU: they must neither lock this one out nor make it wait for a quiet device."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ARISTOTLE_LOCKS", str(tmp_path_factory.mktemp("locks")))
+        patch.setenv("ARISTOTLE_DRIFT", "1e9")
+        patch.delenv("ARISTOTLE_WAIT", raising=False)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("ARISTOTLE_HOME", str(tmp_path / "home"))

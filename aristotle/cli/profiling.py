@@ -78,7 +78,7 @@ def _recorded(options: Namespace) -> Recording:
     job = make_job(analysis, inputs, values, options.seed)
     original = Subject.of(job.original)
     stage = None if options.stage is None else as_names(options.stage, "--stage")
-    with Child(analysis.unit.language, options.device, options.timeout) as child:
+    with Child(analysis.unit.language, options.device, options.timeout, "profile") as child:
         if options.no_stage:
             return child.ask(record, job, original, None)
         known = planning_platform(analysis, platform_of(child.device), options)

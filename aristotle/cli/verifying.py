@@ -88,7 +88,8 @@ def _verify_rewrite(analysis: Analysis, job: Job, options: Namespace) -> dict[st
             raise InputError("--record", f"this device has no measurements to add to; first run `{command}`")
         rewritten = rewrite(analysis, known, stage)
         kernel = recordable(analysis, rewritten.plan, known) if options.record else None
-        outcome = child.check(job, job.original.with_text(rewritten.text), "the rewrite")
+        stored = known.platform.rates if kernel else None
+        outcome = child.check(job, job.original.with_text(rewritten.text), "the rewrite", stored=stored)
     report = _report(job, outcome, device.name, 0)
     if kernel and outcome.timing:
         record(kernel, rewritten.plan, outcome.timing, known)

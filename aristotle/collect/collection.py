@@ -18,7 +18,10 @@ from aristotle.database.records import CHUNK_RUN, FILL_RUN, Device, Rates
 from aristotle.database.writing import Recorder, add_platform, find_platform
 from aristotle.kernel.description import read_description
 from aristotle.kernel.identity import kernel_key
-from aristotle.measure.devices import find_devices
+from aristotle.measure.busy import Notice, shipped_rates
+from aristotle.measure.devices import find_devices, slot_of
+from aristotle.measure.groups import GroupLimits, device_limits
+from aristotle.measure.lock import device_lock
 from aristotle.measure.pool import Pool
 from aristotle.measure.probes import measure_rates
 from aristotle.measure.trial import Job, Outcome
@@ -50,10 +53,14 @@ def collect(device_number: int, effort: Effort, seed: int) -> str:
     """Returns the platform's name."""
     found = find_devices()[device_number]
     user_database().parent.mkdir(parents=True, exist_ok=True)
-    with connect(user_database(), create=True) as connection, Collection(connection, found.device, effort) as own:
+    with (
+        device_lock(slot_of(found), found.device.name, "collect"),
+        connect(user_database(), create=True) as connection,
+        Collection(connection, found.device, device_limits(found.handle), effort) as own,
+    ):
         if not own.is_probed:
-            own.add(measure_rates(found))
-        with Pool(device_number, found.device) as pool:
+            own.add(measure_rates(found, shipped_rates(found.device), Notice()))
+        with Pool(device_number, found.device, expected=own.rates) as pool:
             for round_ in own.rounds(seed):
                 for outcome in pool.run(*round_):
                     own.record(outcome)
@@ -63,8 +70,9 @@ def collect(device_number: int, effort: Effort, seed: int) -> str:
 class Collection:
     """What one platform has yet to measure, and the keeping of what comes back. The budget runs from its making."""
 
-    def __init__(self, connection: Connection, device: Device, effort: Effort) -> None:
+    def __init__(self, connection: Connection, device: Device, limits: GroupLimits, effort: Effort) -> None:
         self.device = device
+        self._limits = limits
         self.deadline = monotonic() + effort.seconds
         self._connection = connection
         self._effort = effort
@@ -88,14 +96,18 @@ class Collection:
         assert self._platform
         return self._platform[0]
 
+    @property
+    def rates(self) -> Rates:
+        assert self._platform
+        return self._platform[1]
+
     def add(self, rates: Rates) -> None:
         while not self._platform:
             add_platform(self._connection, self.device, rates, [path.stem for path in shipped_databases()])
             self._platform = find_platform(self._connection, self.device)
 
     def rounds(self, seed: int) -> Iterator[Round]:
-        assert self._platform
-        scale, recorder = scale_for(self.device, self._platform[1]), self._recorder
+        scale, recorder = scale_for(self.device, self.rates, self._limits), self._recorder
         done = recorder.done()
         if not recorder.recipe():
             self._bar.set_description_str("tuning")

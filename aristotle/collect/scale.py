@@ -7,6 +7,7 @@ from aristotle.database.records import Device, Rates
 from aristotle.generate.buffers import buffers, fits_int
 from aristotle.kernel.description import read_description
 from aristotle.kernel.kernel import Kernel
+from aristotle.measure.groups import GroupLimits
 from aristotle.measure.pool import largest_array_bytes
 
 # A kernel may do what the device loads from its nearest cache in this time. Conflicts make some 30 times
@@ -17,6 +18,7 @@ _CPU_TARGET_NS = 2e7
 _GPU_REFERENCE_LEEWAY = 40
 # Starting a work-item and storing its result costs about as much as this many loads.
 _ITEM_WORK = 8
+_ANY_SIDES = (2**31,) * 3
 
 
 class Scale(NamedTuple):
@@ -26,15 +28,22 @@ class Scale(NamedTuple):
     array_bytes: int
     group_items: int
     has_doubles: bool
+    group_sides: tuple[int, ...] = _ANY_SIDES
+
+    @property
+    def limits(self) -> GroupLimits:
+        return GroupLimits(self.group_items, self.group_sides)
 
 
-def scale_for(device: Device, rates: Rates) -> Scale:
+def scale_for(device: Device, rates: Rates, limits: GroupLimits | None = None) -> Scale:
+    """Without `limits`, for a device that is known only by its stored facts."""
+    items, sides = limits or (device.group_items, _ANY_SIDES)
     # A power of two, so that like devices measure the same kernels.
     target_ns = _GPU_TARGET_NS if device.kind == "gpu" else _CPU_TARGET_NS
     work = 2 ** round(log2(rates.cached_loads_per_ns * target_ns))
     array_bytes = largest_array_bytes(device)
     reference_work = work * (_GPU_REFERENCE_LEEWAY if device.kind == "gpu" else 1.5)
-    return Scale(work, reference_work, array_bytes // 8, array_bytes, device.group_items, device.has_doubles)
+    return Scale(work, reference_work, array_bytes // 8, array_bytes, items, device.has_doubles, sides)
 
 
 def work_per_item(kernel: Kernel) -> float:
@@ -45,17 +54,20 @@ def work_per_item(kernel: Kernel) -> float:
 def fits(kernel: Kernel, scale: Scale, work: float) -> bool:
     return (
         prod(kernel.grid) * work_per_item(kernel) <= work
-        and kernel.group_items <= scale.group_items
+        and not scale.limits.problem(kernel.group)
         and all(buffer.bytes <= scale.array_bytes for buffer in buffers(kernel))
         and fits_int(kernel)
     )
 
 
 def largest_fitting(description: dict[str, Any], scale: Scale, work: float) -> dict[str, Any] | None:
-    """The description with the largest square grid that fits, up to 4096 a side or 4096 squared in a line."""
-    group = description["group"]
+    """The description with the largest square grid that fits, up to 4096 a side or 4096 squared in a line.
+
+    Its group shrinks to the device's limits.
+    """
+    group = list(scale.limits.shrunk(description["group"]))
     for power in range(24 // len(group), 5, -1):
-        sized = {**description, "grid": [max(2**power, side) for side in group]}
+        sized = {**description, "group": group, "grid": [max(2**power, side) for side in group]}
         if fits(read_description(sized).kernel, scale, work):
             return sized
     return None

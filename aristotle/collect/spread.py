@@ -149,8 +149,8 @@ def _drawn(mix: Mix, scale: Scale, random: Random) -> dict[str, Any]:
     for array, pattern in zip("abcd", mix.patterns, strict=False):
         element = usual if random.random() < 0.85 else _weighted(random, types)
         maps += [{**entry, "name": array, "type": element} for entry in patterns[pattern](draw)]
-    groups = {group: weight for group, weight in GROUPS[mix.dimensions].items() if prod(group) <= scale.group_items}
-    group = _weighted(random, groups)
+    groups = {group: weight for group, weight in GROUPS[mix.dimensions].items() if not scale.limits.problem(group)}
+    group = scale.limits.shrunk(_weighted(random, groups or GROUPS[mix.dimensions]))
     args = {
         "n": _weighted(random, _LENGTHS),
         "d": random.choice((2, 3, 4, 8, 12, 16, 20, 32, 34, 64, 128)),
@@ -158,7 +158,7 @@ def _drawn(mix: Mix, scale: Scale, random: Random) -> dict[str, Any]:
         "side": 2 * draw.radius + 1,
         "width": 2 * draw.radius + 1,  # the same, but it can be left to run time
     }
-    description = {"maps": maps, "group": group, "grid": [2 * side for side in group], "args": args}
+    description: dict[str, Any] = {"maps": maps, "group": group, "grid": [2 * side for side in group], "args": args}
     description["may_alias"] = random.random() < (0.6 if set(mix.patterns) & set(STORES[mix.dimensions]) else 0.3)
     description["runtime_args"] = random.random() < 0.4 and list(RUNTIME_SIZES)
     if mix.dimensions > 1 and random.random() < 0.1:

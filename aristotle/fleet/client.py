@@ -17,12 +17,12 @@ from tqdm import tqdm
 from aristotle.collect.collection import Collection, Effort
 from aristotle.database.connection import connect
 from aristotle.database.places import user_database
-from aristotle.database.records import Device
 from aristotle.database.writing import device_identity
 from aristotle.errors import AristotleError, InputError, quoted
 from aristotle.fleet import relay
 from aristotle.fleet.shift import PATIENCE_SECONDS, Campaign, LostError, Worker, work_shift
 from aristotle.fleet.survey import Seen
+from aristotle.measure.busy import BusyError
 
 _CONNECT_SECONDS = 10
 _WATCH_SECONDS = 1.0
@@ -33,8 +33,8 @@ def collect_on_fleet(address: str, wanted: str | None, effort: Effort, seed: int
     """Returns the platforms' names."""
 
     async def run(connection: Connection, bars: ExitStack) -> list[str]:
-        def begin(device: Device) -> Collection:
-            return bars.enter_context(Collection(connection, device, effort))
+        def begin(seen: Seen) -> Collection:
+            return bars.enter_context(Collection(connection, seen.device, seen.limits, effort))
 
         async with _connected(address) as client:
             return await _Fleet(client, wanted, seed, begin).run()
@@ -64,7 +64,7 @@ async def _connected(address: str) -> AsyncIterator[Any]:
 
 
 class _Fleet:
-    def __init__(self, client: Any, wanted: str | None, seed: int, begin: Callable[[Device], Collection]) -> None:
+    def __init__(self, client: Any, wanted: str | None, seed: int, begin: Callable[[Seen], Collection]) -> None:
         self._client, self._wanted, self._seed, self._begin = client, wanted, seed, begin
         self._platforms: dict[tuple[Any, ...], Campaign] = {}
         # Workers of one host can see the same device. One has it, and the others stand by.
@@ -96,6 +96,8 @@ class _Fleet:
                 task.cancel()
             await asyncio.gather(*tasks.values(), return_exceptions=True)
         for platform in (own for own in self._platforms.values() if not own.is_finished):
+            if platform.busy and not any(own.is_finished for own in self._platforms.values()):
+                raise platform.busy
             _say(f"No worker is left for {platform.collection.device.name}; run this again to resume.")
         names = [own.collection.name for own in self._platforms.values() if own.collection.is_probed]
         if not names:
@@ -131,7 +133,7 @@ class _Fleet:
     async def _attend(self, worker: str, host: str, seen: Seen) -> None:
         identity = device_identity(seen.device)
         if identity not in self._platforms:
-            self._platforms[identity] = Campaign(self._begin(seen.device))
+            self._platforms[identity] = Campaign(self._begin(seen))
         platform = self._platforms[identity]
         platform.devices += 1
         try:
@@ -144,6 +146,10 @@ class _Fleet:
                         return await work_shift(Worker(self._client, worker), seen, platform, self._seed)
                     except LostError as error:
                         _say(f"{seen.device.name} on {host} stopped ({error}).")
+                    except BusyError as error:
+                        _say(f"{host} is left out: {error}.")
+                        platform.busy = BusyError(f"on {host}, {error}")
+                        return None
         finally:
             platform.devices -= 1
             platform.attended_at = monotonic()

@@ -2,11 +2,23 @@
 
 from typing import NamedTuple
 
+from aristotle.database.records import Rates
 from aristotle.measure.trial import Job, Outcome
 
-PROBE = "probe"  # answered with the device's rates
 # A station ends when its client has been silent for this long, which frees the device for another.
 LEASE_SECONDS = 20.0
+
+
+class Probe(NamedTuple):
+    """Answered with the device's rates."""
+
+    expected: Rates | None  # of the same hardware
+
+
+class Begin(NamedTuple):
+    """Comes before the first order."""
+
+    rates: Rates  # the platform's; a device that is slower is throttled
 
 
 class Order(NamedTuple):

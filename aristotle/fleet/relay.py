@@ -20,7 +20,7 @@ def fingerprint() -> str:
     package, templates = Path(__file__).parent.parent, Path(str(files("aristotle.kernels")))
     stages = ("kernel", "plan", "generate", "measure", "fleet")
     paths = [path for stage in stages for path in sorted((package / stage).glob("*.py"))]
-    paths += [templates / name for name in ("prelude.cl", "harness.cl")]
+    paths += [templates / name for name in ("prelude.cl", "harness.cl", "probes.cl")]
     return sha256("".join(path.read_text(encoding="utf-8") for path in paths).encode()).hexdigest()
 
 

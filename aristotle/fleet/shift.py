@@ -11,9 +11,10 @@ from uuid import uuid4
 from aristotle.collect.collection import Collection
 from aristotle.errors import AristotleError
 from aristotle.fleet import relay
-from aristotle.fleet.messages import LEASE_SECONDS, PROBE
+from aristotle.fleet.messages import LEASE_SECONDS, Begin, Probe
 from aristotle.fleet.share import Share
 from aristotle.fleet.survey import Seen
+from aristotle.measure.busy import BusyError, shipped_rates
 from aristotle.measure.trial import Job
 
 PATIENCE_SECONDS = 60.0  # for a first worker, and for another when a platform's last is lost
@@ -48,6 +49,7 @@ class Campaign:
         self.probing = asyncio.Lock()
         self.devices = 0  # at work, or standing by
         self.attended_at = monotonic()
+        self.busy: BusyError | None = None  # why a device was left out
 
     @property
     def is_finished(self) -> bool:
@@ -55,7 +57,7 @@ class Campaign:
 
     @property
     def is_abandoned(self) -> bool:
-        return not self.devices and monotonic() > self.attended_at + PATIENCE_SECONDS
+        return not self.devices and (bool(self.busy) or monotonic() > self.attended_at + PATIENCE_SECONDS)
 
 
 async def work_shift(worker: Worker, seen: Seen, campaign: Campaign, seed: int) -> None:
@@ -66,6 +68,8 @@ async def work_shift(worker: Worker, seen: Seen, campaign: Campaign, seed: int) 
     async def ask(request: object) -> Any:
         answer = await worker.call(relay.ask_station, station, pickle.dumps(request))
         reply = pickle.loads(answer) if answer else AristotleError("its process ended")
+        if isinstance(reply, BusyError):
+            raise reply
         if isinstance(reply, AristotleError):
             raise LostError(str(reply))
         return reply
@@ -74,8 +78,9 @@ async def work_shift(worker: Worker, seen: Seen, campaign: Campaign, seed: int) 
         async with campaign.probing:
             await worker.call(relay.open_station, station, seen.number, seen.slot)
             if not collection.is_probed:
-                collection.add(await ask(PROBE))
+                collection.add(await ask(Probe(shipped_rates(seen.device))))
             share = campaign.share = campaign.share or Share(collection.rounds(seed))
+        await ask(Begin(collection.rates))
         wanted_batches, asked_at = 2, monotonic()
         while not share.is_finished:
             order = share.take(wanted_batches)

@@ -4,22 +4,21 @@ Dask's workers may not have children through `multiprocessing`, and a driver's c
 is a program of its own. Requests come pickled on standard input, and each gets one answer on standard output.
 """
 
-import getpass
 import os
 import pickle
 import sys
-import tempfile
 import threading
 from collections import deque
-from pathlib import Path
+from contextlib import ExitStack
 from time import monotonic, sleep
-from typing import Any
 
 from aristotle.database.records import Rates
 from aristotle.errors import AristotleError
-from aristotle.fleet.messages import LEASE_SECONDS, PROBE, Delivery, Order
+from aristotle.fleet.messages import LEASE_SECONDS, Begin, Delivery, Order, Probe
 from aristotle.fleet.survey import private_output
+from aristotle.measure.busy import Notice
 from aristotle.measure.devices import Found, find_devices
+from aristotle.measure.lock import device_lock
 from aristotle.measure.pool import Pool, worker_count
 from aristotle.measure.probes import measure_rates
 from aristotle.measure.trial import Job, Outcome
@@ -30,14 +29,14 @@ _LONGEST_WAIT_SECONDS = 2.0
 class Backlog:
     """The jobs that wait for the pool. It can run dry and be filled again, so the pool never has to drain."""
 
-    def __init__(self, number: int, found: Found) -> None:
+    def __init__(self, number: int, found: Found, rates: Rates) -> None:
         self._workers = worker_count(found.device)
         self._changed = threading.Condition()
         self._jobs: deque[Job] = deque()
         self._outcomes: list[Outcome] = []
         self._batch = self._running_batch = 1
         self._error: Exception | None = None
-        threading.Thread(target=self._measure, args=(number, found), daemon=True).start()
+        threading.Thread(target=self._measure, args=(number, found, rates), daemon=True).start()
 
     def __iter__(self) -> "Backlog":
         return self
@@ -65,9 +64,9 @@ class Backlog:
     def _is_low(self) -> bool:
         return len(self._jobs) < self._workers * self._batch
 
-    def _measure(self, number: int, found: Found) -> None:
+    def _measure(self, number: int, found: Found, rates: Rates) -> None:
         try:
-            with Pool(number, found.device) as pool:
+            with Pool(number, found.device, expected=rates) as pool:
                 while True:
                     with self._changed:
                         self._changed.wait_for(lambda: self._jobs)
@@ -83,21 +82,25 @@ class Backlog:
 
 
 class Station:
-    def __init__(self, number: int) -> None:
+    def __init__(self, number: int, slot: str) -> None:
         self._number = number
         self._found = find_devices()[number]
         self._backlog: Backlog | None = None
+        # Held to this process's end. The wait outlasts the station of a killed client.
+        self._held = ExitStack()
+        self._held.enter_context(device_lock(slot, self._found.device.name, "collect --scheduler", 2 * LEASE_SECONDS))
 
-    def answer(self, request: Any) -> Rates | Delivery:
-        if request == PROBE:
-            return measure_rates(self._found)
-        self._backlog = self._backlog or Backlog(self._number, self._found)
+    def answer(self, request: Probe | Begin | Order) -> Rates | Delivery | None:
+        if isinstance(request, Probe):
+            return measure_rates(self._found, request.expected, Notice())
+        if isinstance(request, Begin):
+            self._rates = request.rates
+            return None
+        self._backlog = self._backlog or Backlog(self._number, self._found, self._rates)
         return self._backlog.exchange(request)
 
 
 def serve(number: int, slot: str) -> None:
-    import locket
-
     output, expiry = private_output(), float("inf")
 
     def end_when_forgotten() -> None:
@@ -106,21 +109,16 @@ def serve(number: int, slot: str) -> None:
         os._exit(0)
 
     threading.Thread(target=end_when_forgotten, daemon=True).start()
-    # Held to this process's end. It keeps out a second client, and waits for the station of a killed one.
-    path = Path(tempfile.gettempdir(), f"aristotle-{getpass.getuser()}-{slot}.lock")
-    lock = locket.lock_file(str(path), timeout=2 * LEASE_SECONDS)
     station: Station | None = None
     while True:
         expiry = monotonic() + LEASE_SECONDS
         request, expiry = pickle.load(sys.stdin.buffer), float("inf")
         reply: object
         try:
-            if not station:
-                lock.acquire()
-                station = Station(number)
+            station = station or Station(number, slot)
             reply = station.answer(request)
-        except locket.LockError:
-            reply = AristotleError("another collection has the device")
+        except AristotleError as error:
+            reply = error
         except Exception as error:
             reply = AristotleError(str(error) or type(error).__name__)
         pickle.dump(pickle.dumps(reply), output)

@@ -5,16 +5,16 @@ import pickle
 import sys
 from typing import BinaryIO, NamedTuple
 
-import pyopencl as cl
-
 from aristotle.database.records import Device
-from aristotle.measure.devices import Found, build_problem, find_devices, is_named
+from aristotle.measure.devices import build_problem, find_devices, is_named, slot_of
+from aristotle.measure.groups import GroupLimits, device_limits
 
 
 class Seen(NamedTuple):
     number: int  # among this worker's devices
     device: Device
     slot: str  # the same for every worker of the host that sees this very device
+    limits: GroupLimits
 
 
 def survey(wanted: str) -> list[Seen]:
@@ -25,25 +25,10 @@ def survey(wanted: str) -> list[Seen]:
         return wanted == str(number) if is_number else is_named(device, wanted)
 
     return [
-        Seen(number, found.device, _slot(number, found))
+        Seen(number, found.device, slot_of(found), device_limits(found.handle))
         for number, found in enumerate(find_devices())
         if is_wanted(number, found.device) and build_problem(found.handle) is None
     ]
-
-
-def _slot(number: int, found: Found) -> str:
-    """A number will not do where it can be helped: CUDA_VISIBLE_DEVICES makes each worker's GPU number 0."""
-    device, handle = found
-    if device.kind == "cpu":
-        return "cpu"
-    try:
-        if "cl_nv_device_attribute_query" in handle.extensions:
-            return f"pci-{handle.pci_domain_id_nv}-{handle.pci_bus_id_nv}-{handle.pci_slot_id_nv}"
-        if "cl_amd_device_attribute_query" in handle.extensions:
-            return f"pci-{handle.topology_amd.bus}-{handle.topology_amd.device}"
-    except cl.Error:
-        pass
-    return f"device-{number}"
 
 
 def private_output() -> BinaryIO:

@@ -15,6 +15,7 @@ from aristotle.database.probes import Finding
 from aristotle.gathering.pairs import CORE, KINDS, MOST_BINS, Point, further_shapes, points, surveyed
 from aristotle.gathering.stored import Measured, figures_of
 from aristotle.measure.devices import Found, build
+from aristotle.measure.groups import device_limits, kernel_limits
 from aristotle.measure.timing import Launch, Precision, profiling_queue, time_pair
 from aristotle.rewriting.gathering import gather
 from aristotle.rewriting.text import Text
@@ -47,8 +48,9 @@ def run(found: Found, quick: bool) -> Iterator[Finding]:
         yield Finding("64-bit sums", "unsupported", {}, f"the device lacks {_WIDE_ATOMICS}")
     most = min(effort.key_powers[1], (found.device.buffer_bytes // 4).bit_length() - 1)
     powers, seen = (effort.key_powers[0], most), set()
+    most_group = device_limits(found.handle).line(1024)
     for number, shape in enumerate([*core, *islice(further_shapes(is_cpu), _MOST_PAIRS // effort.points - len(core))]):
-        for point in islice(points(shape, powers, found.device.group_items, random), effort.points):
+        for point in islice(points(shape, powers, most_group, random), effort.points):
             if number >= len(core) and monotonic() > deadline:
                 return
             if (has_wide or KINDS[shape.kind].type != "ulong") and point.label not in seen:
@@ -62,6 +64,7 @@ class PairBench:
         self._kernels: dict[str, cl.Kernel] = {}
         sources = (files("aristotle.kernels").joinpath(name) for name in ("prelude.cl", "gathering_keys.cl"))
         self._fill = self._kernel("".join(source.read_text(encoding="utf-8") for source in sources))
+        self._handle, self._fill_group = found.handle, kernel_limits(self._fill, found.handle).line(64)
         self._keys = self._buffer(4)
         self._bins = [self._buffer(8 * MOST_BINS) for _ in range(2)]
 
@@ -72,6 +75,9 @@ class PairBench:
             return None
         gathered = Text(shape.source).edited(gather(survey.analysis, list(survey.windows.values())))
         try:
+            for source in (shape.source, gathered):
+                if problem := kernel_limits(self._kernel(source), self._handle).problem([point.group]):
+                    return Finding(point.label, "unsupported", {}, problem)
             self._make_keys(point)
             before, after = (self._launcher(source, point) for source in (shape.source, gathered))
             direct_bins, gathered_bins = (self._result(launch, point) for launch in (before, after))
@@ -98,7 +104,7 @@ class PairBench:
         # A sum has no bins, and its keys are only amounts.
         bins = point.shape.bins if KINDS[point.shape.kind].has_bins else 256
         self._fill.set_args(self._keys, *map(np.uint32, (point.keys, point.shape.key_bytes, bins, *shares)))
-        cl.enqueue_nd_range_kernel(self._queue, self._fill, (point.keys,), (min(64, self._device.group_items),))
+        cl.enqueue_nd_range_kernel(self._queue, self._fill, (point.keys,), (self._fill_group,))
 
     def _launcher(self, source: str, point: Point) -> Launch:
         kernel = self._kernel(source)

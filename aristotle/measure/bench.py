@@ -11,22 +11,26 @@ from aristotle.generate.buffers import Buffer, buffers
 from aristotle.generate.reference import Expected
 from aristotle.kernel.kernel import Kernel
 from aristotle.measure.devices import Found, build
+from aristotle.measure.groups import GroupLimits, kernel_limits
 from aristotle.measure.timing import Launch, profiling_queue
 
 
 class Bench:
     def __init__(self, found: Found) -> None:
-        self.device = found.device
+        self.device, self._handle = found
         self.queue = profiling_queue(found.handle)
         sources = files("aristotle.kernels")
         harness = "".join(sources.joinpath(name).read_text(encoding="utf-8") for name in ("prelude.cl", "harness.cl"))
         self._harness = self.build(harness)
-        self._group = min(256, self.device.group_items)
+        self._groups = {name: self.limits(function).line(256) for name, function in self._harness.items()}
         self._memory: dict[tuple[int, str], cl.Buffer] = {}
         self._holds: dict[tuple[int, str], tuple[str, int]] = {}
 
     def build(self, source: str) -> dict[str, cl.Kernel]:
         return {kernel.function_name: kernel for kernel in build(self.queue.context, source).all_kernels()}
+
+    def limits(self, function: cl.Kernel) -> GroupLimits:
+        return kernel_limits(function, self._handle)
 
     def arguments(self, kernel: Kernel, outputs: str) -> list[cl.Buffer]:
         """Initialised buffers for the kernel. Its outputs go to the set that is named `outputs`."""
@@ -85,7 +89,7 @@ class Bench:
         return cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=values)
 
     def _run(self, name: str, items: int, *arguments: cl.Buffer | np.uint32) -> None:
-        function = self._harness[name]
+        function, group = self._harness[name], self._groups[name]
         for position, value in enumerate(arguments):
             function.set_arg(position, value)
-        cl.enqueue_nd_range_kernel(self.queue, function, (-(-items // self._group) * self._group,), (self._group,))
+        cl.enqueue_nd_range_kernel(self.queue, function, (-(-items // group) * group,), (group,))

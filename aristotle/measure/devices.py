@@ -1,7 +1,9 @@
 """The OpenCL devices of this machine."""
 
 import platform
+import re
 import warnings
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +12,7 @@ import pyopencl as cl
 
 from aristotle.database.records import Device
 from aristotle.errors import AristotleError, InputError, quoted
+from aristotle.measure.lock import pci_slot
 
 NO_DRIVER = (
     "no OpenCL device found. Install your GPU vendor's OpenCL driver (NVIDIA: nvidia-opencl-icd,"
@@ -78,13 +81,31 @@ def build(context: cl.Context, source: str) -> cl.Program:
         return program
 
 
+def plain_kernel(handle: cl.Device) -> cl.Kernel:
+    return cl.Kernel(build(context_of(handle), "__kernel void probe(__global int *a) { a[0] = 1; }"), "probe")
+
+
 def build_problem(handle: cl.Device) -> str | None:
     """Why the device cannot build a kernel, or None. Some runtimes list devices that they cannot compile for."""
     try:
-        build(context_of(handle), "__kernel void probe(__global int *a) { a[0] = 1; }")
+        plain_kernel(handle)
     except cl.Error as error:
         return " ".join(str(error).split())[:300]
     return None
+
+
+def slot_of(found: Found) -> str:
+    """Names its lock. A number will not do: CUDA_VISIBLE_DEVICES makes each process's GPU number 0."""
+    device, handle = found
+    if device.kind == "cpu":
+        return "cpu"
+    with suppress(cl.Error):
+        if "cl_nv_device_attribute_query" in handle.extensions:
+            return pci_slot(handle.pci_domain_id_nv, handle.pci_bus_id_nv, handle.pci_slot_id_nv)
+        if "cl_amd_device_attribute_query" in handle.extensions:
+            return pci_slot(0, handle.topology_amd.bus & 0xFF, handle.topology_amd.device)
+    alike = [other for other in handle.platform.get_devices() if other.name == handle.name]
+    return "-".join([*re.findall("[a-z0-9]+", device.name.lower()[:80]), str(alike.index(handle))])
 
 
 def is_named(device: Device, wanted: str) -> bool:

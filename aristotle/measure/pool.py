@@ -12,10 +12,12 @@ from time import monotonic
 from typing import Any, Literal, Self
 
 from aristotle.children import usable_cores
-from aristotle.database.records import Device, Failure
+from aristotle.database.records import Device, Failure, Rates
 from aristotle.errors import AristotleError
+from aristotle.measure.busy import Notice, Waiting
 from aristotle.measure.trial import Job, Outcome
-from aristotle.measure.worker import DONE, GO, READY, work
+from aristotle.measure.watch import Baseline
+from aristotle.measure.worker import DONE, READY, Go, work
 
 HANG_SECONDS = 30.0
 _BUILD_PATIENCE = 4
@@ -53,7 +55,10 @@ class Pool:
         device: Device,
         hang_seconds: float = HANG_SECONDS,
         target: Callable[[int, Connection], None] = work,
+        expected: Rates | None = None,
     ) -> None:
+        """`expected` holds the platform's rates, which show a device that is throttled from the start."""
+        self._go, self._notice = Go(expected, None), Notice()
         self._start_with = (target, device_number)
         self._shares_cores = device.kind == "cpu"
         self._hang_seconds = hang_seconds
@@ -71,7 +76,10 @@ class Pool:
             _end(worker)
 
     def run(self, jobs: Iterable[Job], batch: int, deadline: float = float("inf")) -> Iterator[Outcome]:
-        """Outcomes as they come. Past the deadline (of `time.monotonic`) no new batch starts."""
+        """Outcomes as they come. Past the deadline (of `time.monotonic`) no new batch starts.
+
+        Raises BusyError if the device stays busy.
+        """
         pending = iter(jobs)
         while True:
             self._give_device()
@@ -112,7 +120,7 @@ class Pool:
         in_the_way = {"measuring", "building", "starting"} if self._shares_cores else {"measuring"}
         ready = [worker for worker in self._workers if worker.state == "ready"]
         if ready and self._states().isdisjoint(in_the_way):
-            _tell(min(ready, key=lambda worker: worker.heard_at), GO, "measuring")
+            _tell(min(ready, key=lambda worker: worker.heard_at), self._go, "measuring")
 
     def _hear(self, worker: _Worker) -> Iterator[Outcome]:
         try:
@@ -127,6 +135,13 @@ class Pool:
             del worker.jobs[min(worker.jobs)]
             worker.at_stake, self._losses = None, 0
             yield message
+        elif isinstance(message, AristotleError):
+            raise message
+        elif isinstance(message, Waiting):
+            worker.at_stake = None
+            self._notice(message.cause)
+        elif isinstance(message, Baseline):
+            self._go = self._go._replace(baseline=message)
         elif message in (READY, DONE):
             worker.state, worker.at_stake = "ready" if message == READY else "idle", None
         else:

@@ -8,6 +8,7 @@ import pyopencl as cl
 
 from aristotle.database.records import Timing
 from aristotle.measure.devices import context_of
+from aristotle.measure.event_clock import ns_per_tick
 
 Launch = Callable[[], cl.Event]
 
@@ -31,7 +32,9 @@ def profiling_queue(handle: cl.Device) -> cl.CommandQueue:
 
 def duration_ns(event: cl.Event) -> int:
     event.wait()
-    return max(1, event.profile.end - event.profile.start)
+    # CUDA's events, which pass for OpenCL's here, have a known unit.
+    scale = ns_per_tick(event.command_queue.device) if isinstance(event, cl.Event) else 1
+    return max(1, round((event.profile.end - event.profile.start) * scale))
 
 
 def time_pair(naive: Launch, staged: Launch, precision: Precision) -> Timing:

@@ -73,6 +73,7 @@ class Trial:
 
     def check(self) -> None:
         """Drops each plan whose outputs differ from the naive kernel's, and all if those differ from NumPy's."""
+        self._drop_unlaunchable()
         if not self.plans:
             return
         bench, kernel = self.bench, self.kernel
@@ -87,19 +88,17 @@ class Trial:
             if arrays := bench.differing(kernel, naive, staged):
                 self.fail(Failure("mismatch", f"the two kernels differ in {', '.join(arrays)}", plan.stage))
 
-    def time(self) -> tuple[Pair, ...]:
-        if not self.plans:
-            return ()
-        bench, kernel = self.bench, self.kernel
+    def time(self, name: str) -> Pair:
+        """The plan of this name against the naive kernel."""
+        bench, kernel, plan = self.bench, self.kernel, self.plans[name]
         precision = GPU_PRECISION if bench.device.kind == "gpu" else CPU_PRECISION
         arguments = bench.arguments(kernel, "naive")
-        naive = bench.launcher(self.functions[self.naive_name], kernel, arguments)
-        return tuple(
-            Pair(
-                plan.stage,
-                plan.recipe,
-                plan.summary(),
-                time_pair(naive, bench.launcher(self.functions[name], kernel, arguments), precision),
-            )
-            for name, plan in self.plans.items()
-        )
+        naive, staged = (bench.launcher(self.functions[each], kernel, arguments) for each in (self.naive_name, name))
+        return Pair(plan.stage, plan.recipe, plan.summary(), time_pair(naive, staged, precision))
+
+    def _drop_unlaunchable(self) -> None:
+        """A kernel's own limit is known only once it is built, and barriers or registers can lower it."""
+        for name, plan in {self.naive_name: NAIVE, **self.plans}.items():
+            is_wanted = name in self.plans or (plan is NAIVE and self.plans)
+            if is_wanted and (problem := self.bench.limits(self.functions[name]).problem(self.kernel.group)):
+                self.fail(Failure("launch", problem, plan.stage))

@@ -1,24 +1,36 @@
 """A process that builds batches of kernels and, when given the device, measures them.
 
-It is sent a list of jobs and answers READY; it is sent GO, answers with each job's Outcome, then DONE.
-Before any step that could hang or crash the driver, it sends the number of the job at stake.
+It is sent a list of jobs and answers READY; it is sent Go, answers with each job's Outcome, then DONE.
+Before any step that could hang or crash the driver, it sends the number of the job at stake. It sends Waiting while
+the device is busy, the Baseline if it was the first to take one, and an AristotleError if it must give up.
 """
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing.connection import Connection
+from typing import NamedTuple
 
 import pyopencl as cl
 
 from aristotle.children import follow_parent
-from aristotle.database.records import Failure, Pair
+from aristotle.database.records import Failure, Pair, Rates
+from aristotle.errors import AristotleError
 from aristotle.generate.opencl import preamble
 from aristotle.measure.bench import Bench
+from aristotle.measure.busy import Waiting
 from aristotle.measure.devices import find_devices
+from aristotle.measure.reference import reference_on
 from aristotle.measure.trial import Job, Outcome, Trial
+from aristotle.measure.watch import Baseline, Reference, Watch
 
-READY, GO, DONE = "ready", "go", "done"
+READY, DONE = "ready", "done"
+
+
+class Go(NamedTuple):
+    expected: Rates | None
+    baseline: Baseline | None
 
 
 def work(device_number: int, pipe: Connection) -> None:
@@ -26,15 +38,18 @@ def work(device_number: int, pipe: Connection) -> None:
     # No kernel is built twice, and NVIDIA's cache makes parallel builds queue for its lock.
     os.environ.setdefault("CUDA_CACHE_DISABLE", "1")
     bench = Bench(find_devices()[device_number])
-    try:
-        pipe.send(DONE)
-        while True:
-            _batch(bench, pipe.recv(), pipe)
-    except (EOFError, ConnectionError):
-        os._exit(0)
+    with suppress(EOFError, ConnectionError):
+        try:
+            reference = reference_on(bench.queue)
+            pipe.send(DONE)
+            while True:
+                _batch(bench, reference, pipe.recv(), pipe)
+        except AristotleError as error:
+            pipe.send(error)
+    os._exit(0)
 
 
-def _batch(bench: Bench, jobs: list[Job], pipe: Connection) -> None:
+def _batch(bench: Bench, reference: Reference, jobs: list[Job], pipe: Connection) -> None:
     trials = [Trial(job, bench, f"k{number}") for number, job in enumerate(jobs)]
     _build(bench, trials)
     # A CPU runtime finishes compiling at a kernel's first launch, so there the check belongs with the build.
@@ -43,14 +58,23 @@ def _batch(bench: Bench, jobs: list[Job], pipe: Connection) -> None:
         with _at_stake(pipe, number):
             trial.check()
     pipe.send(READY)
-    pipe.recv()
-    for number, trial in enumerate(trials):
-        pairs: tuple[Pair, ...] = ()
+    expected, baseline = pipe.recv()
+    watch = Watch(bench.device, reference, expected, lambda cause: pipe.send(Waiting(cause)), baseline)
+    for number, trial in enumerate(() if checks_early else trials):
         with _at_stake(pipe, number):
-            if not checks_early:
-                trial.check()
-            pairs = trial.time()
-        pipe.send(Outcome(trial.job, pairs, tuple(trial.failures)))
+            trial.check()
+
+    def timed(number: int, name: str) -> tuple[int, Pair]:
+        with _at_stake(pipe, number):
+            return number, trials[number].time(name)
+
+    steps = [partial(timed, number, name) for number, trial in enumerate(trials) for name in trial.plans]
+    pipe.send(None)
+    pairs = watch.measured(steps, lambda result: watch.is_even(result[1].timing)) if steps else []
+    if watch.baseline and not baseline:
+        pipe.send(watch.baseline)
+    for number, trial in enumerate(trials):
+        pipe.send(Outcome(trial.job, tuple(pair for owner, pair in pairs if owner == number), tuple(trial.failures)))
     pipe.send(DONE)
 
 

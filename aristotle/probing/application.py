@@ -38,12 +38,12 @@ def smoothed(frame: Words) -> Words:
 class _Application:
     def __init__(self, rig: Rig, seconds: float) -> None:
         self.rig, self.seconds = rig, seconds
-        self.group = min(SIDE, rig.device.group_items)
         self.spare = rig.zeros(SIDE**2)
         self.frames = np.random.default_rng(0).integers(2**16, size=(_FRAMES, SIDE**2), dtype=np.uint32)
         self.results = [smoothed(frame) for frame in self.frames]
         # One for each direction, so that no pass has to set arguments.
         self.kernels = [rig.build(kernel_text("filter"))["smooth"] for _ in range(2)]
+        self.group = rig.limits(self.kernels[0]).line(SIDE)
 
     def launched(self, way: str, waits: bool) -> Figures:
         shared = WAYS[way](self.rig, SIDE**2)

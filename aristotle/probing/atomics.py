@@ -25,7 +25,7 @@ def _contended(rig: Rig, kernel: cl.Kernel, addresses: int) -> Figures:
 
     def time_ns(rounds: int) -> int:
         counters = rig.zeros(addresses * _LINE_WORDS)
-        group = [min(256, rig.device.group_items)]
+        group = [rig.limits(kernel).line(256)]
         spent = duration_ns(rig.launcher(kernel, [items], group, counters, rounds, addresses - 1)())
         wanted = added(np.arange(addresses), items // addresses, addresses, rounds)
         expect(rig.read(counters)[::_LINE_WORDS], wanted, "counters")

@@ -22,7 +22,7 @@ def run(found: Found, quick: bool) -> Iterator[Finding]:
     kernels = rig.build(kernel_text("atomics"))
     measured = []
     for group in (16, 128, 1024) if quick else (16, 32, 64, 128, 256, 512, 1024):
-        if group <= rig.device.group_items:
+        if not rig.limits().problem([group]):
             finding = attempt(f"group {group}", _costs, rig, kernels, group)
             measured += [finding.figures] * (finding.status == "ok")
             yield finding

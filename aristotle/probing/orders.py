@@ -46,7 +46,8 @@ def _builder(rig: Rig, scope: str) -> Callable[[str], cl.Kernel]:
 
 
 def _rates(rig: Rig, kernel_of: Callable[[str], cl.Kernel], name: str) -> Figures:
-    kernel, group, groups = kernel_of(name), min(64, rig.device.group_items), 16 * rig.device.compute_units
+    kernel = kernel_of(name)
+    group, groups = rig.limits(kernel).line(64), 16 * rig.device.compute_units
     items = groups * group
 
     def time_ns(updates: int, handovers: int) -> int:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from aristotle.database.probes import Finding
 from aristotle.measure.devices import Found, context_of
+from aristotle.measure.groups import GroupLimits, device_limits, kernel_limits
 from aristotle.measure.timing import Launch
 
 Figures = dict[str, Any]
@@ -65,6 +66,13 @@ class Rig:
         self.context = context_of(self.handle)
         properties: Any = cl.command_queue_properties.PROFILING_ENABLE if profiles else 0
         self.queue = cl.CommandQueue(self.context, properties=properties)
+        self._limits: dict[cl.Kernel, GroupLimits] = {}
+
+    def limits(self, kernel: cl.Kernel | None = None) -> GroupLimits:
+        """This kernel's, or the most that any can have."""
+        if kernel is not None and kernel not in self._limits:
+            self._limits[kernel] = kernel_limits(kernel, self.handle)
+        return device_limits(self.handle) if kernel is None else self._limits[kernel]
 
     def build(self, source: str, *options: str) -> dict[str, cl.Kernel]:
         with warnings.catch_warnings():
@@ -96,6 +104,8 @@ class Rig:
 
     def launcher(self, kernel: cl.Kernel, grid: Sequence[int], group: Sequence[int], *arguments: Any) -> Launch:
         """Good until the kernel's next launcher is made. Plain integers go as `uint`."""
+        if problem := self.limits(kernel).problem(group):
+            raise UnsupportedError(problem)
         for position, value in enumerate(arguments):
             kernel.set_arg(position, np.uint32(value) if isinstance(value, int) else value)
         return partial(cl.enqueue_nd_range_kernel, self.queue, kernel, tuple(grid), tuple(group))

@@ -14,6 +14,7 @@ from aristotle.database.reading import stored_facts
 from aristotle.database.records import Device
 from aristotle.database.writing import add_platform, find_platform
 from aristotle.errors import AristotleError, InputError, quoted, suggestion
+from aristotle.measure.busy import BusyError, shipped_rates
 from aristotle.probing.child import Prober
 from aristotle.probing.registry import Probe
 
@@ -48,12 +49,16 @@ def _platform(connection: Connection, prober: Prober, tell: Callable[[str], None
     facts = prober.device()
     while not (known := find_platform(connection, facts)):
         tell(f"{facts.name} is new here: measuring its rates.")
+        prober.expected = shipped_rates(facts)
         try:
             rates = prober.rates()
+        except BusyError:
+            raise
         except AristotleError as error:
             tell(f"Nothing will be stored, as that failed: {error}")
             return None
         add_platform(connection, facts, rates, [path.stem for path in shipped_databases()])
+    prober.expected = known[1]
     return known[0]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyopencl as cl
 
 from aristotle.measure.timing import duration_ns
-from aristotle.probing.rig import Rig, WrongResultError, cause
+from aristotle.probing.rig import Rig, UnsupportedError, WrongResultError, cause
 from aristotle.probing.sum_family import Member
 from aristotle.probing.sum_source import sum_source
 
@@ -28,11 +28,13 @@ class Trials:
         self._kernels: dict[Member, cl.Kernel] = {}
         self._clear: cl.Kernel
         self.refused: dict[Member, str] = {}  # did not build or launch
+        self.too_large: set[Member] = set()  # those of them whose group passes a limit
         self.wrong: list[Member] = []
         self._other = None
+        self._evictor = _EVICTOR._replace(group=rig.limits().line(_EVICTOR.group))
         if rig.device.kind == "gpu":
             self._other = rig.zeros(min(_EVICTING_BYTES // 4, elements))
-            self._build([_EVICTOR])
+            self._build([self._evictor])
 
     def times_us(self, members: Iterable[Member], samples: int) -> dict[Member, float]:
         """Medians, taken in turns, of those that run and are right every time."""
@@ -66,6 +68,9 @@ class Trials:
             spent.append(self._time_ns(member, self.elements))
         except cl.Error as error:
             self.refused[member.kernel] = cause(error)
+        except UnsupportedError as error:
+            self.refused[member.kernel] = str(error)
+            self.too_large.add(member.kernel)
         except WrongResultError:
             self.wrong.append(member.kernel)
             self._state = self.rig.zeros(2)
@@ -73,7 +78,7 @@ class Trials:
     def _time_ns(self, member: Member, elements: int) -> int:
         # Else a load that spares the cache would be credited with what the run before left there.
         if self._other:
-            self.enqueue(_EVICTOR, self._other.size // 4, self._other)
+            self.enqueue(self._evictor, self._other.size // 4, self._other)
         self._set_total(_POISON)
         spent = sum(map(duration_ns, self.enqueue(member, elements)))
         self.check(elements)

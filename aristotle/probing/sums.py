@@ -20,13 +20,18 @@ def run(found: Found, quick: bool) -> Iterator[Finding]:
     wanted = 2**28 if device.kind == "gpu" else 2**24
     room = 1 << (min(device.buffer_bytes, device.memory_bytes // 4) // 4).bit_length() - 1
     trials = Trials(rig, min(wanted // 4 if quick else wanted, room))
-    steps = _steps(min(256, device.group_items))
+    steps = _steps(rig.limits().line(256))
     times = trials.times_us(steps.values(), samples)
     for name, member in steps.items():
         if member in times:
             yield Finding(name, "ok", _figures(trials, member, times[member]))
         elif member.kernel in trials.refused:
-            yield Finding(name, "failed", {}, trials.refused[member.kernel])
+            yield Finding(
+                name,
+                "unsupported" if member.kernel in trials.too_large else "failed",
+                {},
+                trials.refused[member.kernel],
+            )
     times |= _tuned(trials, quick, samples)
     # The least of many noisy times flatters, so the finalists run again, and the winner once more.
     final = trials.times_us(sorted(times, key=times.__getitem__)[:_FINALISTS], 4 * samples)
@@ -61,7 +66,7 @@ def _choices(rig: Rig, quick: bool) -> dict[str, list[Any]]:
         choices |= {"combine": [*choices["combine"], "warp"], "hint": ["none", "bypass", "stream"]}
     if "cl_khr_int64_base_atomics" in rig.handle.extensions:
         choices["finish"] = ["cleared", "counted"]
-    choices["group"] = [group for group in choices["group"] if group <= rig.device.group_items] or [1]
+    choices["group"] = [group for group in choices["group"] if not rig.limits().problem([group])] or [1]
     # A CPU's compiler takes half a second for each.
     return {part: values[:2] for part, values in choices.items()} if quick and rig.device.kind == "cpu" else choices
 

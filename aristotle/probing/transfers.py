@@ -25,7 +25,7 @@ def run(found: Found, quick: bool) -> Iterator[Finding]:
 def _trip(rig: Rig, kernel: cl.Kernel, way: str, words: int, seconds: float) -> Figures:
     """The host writes every word, a kernel changes every word, and the host reads them all."""
     shared = WAYS[way](rig, words)
-    launch = rig.launcher(kernel, [words], [min(256, rig.device.group_items)], shared.argument)
+    launch = rig.launcher(kernel, [words], [rig.limits(kernel).line(256)], shared.argument)
     sent, returned = np.arange(words, dtype=np.uint32), np.zeros(words, np.uint32)
 
     def trip() -> None:

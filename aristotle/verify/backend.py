@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from aristotle.database.records import Device
 from aristotle.measure.timing import Launch
+from aristotle.measure.watch import Reference
 from aristotle.occupancy.ptxas import Report
 from aristotle.verify.job import Program
 from aristotle.verify.records import Bytes
@@ -22,6 +23,7 @@ class Backend(Protocol):
     """Each call is ordered after those before it. A failure is an AristotleError."""
 
     device: Device
+    slot: str  # names its lock
     architecture: str | None  # such as sm_90, where the driver tells it
 
     def allocate(self, size: int) -> Any: ...
@@ -42,3 +44,6 @@ class Backend(Protocol):
 
     def resources(self, launch: Launch) -> Report | None:
         """What the compiler gave the kernel, where it tells."""
+
+    def reference(self) -> Reference:
+        """The kernel that shows whether the device is busy."""

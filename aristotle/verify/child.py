@@ -3,14 +3,17 @@
 import os
 import signal
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 from typing import Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar
 
 from aristotle.children import follow_parent
-from aristotle.database.records import Device, Timing
+from aristotle.database.records import Device, Rates, Timing
 from aristotle.errors import AristotleError
+from aristotle.measure.busy import Notice
+from aristotle.measure.lock import device_lock
+from aristotle.measure.watch import Watch
 from aristotle.syntax.tree import Language
 from aristotle.verify.backend import Backend
 from aristotle.verify.job import Job, Program
@@ -39,16 +42,16 @@ class _Step(NamedTuple):
 
 
 class Child:
-    """`seconds` is the cap for one run of a kernel."""
+    """`seconds` is the cap for one run of a kernel. `command` holds the device's lock from its first use on."""
 
-    def __init__(self, language: Language, device: str | None, seconds: float) -> None:
+    def __init__(self, language: Language, device: str | None, seconds: float, command: str = "verify") -> None:
         # A child forked after OpenCL was used hangs.
         context = get_context("spawn")
         self._pipe, far_end = context.Pipe()
         self._process = context.Process(target=_serve, args=(language, device, far_end), daemon=True)
         self._process.start()
         far_end.close()
-        self._seconds = seconds
+        self._seconds, self._command, self._held = seconds, command, ExitStack()
         self._device: Device | None = None
 
     def __enter__(self) -> Self:
@@ -58,15 +61,22 @@ class Child:
         self._process.kill()
         self._process.join(10)
         self._pipe.close()
+        self._held.close()
 
     @property
     def device(self) -> Device:
-        self._device = self._device or self._answer(_Step("opening the device", 0))
+        if not self._device:
+            device, slot = self._answer(_Step("opening the device", 0))
+            self._held.enter_context(device_lock(slot, device.name, self._command))
+            self._device = device
+        assert self._device
         return self._device
 
-    def check(self, job: Job, variant: Program, label: str, tolerance: float = 0) -> Outcome:
-        """`label` names the variant in messages."""
-        return self.ask(_check, job, variant, label, tolerance)
+    def check(
+        self, job: Job, variant: Program, label: str, tolerance: float = 0, stored: Rates | None = None
+    ) -> Outcome:
+        """`label` names the variant in messages. Given its platform's `stored` rates, it times only a quiet device."""
+        return self.ask(_check, job, variant, label, tolerance, stored)
 
     def ask(
         self,
@@ -113,7 +123,7 @@ def _serve(language: Language, device: str | None, pipe: Connection) -> None:
     os.environ["CUDA_CACHE_DISABLE"] = "1"
     try:
         backend = open_backend(language, device)
-        pipe.send(backend.device)
+        pipe.send((backend.device, backend.slot))
         while True:
             task, arguments, named = pipe.recv()
             pipe.send(task(backend, lambda doing, runs: pipe.send(_Step(doing, runs)), *arguments, **named))
@@ -127,15 +137,35 @@ def _serve(language: Language, device: str | None, pipe: Connection) -> None:
     os._exit(0)
 
 
-def _check(backend: Backend, announce: Announce, job: Job, variant: Program, label: str, tolerance: float) -> Outcome:
+def _check(
+    backend: Backend, announce: Announce, job: Job, variant: Program, label: str, tolerance: float, stored: Rates | None
+) -> Outcome:
     runner = Runner(job, backend)
     announce("building the original", 0)
     runner.launcher(job.original)
     announce("running the original", 1)
     is_telling = runner.is_telling
     comparison = compared(runner, announce, variant, label, tolerance)
-    announce("timing both", RUNS_TO_TIME)
-    return Outcome(comparison, runner.time(variant) if comparison.is_same else None, is_telling)
+    if not comparison.is_same:
+        return Outcome(comparison, None, is_telling)
+
+    def timed() -> Timing:
+        announce("timing both", RUNS_TO_TIME)
+        timing = runner.time(variant)
+        announce("timing a reference kernel", 0)
+        return timing
+
+    if not stored:
+        return Outcome(comparison, timed(), is_telling)
+    notice = Notice()
+
+    def on_wait(cause: str) -> None:
+        announce("waiting for the device", 0)
+        notice(cause)
+
+    announce("timing a reference kernel", 0)
+    watch = Watch(backend.device, backend.reference(), stored, on_wait)
+    return Outcome(comparison, watch.measured([timed], watch.is_even)[0], is_telling)
 
 
 def compared(runner: Runner, announce: Announce, variant: Program, label: str, tolerance: float = 0) -> Comparison:

@@ -10,8 +10,13 @@ import numpy as np
 
 from aristotle.database.records import Device
 from aristotle.errors import AristotleError, InputError, quoted
+from aristotle.measure.groups import GroupLimits
+from aristotle.measure.lock import pci_slot
+from aristotle.measure.reference import GROUP, GROUPS_PER_UNIT, OPS_PER_ROUND
 from aristotle.measure.timing import Launch
+from aristotle.measure.watch import Reference
 from aristotle.occupancy.ptxas import Report
+from aristotle.syntax.tree import Input
 from aristotle.verify.backend import Place
 from aristotle.verify.device_code import device_code
 from aristotle.verify.job import Argument, Program
@@ -26,6 +31,16 @@ extern "C" __global__ void compare(const unsigned *a, const unsigned *b, unsigne
 extern "C" __global__ void idle(long long cycles) {
     long long start = clock64();
     while (clock64() - start < cycles) {}
+}"""
+# As `plain_ops` in kernels/probes.cl, so that its rate is the one that a platform has stored.
+REFERENCE = """
+extern "C" __global__ void plain_ops(unsigned *data, unsigned rounds) {
+    float value = threadIdx.x;
+    for (unsigned round = 0; round < rounds; round++) {
+        #pragma unroll
+        for (unsigned i = 0; i < 16; i++) value = value * 0.999f + 0.01f;
+    }
+    if (value < 0) data[0] = 1;
 }"""
 # About 0.2 ms, in which the host queues a launch and both its events. Else they would time the host too.
 _IDLE_CYCLES = 400_000
@@ -46,6 +61,8 @@ class Cuda:
             runtime.setDevice(number)
             facts = runtime.getDeviceProperties(number)
         self.device = found[number]
+        self.slot = pci_slot(facts["pciDomainID"], facts["pciBusID"], facts["pciDeviceID"])
+        self._group_sides = tuple(facts["maxThreadsDim"])
         self.architecture: str | None = f"sm_{facts['major']}{facts['minor']}"
 
     def allocate(self, size: int) -> Any:
@@ -80,6 +97,7 @@ class Cuda:
             cap = (f"--maxrregcount={program.most_registers}",) * bool(program.most_registers)
             module = self.cupy.RawModule(code=code, options=options(fuses) + cap, name_expressions=[expression])
             function = module.get_function(expression)
+            program.refuse_group(GroupLimits(function.max_threads_per_block, self._group_sides).problem(program.group))
             if program.dynamic_local_bytes + function.shared_size_bytes > _DEFAULT_SHARED_BYTES:
                 function.max_dynamic_shared_size_bytes = program.dynamic_local_bytes
             idle = self._harness["idle"]
@@ -103,6 +121,18 @@ class Cuda:
         function = cast(_Launch, launch).function
         with _failing("tell what the kernel uses"):
             return Report(function.num_regs, function.shared_size_bytes, barriers=0, spilled_bytes=0)
+
+    def reference(self) -> Reference:
+        groups, data = self.device.compute_units * GROUPS_PER_UNIT, self.allocate(4)
+        with _failing("build the reference kernel"):
+            function = self.cupy.RawModule(code=REFERENCE).get_function("plain_ops")
+            idle = self._harness["idle"]
+        program = Program(Input(REFERENCE, "cuda"), "plain_ops", (groups * GROUP, 1, 1), (GROUP, 1, 1), ())
+
+        def launch(rounds: int) -> Any:
+            return _Launch(self.cupy.cuda, idle, function, program, (data, np.uint32(rounds)), [])()
+
+        return Reference(launch, OPS_PER_ROUND * groups * GROUP)
 
     def _set(self, launch: "_Launch") -> None:
         for symbol, (memory, start, size) in launch.symbols:

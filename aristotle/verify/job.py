@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aristotle.errors import AristotleError
 from aristotle.kernel.kernel import Shape
 from aristotle.syntax.tree import Input
 from aristotle.verify.records import Bytes, random_records
@@ -61,6 +62,13 @@ class Program(NamedTuple):
     def groups(self) -> Shape:
         x, y, z = (-(-items // side) for items, side in zip(self.grid, self.group, strict=True))
         return x, y, z
+
+    def refuse_group(self, problem: str | None) -> None:
+        """`problem` is what the device's limits say of its group."""
+        if problem:
+            noun = "groups" if self.source.language == "opencl" else "blocks"
+            shape = "x".join(map(str, self.group))
+            raise AristotleError(f"cannot launch {self.kernel} in {noun} of {shape}: {problem}; give a smaller --group")
 
     def with_text(self, text: str) -> "Program":
         """Another file with the same kernel name, signature and launch."""

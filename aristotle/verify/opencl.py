@@ -11,8 +11,11 @@ import numpy as np
 import pyopencl as cl
 
 from aristotle.errors import AristotleError
-from aristotle.measure.devices import Found, build
+from aristotle.measure.devices import Found, build, slot_of
+from aristotle.measure.groups import kernel_limits
+from aristotle.measure.reference import reference_on
 from aristotle.measure.timing import Launch, profiling_queue
+from aristotle.measure.watch import Reference
 from aristotle.occupancy.ptxas import Report, report_of
 from aristotle.syntax.compiling import define_lines
 from aristotle.syntax.raw_strings import unwrapped
@@ -33,7 +36,7 @@ __kernel void compare(__global const uint *a, __global const uint *b, ulong word
 
 class OpenCL:
     def __init__(self, found: Found) -> None:
-        self.device = found.device
+        self.device, self.slot = found.device, slot_of(found)
         self.queue = profiling_queue(found.handle)
         self.architecture = nvidia_architecture(found.handle)
 
@@ -60,9 +63,10 @@ class OpenCL:
     def are_equal(self, first: cl.Buffer, second: cl.Buffer, size: int) -> bool:
         if size < _LEAST_COMPARED_ON_DEVICE:
             return np.array_equal(self.read(first, 0, size), self.read(second, 0, size))
-        words, flag, group = size // 4, self.allocate(4), min(256, self.device.group_items)
+        words, flag = size // 4, self.allocate(4)
         self.write(flag, 0, np.zeros(4, np.uint8))
         with _failing("compare the outputs"):
+            group = kernel_limits(self._compare, self.queue.device).line(256)
             self._compare.set_args(first, second, np.uint64(words), flag)
             cl.enqueue_nd_range_kernel(self.queue, self._compare, (-(-words // group) * group,), (group,))
         ends = [self.read(memory, size - 4, 4).tobytes() for memory in (first, second)]
@@ -82,6 +86,7 @@ class OpenCL:
                 else:
                     values.append(np.frombuffer(argument.data, np.uint8))
                 function.set_arg(position, values[-1])
+        program.refuse_group(kernel_limits(function, self.queue.device).problem(program.group))
         grid = tuple(count * side for count, side in zip(program.groups, program.group, strict=True))
         return cast(Launch, _Launch(self.queue, built, function, program, grid, values))
 
@@ -96,6 +101,10 @@ class OpenCL:
             log = own.built.get_build_info(self.queue.device, cl.program_build_info.LOG)  # type: ignore[no-untyped-call]
             return report_of(str(log), own.program.kernel)
         return None
+
+    def reference(self) -> Reference:
+        with _failing("run the reference kernel"):
+            return reference_on(self.queue)
 
     @cached_property
     def _compare(self) -> cl.Kernel:

@@ -33,7 +33,7 @@ def on_host(cluster, name, **variables):
     (cluster.folder / name).mkdir(exist_ok=True)
     preload = cluster.folder / f"{name}.py"
     preload.write_text(f"from aristotle.fleet import relay\nrelay.host_name = lambda: {name!r}\n")
-    cluster.add_worker("--preload", str(preload), TMPDIR=str(cluster.folder / name), **variables)
+    cluster.add_worker("--preload", str(preload), ARISTOTLE_LOCKS=str(cluster.folder / name), **variables)
 
 
 def rows(home, query):

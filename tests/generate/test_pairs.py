@@ -51,7 +51,7 @@ def test_users_names_cannot_clash_with_opencls_or_the_generators(bench):
 def test_a_wrong_staged_kernel_is_caught(bench):
     trial = checked(bench, {"maps": ["508"], "grid": [32, 32]}, edit=lambda text: text.replace("(lx + 2)", "(lx + 1)"))
     assert [(failure.kind, failure.stage) for failure in trial.failures] == [("mismatch", ("a",))]
-    assert trial.time() == ()
+    assert not trial.plans
 
 
 def test_a_fault_in_both_kernels_is_caught_by_numpy(bench):

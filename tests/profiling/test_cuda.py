@@ -45,6 +45,7 @@ class Probed(Module):
             np.maximum(words, np.array(stamps, "u8"), out=words)
 
         k.num_regs, k.shared_size_bytes, trial.shared_size_bytes = self.registers, 100, 0
+        k.max_threads_per_block = trial.max_threads_per_block = 1024
         return {"trial": trial, "k": k}.get(name) or super().get_function(name)
 
 

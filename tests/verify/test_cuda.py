@@ -114,7 +114,7 @@ class Module:
             length, address = np.frombuffer(args[0].tobytes(), "i4,i4,u8")[0].item()[::2]
             floats(address, length)[:] *= floats(self.mask.ptr, 3)[2 - ("mask[1]" in self.code)]
 
-        scale.shared_size_bytes = 0
+        scale.shared_size_bytes, scale.max_threads_per_block = 0, 512
         return {"compare": compare, "idle": lambda *_: None, "scale": scale}[name]
 
 
@@ -130,6 +130,7 @@ class Event:
 
 def fake_cupy(devices):
     facts = dict.fromkeys(("multiProcessorCount", "sharedMemPerBlock", "maxThreadsPerBlock", "totalGlobalMem"), 2**30)
+    facts |= {"pciDomainID": 0, "pciBusID": 0x3B, "pciDeviceID": 6, "maxThreadsDim": (1024, 1024, 64)}
     runtime = SimpleNamespace(
         getDeviceCount=lambda: devices,
         getDeviceProperties=lambda number: {"name": b"Paper GPU", "major": 9, "minor": 0, **facts},
