@@ -17,7 +17,7 @@ from aristotle.errors import AristotleError
 from aristotle.measure.busy import Notice, Waiting
 from aristotle.measure.trial import Job, Outcome
 from aristotle.measure.watch import Baseline
-from aristotle.measure.worker import DONE, READY, Go, work
+from aristotle.measure.worker import DONE, READY, TIMED, Go, work
 
 HANG_SECONDS = 30.0
 _BUILD_PATIENCE = 4
@@ -31,7 +31,7 @@ _MOST_LOSSES_IN_A_ROW = 12
 class _Worker:
     process: BaseProcess
     pipe: Connection
-    state: Literal["starting", "idle", "building", "ready", "measuring"] = "starting"
+    state: Literal["starting", "idle", "building", "ready", "measuring", "reporting"] = "starting"
     jobs: dict[int, Job] = field(default_factory=dict)
     at_stake: int | None = None
     heard_at: float = field(default_factory=monotonic)
@@ -117,7 +117,7 @@ class Pool:
             _tell(worker, jobs, "building")
 
     def _give_device(self) -> None:
-        in_the_way = {"measuring", "building", "starting"} if self._shares_cores else {"measuring"}
+        in_the_way = {"measuring", "building", "starting", "reporting"} if self._shares_cores else {"measuring"}
         ready = [worker for worker in self._workers if worker.state == "ready"]
         if ready and self._states().isdisjoint(in_the_way):
             _tell(min(ready, key=lambda worker: worker.heard_at), self._go, "measuring")
@@ -142,6 +142,9 @@ class Pool:
             self._notice(message.cause)
         elif isinstance(message, Baseline):
             self._go = self._go._replace(baseline=message)
+        elif message == TIMED:
+            # A GPU goes to the next worker while these outcomes are stored.
+            worker.state, worker.at_stake = "reporting", None
         elif message in (READY, DONE):
             worker.state, worker.at_stake = "ready" if message == READY else "idle", None
         else:

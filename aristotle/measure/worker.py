@@ -1,6 +1,6 @@
 """A process that builds batches of kernels and, when given the device, measures them.
 
-It is sent a list of jobs and answers READY; it is sent Go, answers with each job's Outcome, then DONE.
+It is sent a list of jobs and answers READY; it is sent Go, and answers TIMED, each job's Outcome, and DONE.
 Before any step that could hang or crash the driver, it sends the number of the job at stake. It sends Waiting while
 the device is busy, the Baseline if it was the first to take one, and an AristotleError if it must give up.
 """
@@ -25,7 +25,7 @@ from aristotle.measure.reference import reference_on
 from aristotle.measure.trial import Job, Outcome, Trial
 from aristotle.measure.watch import Baseline, Reference, Watch
 
-READY, DONE = "ready", "done"
+READY, TIMED, DONE = "ready", "timed", "done"
 
 
 class Go(NamedTuple):
@@ -73,6 +73,7 @@ def _batch(bench: Bench, reference: Reference, jobs: list[Job], pipe: Connection
     pairs = watch.measured(steps, lambda result: watch.is_even(result[1].timing)) if steps else []
     if watch.baseline and not baseline:
         pipe.send(watch.baseline)
+    pipe.send(TIMED)
     for number, trial in enumerate(trials):
         pipe.send(Outcome(trial.job, tuple(pair for owner, pair in pairs if owner == number), tuple(trial.failures)))
     pipe.send(DONE)
