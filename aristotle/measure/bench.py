@@ -25,6 +25,7 @@ class Bench:
         self._groups = {name: self.limits(function).line(256) for name, function in self._harness.items()}
         self._memory: dict[tuple[int, str], cl.Buffer] = {}
         self._holds: dict[tuple[int, str], tuple[str, int]] = {}
+        self._last: tuple[Kernel, list[Buffer]] | None = None
 
     def build(self, source: str) -> dict[str, cl.Kernel]:
         return {kernel.function_name: kernel for kernel in build(self.queue.context, source).all_kernels()}
@@ -36,7 +37,7 @@ class Bench:
         """Initialised buffers for the kernel. Its outputs go to the set that is named `outputs`."""
         return [
             self._initialised(buffer, slot, outputs if buffer.is_written else buffer.array.space)
-            for slot, buffer in enumerate(buffers(kernel))
+            for slot, buffer in enumerate(self._buffers(kernel))
         ]
 
     def launcher(self, function: cl.Kernel, kernel: Kernel, arguments: Sequence[cl.Buffer]) -> Launch:
@@ -49,7 +50,7 @@ class Bench:
     def differing(self, kernel: Kernel, first: Sequence[cl.Buffer], second: Sequence[cl.Buffer]) -> list[str]:
         """The output arrays that differ in any bit."""
         found = []
-        for buffer, a, b in zip(buffers(kernel), first, second, strict=True):
+        for buffer, a, b in zip(self._buffers(kernel), first, second, strict=True):
             if buffer.is_written:
                 differs = np.zeros(1, np.uint32)
                 flag = self._upload(differs)
@@ -67,6 +68,12 @@ class Bench:
         self._run("gather", found.size, memory, positions, np.uint32(found.size), np.uint32(found.itemsize), result)
         cl.enqueue_copy(self.queue, found, result)
         return expected.mismatches(found)
+
+    def _buffers(self, kernel: Kernel) -> list[Buffer]:
+        """Kept for the last kernel, since the device waits while they are worked out."""
+        if not self._last or self._last[0] is not kernel:
+            self._last = kernel, buffers(kernel)
+        return self._last[1]
 
     def _initialised(self, buffer: Buffer, slot: int, role: str) -> cl.Buffer:
         key, element = (slot, role), buffer.array.element
