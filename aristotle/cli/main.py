@@ -37,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _print_as_utf8() -> None:
     """The locale's encoding can lack a character of a device's name or of source, which must not be altered."""
-    for stream in (sys.stdout, sys.stderr):
+    # The handlers of Python's UTF-8 mode, for the undecodable bytes of a file's name.
+    for stream, errors in ((sys.stdout, "surrogateescape"), (sys.stderr, "backslashreplace")):
         if isinstance(stream, io.TextIOWrapper):
-            # Only the undecodable bytes of a file's name need the escapes.
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+            stream.reconfigure(encoding="utf-8", errors=errors)

@@ -50,3 +50,7 @@ def test_paths_with_accents_in_a_projects_files(write, tmp_path):
     (result,) = log["results"]
     assert result["ruleId"] == "LM301"
     assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "%C3%BC/b.h"
+
+
+def test_a_files_name_is_printed_as_it_was_typed(write):
+    assert "\u00e9.gz" in run_in(ASCII, "-m", "aristotle", "export", "\u00e9.gz", "--platform", "xeon")
