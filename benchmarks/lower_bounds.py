@@ -35,16 +35,18 @@ COMMANDS = {
 }
 # Between them these use every dependency.
 TESTS = (
-    "tests/cli/test_commands.py",
+    "tests/cli/test_commands.py::test_the_readme_shows_the_real_output",
     "tests/cli/test_linting.py",
-    "tests/exchange/test_sheets.py",
-    "tests/fleet/test_cluster.py",
-    "tests/lsp/test_server.py",
-    "tests/measure/test_timing.py",
-    "tests/model",
+    "tests/exchange/test_sheets.py::test_our_pairs_and_samples_come_back_exactly",
+    "tests/fleet/test_cluster.py::test_like_devices_share_a_platform_and_another_is_collected_beside_it",
+    "tests/lsp/test_server.py::test_a_quick_fix_gives_the_text_that_rewrite_does",
+    "tests/model/test_model.py::test_exported_trees_predict_what_scikit_learn_does",
+    "tests/model/test_model.py::test_a_saved_model_forecasts_the_same",
     "tests/project",
     "tests/server/test_routes.py",
-    "tests/server/test_service.py",
+    "tests/server/test_service.py::test_it_listens_on_loopback_and_keeps_its_port_to_itself",
+    "tests/server/test_service.py::test_bodies_are_limited_however_they_come",
+    "tests/test_watchdog.py",
 )
 IMPORT_ALL = """
 import importlib, pkgutil, aristotle, pynvml
@@ -75,7 +77,7 @@ def install(folder: Path) -> Path:
     # From a copy, as setuptools builds in place.
     source = folder / "source"
     shutil.rmtree(source, ignore_errors=True)
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__"))
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".git", ".venv", ".*_cache", "build", "*.egg-info", "__pycache__"))
     subprocess.run([*pip, "--no-deps", "--no-build-isolation", "--force-reinstall", source], check=True)
     # So that the tests import the installed package.
     shutil.rmtree(source / "aristotle")
