@@ -7,25 +7,13 @@ from contextlib import ExitStack, closing
 import pytest
 from fleet_runs import Cluster, collecting, finish, stored, wait_for, worker_at_work
 
-from aristotle.database.connection import connect
-from aristotle.database.places import user_database
-from aristotle.database.writing import Recorder, add_platform, find_platform
-from aristotle.prediction.platforms import choose_platform
+from tests.measure.platforms import UNREACHABLE_RATE, store_platform
 
 
 @pytest.fixture
 def cluster(tmp_path):
     with ExitStack() as stack:
         yield Cluster(tmp_path, stack)
-
-
-def tuned(device):
-    """As if it had been probed and tuned, with rates so low that its kernels are small."""
-    platform = choose_platform("xeon-pocl")[0].platform
-    user_database().parent.mkdir(exist_ok=True)
-    with connect(user_database(), create=True) as connection:
-        add_platform(connection, device, platform.rates._replace(cached_loads_per_ns=0.5), [])
-        Recorder(connection, find_platform(connection, device)[0]).set_recipe(platform.recipe)
 
 
 def on_host(cluster, name, **variables):
@@ -42,7 +30,7 @@ def rows(home, query):
 
 
 def test_killing_a_worker_and_then_the_client_loses_and_repeats_nothing(home, cluster, cpu):
-    tuned(cpu.device)
+    store_platform(cpu.device)
     for _ in range(3):
         cluster.add_worker()
     with collecting(home, 22, cluster) as client:
@@ -70,8 +58,8 @@ def test_killing_a_worker_and_then_the_client_loses_and_repeats_nothing(home, cl
 
 def test_like_devices_share_a_platform_and_another_is_collected_beside_it(home, cluster, cpu):
     units = cpu.device.compute_units
-    tuned(cpu.device)
-    tuned(cpu.device._replace(compute_units=units + 1))
+    store_platform(cpu.device)
+    store_platform(cpu.device._replace(compute_units=units + 1))
     on_host(cluster, "first")
     on_host(cluster, "second")
     on_host(cluster, "third", POCL_MAX_PTHREAD_COUNT=str(units + 1), POCL_CPU_MAX_CU_COUNT=str(units + 1))
@@ -83,6 +71,14 @@ def test_like_devices_share_a_platform_and_another_is_collected_beside_it(home, 
     counts = rows(home, "SELECT count(*), count(DISTINCT kernel) FROM pairs GROUP BY platform")
     assert len(counts) == 2
     assert counts[0] == counts[1]
+
+
+def test_a_fleet_whose_device_is_throttled_stops_with_the_cause(home, cluster, cpu):
+    store_platform(cpu.device, plain_ops_per_ns=UNREACHABLE_RATE)
+    cluster.add_worker(ARISTOTLE_WAIT="0")
+    with pytest.raises(SystemExit, match=r"BusyError: on .* is busy or throttled"):
+        finish(home, 3, cluster)
+    assert stored(home) == []
 
 
 @pytest.mark.parametrize("address", ["nowhere", "bogus://x:1", "empty.json"])
