@@ -38,14 +38,15 @@ def ns_per_tick(handle: cl.Device) -> float:
         return perf_counter_ns() - start, max(1, event.profile.end - event.profile.start)
 
     timed(1)
-    factors: list[float] = []
+    runs: list[tuple[int, float]] = []  # the last three: the host's time, and the factor
     for power in range(16, 32):
         host_ns, ticks = min(timed(2**power) for _ in range(2))
         if host_ns >= _SHORTEST_NS and _SOUND[0] <= host_ns / ticks <= _SOUND[1]:
             return 1
         if host_ns >= _SHORTEST_TO_SCALE_NS:
-            factors = [*factors[-2:], host_ns / ticks]
-        if len(factors) == 3 and max(factors) <= _AGREEMENT * min(factors):
+            runs = [*runs[-2:], (host_ns, host_ns / ticks)]
+        factors = [factor for _, factor in runs]
+        if len(runs) == 3 and host_ns > 2 * runs[0][0] and max(factors) <= _AGREEMENT * min(factors):
             return min(factors)
         if host_ns > _LONGEST_NS:
             break

@@ -31,9 +31,9 @@ def lock_folder() -> Path:
 
 
 @contextmanager
-def device_lock(slot: str, device_name: str, command: str, seconds: float | None = None) -> Iterator[None]:
+def device_lock(slot: str, device_name: str, command: str, seconds: float = _WAIT_SECONDS) -> Iterator[None]:
     """Waits for another process that has the device, and says which. A process may take its own lock again."""
-    seconds = wait_seconds(_WAIT_SECONDS) if seconds is None else seconds
+    seconds = wait_seconds(seconds)
     path = lock_folder() / f"aristotle-{slot}.lock"
     lock = FileLock(path, mode=0o666, thread_local=False, is_singleton=True)
     try:

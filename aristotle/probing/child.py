@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from aristotle.children import follow_parent
 from aristotle.database.probes import Finding
 from aristotle.database.records import Device, Rates
-from aristotle.errors import AristotleError
+from aristotle.errors import AristotleError, InputError
 from aristotle.measure.busy import BusyError, Notice, Waiting
 from aristotle.measure.lock import device_lock
 
@@ -82,7 +82,7 @@ class Prober:
             self._ask(_Request(module, self.expected, quick))
             while message := self._answer(self._seconds):
                 found = [] if message == _AGAIN else [*found, message]
-        except BusyError:
+        except (BusyError, InputError):
             raise
         except AristotleError as error:
             found.append(Finding("the rest", "failed", {}, str(error)))

@@ -52,7 +52,7 @@ def _platform(connection: Connection, prober: Prober, tell: Callable[[str], None
         prober.expected = shipped_rates(facts)
         try:
             rates = prober.rates()
-        except BusyError:
+        except (BusyError, InputError):
             raise
         except AristotleError as error:
             tell(f"Nothing will be stored, as that failed: {error}")

@@ -6,9 +6,11 @@ import pytest
 
 from aristotle.database import reading
 from aristotle.database.connection import connect
+from aristotle.database.places import user_database
 from aristotle.database.records import MAIN_RUN
 from aristotle.model.table import _count
 from aristotle.prediction.platforms import collected, shipped
+from tests.measure.platforms import UNREACHABLE_RATE
 
 BLUR = """// aristotle: grid=1000 group=64 n=1000
 __kernel void blur(__global const float *a, __global float *out, int n, float gain) {
@@ -37,13 +39,29 @@ def verify(run, write):
     return lambda *options: run("verify", "blur.cl", "-DWIDTH=9", "--device", "cpu", *options)
 
 
-def test_a_recorded_pair_is_looked_up_and_learned_from(verify, run, home, cpu):
+@pytest.fixture
+def known(home, cpu):
+    """The shipped CPU's platform, as if this one had collected it."""
     known = next(known for known in shipped() if known.platform.device.kind == "cpu")
     (home / "models").mkdir(parents=True)
     shutil.copy(known.place.database, home / "measurements.sqlite")
     shutil.copy(known.place.model, home / "models" / "mine.npz")
     with connect(home / "measurements.sqlite") as connection, connection:
         connection.execute("UPDATE platforms SET name = 'mine', facts = ?", (json.dumps(cpu.device._asdict()),))
+    return known
+
+
+def test_nothing_is_recorded_on_a_throttled_device(verify, known, monkeypatch):
+    rates = known.platform.rates._replace(plain_ops_per_ns=UNREACHABLE_RATE)
+    with connect(user_database()) as connection, connection:
+        connection.execute("UPDATE platforms SET rates = ?", (json.dumps(rates._asdict()),))
+    monkeypatch.setenv("ARISTOTLE_WAIT", "0")
+    status, _, err = verify("--record")
+    assert status == 2 and "is busy or throttled" in err
+    assert collected()[0].totals.pairs == known.totals.pairs
+
+
+def test_a_recorded_pair_is_looked_up_and_learned_from(verify, run, home, known):
     status, out, err = verify("--record", "--format", "json")
     assert status == 0, err
     report = json.loads(out)

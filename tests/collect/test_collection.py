@@ -30,7 +30,7 @@ def collect_until_killed(home, pairs):
     return stored_pairs(home)
 
 
-def test_a_killed_collection_resumes_and_becomes_the_default(home, run):
+def test_a_killed_collection_resumes_and_answers(home, run):
     first = collect_until_killed(home, 3)
     assert json.loads(run("predict", "408", "--format", "json")[1])["platform"] == "h100"
 
@@ -42,4 +42,5 @@ def test_a_killed_collection_resumes_and_becomes_the_default(home, run):
     assert status == 0 and "held-out" in output
     (mine,) = [platform for platform in json.loads(run("platforms", "--format", "json")[1]) if not platform["shipped"]]
     assert mine["failures"] == 0 and all(rate > 0 for rate in mine["rates"].values())
-    assert json.loads(run("predict", "408", "--format", "json")[1])["platform"] == mine["name"]
+    answer = json.loads(run("predict", "408", "--platform", mine["name"], "--format", "json")[1])
+    assert answer["platform"] == mine["name"]

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from aristotle.database.places import shipped_places
 from aristotle.measure.pool import Pool
 from aristotle.measure.trial import Job
 from aristotle.plan.recipe import Recipe
@@ -44,8 +45,6 @@ def test_a_device_slower_than_its_stored_rates_stores_nothing(run, home, cpu, mo
     ("module", "command"), [("collect.collection", ("collect",)), ("probing.session", ("probe", "--only", "launch"))]
 )
 def test_a_new_device_slower_than_its_shipped_twin_gets_no_rates(run, home, monkeypatch, module, command):
-    from aristotle.database.places import shipped_places
-
     twin = shipped_places()[0].platform.rates._replace(plain_ops_per_ns=UNREACHABLE_RATE)
     monkeypatch.setattr(f"aristotle.{module}.shipped_rates", lambda _: twin)
     monkeypatch.setenv("ARISTOTLE_WAIT", "0")

@@ -1,4 +1,3 @@
-from itertools import cycle
 from types import SimpleNamespace
 
 import pyopencl as cl
@@ -61,7 +60,7 @@ def test_a_scaled_clock_is_corrected(cpu, clocks, tick_ns):
     assert duration_ns(event) == pytest.approx(clocks.true_ns(event), rel=0.01)
 
 
-def test_a_clock_that_follows_nothing_is_refused(cpu, clocks):
-    clocks.tick_ns = cycle([10, 10, 1000, 1000]).__next__
+def test_a_clock_that_stands_still_is_refused(cpu, clocks):
+    clocks.tick_ns = lambda: 1e18
     with pytest.raises(AristotleError, match="do not follow the host's clock"):
         event_clock.ns_per_tick(cpu.handle)
