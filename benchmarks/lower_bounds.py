@@ -46,6 +46,7 @@ TESTS = (
     "tests/server/test_routes.py",
     "tests/server/test_service.py::test_it_listens_on_loopback_and_keeps_its_port_to_itself",
     "tests/server/test_service.py::test_bodies_are_limited_however_they_come",
+    "tests/test_outputs.py",
     "tests/test_watchdog.py",
 )
 IMPORT_ALL = """
@@ -77,7 +78,9 @@ def install(folder: Path) -> Path:
     # From a copy, as setuptools builds in place.
     source = folder / "source"
     shutil.rmtree(source, ignore_errors=True)
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".git", ".venv", ".*_cache", "build", "*.egg-info", "__pycache__"))
+    shutil.copytree(
+        ROOT, source, ignore=shutil.ignore_patterns(".git", ".venv", ".*_cache", "build", "*.egg-info", "__pycache__")
+    )
     subprocess.run([*pip, "--no-deps", "--no-build-isolation", "--force-reinstall", source], check=True)
     # So that the tests import the installed package.
     shutil.rmtree(source / "aristotle")
