@@ -18,7 +18,7 @@ from aristotle.kernel.description import read_description
 from aristotle.measure import groups
 from aristotle.measure.bench import Bench
 from aristotle.measure.groups import GroupLimits, kernel_limits
-from aristotle.measure.probes import measure_rates
+from aristotle.measure.probes import _Probes, measure_rates
 from aristotle.measure.trial import Job, Trial
 from aristotle.measure.worker import _build
 from aristotle.plan.recipe import Recipe
@@ -79,9 +79,17 @@ def test_a_collection_on_a_device_of_small_groups(home, cpu):
         assert connection.execute("SELECT * FROM failures").fetchall() == []
 
 
-def test_the_rates_keep_to_each_kernels_limit(cpu, limit):
-    limit(lambda name: 128)
-    assert measure_rates(cpu).resident_items % 128 == 0
+def test_the_rates_keep_to_each_kernels_limit(cpu, limit, monkeypatch):
+    limit(lambda name: 64 if name == "barriers" else 128)
+    run_ns, largest = _Probes.run_ns, {}
+
+    def noted(probes, name, count, group, *arguments):
+        largest[name] = max(group, largest.get(name, 0))
+        return run_ns(probes, name, count, group, *arguments)
+
+    monkeypatch.setattr(_Probes, "run_ns", noted)
+    assert min(measure_rates(cpu)) > 0
+    assert (largest["barriers"], max(largest.values())) == (64, 128)
 
 
 def test_a_staged_kernel_over_its_own_limit_is_a_failure_and_the_harness_keeps_to_its_own(cpu, limit):
