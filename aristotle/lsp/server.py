@@ -132,16 +132,29 @@ async def _code_actions(server: Server, params: types.CodeActionParams) -> list[
     analysis = await document.analysis_of(server.workspace.get_text_document(uri).source) if document else None
     if analysis is None:
         return []
+    found = await actions_on(analysis, params.range.start.line + 1, params.range.end.line + 1)
+    item = server.workspace.text_documents.get(unquote(uri))
+    if item is None or item.source != analysis.text:  # edited or closed while the fixes were made
+        return []
     positions = Positions(analysis.lines, server.workspace.position_codec)
     return [
         types.CodeAction(
             title,
             types.CodeActionKind.QuickFix,
             [positions.diagnostic(hint)],
-            edit=types.WorkspaceEdit({uri: [types.TextEdit(positions.range(place), text) for place, text in edits]}),
+            edit=_edit(server, uri, [types.TextEdit(positions.range(place), text) for place, text in edits]),
         )
-        for title, hint, edits in await actions_on(analysis, params.range.start.line + 1, params.range.end.line + 1)
+        for title, hint, edits in found
     ]
+
+
+def _edit(server: Server, uri: str, edits: list[types.TextEdit]) -> types.WorkspaceEdit:
+    """With the text's version where the editor takes one, so that it refuses the edits once the text has changed."""
+    workspace = server.client_capabilities.workspace
+    if not (workspace and workspace.workspace_edit and workspace.workspace_edit.document_changes):
+        return types.WorkspaceEdit({uri: edits})
+    document = types.OptionalVersionedTextDocumentIdentifier(uri, server.workspace.get_text_document(uri).version)
+    return types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(document, edits)])
 
 
 def _shut_down(server: Server, params: None) -> None:

@@ -10,13 +10,15 @@ PATIENCE_S = 60
 
 
 class Editor:
-    def __init__(self, environment, options=None, command=(sys.executable, "-m", "aristotle", "lsp", "--stdio")):
+    def __init__(
+        self, environment, options=None, command=(sys.executable, "-m", "aristotle", "lsp", "--stdio"), **capabilities
+    ):
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
         self.version = 0
         self._messages = Queue()
         self._reader = Thread(target=self._read, daemon=True)
         self._reader.start()
-        self.ask("initialize", capabilities={}, initializationOptions=options)
+        self.ask("initialize", capabilities=capabilities, initializationOptions=options)
         self.tell("initialized")
 
     def __enter__(self):
