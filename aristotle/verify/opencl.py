@@ -1,5 +1,6 @@
 """Running OpenCL kernels."""
 
+import os
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -159,7 +160,7 @@ def whole_text(source: Input) -> str:
     parts = [define_lines(source.defines)]
     for name in source.forced_includes:
         is_wrapped = Path(name).is_file() and (code := unwrapped(text := Path(name).read_bytes())) != text
-        parts.append(code if is_wrapped else f'#include "{name}"'.encode())
+        parts.append(code if is_wrapped else os.fsencode(f'#include "{name}"'))
     return b"\n".join([*parts, b"#line 1", unwrapped(source.text.encode())]).decode(errors="replace")
 
 
