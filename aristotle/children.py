@@ -3,7 +3,9 @@
 import os
 import signal
 import threading
+from contextlib import suppress
 from multiprocessing import parent_process
+from multiprocessing.connection import Connection
 
 
 def follow_parent() -> None:
@@ -15,6 +17,17 @@ def follow_parent() -> None:
             os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def end_at_close(lifeline: Connection) -> None:
+    """End this process when the pipe's other end is closed."""
+
+    def watch() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(0)
+
     threading.Thread(target=watch, daemon=True).start()
 
 

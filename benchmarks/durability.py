@@ -2,13 +2,14 @@
 
 python benchmarks/durability.py [PART...] [--kills 50] [--device cpu]
 
-The parts are kill-import, kill-train, kill-collect, full-disk, together and damage. Half of the kills come at a
-uniformly random moment. A write is too short for those to hit often, so the others come within a few
+The parts are kill-import, kill-train, kill-collect, full-disk, together, damage and flips. Half of the kills come at
+a uniformly random moment. A write is too short for those to hit often, so the others come within a few
 milliseconds after one starts. The full disk is a tmpfs, which only root may mount; for anyone else it is a limit on
 the size of a file.
 """
 
 import json
+import logging
 import os
 import re
 import resource
@@ -20,7 +21,7 @@ import sys
 from argparse import ArgumentParser
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from io import StringIO
 from multiprocessing import get_context
 from pathlib import Path
@@ -30,11 +31,16 @@ from time import monotonic, sleep
 from urllib.request import ProxyHandler, Request, build_opener
 
 from aristotle.cli.main import main as aristotle
-from aristotle.database.connection import connect
+from aristotle.database import reading
+from aristotle.database.checksums import seal_all
+from aristotle.database.connection import connect, refuse_damaged
+from aristotle.database.schema import TABLES
+from aristotle.kernel.describe import describe
+from aristotle.model.storage import Provenance, load_model, save_model
 from aristotle.prediction import platforms
 
-# A real collection's first 91 pairs, in format 1, so that the first write also migrates it.
-OLD_HOME = Path(__file__).parents[1] / "tests" / "database" / "format1"
+# With a real collection's first 91 pairs, in format 2, so that the first write also migrates it.
+OLD_HOME = Path(__file__).parents[1] / "tests" / "released" / "6d194a4" / "home"
 OLD = "old-xeon"
 DATABASE = "measurements.sqlite"
 _WRITE_SECONDS = 0.004
@@ -49,11 +55,13 @@ def command(home: Path, *arguments: object) -> tuple[int, str, str]:
     platforms._stored_when.cache_clear()
     earlier, out, err = os.environ.get("ARISTOTLE_HOME"), StringIO(), StringIO()
     os.environ["ARISTOTLE_HOME"] = str(home)
+    logging.getLogger("aristotle").addHandler(handler := logging.StreamHandler(err))
     try:
         with redirect_stdout(out), redirect_stderr(err):
             return aristotle(list(map(str, arguments))), out.getvalue(), err.getvalue()
     finally:
         os.environ["ARISTOTLE_HOME"] = earlier or ""
+        logging.getLogger("aristotle").removeHandler(handler)
 
 
 def succeeds(home: Path, *arguments: object) -> str:
@@ -69,10 +77,8 @@ def rows(home: Path) -> set[tuple]:
         return set()
     with connect(home / DATABASE) as connection:
         connection.execute("BEGIN")
-        assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        assert not connection.execute("PRAGMA foreign_key_check").fetchall()
-        tables = [name for (name,) in connection.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")]
-        found = [(table, *row) for table in tables for row in connection.execute(f"SELECT * FROM {table}")]
+        refuse_damaged(connection)
+        found = [(table, *row) for table in TABLES for row in connection.execute(f"SELECT * FROM {table}")]
     assert len(set(found)) == len(found), "a row is stored twice"
     return {tuple(cell for cell in row if not re.fullmatch(r"\d{4}-\d\d-\d\dT.*|", str(cell))) for row in found}
 
@@ -82,17 +88,38 @@ def models(home: Path) -> dict[str, bytes]:
 
 
 def fresh(home: Path) -> Path:
-    """A copy of the old folder. Its model is one that loads today, but not the one that training gives."""
+    """The released folder with its collected platform alone, which is made the default."""
     shutil.rmtree(home, ignore_errors=True)
     shutil.copytree(OLD_HOME, home)
-    shutil.copy(Path(__file__).parents[1] / "models" / "xeon-pocl.npz", home / "models" / f"{OLD}.npz")
+    with connect(home / DATABASE) as connection, connection:
+        for table in ("outside_pairs", "origins", "probes"):
+            connection.execute(f"DELETE FROM {table}")
+        connection.execute("DELETE FROM platforms WHERE name != ?", (OLD,))
+    return vouched(home)
+
+
+def vouched(home: Path, name: str = OLD) -> Path:
+    """Marks a model as current and good, which spares training it."""
+    with connect(home / DATABASE) as connection:
+        stored = reading.stored_platform(connection, name)
+        provenance = Provenance(reading.fingerprint(connection, stored.id, stored.current), True)
+    path = home / "models" / f"{name}.npz"
+    save_model(load_model(stored.current, path)._replace(provenance=provenance), stored.current, path)
     return home
+
+
+@contextmanager
+def edited(home: Path) -> Iterator[sqlite3.Connection]:
+    """For changes in plain SQL, which then get their checksums."""
+    with connect(home / DATABASE, create=True) as connection, connection:
+        yield connection
+        seal_all(connection)
 
 
 def another_export(folder: Path) -> Path:
     """Of the old folder's pairs, as if from a machine with another driver."""
     home, path = fresh(folder / "elsewhere"), folder / "elsewhere.aristotle"
-    with closing(sqlite3.connect(home / DATABASE)) as connection, connection:
+    with edited(home) as connection:
         connection.execute("UPDATE platforms SET name = 'other', facts = json_set(facts, '$.driver', '6')")
     succeeds(home, "export", path, "--platform", "other")
     return path
@@ -253,7 +280,11 @@ def full_disk(folder: Path, disk: Path | None, rooms_kib: dict[str, tuple[int, .
     """With each room left, a command ends whole or is refused by a file's name; given space, it then ends whole."""
     home, result, tally = (disk or folder) / "home", folder / "result.json", Counter()
     target = home / "earlier.aristotle"
-    commands = {"import": ("import", another_export(folder)), "train": ("train",), "export": ("export", target)}
+    commands = {
+        "import": ("import", another_export(folder)),
+        "train": ("train",),
+        "export": ("export", target, "--force"),
+    }
 
     def state() -> tuple:
         return rows(home), models(home), target.read_bytes()
@@ -297,11 +328,11 @@ def collect_to_full_disk(folder: Path, disk: Path, device: str) -> Counter:
 
 def read_only_disk(folder: Path, disk: Path) -> Counter:
     """Root ignores permissions, so only a mount shows that the old format opens whole where nothing can be written."""
-    expected = rows(fresh(folder / "writable"))
+    expected = rows(shutil.copytree(OLD_HOME, folder / "writable"))
     shutil.rmtree(disk / "home")
     home = shutil.copytree(OLD_HOME, disk / "home")
     subprocess.run(["mount", "-o", "remount,ro", disk], check=True)
-    assert rows(home) == expected and f" on {OLD}" in succeeds(home, "predict", 408)
+    assert rows(home) == expected and f" on {OLD}" in succeeds(home, "predict", 408, "--platform", OLD)
     succeeds(home, "export", folder / "saved.aristotle")
     return Counter(rows_read_from_a_read_only_disk=len(expected))
 
@@ -339,8 +370,8 @@ def together(folder: Path, device: str, seconds: int) -> Counter:
                 assert process.returncode == 0, process.log.read_text()
         own = {platform["source"]: platform for platform in ask("/platforms") if not platform["shipped"]}
         assert len(ask("/platforms")) == 5 and own["imported"]["name"] == "other"
-        assert ask("/predict", {"maps": [408]})["platform"] == own["collected"]["name"]
-        assert ask("/predict", {"maps": [408], "platform": "other"})["platform"] == "other"
+        for name in (own["collected"]["name"], "other"):
+            assert ask("/predict", {"maps": [408], "platform": name})["platform"] == name
     with connect(home / DATABASE) as connection:
         query = "SELECT count(*) FROM pairs JOIN platforms ON id = platform WHERE name = ? AND run = 1"
         (stored,) = connection.execute(query, [own["collected"]["name"]]).fetchone()
@@ -356,10 +387,7 @@ def _spoiled(content: bytes, random: Random) -> bytes:
 
 
 def damage(folder: Path, trials: int) -> Counter:
-    """Cut short, zeroed or overwritten in part. A file is left as it is, and any refusal names it.
-
-    Models and exports have checksums. A database has none, so damage that leaves a plausible number is not noticed.
-    """
+    """Cut short, zeroed or overwritten in part. A file is left as it is, and a message names it or nothing changes."""
     home, random, tally = folder / "home", Random(0), Counter()
     export, again = another_export(folder), folder / "again.aristotle"
     modelled = ("predict", 410, "--grid", "999,999")
@@ -369,20 +397,65 @@ def damage(folder: Path, trials: int) -> Counter:
         export: [("import", export)],
     }
     for path, commands in uses.items():
-        succeeds(fresh(home), "export", again)
+        with edited(fresh(home)):
+            pass
+        succeeds(home, "export", again)
         reference = [succeeds(home, *arguments) for arguments in commands], again.read_bytes()
         sound = path.read_bytes()
         for _ in range(trials):
-            fresh(home)
+            with edited(fresh(home)):
+                pass
             path.write_bytes(spoiled := _spoiled(sound, random))
             outcomes = [command(home, *arguments) for arguments in commands]
             assert path.read_bytes() == spoiled, f"{path} was changed"
-            refusals = [err for status, _, err in outcomes if status]
-            assert not refusals or any(str(path) in err for err in refusals), refusals
-            changes = ("answer_changed",) * ([out for _, out, _ in outcomes] != reference[0])
-            changes += ("export_changed",) * (again.read_bytes() != reference[1])
-            assert refusals or not changes or path.name == DATABASE
-            tally[f"{path.suffix[1:]}_{'refused' if refusals else (*changes, 'harmless')[0]}"] += 1
+            is_named = any(str(path) in err for *_, err in outcomes)
+            assert is_named or ([out for _, out, _ in outcomes], again.read_bytes()) == reference
+            tally[f"{path.suffix[1:]}_{'noticed' if is_named else 'harmless'}"] += 1
+    return tally
+
+
+def flips(folder: Path, trials: int) -> Counter:
+    """One random bit of a database with every kind of record. Each command is judged on its own."""
+    sound, home, random, tally = folder / "sound", folder / "home", Random(0), Counter()
+    with edited(shutil.copytree(OLD_HOME, sound)) as connection:
+        texts = [text for (text,) in connection.execute("SELECT description FROM kernels")]
+        names = reading.platform_names(connection)
+    vouched(sound)
+    commands = [("predict", 408), ("predict", 408, "--platform", "example"), ("predict", 108, "--platform", "old")]
+    commands += [("table", "--platform", OLD), *(("probe", "--platform", name) for name in names if "pthread" in name)]
+    commands += [("export", folder / f"{name}.aristotle", "--platform", name) for name in names]
+    for number, text in enumerate(texts):
+        (path := folder / f"{number}.json").write_text(json.dumps(describe(reading.stored_kernel(text))))
+        commands.append(("predict", path, "--platform", OLD))
+
+    def results(content: bytes) -> list[tuple[object, str]]:
+        shutil.rmtree(home, ignore_errors=True)
+        (shutil.copytree(sound, home) / DATABASE).write_bytes(content)
+        found = []
+        for arguments in commands:
+            status, out, err = command(home, *arguments, "--format", "json")
+            found.append(((status, out, arguments[0] == "export" and arguments[1].read_bytes()), err))
+        return found
+
+    content = (sound / DATABASE).read_bytes()
+    reference, all_rows = results(content), rows(home)
+    assert all(status == 0 and not err for (status, *_), err in reference)
+    for _ in range(trials):
+        place, bit = divmod(random.randrange(8 * len(content)), 8)
+        found = results(content[:place] + bytes([content[place] ^ 1 << bit]) + content[place + 1 :])
+        changed = [(new, err) for (new, err), (old, _) in zip(found, reference, strict=True) if new != old]
+        if any(str(home / DATABASE) not in err for _, err in changed):
+            print(f"  unnoticed: bit {bit} of byte {place}", flush=True)
+            tally["unnoticed"] += 1
+        elif not changed:
+            tally["harmless"] += 1
+        elif command(home, "repair")[0] == 0:
+            kept = rows(home)
+            assert kept <= all_rows
+            tally["noticed_and_repaired" + ("" if len(kept) > 0.9 * len(all_rows) else "_without_a_platform")] += 1
+        else:
+            tally["noticed_in_the_header_or_schema"] += 1
+    assert not tally["unnoticed"], tally
     return tally
 
 
@@ -398,6 +471,7 @@ def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*")
     parser.add_argument("--kills", type=int, default=50)
+    parser.add_argument("--flips", type=int, default=1000)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--seconds", type=int, default=150, help="for each of the two collections")
     options = parser.parse_args()
@@ -408,6 +482,7 @@ def main() -> None:
         "full-disk": lambda folder: _full_disks(folder, options.device),
         "together": lambda folder: together(folder, options.device, options.seconds),
         "damage": lambda folder: damage(folder, 300),
+        "flips": lambda folder: flips(folder, options.flips),
     }
     for name, part in [(name, parts[name]) for name in options.parts or parts]:
         print(name, flush=True)

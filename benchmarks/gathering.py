@@ -28,7 +28,7 @@ from gathering_suite import TYPICAL, Case, cases
 from aristotle.database.connection import connect
 from aristotle.database.places import user_database
 from aristotle.database.probes import read_probes
-from aristotle.database.reading import stored_facts
+from aristotle.database.reading import stored_platforms
 from aristotle.database.records import Device, Platform, Rates
 from aristotle.gathering.fitting import Model
 from aristotle.gathering.stored import pairs_from
@@ -90,8 +90,7 @@ def _stored(device: Device) -> dict | None:
     if not user_database().exists():
         return None
     with connect(user_database()) as connection:
-        for name, *facts in connection.execute("SELECT name, facts, rates FROM platforms").fetchall():
-            own, rates = stored_facts(*facts)
+        for _, name, own, rates, *_ in stored_platforms(connection)[0]:
             if own == device and (rows := read_probes(connection, name, "gathering")):
                 return {"device": own._asdict(), "rates": rates._asdict(), "rows": [row._asdict() for row in rows]}
     return None

@@ -32,8 +32,9 @@ def difference(kernel):
 
 
 def main():
-    with connect(choose_platform("h100")[0].place.database) as connection:
-        stored = sorted({pair.description for pair in pairs(connection, "h100")})
+    place = choose_platform("h100")[0].place
+    with connect(place.database) as connection:
+        stored = sorted({pair.description for pair in pairs(connection, place.id, place.platform.recipe)})
     sample = random.Random(0).sample(stored, int(sys.argv[1]) if len(sys.argv) > 1 else 500)
     sets = {
         "catalogue": [read_description({"maps": [number], "grid": [4096, 4096]}).kernel for number in CATALOGUE],

@@ -24,9 +24,11 @@ from tempfile import TemporaryDirectory
 from time import monotonic
 
 from aristotle.database import reading
+from aristotle.database.checksums import seal_all
 from aristotle.database.connection import connect
 from aristotle.database.writing import packed_kernel
 from aristotle.kernel.description import read_description
+from aristotle.model.storage import Provenance, load_model, save_model
 from aristotle.prediction.platforms import choose_platform
 
 TIMES = 10
@@ -53,7 +55,6 @@ def enlarged(platform: str, home: Path, times: int, others: Callable[[Connection
     """Makes a data folder whose default platform is `mine`, and returns its pairs."""
     place, random = choose_platform(platform)[0].place, Random(0)
     (home / "models").mkdir(parents=True)
-    shutil.copy(place.model, home / "models" / "mine.npz")
     with connect(shutil.copy(place.database, home / "measurements.sqlite")) as connection, connection:
         connection.execute("UPDATE platforms SET name = 'mine'")
         connection.create_function("noise", 0, lambda: random.lognormvariate(0, 0.01))
@@ -64,7 +65,11 @@ def enlarged(platform: str, home: Path, times: int, others: Callable[[Connection
                 " WHERE platform = (SELECT id FROM platforms) AND kernel = ?",
                 [(kernel, original) for kernel in islice(others(connection, text), times - 1)],
             )
-        return reading.totals(connection, "mine").pairs
+        seal_all(connection)
+        data = reading.fingerprint(connection, place.id, place.platform)
+        model = load_model(place.platform, place.model)._replace(provenance=Provenance(data, True))
+        save_model(model, place.platform, home / "models" / "mine.npz")
+        return reading.totals(connection, place.id).pairs
 
 
 def timed(home: Path, *arguments: str) -> tuple[float, float, dict]:

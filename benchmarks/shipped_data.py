@@ -8,6 +8,7 @@ from collections import Counter
 from aristotle.database import reading
 from aristotle.database.connection import connect
 from aristotle.database.places import Place, shipped_places
+from aristotle.database.records import MAIN_RUN
 from aristotle.kernel.catalogue import CATALOGUE
 from aristotle.kernel.description import read_description
 from aristotle.kernel.identity import family
@@ -20,7 +21,8 @@ CATALOGUED = {shape for number in CATALOGUE for shape in family(read_description
 def report(place: Place) -> None:
     name = place.platform.name
     with connect(place.database) as connection:
-        pairs, totals = list(reading.pairs(connection, name)), reading.totals(connection, name)
+        pairs = [pair for pair in reading.pairs(connection, place.id, place.platform.recipe) if pair.run == MAIN_RUN]
+        totals = reading.totals(connection, place.id)
     kernels = {key: reading.stored_kernel(text) for key, text in {pair.key: pair.description for pair in pairs}.items()}
     families = {key: family(kernel) for key, kernel in kernels.items()}
     counts: Counter[str] = Counter()

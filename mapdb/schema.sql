@@ -1,11 +1,7 @@
--- The measurement database. `user_version` is the format version; docs/database.md describes the columns.
--- Each format so far only adds tables, so this script also brings an earlier file up to date.
-BEGIN IMMEDIATE;
+-- The measurement database, format 3. docs/database.md describes the columns.
+-- No table is STRICT: SQLite before 3.37, as on RHEL 9, cannot parse that.
 
-PRAGMA application_id = 1095911764;  -- "ARIT"
-PRAGMA user_version = 2;
-
-CREATE TABLE IF NOT EXISTS platforms (
+CREATE TABLE platforms (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,
     device TEXT NOT NULL,
@@ -17,10 +13,10 @@ CREATE TABLE IF NOT EXISTS platforms (
     rates TEXT NOT NULL,
     collected_at TEXT NOT NULL,
     UNIQUE (device, compute_units, driver, runtime, processor)
-) STRICT;
+);
 
 -- The recipe that won on a platform, for each version of the generator.
-CREATE TABLE IF NOT EXISTS recipes (
+CREATE TABLE recipes (
     platform INTEGER NOT NULL REFERENCES platforms,
     generator INTEGER NOT NULL,
     fill TEXT NOT NULL,
@@ -28,15 +24,15 @@ CREATE TABLE IF NOT EXISTS recipes (
     chunk INTEGER NOT NULL,
     reads TEXT NOT NULL,
     PRIMARY KEY (platform, generator)
-) STRICT;
+);
 
-CREATE TABLE IF NOT EXISTS kernels (
+CREATE TABLE kernels (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,
     description BLOB NOT NULL
-) STRICT;
+);
 
-CREATE TABLE IF NOT EXISTS pairs (
+CREATE TABLE pairs (
     platform INTEGER NOT NULL REFERENCES platforms,
     kernel INTEGER NOT NULL REFERENCES kernels,
     generator INTEGER NOT NULL,
@@ -53,9 +49,9 @@ CREATE TABLE IF NOT EXISTS pairs (
     uncertainty REAL NOT NULL,
     samples_us BLOB NOT NULL,
     UNIQUE (platform, kernel, generator, run, stage, fill, pitch, chunk, reads)
-) STRICT;
+);
 
-CREATE TABLE IF NOT EXISTS failures (
+CREATE TABLE failures (
     platform INTEGER NOT NULL REFERENCES platforms,
     kernel INTEGER NOT NULL REFERENCES kernels,
     generator INTEGER NOT NULL,
@@ -63,11 +59,11 @@ CREATE TABLE IF NOT EXISTS failures (
     stage TEXT NOT NULL,
     kind TEXT NOT NULL,
     message TEXT NOT NULL
-) STRICT;
+);
 
--- Since format 2.
+CREATE INDEX failures_by_kernel ON failures (platform, kernel);
 
-CREATE TABLE IF NOT EXISTS probes (
+CREATE TABLE probes (
     platform INTEGER NOT NULL REFERENCES platforms,
     probe TEXT NOT NULL,
     version INTEGER NOT NULL,
@@ -77,10 +73,10 @@ CREATE TABLE IF NOT EXISTS probes (
     note TEXT NOT NULL,
     measured_at TEXT NOT NULL,
     PRIMARY KEY (platform, probe, variant)
-) STRICT;
+);
 
 -- The files that added to a platform, here or on a machine that it came through.
-CREATE TABLE IF NOT EXISTS origins (
+CREATE TABLE origins (
     platform INTEGER NOT NULL REFERENCES platforms,
     sha256 TEXT NOT NULL,
     file TEXT NOT NULL,
@@ -90,10 +86,10 @@ CREATE TABLE IF NOT EXISTS origins (
     imported_at TEXT NOT NULL,
     pairs INTEGER NOT NULL,
     PRIMARY KEY (platform, sha256)
-) STRICT;
+);
 
 -- Catalogue MAPs that other people timed with their own kernels, for n by n outputs in groups of 16 by 16.
-CREATE TABLE IF NOT EXISTS outside_pairs (
+CREATE TABLE outside_pairs (
     platform INTEGER NOT NULL REFERENCES platforms,
     map INTEGER NOT NULL,
     n INTEGER NOT NULL,
@@ -102,6 +98,13 @@ CREATE TABLE IF NOT EXISTS outside_pairs (
     naive_spread REAL,
     staged_spread REAL,
     PRIMARY KEY (platform, map, n)
-) STRICT;
+);
 
-COMMIT;
+-- One for each record: the rows of `kind` (a table's name) that belong to a platform and a kernel or probe.
+CREATE TABLE checksums (
+    kind TEXT NOT NULL,
+    platform INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    crc32 INTEGER NOT NULL,
+    PRIMARY KEY (kind, platform, name)
+) WITHOUT ROWID;

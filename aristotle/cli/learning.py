@@ -7,17 +7,20 @@ from collections.abc import Sequence
 from aristotle.cli.output import percent, print_json, print_paragraph, print_table
 from aristotle.database.places import Place
 from aristotle.errors import AristotleError
+from aristotle.model.current import retrain
 from aristotle.model.evaluate import evaluate
 from aristotle.model.outside import FEWEST_MAPS
 from aristotle.model.table import load_table
-from aristotle.model.train import train_place
-from aristotle.prediction.platforms import Outside, choose_platform, collected, shipped
+from aristotle.model.train import Trained
+from aristotle.prediction.platforms import Outside, choose_platform, collected, latest_platform
 
 _MANY_UNKNOWN = 1 / 3
 
 
 def run_train(options: Namespace) -> None:
-    platforms = [choose_platform(options.platform)[0]] if options.platform is not None else collected() or shipped()
+    platforms = [choose_platform(options.platform)[0]] if options.platform is not None else collected()
+    if not platforms:
+        print("No platform is collected or imported here, and the shipped models need no training.", file=sys.stderr)
     for known in (known for known in platforms if isinstance(known, Outside)):
         raise AristotleError(f"{known.name} was measured with another recipe, and has no stored model to rebuild")
     train_and_report([known.place for known in platforms], options.format)
@@ -28,22 +31,38 @@ def train_and_report(places: Sequence[Place], output_format: str) -> None:
     for place in places:
         name = place.platform.name
         print(f"Training {name}.", file=sys.stderr)
-        _, score, unknown, pairs, families = train_place(place)
+        trained = retrain(place)
+        _, score, unknown, pairs, families, guess, _ = trained
         held_out = score._asdict() | {"unknown": unknown}
-        reports.append({"platform": name, "pairs": pairs, "families": families, "held_out": held_out})
+        against = {"constant_guess": guess._asdict(), "beats_constant_guess": trained.beats_constant_guess}
+        reports.append({"platform": name, "pairs": pairs, "families": families, "held_out": held_out, **against})
         if output_format == "text":
             print_paragraph(
                 f"{name}: {pairs:,} pairs of {families:,} families ({place.platform.recipe}). On held-out families,"
                 f" {percent(score.verdicts_right)} of verdicts are right and {percent(unknown)} are `unknown`;"
                 f" the speed-up's median error is {percent(score.median_error)} and its 90th percentile"
-                f" {percent(score.p90_error)}." + " Collect more, with a larger --budget." * (unknown > _MANY_UNKNOWN)
+                f" {percent(score.p90_error)}.{_standing(place, trained)}"
             )
     if output_format == "json":
         print_json(reports)
 
 
+def _standing(place: Place, trained: Trained) -> str:
+    if place.is_shipped:
+        return " The shipped model is left as it is."
+    more = " Collect more, with a larger --budget."
+    if place.is_collected_here and not trained.beats_constant_guess:
+        guess = trained.constant_guess
+        return (
+            f" That does not beat a constant guess ({percent(guess.verdicts_right)} of verdicts, median error"
+            f" {percent(guess.median_error)}), so it is not the default platform; it answers with --platform"
+            f" {place.platform.name}.{more}"
+        )
+    return more if trained.unknown > _MANY_UNKNOWN else ""
+
+
 def run_evaluate(options: Namespace) -> None:
-    known, _ = choose_platform(options.platform)
+    known = (options.platform is None and latest_platform()) or choose_platform(options.platform)[0]
     if isinstance(known, Outside):
         _evaluate_outside(known, options.format)
         return

@@ -1,12 +1,14 @@
 """`maps`, `platforms` and `table`."""
 
+import sys
 from argparse import Namespace
 from typing import Any
 
 from aristotle.cli.output import print_json, print_paragraph, print_table
+from aristotle.errors import AristotleError, InputError
 from aristotle.exchange.table import CLASSES, Row, catalogue_table, class_counts
 from aristotle.kernel.catalogue import CATALOGUE
-from aristotle.prediction.platforms import choose_platform, known_platforms
+from aristotle.prediction.platforms import before_training, choose_platform, known_platforms
 
 
 def run_maps(options: Namespace) -> None:
@@ -23,7 +25,7 @@ def run_platforms(options: Namespace) -> None:
     if options.format == "json":
         print_json(platforms)
         return
-    default = choose_platform(None)[0].name
+    default = _default_name()
     rows = [
         (
             p["name"] + " (default)" * (p["name"] == default),
@@ -34,6 +36,24 @@ def run_platforms(options: Namespace) -> None:
         for p in platforms
     ]
     print_table([("name", "source", "pairs", "device"), *rows])
+
+
+def _default_name() -> str | None:
+    """The list must be quick, and is where to look when something is wrong, so it neither trains nor fails."""
+
+    def refuse() -> None:
+        raise AristotleError("a model must be trained first; run `aristotle train`")
+
+    token = before_training.set(refuse)
+    try:
+        return choose_platform(None)[0].name
+    except InputError:
+        raise
+    except AristotleError as error:
+        print(f"The default platform is not settled: {error}.", file=sys.stderr)
+        return None
+    finally:
+        before_training.reset(token)
 
 
 def _particulars(platform: dict[str, Any]) -> str:

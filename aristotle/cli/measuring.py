@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 from aristotle.cli.output import print_json, print_table
 from aristotle.collect.collection import FULL, QUICK, Effort, collect
+from aristotle.database.activity import collecting
 from aristotle.database.places import user_places
 from aristotle.errors import AristotleError
 from aristotle.measure.devices import NO_DRIVER, build_problem, choose_device, find_devices
@@ -26,6 +27,7 @@ def run_devices(options: Namespace) -> None:
         print_table([("number", "kind", "units", "name", "builds"), *rows])
 
 
+@collecting()
 def run_collect(options: Namespace) -> None:
     effort = QUICK if options.quick else FULL
     if options.budget:

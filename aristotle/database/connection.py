@@ -1,34 +1,47 @@
-"""Opening a database file, and refusing one that is damaged, foreign or of a later format."""
+"""Opening a database file, and refusing one that is damaged, foreign or of another format."""
 
 import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from importlib.resources import files
 from json import JSONDecodeError
-from pathlib import Path
+from pathlib import Path, PurePath
 
+from aristotle.database import checksums
+from aristotle.database.schema import APPLICATION_ID, FORMAT_VERSION, OLDEST_FORMAT, migrate
 from aristotle.errors import AristotleError
 
-FORMAT_VERSION = 2
-_APPLICATION_ID = 0x41524954
 _BUSY_SECONDS = 30
-_TABLES = "SELECT name FROM sqlite_schema WHERE type = 'table'"
+_HEADER = ("application_id", "user_version")
 
 
 @contextmanager
 def connect(path: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
     """Opening writes nothing, unless `create` is set: then the file is checked, and made or brought up to date."""
     # `rw` falls back to reading in a read-only folder, and unlike `ro` it can roll back after a kill -9.
-    address = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
+    address = f"{uri_of(path.absolute())}?mode={'rwc' if create else 'rw'}"
     with _naming(path), closing(sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS)) as connection:
-        is_current = _format_of(connection, path) == FORMAT_VERSION
-        if create:
-            refuse_damaged(connection, path)
-        if not is_current and create:
-            connection.executescript(_schema())
-        elif not is_current:
-            _show_missing_tables_as_empty(connection)
+        if sqlite3.sqlite_version_info < (3, 37):
+            # SQLite's documented way for these versions to read the STRICT tables of format 2.
+            connection.execute("PRAGMA writable_schema = ON")
+        version = _format_of(connection, path)
+        if create and version:
+            refuse_damaged(connection)
+        if create and version < FORMAT_VERSION:
+            migrate(connection)
+        if create or version:
+            yield connection
+            return
+    # A first collection was killed before it made the tables.
+    with empty_database() as connection:
+        connection.execute("PRAGMA query_only = ON")
+        yield connection
+
+
+@contextmanager
+def empty_database() -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(":memory:")) as connection:
+        migrate(connection)
         yield connection
 
 
@@ -38,10 +51,30 @@ def scratch_copy(path: Path) -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(":memory:")) as copy, _naming(path):
         if path.exists():
             with connect(path) as connection:
-                refuse_damaged(connection, path)
+                refuse_damaged(connection)
                 connection.backup(copy)
-        copy.executescript(_schema())
+        if sqlite3.sqlite_version_info < (3, 37):
+            copy.execute("PRAGMA writable_schema = ON")
+        migrate(copy)
         yield copy
+
+
+def uri_of(path: PurePath) -> str:
+    """SQLite refuses a host in a URI, so that of a Windows share goes into the path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
+
+
+def refuse_damaged(connection: sqlite3.Connection) -> None:
+    """Reads the whole file. Writing to a damaged one could spoil what can still be saved from it."""
+    with checksums.snapshot(connection):
+        if damaged := [own for kind in checksums.LAYOUTS for own in checksums.read_all(connection, kind)[1]]:
+            raise checksums.damage(connection, damaged)
+        (finding,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
+        if finding == "ok" and (orphan := connection.execute("PRAGMA foreign_key_check").fetchone()):
+            finding = f"a row of {orphan[0]} refers to none of {orphan[2]}"
+        if finding != "ok":
+            raise checksums.damaged_file(connection, finding.splitlines()[-1])
 
 
 @contextmanager
@@ -52,39 +85,17 @@ def _naming(path: Path) -> Iterator[None]:
         raise AristotleError(f"cannot use the database {path}: {error}") from None
 
 
-def refuse_damaged(connection: sqlite3.Connection, path: Path) -> None:
-    """Reads the whole file. Writing to a damaged one could spoil what can still be saved from it."""
-    (finding,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
-    if finding == "ok" and (orphan := connection.execute("PRAGMA foreign_key_check").fetchone()):
-        finding = f"a row of {orphan[0]} refers to none of {orphan[2]}"
-    if finding != "ok":
-        raise AristotleError(f"the database {path} is damaged ({finding.splitlines()[-1]}); move it away")
-
-
-def _schema() -> str:
-    return files("aristotle.mapdb").joinpath("schema.sql").read_text(encoding="utf-8")
-
-
 def _format_of(connection: sqlite3.Connection, path: Path) -> int:
     """0 for an empty file."""
-    application, version, tables = connection.execute(
-        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
-        " FROM pragma_application_id, pragma_user_version"
-    ).fetchone()
-    if (tables or version) and application != _APPLICATION_ID:
+    with checksums.snapshot(connection):
+        (application,), (version,) = (connection.execute(f"PRAGMA {name}").fetchone() for name in _HEADER)
+        if not version and not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+            return 0
+    if application != APPLICATION_ID:
         raise AristotleError(f"{path} is not an Aristotle database; move it away")
-    if version > FORMAT_VERSION:
+    if not OLDEST_FORMAT <= version <= FORMAT_VERSION:
+        mend = "upgrade Aristotle" if version > FORMAT_VERSION else "move it away"
         raise AristotleError(
-            f"{path} has format {version}, and this Aristotle reads up to {FORMAT_VERSION}; upgrade it"
+            f"{path} has format {version}, and this Aristotle reads {OLDEST_FORMAT} to {FORMAT_VERSION}; {mend}"
         )
     return int(version)
-
-
-def _show_missing_tables_as_empty(connection: sqlite3.Connection) -> None:
-    """As views, so that a write to one fails and is not silently lost."""
-    connection.execute("PRAGMA temp_store = MEMORY")
-    with closing(sqlite3.connect(":memory:")) as current:
-        current.executescript(_schema())
-        for (table,) in set(current.execute(_TABLES)) - set(connection.execute(_TABLES)):
-            columns = ["rowid", *(name for _, name, *_ in current.execute(f"PRAGMA table_info({table})"))]
-            connection.execute(f"CREATE TEMP VIEW {table} AS SELECT NULL AS {', NULL AS '.join(columns)} WHERE 0")

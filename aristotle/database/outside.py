@@ -3,6 +3,7 @@
 from sqlite3 import Connection
 from typing import Any
 
+from aristotle.database.checksums import Record, read
 from aristotle.database.records import Device, OutsidePair, Platform, Rates
 from aristotle.plan.recipe import Recipe
 
@@ -17,11 +18,6 @@ def outside_platform(name: str, device: str) -> Platform:
     return Platform(name, Device(device, "other", 0, "", RUNTIME, "", 0, 0, 0, 0, False), Rates(*no_rates), Recipe())
 
 
-def outside_platforms(connection: Connection) -> list[Platform]:
-    query = "SELECT name, device FROM platforms WHERE EXISTS (SELECT 1 FROM outside_pairs WHERE platform = id)"
-    return [outside_platform(*row) for row in connection.execute(f"{query} ORDER BY name")]
-
-
-def outside_pairs(connection: Connection, platform: str) -> list[OutsidePair]:
-    query = f"SELECT {', '.join(OutsidePair._fields)} FROM outside_pairs JOIN platforms ON id = platform"
-    return list(map(OutsidePair._make, connection.execute(f"{query} WHERE name = ? ORDER BY map, n", (platform,))))
+def outside_pairs(connection: Connection, platform: int) -> list[OutsidePair]:
+    rows = read(connection, Record("outside_pairs", platform))
+    return sorted((OutsidePair(*(row[field] for field in OutsidePair._fields)) for row in rows), key=lambda p: p[:2])

@@ -3,8 +3,12 @@
 import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from sqlite3 import Connection, DatabaseError
+from sqlite3 import Connection
 from typing import Any, Literal, NamedTuple
+
+from aristotle.database import checksums
+from aristotle.database.checksums import DamagedError, Record
+from aristotle.database.reading import stored_platform
 
 Status = Literal["ok", "unsupported", "failed"]
 
@@ -34,16 +38,21 @@ def stamped(probe: str, version: int, finding: Finding, is_quick: bool = False) 
 
 
 def read_probes(connection: Connection, platform: str, probe: str | None = None) -> list[ProbeResult]:
-    """In the order measured, and of any version."""
-    rows = connection.execute(
-        "SELECT probe, version, variant, status, figures, note, measured_at FROM probes JOIN platforms ON id = platform"
-        " WHERE name = ? AND probe = coalesce(?, probe) ORDER BY probes.rowid",
-        (platform, probe),
-    )
+    """The sound ones, in the order measured, and of any version."""
+    platform_id = stored_platform(connection, platform).id
+    try:
+        if probe:
+            rows = checksums.read(connection, Record("probes", platform_id, probe))
+        else:
+            rows = checksums.read_sound(connection, "probes", platform_id)
+    except DamagedError as error:
+        checksums.report(error)
+        return []
+    results = [ProbeResult(*(row[field] for field in ProbeResult._fields[:-1])) for row in rows]
     return [
-        ProbeResult(name, version, variant, status, figures, note, measured_at, bool(figures.pop("quick", False)))
-        for name, version, variant, status, text, note, measured_at in rows
-        for figures in [_unpacked(text)]
+        result._replace(figures=figures, is_quick=bool(figures.pop("quick", False)))
+        for result, row in zip(results, rows, strict=True)
+        for figures in [json.loads(row["figures"])]
     ]
 
 
@@ -66,26 +75,19 @@ def store_probe(connection: Connection, platform: str, results: Sequence[ProbeRe
         good = [result for result in earlier if (result.version, result.status) == (first.version, "ok")]
         if good and ((first.is_quick and not good[0].is_quick) or all(r.status == "failed" for r in results)):
             return False
-        (platform_id,) = connection.execute("SELECT id FROM platforms WHERE name = ?", (platform,)).fetchone()
-        connection.execute("DELETE FROM probes WHERE (platform, probe) = (?, ?)", (platform_id, first.probe))
-        connection.executemany(
-            "INSERT OR REPLACE INTO probes (platform, probe, version, variant, status, figures, note, measured_at)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            [
-                (platform_id, r.probe, r.version, r.variant, r.status, _packed(r), r.note, r.measured_at)
-                for r in results
-            ],
-        )
+        platform_id = stored_platform(connection, platform).id
+        with checksums.changing(connection, Record("probes", platform_id, first.probe)):
+            connection.execute("DELETE FROM probes WHERE (platform, probe) = (?, ?)", (platform_id, first.probe))
+            connection.executemany(
+                "INSERT OR REPLACE INTO probes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                [
+                    (platform_id, r.probe, r.version, r.variant, r.status, _packed(r), r.note, r.measured_at)
+                    for r in results
+                ],
+            )
     return True
 
 
 def _packed(result: ProbeResult) -> str:
     figures = {**result.figures, "quick": True} if result.is_quick else result.figures
     return json.dumps(figures, separators=(",", ":"), allow_nan=False)
-
-
-def _unpacked(text: str) -> dict[str, Any]:
-    figures = json.loads(text)
-    if not isinstance(figures, dict):
-        raise DatabaseError("a probe's figures are damaged")
-    return figures

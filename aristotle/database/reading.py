@@ -1,11 +1,13 @@
-"""Queries. They see only pairs of today's generator and of the platform's chosen recipe."""
+"""Checked reads. They see only pairs of today's generator and of the platform's chosen recipe."""
 
 import json
 import zlib
-from collections.abc import Iterator
-from sqlite3 import Connection, DatabaseError
+from contextlib import suppress
+from sqlite3 import Connection, DatabaseError, Row
 from typing import Any, NamedTuple
 
+from aristotle.database import checksums, format2
+from aristotle.database.checksums import DamagedError, Record
 from aristotle.database.records import MAIN_RUN, Device, Origin, Platform, Rates
 from aristotle.generate import GENERATOR_VERSION
 from aristotle.kernel.description import read_description
@@ -15,13 +17,26 @@ from aristotle.plan.recipe import Recipe
 
 # Fewer than this cannot be split to calibrate an interval.
 FEWEST_PAIRS = 30
-_LONGEST_US = 1e13
 
 _CURRENT = """
     FROM pairs JOIN recipes USING (platform, generator, fill, pitch, chunk, reads)
-    JOIN platforms ON platforms.id = platform JOIN kernels ON kernels.id = kernel
-    WHERE platforms.name = ? AND generator = ? AND run = ?
+    WHERE platform = ? AND generator = ? AND run = ?
 """
+
+
+class StoredPlatform(NamedTuple):
+    id: int
+    name: str
+    device: Device
+    rates: Rates
+    recipes: dict[int, Recipe]  # by the generator's version
+    collected_at: str  # empty if it was only imported or probed
+
+    @property
+    def current(self) -> Platform | None:
+        """None until it has a recipe for today's generator."""
+        recipe = self.recipes.get(GENERATOR_VERSION)
+        return recipe and Platform(self.name, self.device, self.rates, recipe)
 
 
 class Measured(NamedTuple):
@@ -32,6 +47,8 @@ class Measured(NamedTuple):
     staged_us: float
     uncertainty: float
     plan: str
+    samples_us: bytes
+    run: int
 
     @property
     def speedup(self) -> float:
@@ -56,75 +73,109 @@ def stored_kernel(description: bytes) -> Kernel:
     return read_description(json.loads(zlib.decompress(description))).kernel
 
 
-def platforms(connection: Connection) -> list[Platform]:
-    """The one collected last comes first."""
-    rows = connection.execute(
-        "SELECT name, facts, rates, fill, pitch, chunk, reads FROM platforms JOIN recipes ON platform = id"
-        " WHERE generator = ? ORDER BY collected_at DESC",
-        (GENERATOR_VERSION,),
-    )
-    return [Platform(name, *stored_facts(facts, rates), Recipe(*recipe)) for name, facts, rates, *recipe in rows]
+def stored_platforms(connection: Connection) -> tuple[list[StoredPlatform], list[Record]]:
+    """The sound ones in the order added, also those that cannot answer; and what is damaged in the others."""
+    with checksums.snapshot(connection):
+        rows, damaged = checksums.read_all(connection, "platforms")
+        sound = []
+        for row in rows:
+            try:
+                sound.append(_stored_platform(connection, row))
+            except DamagedError as error:
+                damaged += error.records
+    return sound, damaged
 
 
-def stored_facts(facts: str, rates: str) -> tuple[Device, Rates]:
+def _stored_platform(connection: Connection, row: Row) -> StoredPlatform:
+    rows = checksums.read(connection, Record("recipes", row["id"]))
+    recipes = {own["generator"]: recipe_of(own) for own in rows}
     try:
-        return Device(**json.loads(facts)), Rates(**json.loads(rates))
-    except TypeError:
-        raise DatabaseError("a platform's facts are damaged") from None
+        device, rates = Device(**json.loads(row["facts"])), Rates(**json.loads(row["rates"]))
+    except (TypeError, ValueError):
+        raise checksums.damage(connection, [Record("platforms", row["id"], row["name"])]) from None
+    return StoredPlatform(row["id"], row["name"], device, rates, dict(sorted(recipes.items())), row["collected_at"])
 
 
-def collected_here(connection: Connection) -> set[str]:
-    """The names of the platforms that were not only imported."""
-    return {name for (name,) in connection.execute("SELECT name FROM platforms WHERE collected_at != ''")}
+def stored_platform(connection: Connection, name: str) -> StoredPlatform:
+    sound, damaged = stored_platforms(connection)
+    for platform in sound:
+        if platform.name == name:
+            return platform
+    raise checksums.damage(connection, damaged) if damaged else DatabaseError(f"it no longer holds {name}")
 
 
-def origins(connection: Connection, platform: str) -> list[Origin]:
-    columns = ", ".join(f"origins.{field}" for field in Origin._fields)
-    query = f"SELECT {columns} FROM origins JOIN platforms ON id = platform WHERE name = ? ORDER BY imported_at"
-    return list(map(Origin._make, connection.execute(query, (platform,))))
+def platforms(connection: Connection) -> list[Platform]:
+    """Those with a recipe for today's generator."""
+    return [platform.current for platform in stored_platforms(connection)[0] if platform.current]
 
 
 def platform_names(connection: Connection) -> list[str]:
-    """Also of those that have no pairs of today's generator."""
-    return [name for (name,) in connection.execute("SELECT name FROM platforms")]
+    """Also of those that are damaged, or have no pairs of today's generator."""
+    return [str(record.name) for record in checksums.records(connection, "platforms")]
 
 
-def pairs(connection: Connection, platform: str, run: int = MAIN_RUN, key: str | None = None) -> Iterator[Measured]:
-    """All of a platform's pairs in the order measured, or those of one kernel."""
-    ending = "AND key = ?" if key else "ORDER BY pairs.rowid"
-    parameters: tuple[Any, ...] = (platform, GENERATOR_VERSION, run, *([key] if key else []))
-    query = f"SELECT key, description, stage, naive_us, staged_us, uncertainty, plan {_CURRENT} {ending}"
-    for found_key, description, stage, *times in connection.execute(query, parameters):
-        yield _sound(Measured(found_key, description, tuple(str(stage).split(",")), *times))
+def origins(connection: Connection, platform: int) -> list[Origin]:
+    rows = checksums.read_sound(connection, "origins", platform)
+    found = (Origin(*(row[field] for field in Origin._fields)) for row in rows)
+    return sorted(found, key=lambda origin: (origin.imported_at, origin.sha256))
 
 
-def _sound(pair: Measured) -> Measured:
-    """SQLite keeps no checksums. Damage that shows must show here, where the file's name is known."""
+def pairs(connection: Connection, platform: int, recipe: Recipe, key: str | None = None) -> list[Measured]:
+    """All of a platform's sound pairs in the order measured, or those of one kernel."""
     try:
-        zlib.decompress(pair.description)
-        plan = json.loads(pair.plan)
-        if plan.keys() == {"chunks", "tiles"} and 0 < pair.naive_us < _LONGEST_US and 0 < pair.staged_us < _LONGEST_US:
-            return pair
-    except (AttributeError, TypeError):
-        pass
-    raise DatabaseError(f"a pair of kernel {pair.key} is damaged")
+        if key:
+            rows = checksums.read(connection, Record("pairs", platform, key))
+        else:
+            rows = checksums.read_sound(connection, "pairs", platform)
+    except DamagedError as error:
+        checksums.report(error)
+        return []
+    columns = Measured._fields[3:]
+    return [
+        Measured(row["key"], row["description"], tuple(row["stage"].split(",")), *(row[column] for column in columns))
+        for row in rows
+        if row["generator"] == GENERATOR_VERSION and recipe_of(row) == recipe
+    ]
 
 
-def has_enough_pairs(connection: Connection, platform: str) -> bool:
-    """Takes as long for a large database as for a small one."""
+def recipe_of(row: Row) -> Recipe:
+    return Recipe(row["fill"], row["pitch"], row["chunk"], row["reads"])
+
+
+def fingerprint(connection: Connection, platform_id: int, platform: Platform) -> str:
+    """Of all that a model learns from."""
+    facts = ascii((*platform.device, *platform.rates, *platform.recipe))
+    return f"{zlib.crc32(facts.encode()):08x}-{checksums.pairs_checksum(connection, platform_id):x}"
+
+
+def has_enough_pairs(connection: Connection, platform: int) -> bool:
+    """Takes as long for a large database as for a small one. Raises DamagedError if damage may hide some."""
     query = f"SELECT 1 {_CURRENT} LIMIT 1 OFFSET {FEWEST_PAIRS - 1}"
-    return connection.execute(query, (platform, GENERATOR_VERSION, MAIN_RUN)).fetchone() is not None
+    with suppress(DamagedError), checksums.noticing_damage():
+        if connection.execute(query, (platform, GENERATOR_VERSION, MAIN_RUN)).fetchone():
+            return True
+    rows, damaged = checksums.read_all(connection, "pairs", platform)
+    if damaged and sum(row["run"] == MAIN_RUN for row in rows) < FEWEST_PAIRS:
+        raise checksums.damage(connection, damaged)
+    return bool(damaged)
 
 
-def kernel_keys(connection: Connection) -> frozenset[str]:
-    # One row is ten times as quick as thousands, which shows in a command's start-up.
-    (keys,) = connection.execute("SELECT coalesce(group_concat(key), '') FROM kernels").fetchone()
-    return frozenset(keys.split(","))
+def kernel_keys(connection: Connection, platform: int) -> frozenset[str] | None:
+    """Those of the platform's pairs and maybe more; None if they cannot be listed."""
+    # One row is ten times as quick as thousands. Damage can hide a key from one list, but not from both.
+    queries = ["SELECT group_concat(key) FROM kernels"]
+    if not format2.is_format_of(connection):
+        queries.append(f"SELECT group_concat(name) FROM checksums WHERE kind = 'pairs' AND platform = {platform:d}")
+    with suppress(DamagedError), checksums.noticing_damage():
+        return frozenset(key for query in queries for key in str(connection.execute(query).fetchone()[0]).split(","))
+    return None
 
 
-def totals(connection: Connection, platform: str) -> Totals:
+def totals(connection: Connection, platform: int) -> Totals:
+    """Counted in the indexes, for speed, so damaged pairs count too."""
+
     def count(table: str, test: str) -> int:
-        query = f"SELECT count(*) FROM {table} JOIN platforms ON id = platform WHERE name = ? AND generator {test} ?"
+        query = f"SELECT count(*) FROM {table} WHERE platform = ? AND generator {test} ?"
         return int(connection.execute(query, (platform, GENERATOR_VERSION)).fetchone()[0])
 
     (current,) = connection.execute(f"SELECT count(*) {_CURRENT}", (platform, GENERATOR_VERSION, MAIN_RUN)).fetchone()

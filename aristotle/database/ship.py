@@ -6,6 +6,7 @@ python -m aristotle.database.ship FOLDER/measurements.sqlite mapdb/h100.sqlite
 import sys
 from pathlib import Path
 
+from aristotle.database.checksums import seal_all
 from aristotle.database.connection import connect
 from aristotle.database.reading import platform_names
 from aristotle.errors import AristotleError
@@ -19,6 +20,7 @@ def ship(source: Path, target: Path) -> None:
         connection.execute("VACUUM INTO ?", (str(target),))
     with connect(target, create=True) as connection, connection:
         connection.execute("UPDATE platforms SET name = ?", (target.stem,))
+        seal_all(connection)
 
 
 if __name__ == "__main__":

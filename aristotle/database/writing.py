@@ -3,7 +3,8 @@
 import json
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import count
 from sqlite3 import Connection
@@ -12,7 +13,8 @@ from unicodedata import normalize
 
 import numpy as np
 
-from aristotle.database.reading import platform_names, stored_kernel
+from aristotle.database.checksums import Record, changing, damage, read, read_sound, seal
+from aristotle.database.reading import platform_names, recipe_of, stored_kernel, stored_platform, stored_platforms
 from aristotle.database.records import MAIN_RUN, Device, Failure, Pair, Rates
 from aristotle.generate import GENERATOR_VERSION
 from aristotle.kernel.describe import describe
@@ -43,11 +45,11 @@ def device_identity(device: Device) -> tuple[Any, ...]:
 
 
 def find_platform(connection: Connection, device: Device) -> tuple[str, Rates] | None:
-    row = connection.execute(
-        "SELECT name, rates FROM platforms WHERE (device, compute_units, driver, runtime, processor) = (?, ?, ?, ?, ?)",
-        device_identity(device),
-    ).fetchone()
-    return (row[0], Rates(**json.loads(row[1]))) if row else None
+    sound, damaged = stored_platforms(connection)
+    if damaged:
+        raise damage(connection, damaged)
+    same = (own for own in sound if device_identity(own.device) == device_identity(device))
+    return next(((own.name, own.rates) for own in same), None)
 
 
 def add_platform(connection: Connection, device: Device, rates: Rates, reserved: Sequence[str]) -> None:
@@ -72,10 +74,12 @@ def insert_platform(connection: Connection, device: Device, rates: Rates, stem: 
         for name in names
         if name not in taken and not _WINDOWS_DEVICES.fullmatch(name) and not any(name in own for own in reserved)
     )
-    connection.execute(
+    added = connection.execute(
         "INSERT OR IGNORE INTO platforms VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, '')",
         (name, *device_identity(device), compact(device._asdict()), compact(rates._asdict())),
     )
+    if added.rowcount and added.lastrowid:
+        seal(connection, Record("platforms", added.lastrowid, name))
     return name
 
 
@@ -99,21 +103,20 @@ def record_pair(connection: Connection, platform: str, kernel: Kernel, pair: Pai
 class Recorder:
     def __init__(self, connection: Connection, platform: str, is_collecting: bool = True) -> None:
         self._connection = connection
+        self._id = stored_platform(connection, platform).id
+        self._scope = (self._id, GENERATOR_VERSION)
         if is_collecting:
-            with connection:
+            with self._changing(Record("platforms", self._id, platform)):
                 now = datetime.now(UTC).isoformat(timespec="seconds")
-                connection.execute("UPDATE platforms SET collected_at = ? WHERE name = ?", (now, platform))
-        (platform_id,) = connection.execute("SELECT id FROM platforms WHERE name = ?", (platform,)).fetchone()
-        self._scope = (platform_id, GENERATOR_VERSION)
+                connection.execute("UPDATE platforms SET collected_at = ? WHERE id = ?", (now, self._id))
 
     def recipe(self) -> Recipe | None:
-        query = "SELECT fill, pitch, chunk, reads FROM recipes WHERE (platform, generator) = (?, ?)"
-        row = self._connection.execute(query, self._scope).fetchone()
-        return Recipe(*row) if row else None
+        rows = read(self._connection, Record("recipes", self._id))
+        return next((recipe_of(row) for row in rows if row["generator"] == GENERATOR_VERSION), None)
 
     def set_recipe(self, recipe: Recipe) -> Recipe:
         """Returns the one in force, which another collection may have chosen first."""
-        with self._connection:
+        with self._changing(Record("recipes", self._id)):
             self._connection.execute("INSERT OR IGNORE INTO recipes VALUES (?, ?, ?, ?, ?, ?)", (*self._scope, *recipe))
         return self.recipe() or recipe
 
@@ -128,20 +131,19 @@ class Recorder:
     def speedups(self, run: int) -> dict[str, dict[Recipe, float]]:
         """By kernel and recipe."""
         found: dict[str, dict[Recipe, float]] = {}
-        for key, speedup, *recipe in self._connection.execute(
-            "SELECT key, naive_us / staged_us, fill, pitch, chunk, reads FROM pairs JOIN kernels ON id = kernel"
-            " WHERE (platform, generator, run) = (?, ?, ?)",
-            (*self._scope, run),
-        ):
-            found.setdefault(key, {})[Recipe(*recipe)] = speedup
+        for row in read_sound(self._connection, "pairs", self._id):
+            if (row["generator"], row["run"]) == (GENERATOR_VERSION, run):
+                found.setdefault(row["key"], {})[recipe_of(row)] = row["naive_us"] / row["staged_us"]
         return found
 
     def add(
         self, kernel: Kernel, run: int, pairs: Sequence[Pair], failures: Sequence[Failure], replaces: bool = False
     ) -> None:
         platform_id, generator = self._scope
-        with self._connection as connection:
-            kernel_id, names = self._stored(kernel)
+        connection, (key, text) = self._connection, packed_kernel(kernel)
+        with self._changing(Record("pairs", self._id, key), Record("failures", self._id, key)):
+            kernel_id, stored = stored_description(connection, key, text)
+            names = matching_arrays(kernel, kernel if stored == text else stored_kernel(stored))
 
             def where(stage: tuple[str, ...]) -> tuple[Any, ...]:
                 return platform_id, kernel_id, generator, run, ",".join(names[array] for array in stage)
@@ -154,8 +156,9 @@ class Recorder:
             for kind, message, stage in failures:
                 connection.execute(_ADD_FAILURE_ONCE, (*where(stage), kind, message, *where(stage), kind))
 
-    def _stored(self, kernel: Kernel) -> tuple[int, dict[str, str]]:
-        """The kernel's row, and what its arrays are called there."""
-        key, text = packed_kernel(kernel)
-        kernel_id, stored = stored_description(self._connection, key, text)
-        return kernel_id, matching_arrays(kernel, kernel if stored == text else stored_kernel(stored))
+    @contextmanager
+    def _changing(self, *records: Record) -> Iterator[None]:
+        with self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            with changing(self._connection, *records):
+                yield

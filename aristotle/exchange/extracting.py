@@ -1,24 +1,25 @@
 """From a database to a bundle."""
 
-import zlib
 from pathlib import Path
-from sqlite3 import Connection
+from sqlite3 import Connection, Row
 from typing import Any
 
 from aristotle.database import reading
-from aristotle.database.connection import connect, refuse_damaged
+from aristotle.database.checksums import read_sound, snapshot
+from aristotle.database.connection import connect
 from aristotle.database.outside import RUNTIME, outside_pairs
 from aristotle.database.places import shipped_databases, user_database, user_names
 from aristotle.errors import InputError
 from aristotle.exchange.bundle import Bundle, Facts, StoredFailure, StoredKernel, StoredPair, StoredProbe
-from aristotle.plan.recipe import Recipe
-from aristotle.prediction.platforms import choose_platform, is_configured
+from aristotle.prediction.platforms import choose_platform, latest_platform
 
 
 def chosen_platform(wanted: str | None) -> tuple[Path, str]:
     """As other commands choose it, but it may also be one that was only probed or has too few pairs to answer."""
-    if wanted is None and not is_configured() and (names := user_names()):
-        raise InputError("--platform", f"no platform here is the default; name one, such as {', '.join(names[:9])}")
+    if wanted is None and (latest := latest_platform()):
+        return latest.place.database, latest.name
+    if wanted is None and (names := user_names()):
+        raise InputError("--platform", f"no platform here has been collected; name one, such as {', '.join(names[:9])}")
     text = (wanted or "").strip().lower()
     if database := database_of(text):
         return database, text
@@ -42,39 +43,27 @@ def database_of(name: str) -> Path | None:
 
 
 def extract(database: Path, name: str) -> Bundle:
-    with connect(database) as connection:
-        connection.execute("BEGIN")  # one moment's state, while a collection goes on
-        refuse_damaged(connection, database)
+    """Whatever is damaged is left out, and named in the log."""
+    with connect(database) as connection, snapshot(connection):
+        platform = reading.stored_platform(connection, name).id
+        pairs, failures = read_sound(connection, "pairs", platform), read_sound(connection, "failures", platform)
+        kernels = dict.fromkeys(StoredKernel(row["key"], row["description"]) for row in (*pairs, *failures))
+        places = {kernel.key: place for place, kernel in enumerate(kernels)}
 
-        def rows(table: str, columns: tuple[str, ...]) -> list[Any]:
-            where = "platform = (SELECT id FROM platforms WHERE name = ?)"
-            query = f"SELECT {', '.join(columns)} FROM {table} WHERE {where} ORDER BY rowid"
-            return connection.execute(query, (name,)).fetchall()
+        def columns(row: Row, fields: tuple[str, ...]) -> list[Any]:
+            return [places[row["key"]] if field == "kernel" else row[field] for field in fields]
 
-        pairs, failures = rows("pairs", StoredPair._fields), rows("failures", StoredFailure._fields)
-        places = {kernel: place for place, kernel in enumerate(dict.fromkeys(row[0] for row in (*pairs, *failures)))}
         return Bundle(
             facts_of(connection, name),
-            [_kernel(connection, kernel) for kernel in places],
-            [StoredPair(places[kernel], *rest) for kernel, *rest in pairs],
-            [StoredFailure(places[kernel], *rest) for kernel, *rest in failures],
-            [StoredProbe(*row) for row in rows("probes", StoredProbe._fields)],
-            outside_pairs(connection, name),
-            reading.origins(connection, name),
+            list(kernels),
+            [StoredPair(*columns(row, StoredPair._fields)) for row in pairs],
+            [StoredFailure(*columns(row, StoredFailure._fields)) for row in failures],
+            [StoredProbe(*columns(row, StoredProbe._fields)) for row in read_sound(connection, "probes", platform)],
+            outside_pairs(connection, platform),
+            reading.origins(connection, platform),
         )
 
 
 def facts_of(connection: Connection, name: str) -> Facts:
-    query = "SELECT id, collected_at, facts, rates FROM platforms WHERE name = ?"
-    platform_id, collected_at, *texts = connection.execute(query, (name,)).fetchone()
-    device, rates = reading.stored_facts(*texts)
-    query = "SELECT generator, fill, pitch, chunk, reads FROM recipes WHERE platform = ? ORDER BY generator"
-    recipes = {generator: Recipe(*recipe) for generator, *recipe in connection.execute(query, (platform_id,))}
+    _, _, device, rates, recipes, collected_at = reading.stored_platform(connection, name)
     return Facts(name, device, None if device.runtime == RUNTIME else rates, recipes, collected_at)
-
-
-def _kernel(connection: Connection, kernel_id: int) -> StoredKernel:
-    query = "SELECT key, description FROM kernels WHERE id = ?"
-    kernel = StoredKernel(*connection.execute(query, (kernel_id,)).fetchone() or ("", b""))
-    zlib.decompress(kernel.description)  # damage shows here, where the file's name is known
-    return kernel

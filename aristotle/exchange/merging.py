@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
+from aristotle.database.checksums import Record, changing
 from aristotle.database.outside import MARK, RUNTIME, outside_pairs, outside_platform
-from aristotle.database.reading import stored_kernel
+from aristotle.database.reading import stored_kernel, stored_platform
 from aristotle.database.records import Origin
 from aristotle.database.writing import find_platform, insert_platform, name_stem, stored_description
 from aristotle.exchange.bundle import Bundle, Facts, StoredFailure, StoredKernel, StoredPair, StoredProbe
@@ -29,7 +30,20 @@ class Merged(NamedTuple):
 
 def merge(connection: Connection, bundle: Bundle, origin: Origin, reserved: Sequence[str]) -> Merged:
     name, is_new = _platform(connection, bundle.facts, reserved)
-    (platform,) = connection.execute("SELECT id FROM platforms WHERE name = ?", (name,)).fetchone()
+    platform = stored_platform(connection, name).id
+    with changing(
+        connection,
+        *(Record(kind, platform) for kind in ("recipes", "outside_pairs", "origins")),
+        *(Record(kind, platform, kernel.key) for kind in ("pairs", "failures") for kernel in bundle.kernels),
+        *{Record("probes", platform, row.probe) for row in bundle.probes},
+    ):
+        return Merged(name, is_new, *_added(connection, platform, bundle, origin, is_new))
+
+
+def _added(
+    connection: Connection, platform: int, bundle: Bundle, origin: Origin, is_new: bool
+) -> tuple[int, int, int, int, int]:
+    """The counts of `Merged`."""
 
     def add(table: str, rows: Iterable[tuple[Any, ...]]) -> int:
         own = [(platform, *row) for row in rows]
@@ -51,7 +65,7 @@ def merge(connection: Connection, bundle: Bundle, origin: Origin, reserved: Sequ
         return *pair[:3], frozenset(pair[3].split(",")), *pair[4 : len(_SAME_PAIR)]
 
     times = {identity(row): row[-2:] for row in stored("pairs", (*_SAME_PAIR, "naive_us", "staged_us"))}
-    times |= {pair[:2]: pair[2:4] for pair in outside_pairs(connection, name)}
+    times |= {pair[:2]: pair[2:4] for pair in outside_pairs(connection, platform)}
     pairs = {identity(pair): pair for pair in map(moved, bundle.pairs)}
     offered: dict[Any, Any] = pairs | {pair[:2]: pair for pair in bundle.outside_pairs}
     known = [(times[key], (pair.naive_us, pair.staged_us)) for key, pair in offered.items() if key in times]
@@ -67,7 +81,7 @@ def merge(connection: Connection, bundle: Bundle, origin: Origin, reserved: Sequ
     probes = add("probes", better)
     if is_new or added or failures or probes:
         add("origins", (*bundle.origins, origin._replace(collected_at=bundle.facts.collected_at, pairs=added)))
-    return Merged(name, is_new, added, len(known), differing, failures, probes)
+    return added, len(known), differing, failures, probes
 
 
 def _platform(connection: Connection, facts: Facts, reserved: Sequence[str]) -> tuple[str, bool]:

@@ -143,7 +143,7 @@ def _finished(bundle: Bundle, merged: Merged, platform: Platform | None, outcome
         return Imported(merged, unused, None, outcome)
     assert platform
     try:
-        save_model(outcome.model, platform, model)
+        save_model(outcome.stored, platform, model)
     except AristotleError as error:
-        raise AristotleError(f"{error}; the pairs are stored, so run `aristotle train` when that is mended") from None
+        raise AristotleError(f"{error}; the pairs are stored, and the model is built when first needed") from None
     return Imported(merged, unused, outcome, None)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 from aristotle.model.baselines import constant_guess, product_of_lookups, regressor_only
+from aristotle.model.parallel import in_processes
 from aristotle.model.scores import THRESHOLD, quantile, score
 from aristotle.model.table import Table
 from aristotle.model.train import train
@@ -27,7 +27,7 @@ _RESERVED_FOLD = 0
 
 def evaluate(table: Table) -> dict[str, Any]:
     folds = table.folds(_FOLDS, _TEST_SPLIT)
-    parts = Parallel(n_jobs=-1)(delayed(_predict_fold)(table, folds == fold) for fold in np.unique(folds))
+    parts = in_processes(_predict_fold, [(table, folds == fold) for fold in np.unique(folds)])
     predictions = pd.concat(parts).sort_index()
     speedups = np.exp(table.log_speedups)
     repeated = table.take(table.pairs["repeat_speedup"].notna().to_numpy())

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
@@ -15,7 +15,6 @@ from aristotle.errors import AristotleError
 from aristotle.generate import GENERATOR_VERSION
 from aristotle.model.features import FACTS, cost_table
 from aristotle.model.model import Model
-from aristotle.outputs import write_whole
 
 # Raise this when the counts, the costs or the features change meaning. Older models are then rebuilt.
 MODEL_VERSION = 2
@@ -26,15 +25,28 @@ class OutdatedModelError(AristotleError):
     """The model is missing, or was built by an earlier version. It can be rebuilt from the database."""
 
 
+class Provenance(NamedTuple):
+    data: str  # the fingerprint of the measurements that the model stands for
+    beats_constant_guess: bool  # on held-out families
+
+
+class StoredModel(NamedTuple):
+    model: Model
+    provenance: Provenance | None  # None in files that were written before models had one
+
+
 def _inputs(platform: Platform) -> list[str]:
     return [f"generator {GENERATOR_VERSION}", *(cost[1] for cost in cost_table(platform)), *FACTS]
 
 
-def save_model(model: Model, platform: Platform, path: Path) -> None:
+def save_model(stored: StoredModel, platform: Platform, path: Path) -> None:
+    from aristotle.outputs import write_whole  # not at the top, to keep a prediction's start short
+
     arrays: dict[str, Any] = {
         "version": MODEL_VERSION,
         "inputs": _inputs(platform),
-        **dict(_flattened(model, "")),
+        **dict(_flattened(stored.model, "")),
+        **(stored.provenance._asdict() if stored.provenance else {}),
     }
     content = BytesIO()
     np.savez_compressed(content, **arrays)
@@ -43,7 +55,7 @@ def save_model(model: Model, platform: Platform, path: Path) -> None:
     write_whole(path, content.getvalue())
 
 
-def load_model(platform: Platform, path: Path) -> Model:
+def load_model(platform: Platform, path: Path) -> StoredModel:
     if not path.exists():
         raise OutdatedModelError(f"{path} is missing")
     content = path.read_bytes()
@@ -58,8 +70,8 @@ def load_model(platform: Platform, path: Path) -> Model:
             raise AristotleError(f"{path} was built by a later Aristotle; upgrade, or run `aristotle train`")
         if arrays["version"] < MODEL_VERSION or arrays["inputs"].tolist() != _inputs(platform):
             raise OutdatedModelError(f"{path} was built by an earlier Aristotle")
-        model: Model = _assembled(Model, arrays, "")
-        return model
+        provenance = Provenance(*(arrays[field].item() for field in Provenance._fields)) if "data" in arrays else None
+        return StoredModel(_assembled(Model, arrays, ""), provenance)
     except _DAMAGE as error:
         raise AristotleError(f"{path} is damaged ({error}); run `aristotle train` to rebuild it") from None
 

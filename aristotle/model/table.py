@@ -2,24 +2,25 @@
 
 import logging
 from hashlib import blake2b
-from itertools import groupby
+from itertools import groupby, starmap
 from math import log, prod
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from aristotle.counts.streams import Streams
 from aristotle.database import reading
+from aristotle.database.checksums import snapshot
 from aristotle.database.connection import connect
 from aristotle.database.places import Place
-from aristotle.database.records import REPEAT_RUN, Platform
+from aristotle.database.records import MAIN_RUN, REPEAT_RUN, Platform
 from aristotle.errors import InputError
 from aristotle.kernel.identity import family, structures
 from aristotle.model.features import Counted, Floats, count_pairs
+from aristotle.model.parallel import in_processes
 from aristotle.plan.plan import Plan, Planner
 from aristotle.plan.view import UnstageableError
 
@@ -35,6 +36,7 @@ class Table(NamedTuple):
     platform: Platform
     pairs: pd.DataFrame
     counted: Counted
+    data: str = ""  # the fingerprint of what was read
 
     def take(self, chosen: NDArray[np.bool_]) -> "Table":
         return Table(self.platform, self.pairs[chosen].reset_index(drop=True), self.counted.take(chosen))
@@ -63,11 +65,16 @@ def load_table(place: Place) -> Table:
 
 
 def read_table(connection: Connection, platform: Platform) -> Table:
-    measured = list(reading.pairs(connection, platform.name))
-    again = {(pair.key, pair.stage): pair.speedup for pair in reading.pairs(connection, platform.name, REPEAT_RUN)}
+    with snapshot(connection):
+        platform_id = reading.stored_platform(connection, platform.name).id
+        data = reading.fingerprint(connection, platform_id, platform)
+        stored = reading.pairs(connection, platform_id, platform.recipe)
+    measured = [pair for pair in stored if pair.run == MAIN_RUN]
+    again = {(pair.key, pair.stage): pair.speedup for pair in stored if pair.run == REPEAT_RUN}
     kernels = [list(pairs) for _, pairs in groupby(measured, key=lambda pair: pair.key)]
     tasks = [kernels[start : start + _KERNELS_PER_TASK] for start in range(0, len(kernels), _KERNELS_PER_TASK)]
-    parts = Parallel(n_jobs=-1 if len(tasks) > 2 else 1)(delayed(_count)(task, platform) for task in tasks)
+    arguments = [(task, platform) for task in tasks]
+    parts = in_processes(_count, arguments) if len(tasks) > 2 else list(starmap(_count, arguments))
     pairs = pd.DataFrame([row for rows, _ in parts for row in rows])
     if len(pairs) < len(measured):
         message = "Left out %d pairs of %s that today's generator would stage differently."
@@ -75,7 +82,7 @@ def read_table(connection: Connection, platform: Platform) -> Table:
     if len(pairs) < reading.FEWEST_PAIRS:
         raise TooFewPairsError(platform.name, f"only {len(pairs)} pairs")
     pairs["repeat_speedup"] = [again.get(pair, np.nan) for pair in zip(pairs["key"], pairs["stage"], strict=True)]
-    return Table(platform, pairs, _joined([counted for _, own in parts for counted in own]))
+    return Table(platform, pairs, _joined([counted for _, own in parts for counted in own]), data)
 
 
 def _joined(parts: list[Counted]) -> Counted:

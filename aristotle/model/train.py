@@ -1,19 +1,17 @@
 """Training a platform's model, with its interval calibrated on families that the fit has not seen."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
-from aristotle.database.places import Place
-from aristotle.errors import AristotleError
+from aristotle.model.baselines import constant_guess
 from aristotle.model.features import Floats
 from aristotle.model.fitting import fit_core, fit_trees
 from aristotle.model.model import Model, error_rows, feature_rows, squash
 from aristotle.model.scores import Score, quantile, score
-from aristotle.model.storage import OutdatedModelError, load_model, save_model
-from aristotle.model.table import Table, TooFewPairsError, load_table
+from aristotle.model.storage import Provenance, StoredModel
+from aristotle.model.table import Table, TooFewPairsError
 from aristotle.model.trees import Trees
 from aristotle.model.trust import doubt, strangeness_of, widened
 
@@ -32,24 +30,17 @@ class Trained(NamedTuple):
     unknown: float  # the share of held-out answers, which count as wrong
     pairs: int
     families: int
+    constant_guess: Score  # on the same held-out families
+    data: str
 
+    @property
+    def beats_constant_guess(self) -> bool:
+        ours, guess = self.held_out, self.constant_guess
+        return ours.verdicts_right > guess.verdicts_right and ours.median_error < guess.median_error
 
-def train_place(place: Place) -> Trained:
-    trained = train(load_table(place))
-    save_model(trained.model, place.platform, place.model)
-    return trained
-
-
-def train_on_demand(place: Place) -> Model:
-    """For an answer, which a read-only folder or a full disk must not stop."""
-    model = train(load_table(place)).model
-    with suppress(AristotleError):
-        try:
-            # Another process may have finished first, and with more pairs.
-            return load_model(place.platform, place.model)
-        except OutdatedModelError:
-            save_model(model, place.platform, place.model)
-    return model
+    @property
+    def stored(self) -> StoredModel:
+        return StoredModel(self.model, Provenance(self.data, self.beats_constant_guess))
 
 
 def train(table: Table) -> Trained:
@@ -60,7 +51,7 @@ def train(table: Table) -> Trained:
 
 
 def _trained(table: Table) -> Trained:
-    unseen, predicted, rows, strangeness = _held_out(table)
+    unseen, predicted, rows, strangeness, guessed = _held_out(table)
     errors = np.abs(predicted - unseen.log_speedups)
     error_trees, margin_scale, expected = _calibrated(unseen, rows, errors)
     core = fit_core(table)
@@ -83,18 +74,19 @@ def _trained(table: Table) -> Trained:
     answered = np.array([why is None for why in doubts])
     held_out = score(predicted, unseen.log_speedups, unseen.weights, answered)
     unknown = float(np.average(~answered, weights=unseen.weights))
-    return Trained(model, held_out, unknown, len(table.pairs), table.pairs["family"].nunique())
+    guess = score(guessed, unseen.log_speedups, unseen.weights)
+    return Trained(model, held_out, unknown, len(table.pairs), table.pairs["family"].nunique(), guess, table.data)
 
 
 def _envelope(table: Table) -> Floats:
     return np.array([table.counted.facts.min(axis=(0, 1)), table.counted.facts.max(axis=(0, 1))])
 
 
-def _held_out(table: Table) -> tuple[Table, Floats, Floats, Floats]:
-    """Pairs of families that a fit did not see, its predictions for them, their features and their strangeness."""
+def _held_out(table: Table) -> tuple[Table, Floats, Floats, Floats, Floats]:
+    """Pairs of families that a fit did not see, with its predictions, their features and strangeness, and a guess."""
     folds = table.folds(_FOLDS, _CALIBRATION_SPLIT)
     done = np.zeros(len(folds), dtype=bool)
-    places, predicted, rows, strangeness = [], [], [], []
+    places, predicted, rows, strangeness, guessed = [], [], [], [], []
     for fold in np.unique(folds):
         if done.sum() >= _ENOUGH_HELD_OUT:
             break
@@ -105,6 +97,7 @@ def _held_out(table: Table) -> tuple[Table, Floats, Floats, Floats]:
         features = feature_rows(counted, core.rules, estimate)
         predicted.append(core.log_speedups(estimate, features))
         rows.append(error_rows(features, estimate, predicted[-1]))
+        guessed.append(constant_guess(seen, table.take(folds == fold)))
         places.append(np.flatnonzero(folds == fold))
         done |= folds == fold
     order = np.argsort(np.concatenate(places))
@@ -113,6 +106,7 @@ def _held_out(table: Table) -> tuple[Table, Floats, Floats, Floats]:
         np.concatenate(predicted)[order],
         np.concatenate(rows)[order],
         np.concatenate(strangeness)[order],
+        np.concatenate(guessed)[order],
     )
 
 

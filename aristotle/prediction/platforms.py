@@ -1,28 +1,42 @@
 """The platforms that can answer, and which one a name means."""
 
-import logging
 import os
-from functools import cached_property, lru_cache
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import cache, cached_property, lru_cache
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from aristotle.database import reading
-from aristotle.database.connection import connect, refuse_damaged
-from aristotle.database.outside import outside_pairs, outside_platforms
-from aristotle.database.places import Place, shipped_places, user_database, user_models, user_names, user_places
-from aristotle.database.records import OutsidePair, Platform
+from aristotle.database.checksums import DamagedError, report
+from aristotle.database.connection import connect
+from aristotle.database.outside import outside_pairs
+from aristotle.database.places import (
+    Place,
+    shipped_databases,
+    shipped_place,
+    user_database,
+    user_models,
+    user_names,
+    user_places_and_damage,
+)
+from aristotle.database.records import MAIN_RUN, OutsidePair, Platform
 from aristotle.errors import AristotleError, InputError, quoted, suggestion
 from aristotle.generate import GENERATOR_VERSION
+from aristotle.model.current import load_current, train_on_demand
 from aristotle.model.model import Model
 from aristotle.model.outside import Accuracy, leave_one_map_out
 from aristotle.model.rules import resource_names
-from aristotle.model.storage import OutdatedModelError, load_model
+from aristotle.model.storage import OutdatedModelError, StoredModel
 from aristotle.prediction.probed import Probed
 
 FALLBACK = "h100"
 # Reading all keys pays only in a process that looks many kernels up.
 _LOOK_UPS_BEFORE_READING_KEYS = 16
+
+# A server's request has a time limit, so the server raises here and trains in another process.
+before_training: ContextVar[Callable[[], None]] = ContextVar("before_training", default=lambda: None)
 
 
 class Known:
@@ -44,19 +58,29 @@ class Known:
     @cached_property
     def totals(self) -> reading.Totals:
         with connect(self.place.database) as connection:
-            return reading.totals(connection, self.name)
+            return reading.totals(connection, self.place.id)
 
     @cached_property
     def model(self) -> Model:
+        return self._stored_model.model
+
+    @cached_property
+    def _stored_model(self) -> StoredModel:
         try:
-            return load_model(self.platform, self.place.model)
+            return load_current(self.place)
         except OutdatedModelError as error:
             if self.place.is_shipped:
-                raise AristotleError(f"{error}; run `aristotle train --platform {self.name}`") from None
-            logging.getLogger("aristotle").warning("Training the model for %s: %s.", self.name, error)
-        from aristotle.model.train import train_on_demand
+                raise AristotleError(f"{error}; reinstall Aristotle") from None
+            before_training.get()()
+            return train_on_demand(self.place, error)
 
-        return train_on_demand(self.place)
+    @cached_property
+    def beats_constant_guess(self) -> bool:
+        try:
+            provenance = self._stored_model.provenance
+        except InputError:  # too few pairs or families for a model
+            return False
+        return bool(provenance and provenance.beats_constant_guess)
 
     @property
     def probed(self) -> Probed:
@@ -64,15 +88,16 @@ class Known:
         return _probed(self, path, path.stat().st_mtime_ns) if path.exists() else _probed(self, None, 0)
 
     @cached_property
-    def _keys(self) -> frozenset[str]:
+    def _keys(self) -> frozenset[str] | None:
         with connect(self.place.database) as connection:
-            return reading.kernel_keys(connection)
+            return reading.kernel_keys(connection, self.place.id)
 
     def measured(self, key: str) -> list[reading.Measured]:
-        if next(self._look_ups) >= _LOOK_UPS_BEFORE_READING_KEYS and key not in self._keys:
+        if next(self._look_ups) >= _LOOK_UPS_BEFORE_READING_KEYS and self._keys and key not in self._keys:
             return []
         with connect(self.place.database) as connection:
-            return list(reading.pairs(connection, self.name, key=key))
+            pairs = reading.pairs(connection, self.place.id, self.platform.recipe, key)
+        return [pair for pair in pairs if pair.run == MAIN_RUN]
 
     def summary(self) -> dict[str, Any]:
         _, device, rates, recipe = self.place.platform
@@ -98,7 +123,7 @@ class Known:
     @cached_property
     def _origins(self) -> list[dict[str, Any]]:
         with connect(self.place.database) as connection:
-            return [origin._asdict() for origin in reading.origins(connection, self.name)]
+            return [origin._asdict() for origin in reading.origins(connection, self.place.id)]
 
 
 class Outside(Known):
@@ -115,7 +140,7 @@ class Outside(Known):
     @cached_property
     def pairs(self) -> list[OutsidePair]:
         with connect(self.place.database) as connection:
-            return outside_pairs(connection, self.name)
+            return outside_pairs(connection, self.place.id)
 
     @cached_property
     def accuracy(self) -> Accuracy | None:
@@ -138,9 +163,18 @@ def _probed(known: Known, elsewhere: Path | None, _state_of_file: int) -> Probed
     return Probed(known.place, elsewhere)
 
 
-@lru_cache(maxsize=1)
+@cache
+def _shipped_in(database: Path) -> Known | None:
+    return Known(place) if (place := shipped_place(database)) else None
+
+
+@cache
+def _shipped_files() -> dict[str, Path]:
+    return {database.stem: database for database in shipped_databases()}
+
+
 def shipped() -> tuple[Known, ...]:
-    return tuple(map(Known, shipped_places()))
+    return tuple(filter(None, map(_shipped_in, _shipped_files().values())))
 
 
 def collected() -> tuple[Known, ...]:
@@ -148,30 +182,48 @@ def collected() -> tuple[Known, ...]:
     return tuple(known for known in _stored() if not isinstance(known, Outside))
 
 
+class _UserPlatforms(NamedTuple):
+    answering: tuple[Known, ...]
+    damage: DamagedError | None  # that keeps another from answering
+
+
 def _stored() -> tuple[Known, ...]:
+    return _user_platforms().answering
+
+
+def _user_platforms() -> _UserPlatforms:
     files = (user_database(), user_models())
     return _stored_when(*((str(path), path.stat().st_mtime_ns) for path in files if path.exists()))
 
 
 @lru_cache(maxsize=1)
-def _stored_when(*_state_of_files: object) -> tuple[Known, ...]:
-    if not user_database().exists():
-        return ()
-    places = user_places()
-    with connect(user_database()) as connection:
-        own = [Known(place) for place in places if reading.has_enough_pairs(connection, place.platform.name)]
-        others = [Outside(Place(each, user_database(), user_models(), False)) for each in outside_platforms(connection)]
-        if not own and not others:
-            refuse_damaged(connection, user_database())
-    return (*own, *others)
+def _stored_when(*_state_of_files: object) -> _UserPlatforms:
+    places, damage = user_places_and_damage()
+    own = []
+    for place in (place for place in places if not place.is_outside):
+        with connect(place.database) as connection:
+            try:
+                if reading.has_enough_pairs(connection, place.id):
+                    own.append(Known(place))
+            except DamagedError as error:
+                damage = error
+    others = sorted((Outside(place) for place in places if place.is_outside), key=lambda known: known.name)
+    return _UserPlatforms((*own, *others), damage)
 
 
 def known_platforms() -> tuple[Known, ...]:
-    return shipped() + _stored()
+    answering, damage = _user_platforms()
+    if damage:
+        report(damage)
+    return shipped() + answering
 
 
 def _collected_here() -> list[Known]:
-    return [known for known in _stored() if known.place.is_collected_here]
+    answering, damage = _user_platforms()
+    if damage:
+        # The damaged platform may be the very one that should be the default.
+        raise DamagedError(f"{damage}, or name a platform")
+    return [known for known in answering if known.place.is_collected_here]
 
 
 def choose_platform(wanted: object) -> tuple[Known, str | None]:
@@ -181,25 +233,38 @@ def choose_platform(wanted: object) -> tuple[Known, str | None]:
     if configured := os.environ.get("ARISTOTLE_PLATFORM"):
         known = _named(configured, "ARISTOTLE_PLATFORM")
         return known, f"platform {known.name}, from ARISTOTLE_PLATFORM"
-    for known in _collected_here():
-        return known, f"platform {known.name}, the one collected here last"
-    return _named(FALLBACK, "platform"), f"platform {FALLBACK}, as none is collected here"
+    own = _collected_here()
+    for known in (known for known in own if known.beats_constant_guess):
+        which = "the one collected here last" if known is own[0] else "the last collected here with a sound model"
+        return known, f"platform {known.name}, {which}"
+    why = f"the model of {own[0].name} does not yet beat a constant guess" if own else "none is collected here"
+    return _named(FALLBACK, "platform"), f"platform {FALLBACK}, as {why}"
+
+
+def latest_platform() -> Known | None:
+    """For commands about a platform's own data: the one that the user set, or collected last, whatever its model."""
+    if os.environ.get("ARISTOTLE_PLATFORM"):
+        return choose_platform(None)[0]
+    return next(iter(_collected_here()), None)
 
 
 def is_configured() -> bool:
     """Whether the default platform is one that the user set or collected."""
-    return bool(os.environ.get("ARISTOTLE_PLATFORM") or _collected_here())
+    return bool(os.environ.get("ARISTOTLE_PLATFORM")) or not choose_platform(None)[0].place.is_shipped
 
 
 def _named(wanted: object, field: str) -> Known:
     if not isinstance(wanted, str) or not wanted.strip():
         raise InputError(field, f"must be a name such as {FALLBACK}, not {quoted(wanted)}")
     text = wanted.strip().lower()
-    # Shipped names are settled without reading the user's database.
-    for platforms in (shipped, _stored):
-        for known in platforms():
-            if known.name == text:
-                return known
+    # A shipped name is settled without reading any other database.
+    if text in _shipped_files() and (known := _shipped_in(_shipped_files()[text])):
+        return known
+    for known in (known for known in _stored() if known.name == text):
+        return known
+    # The name may be that of the damaged platform, or fit it too.
+    if damage := _user_platforms().damage:
+        raise DamagedError(f"{damage}, or give another platform's whole name")
     candidates = known_platforms()
     matches = [known for known in candidates if text in known.name]
     matches = matches or [known for known in candidates if text in known.place.platform.device.name.lower()]

@@ -1,11 +1,11 @@
 """What `aristotle probe` has measured for a platform, as predictions use it."""
 
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from aristotle.database import reading
+from aristotle.database.checksums import damage, report
 from aristotle.database.connection import connect
 from aristotle.database.places import Place
 from aristotle.database.probes import read_figures
@@ -50,11 +50,17 @@ class Probed:
         if rows or self._elsewhere is None:
             return rows
         # A damaged file of the user's must not stop a shipped platform from answering.
-        with suppress(AristotleError), connect(self._elsewhere) as connection:
-            for name, facts, rates in connection.execute("SELECT name, facts, rates FROM platforms ORDER BY id DESC"):
-                is_same = _hardware(reading.stored_facts(facts, rates)[0]) == _hardware(platform.device)
-                if is_same and (rows := read_figures(connection, name, probe, version)):
-                    return rows
+        try:
+            with connect(self._elsewhere) as connection:
+                stored, damaged = reading.stored_platforms(connection)
+                for other in reversed(stored):
+                    is_same = _hardware(other.device) == _hardware(platform.device)
+                    if is_same and (rows := read_figures(connection, other.name, probe, version)):
+                        return rows
+                if damaged:
+                    raise damage(connection, damaged)
+        except AristotleError as error:
+            report(error)
         return {}
 
 

@@ -7,10 +7,11 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from aristotle.children import usable_cores
+from aristotle.database import checksums
 from aristotle.database.connection import connect
 from aristotle.database.places import shipped_databases, user_database
 from aristotle.database.probes import ProbeResult, read_probes, stamped, store_probe
-from aristotle.database.reading import stored_facts
+from aristotle.database.reading import stored_platforms
 from aristotle.database.records import Device
 from aristotle.database.writing import add_platform, find_platform
 from aristotle.errors import AristotleError, InputError, quoted, suggestion
@@ -65,8 +66,10 @@ def _platform(connection: Connection, prober: Prober, tell: Callable[[str], None
 def platforms_in(database: Path) -> dict[str, Device]:
     """Also those that were only probed, and so cannot predict."""
     with connect(database) as connection:
-        rows = connection.execute("SELECT name, facts, rates FROM platforms")
-        return {name: stored_facts(facts, rates)[0] for name, facts, rates in rows}
+        sound, damaged = stored_platforms(connection)
+        if damaged:
+            checksums.report(checksums.damage(connection, damaged))
+    return {platform.name: platform.device for platform in sound}
 
 
 def stored_report(wanted: str, probes: Sequence[Probe]) -> Report:

@@ -17,7 +17,7 @@ from aristotle.project.values import as_names
 from aristotle.server.asking import asked, asked_of_source, prediction_json
 from aristotle.server.examples import examples
 from aristotle.server.jobs import SAFETY_HEADERS, Reply, refusal, too_costly, too_large
-from aristotle.server.pacing import leave_quick_lane, trained
+from aristotle.server.pacing import leave_quick_lane
 
 _PAGE_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 # Errors from code that the commands share name their options.
@@ -59,7 +59,7 @@ def compare() -> list[Json]:
     subject = asked(request.get_data()).subject()
     from aristotle.server.sweeping import predicted
 
-    return [predicted(subject, trained(known)).to_dict() for known in known_platforms()]
+    return [predicted(subject, known).to_dict() for known in known_platforms()]
 
 
 def sweep() -> list[Json]:

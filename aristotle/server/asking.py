@@ -7,7 +7,7 @@ from aristotle.errors import InputError
 from aristotle.prediction.platforms import Known, choose_platform
 from aristotle.prediction.request import decode_request, subject_of
 from aristotle.prediction.subjects import Subject, with_assumption
-from aristotle.server.pacing import leave_quick_lane, own_lane, trained
+from aristotle.server.pacing import leave_quick_lane, own_lane
 
 # A description within these seldom uses up the quick lane's time, which would be wasted.
 _QUICK_BYTES = 4096
@@ -39,7 +39,7 @@ def asked(body: bytes, may_be_quick: bool = False) -> Asked:
     if "source" in members:
         leave_quick_lane()
     known, why = choose_platform(members.pop("platform", None))
-    return Asked(members, trained(known), why)
+    return Asked(members, known, why)
 
 
 def asked_of_source(body: bytes) -> Asked:

@@ -6,21 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from aristotle.database.connection import connect
-from aristotle.database.records import MAIN_RUN
 from aristotle.exchange.table import SIZES, Row, catalogue_table, class_counts
-from aristotle.generate import GENERATOR_VERSION
 from aristotle.kernel.catalogue import Map
 from aristotle.model.scores import verdict
 from aristotle.prediction.outside import catalogue_kernel
 from aristotle.prediction.platforms import Known, Outside
 from aristotle.prediction.predictor import planner_for
 from aristotle.server.answers import pair_source
-
-_SAMPLES = """
-    SELECT samples_us FROM pairs JOIN platforms ON platforms.id = platform JOIN kernels ON kernels.id = kernel
-    WHERE (platforms.name, key, generator, run, stage, naive_us, staged_us) = (?, ?, ?, ?, ?, ?, ?)
-"""
 
 
 @lru_cache(maxsize=64)
@@ -57,9 +49,7 @@ def _own_pairs(known: Known, entry: Map) -> Iterator[dict[str, Any]]:
         kernel, key = catalogue_kernel(entry.number, n)
         plan = planner_for(kernel, known.platform).plan([kernel.accesses[0].array.name])
         for pair in (pair for pair in known.measured(key) if pair.is_of(plan)):
-            which = (known.name, key, GENERATOR_VERSION, MAIN_RUN, ",".join(pair.stage), pair.naive_us, pair.staged_us)
-            with connect(known.place.database) as connection:
-                (packed,) = connection.execute(_SAMPLES, which).fetchone() or (b"",)
+            packed = pair.samples_us
             samples = np.frombuffer(packed, dtype="<f4", count=len(packed) // 8 * 2).reshape(-1, 2)
             naive, staged = ([_rounded(time) for time in own] for own in samples[np.isfinite(samples).all(axis=1)].T)
             yield {

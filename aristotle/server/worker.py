@@ -20,11 +20,11 @@ from flask import Flask
 from aristotle.errors import AristotleError
 from aristotle.garbage import collect_rarely
 from aristotle.kernel.catalogue import CATALOGUE
-from aristotle.prediction.platforms import FALLBACK, collected, shipped
+from aristotle.prediction.platforms import FALLBACK, before_training, collected, shipped
 from aristotle.server.app import create_app
 from aristotle.server.asking import prediction_json
 from aristotle.server.jobs import JSON_HEADERS, Deferred, Job, LaneName, Limits, Outcome, Reply, too_costly
-from aristotle.server.pacing import own_lane
+from aristotle.server.pacing import leave_for_training, own_lane
 from aristotle.syntax.wire import receive, send
 from aristotle.syntax.worker import cap_memory
 
@@ -124,6 +124,7 @@ def _prepared(lane: LaneName, limits: Limits) -> Callable[[Job], Outcome]:
     for request in _WARM_UPS[lane]:
         _called(app, Job("POST", "/predict", "", json.dumps(request | {"platform": FALLBACK}).encode()))
     own_lane.set(lane)
+    before_training.set(leave_for_training)
     with suppress(AristotleError):
         for known in shipped():
             known.model  # noqa: B018 (it is loaded here, outside any request's time)

@@ -5,6 +5,7 @@ from aristotle.database.records import Device, Pair, Timing
 from aristotle.database.writing import record_pair
 from aristotle.errors import AristotleError
 from aristotle.kernel.kernel import Kernel
+from aristotle.model.current import keeping_model
 from aristotle.plan.plan import Plan
 from aristotle.plan.view import UnstageableError
 from aristotle.prediction.platforms import Known, collected, shipped
@@ -48,5 +49,5 @@ def recordable(analysis: Analysis, plan: Plan, known: Known) -> Kernel:
 
 
 def record(kernel: Kernel, plan: Plan, timing: Timing, known: Known) -> None:
-    with connect(known.place.database) as connection:
+    with keeping_model(known.place), connect(known.place.database, create=True) as connection:
         record_pair(connection, known.name, kernel, Pair(plan.stage, known.platform.recipe, plan.summary(), timing))

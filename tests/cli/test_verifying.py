@@ -3,10 +3,10 @@ import shutil
 
 import numpy as np
 import pytest
+from durability import edited, vouched
 
 from aristotle.database import reading
 from aristotle.database.connection import connect
-from aristotle.database.places import user_database
 from aristotle.database.records import MAIN_RUN
 from aristotle.model.table import _count
 from aristotle.prediction.platforms import collected, shipped
@@ -46,15 +46,17 @@ def known(home, cpu):
     (home / "models").mkdir(parents=True)
     shutil.copy(known.place.database, home / "measurements.sqlite")
     shutil.copy(known.place.model, home / "models" / "mine.npz")
-    with connect(home / "measurements.sqlite") as connection, connection:
+    with edited(home) as connection:
         connection.execute("UPDATE platforms SET name = 'mine', facts = ?", (json.dumps(cpu.device._asdict()),))
+    vouched(home, "mine")
     return known
 
 
-def test_nothing_is_recorded_on_a_throttled_device(verify, known, monkeypatch):
+def test_nothing_is_recorded_on_a_throttled_device(verify, known, home, monkeypatch):
     rates = known.platform.rates._replace(plain_ops_per_ns=UNREACHABLE_RATE)
-    with connect(user_database()) as connection, connection:
+    with edited(home) as connection:
         connection.execute("UPDATE platforms SET rates = ?", (json.dumps(rates._asdict()),))
+    vouched(home, "mine")
     monkeypatch.setenv("ARISTOTLE_WAIT", "0")
     status, _, err = verify("--record")
     assert status == 2 and "is busy or throttled" in err
@@ -67,10 +69,12 @@ def test_a_recorded_pair_is_looked_up_and_learned_from(verify, run, home, known)
     report = json.loads(out)
     assert (report["status"], report["stage"], report["recorded"]) == ("identical", ["a"], True)
     assert report["predicted"]["platform"] == "mine" and report["predicted"]["is_this_device"]
+    model = (home / "models" / "mine.npz").read_bytes()
     answer = json.loads(run("predict", "blur.cl", "-DWIDTH=9", "--format", "json")[1])
+    assert (home / "models" / "mine.npz").read_bytes() == model, "one pair is not worth training again"
     assert (answer["basis"], answer["speedup"]) == ("measured", report["measured"]["speedup"])
     with connect(home / "measurements.sqlite") as connection:
-        *earlier, pair = reading.pairs(connection, "mine", MAIN_RUN)
+        *earlier, pair = (p for p in reading.pairs(connection, 1, known.platform.recipe) if p.run == MAIN_RUN)
     assert len(earlier) == known.totals.pairs
     assert [row["stage"] for row in _count([[pair]], collected()[0].platform)[0]] == [("a",)]
 

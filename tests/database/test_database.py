@@ -38,12 +38,12 @@ def connection(tmp_path, h100):
 def test_pairs_samples_and_failures_are_kept(connection):
     recorder = Recorder(connection, NAME)
     recorder.add(KERNEL, MAIN_RUN, [pair("a")], [Failure("mismatch", "differs", ("b",))])
-    (found,) = reading.pairs(connection, NAME)
+    (found,) = reading.pairs(connection, 1, Recipe())
     assert (found.stage, found.speedup, reading.stored_kernel(found.description)) == (("a",), 1.5, KERNEL)
     assert found.is_of(plan_of(KERNEL, "a")) and not found.is_of(plan_of(KERNEL, "a", recipe=Recipe(chunk=64)))
     samples = np.frombuffer(connection.execute("SELECT samples_us FROM pairs").fetchone()[0], "<f4")
     assert samples == pytest.approx([3, 2, 3.1, 1.9])
-    assert reading.totals(connection, NAME) == (1, 0, 1)
+    assert reading.totals(connection, 1) == (1, 0, 1)
     assert recorder.done() == {(kernel_key(KERNEL), MAIN_RUN)}
 
 
@@ -51,7 +51,7 @@ def test_a_kernel_stored_under_other_names_keeps_its_arrays_apart(connection):
     recorder = Recorder(connection, NAME)
     recorder.add(KERNEL, MAIN_RUN, [pair("a")], [])
     recorder.add(kernel_of("302", "205"), MAIN_RUN, [pair("a")], [])
-    assert [found.stage for found in reading.pairs(connection, NAME)] == [("a",), ("b",)]
+    assert [found.stage for found in reading.pairs(connection, 1, Recipe())] == [("a",), ("b",)]
 
 
 def test_pairs_of_another_recipe_or_generator_are_never_mixed_in(connection, monkeypatch):
@@ -61,8 +61,8 @@ def test_pairs_of_another_recipe_or_generator_are_never_mixed_in(connection, mon
         older = Recorder(connection, NAME)
         older.set_recipe(Recipe())
         older.add(KERNEL, MAIN_RUN, [pair("b")], [])
-    assert list(reading.pairs(connection, NAME)) == []
-    assert reading.totals(connection, NAME).outdated_pairs == 1
+    assert list(reading.pairs(connection, 1, Recipe())) == []
+    assert reading.totals(connection, 1).outdated_pairs == 1
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import durability
 import pytest
 from durability import DATABASE, OLD, command, forked, fresh, killed, rows, succeeds, whole_kernels
 
+from aristotle.database.activity import collecting
 from aristotle.database.connection import connect
 from aristotle.database.writing import Recorder
 from aristotle.plan.recipe import Recipe
@@ -50,7 +51,8 @@ def test_two_writers_and_a_server_at_once(home):
     before = rows(fresh(home))
     writers = [forked(record, home, 0, 40) for _ in range(2)]
     while any(is_alive() for _, is_alive in writers):
-        assert client.post("/predict", json={"maps": [408]}).json["platform"] == OLD
+        with collecting():
+            assert client.post("/predict", json={"maps": [408], "platform": OLD}).json["basis"] == "measured"
         sleep(0.1)
     added = [row[0] for row in rows(home) - before]
     assert [added.count(table) for table in ("kernels", "pairs", "failures")] == [40, 40, 40]
@@ -67,16 +69,16 @@ def test_a_running_server_picks_up_what_another_process_imports(home, tmp_path):
 
 
 def test_the_first_recipe_chosen_holds_for_both_collections(home):
-    with connect(fresh(home) / DATABASE) as connection:
+    with connect(fresh(home) / DATABASE, create=True) as connection:
         assert Recorder(connection, OLD).set_recipe(Recipe()) == Recipe("leader", "tight", 16, "wide")
 
 
 def test_damaged_databases_models_and_exports(tmp_path):
     tally = durability.damage(tmp_path, 6)
-    assert tally["sqlite_refused"] and tally["npz_refused"] and tally["aristotle_refused"]
+    assert tally["sqlite_noticed"] and tally["npz_noticed"] and tally["aristotle_noticed"]
 
 
-@pytest.mark.parametrize("fault", ["PRAGMA user_version = 3", "DELETE FROM kernels WHERE id = 7"])
+@pytest.mark.parametrize("fault", ["PRAGMA user_version = 4", "DELETE FROM kernels WHERE id = 7"])
 def test_nothing_is_written_to_a_newer_or_damaged_database(home, tmp_path, fault):
     export, path = durability.another_export(tmp_path), fresh(home) / DATABASE
     with closing(sqlite3.connect(path)) as connection:
@@ -93,5 +95,5 @@ def test_an_old_folder_answers_though_its_outdated_model_cannot_be_replaced(home
     before = durability.models(shutil.copytree(durability.OLD_HOME, home))
     monkeypatch.setattr("aristotle.model.storage.MODEL_VERSION", 99)
     monkeypatch.setattr("aristotle.outputs.os.fsync", refuse)
-    answer = json.loads(succeeds(home, "predict", 408, "--format", "json"))
+    answer = json.loads(succeeds(home, "predict", 408, "--platform", OLD, "--format", "json"))
     assert (answer["platform"], durability.models(home)) == (OLD, before)

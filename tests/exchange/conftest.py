@@ -2,9 +2,8 @@ import json
 from math import log2
 
 import pytest
-from durability import DATABASE, OLD, fresh
+from durability import OLD, edited, fresh
 
-from aristotle.database.connection import connect
 from aristotle.kernel.catalogue import CATALOGUE, EMAPS
 
 
@@ -12,7 +11,7 @@ from aristotle.kernel.catalogue import CATALOGUE, EMAPS
 def theirs(tmp_path):
     """Another machine's data folder: real pairs and a failure, and a probe."""
     home = fresh(tmp_path / "theirs")
-    with connect(home / DATABASE, create=True) as connection, connection:
+    with edited(home) as connection:
         row = ("barriers", 1, "local", "ok", json.dumps({"each_ns": [1.5, None]}), "two\nlines", "2026-01-02")
         connection.execute(
             "INSERT INTO probes SELECT id, ?, ?, ?, ?, ?, ?, ? FROM platforms WHERE name = ?", (*row, OLD)

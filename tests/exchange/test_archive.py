@@ -2,7 +2,7 @@ import gzip
 import json
 
 import pytest
-from durability import DATABASE, OLD, command, rows, succeeds
+from durability import DATABASE, OLD, command, edited, rows, succeeds
 
 from aristotle.database.connection import connect
 from aristotle.database.records import MAIN_RUN, Pair, Timing
@@ -66,7 +66,7 @@ def test_importing_again_changes_nothing_and_origins_travel_on(export, home, tmp
 
 
 def test_merging_keeps_our_times_and_adds_the_rest(theirs, export, untrained):
-    with connect(theirs / DATABASE) as connection, connection:
+    with edited(theirs) as connection:
         connection.execute("UPDATE platforms SET name = 'ours'")
         connection.execute("DELETE FROM pairs WHERE rowid IN (SELECT rowid FROM pairs LIMIT 10)")
         connection.execute("UPDATE pairs SET naive_us = 7 WHERE run = 2")
@@ -93,7 +93,7 @@ def test_a_twin_kernels_arrays_are_matched_by_what_they_do(theirs, tmp_path, unt
 
 
 def test_pairs_of_another_recipe_are_reported_and_do_not_count_as_collected(theirs, export, untrained):
-    with connect(theirs / DATABASE) as connection, connection:
+    with edited(theirs) as connection:
         connection.executescript("DELETE FROM pairs; DELETE FROM failures; UPDATE recipes SET chunk = 64")
     assert imported(theirs, export)["unused_pairs"] == 98
     with connect(theirs / DATABASE) as connection:
@@ -101,7 +101,7 @@ def test_pairs_of_another_recipe_are_reported_and_do_not_count_as_collected(thei
 
 
 def test_a_platform_that_was_only_probed_travels(theirs, home, tmp_path):
-    with connect(theirs / DATABASE) as connection:
+    with edited(theirs) as connection:
         connection.executescript("DELETE FROM pairs; DELETE FROM failures; DELETE FROM recipes")
     assert "name one, such as old-xeon" in command(theirs, "export", tmp_path / "x")[2]
     succeeds(theirs, "export", tmp_path / "x", "--platform", "OLD")
@@ -125,8 +125,9 @@ def test_the_better_run_of_a_probe_is_kept_whole(theirs, export, untrained, chan
 
 
 def test_pairs_of_one_family_are_stored_and_stop_no_other_platform(theirs, home, tmp_path):
-    with connect(theirs / DATABASE) as connection:
+    with edited(theirs) as connection:
         connection.execute("DELETE FROM pairs")
+    with connect(theirs / DATABASE) as connection:
         recorder = Recorder(connection, OLD)
         for kernel in (kernel_of("408", grid=[16 * n, 64]) for n in range(1, 32)):
             plan = plan_of(kernel, recipe=recorder.recipe())

@@ -6,7 +6,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from aristotle import AristotleError
 from aristotle.model import evaluate as evaluation
 from aristotle.model.scores import score, verdict
-from aristotle.model.storage import MODEL_VERSION, OutdatedModelError, load_model, save_model
+from aristotle.model.storage import MODEL_VERSION, OutdatedModelError, StoredModel, load_model, save_model
 from aristotle.model.table import load_table
 from aristotle.model.train import train
 from aristotle.model.trees import export_trees
@@ -75,8 +75,8 @@ def test_evaluation_holds_out_whole_families_and_beats_a_constant(table, monkeyp
 
 def test_a_saved_model_forecasts_the_same(table, tmp_path):
     model = choose_platform(table.platform.name)[0].model
-    save_model(model, table.platform, tmp_path / "model.npz")
-    again = load_model(table.platform, tmp_path / "model.npz")
+    save_model(StoredModel(model, None), table.platform, tmp_path / "model.npz")
+    again = load_model(table.platform, tmp_path / "model.npz").model
     assert np.array_equal(again.forecast(table.counted)[:4], model.forecast(table.counted)[:4])
 
 

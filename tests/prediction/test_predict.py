@@ -1,15 +1,16 @@
 import json
-import shutil
 import subprocess
 import sys
 from math import log
 
 import pytest
+from durability import OLD, edited, fresh
 from hypothesis import given, settings
 
 import aristotle
 from aristotle.database import reading
 from aristotle.database.connection import connect
+from aristotle.database.records import MAIN_RUN
 from aristotle.kernel.catalogue import CATALOGUE
 from aristotle.kernel.describe import describe
 from aristotle.model.features import FACTS
@@ -44,7 +45,7 @@ def test_all_33_maps_are_measured(platform):
 @pytest.mark.parametrize("known", shipped(), ids=lambda known: known.name)
 def test_shipped_pairs_are_of_todays_plans_and_answer_as_measured(known):
     with connect(known.place.database) as connection:
-        pairs = list(reading.pairs(connection, known.name))
+        pairs = [p for p in reading.pairs(connection, known.place.id, known.platform.recipe) if p.run == MAIN_RUN]
     assert len(pairs) >= (3000 if known.platform.device.kind == "gpu" else 500)
     for pair in pairs[:: len(pairs) // 150]:
         kernel = reading.stored_kernel(pair.description)
@@ -118,11 +119,9 @@ def test_unknown_platforms(platform, message):
 
 
 def test_which_platform_answers(home, monkeypatch):
-    home.mkdir()
-    shutil.copy(min(shipped(), key=lambda known: known.totals.pairs).place.database, home / "measurements.sqlite")
-    with connect(home / "measurements.sqlite") as connection, connection:
+    with edited(fresh(home)) as connection:
         connection.execute("UPDATE platforms SET name = 'my-h100'")
-    # It has no model yet, so this also trains one.
+    (home / "models" / f"{OLD}.npz").rename(home / "models" / "my-h100.npz")
     assert aristotle.predict(["108"]).platform == "my-h100"
     assert aristotle.predict(["108"], platform="MY").platform == "my-h100"
     assert aristotle.predict(["108"], platform="H100").platform == "h100"

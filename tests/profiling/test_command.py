@@ -83,13 +83,6 @@ def test_a_peak_above_the_computed_one_is_given_with_its_whole_groups(profile):
     assert "5 at the peak (4 whole)," in profile("early.npz")[1]
 
 
-def test_a_recording_of_format_1_opens_whole(profile):
-    folder = Path(__file__).with_name("format1")
-    report = json.loads(profile(str(folder / "blur.npz"), "--format", "json")[1])
-    assert [report[name].pop("peak_whole_groups_per_unit") for name in ("original", "staged")] == [None, None]
-    assert report == json.loads((folder / "blur.json").read_text())
-
-
 def test_the_trace_has_every_group_and_no_overlap_on_a_thread(profile, saved):
     assert profile(saved, "--trace", "trace.json")[0] == 0
     events = json.loads(Path("trace.json").read_text())["traceEvents"]

@@ -2,12 +2,12 @@
 
 import re
 import shutil
-import sqlite3
 from contextlib import closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
 
 import pytest
+from durability import edited
 from playwright.sync_api import expect, sync_playwright
 
 import aristotle
@@ -129,7 +129,7 @@ def test_markup_in_a_platforms_name_stays_text(browser, tmp_path, home, run, wri
     """Importing makes a plain name from the device's, so the name is marked up in the database itself."""
     rows = "".join(f"{MARKUP},408,{n},2,1\n" for n in (128, 2048))
     assert run("import", write("theirs.csv", f"device,pattern,n,time_without_ms,time_with_ms\n{rows}"))[0] == 0
-    with closing(sqlite3.connect(home / "measurements.sqlite")) as connection, connection:
+    with edited(home) as connection:
         connection.execute("UPDATE platforms SET name = ?", (MARKUP,))
     with serving(tmp_path) as server, opened(browser, server, "#database") as page:
         expect(page.locator("#counts tbody tr").last).to_contain_text(f"{MARKUP} †{MARKUP}")

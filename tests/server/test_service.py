@@ -12,16 +12,16 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
+from durability import OLD_HOME, edited
 
 import aristotle
 from aristotle.cli.serving import greeting
-from aristotle.database.connection import connect
 from aristotle.server.log import Log
 from tests.server.running import FLIP, PATIENCE_SECONDS, answer_on, conforms, is_alive, serving, until
 
 MAPS = {"maps": ["MAP-205", "MAP-302"], "platform": "h100"}
 SOURCE = {"source": FLIP, "platform": "h100"}
-OLD_HOME = Path(__file__).parents[1] / "database" / "format1"
+
 LONG_SWEEP = f"/sweep?sweep=group&sweep=n={','.join(str(512 + 32 * step) for step in range(32))}"
 # Its sweep takes about twenty times the tight limit, so that a faster machine cannot finish it either.
 COSTLY = {
@@ -243,11 +243,12 @@ def test_an_imported_or_retrained_platform_is_picked_up(tmp_path, home, run, mon
         assert "old-xeon" in [own["name"] for own in server.ask("/platforms").json]
         before = speedups()
 
-        with connect(home / "measurements.sqlite") as connection, connection:
+        with edited(home) as connection:
             connection.execute("UPDATE pairs SET naive_us = 3 * naive_us")
-        assert speedups() == before
+        after = speedups()
+        assert after != before
         assert run("train")[0] == 0
-        assert speedups() != before
+        assert speedups() == after
 
         (home / "models" / "old-xeon.npz").unlink()
         assert server.ask("/predict", {**MAPS, "platform": "old-xeon"}).status == 200

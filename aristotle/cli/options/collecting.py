@@ -1,6 +1,6 @@
 """Options of the commands that list, measure and train."""
 
-from aristotle.cli.options.shared import USUAL_PLATFORM, AddCommand, add_platform, number
+from aristotle.cli.options.shared import LATEST_PLATFORM, AddCommand, add_platform, number
 
 
 def add_commands(command: AddCommand) -> None:
@@ -18,5 +18,6 @@ def add_commands(command: AddCommand) -> None:
     collect.add_argument(
         "--scheduler", metavar="ADDRESS", help="use the devices of a Dask cluster's workers; or its scheduler file"
     )
-    add_platform(command("train", "learning", "Rebuild models from the database"), "those collected here, else all")
-    add_platform(command("evaluate", "learning", "Report accuracy on held-out families of kernels"), USUAL_PLATFORM)
+    add_platform(command("train", "learning", "Rebuild models from the database"), "those collected or imported")
+    add_platform(command("evaluate", "learning", "Report accuracy on held-out families of kernels"), LATEST_PLATFORM)
+    command("repair", "repairing", "Check your database, and rebuild it without what is damaged")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from aristotle.cli.options.shared import USUAL_PLATFORM, AddCommand, add_force, add_platform
+from aristotle.cli.options.shared import LATEST_PLATFORM, AddCommand, add_force, add_platform
 
 
 def add_commands(command: AddCommand) -> None:
@@ -10,7 +10,7 @@ def add_commands(command: AddCommand) -> None:
     export.add_argument(
         "file", type=Path, metavar="FILE", help="such as mine.aristotle; a name that ends in .csv gets the pairs as CSV"
     )
-    add_platform(export, USUAL_PLATFORM)
+    add_platform(export, LATEST_PLATFORM)
     export.add_argument("--note", default="", metavar="TEXT", help="who measured it and how, kept with its origin")
     add_force(export)
     importing = command("import", "exchanging", "Merge an export or a CSV file of pairs, and retrain")

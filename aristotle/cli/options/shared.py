@@ -4,7 +4,8 @@ from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from typing import Any, Protocol
 
-USUAL_PLATFORM = "$ARISTOTLE_PLATFORM, the last collected, or h100"
+LATEST_PLATFORM = "$ARISTOTLE_PLATFORM, the last collected, or h100"
+USUAL_PLATFORM = "$ARISTOTLE_PLATFORM, the last collected whose model beats a guess, or h100"
 
 
 class AddCommand(Protocol):
