@@ -20,7 +20,8 @@ from aristotle.outputs import FileKind, check_output, write_output, write_whole
 TEXT = FileKind("text", bytes.isascii)
 NOBODY = 65534
 KERNEL = "kernel void k(global float *a) { a[get_global_id(0)] *= 2; }\n"
-RECORDING = next((Path(__file__).parent / "profiling" / "format1").glob("*.npz"))
+RELEASED = Path(__file__).parent / "released" / "6d194a4"
+RECORDING = RELEASED / "blur.npz"
 COMMANDS = {
     "out.aristotle": ("export",),
     "out.csv": ("export",),
@@ -36,7 +37,7 @@ as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can make anoth
 
 @pytest.fixture
 def project(write, home):
-    shutil.copytree(Path(__file__).parent / "database" / "format1", home)
+    shutil.copytree(RELEASED / "home", home)
     write("k.cl", KERNEL)
     return write
 
