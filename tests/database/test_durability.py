@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import sqlite3
-from contextlib import closing
 from random import Random
 from time import sleep
 
@@ -81,7 +79,7 @@ def test_damaged_databases_models_and_exports(tmp_path):
 @pytest.mark.parametrize("fault", ["PRAGMA user_version = 4", "DELETE FROM kernels WHERE id = 7"])
 def test_nothing_is_written_to_a_newer_or_damaged_database(home, tmp_path, fault):
     export, path = durability.another_export(tmp_path), fresh(home) / DATABASE
-    with closing(sqlite3.connect(path)) as connection:
+    with connect(path) as connection:
         connection.executescript(fault)
     before = path.read_bytes()
     status, _, err = command(home, "import", export)
