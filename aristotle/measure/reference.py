@@ -12,6 +12,8 @@ from aristotle.measure.watch import Reference
 
 # The launch of the probes that do a fixed number of things in each round.
 GROUP, GROUPS_PER_UNIT, OPS_PER_ROUND = 256, 32, 16
+# Fewer and longer: a CPU overlaps work-items of few rounds, which would make a short run look quicker than a long one.
+_CPU_GROUPS_PER_UNIT = 4
 
 
 def probe_kernels(context: cl.Context) -> dict[str, cl.Kernel]:
@@ -23,7 +25,8 @@ def reference_on(queue: cl.CommandQueue) -> Reference:
     """The probe of plain arithmetic, whose rate every platform has stored. It leaves the caches as they are."""
     kernel, handle = probe_kernels(queue.context)["plain_ops"], queue.device
     group, data = kernel_limits(kernel, handle).line(GROUP), cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 4)
-    items = handle.max_compute_units * GROUPS_PER_UNIT * group
+    groups_per_unit = _CPU_GROUPS_PER_UNIT if handle.type & cl.device_type.CPU else GROUPS_PER_UNIT
+    items = handle.max_compute_units * groups_per_unit * group
 
     def launch(rounds: int) -> cl.Event:
         kernel.set_arg(0, data)

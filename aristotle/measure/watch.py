@@ -54,7 +54,7 @@ class Baseline(NamedTuple):
     rounds: int  # of a short run
     short_ns: float
     launch_ns: float  # what the host's clock adds to that
-    round_ns: float  # in the quickest short run, or by the stored rates if they say less
+    round_ns: float  # in a short run, or by the stored rates if they say less
 
 
 class Watch:
@@ -172,6 +172,7 @@ class Watch:
         while min(self._timed(rounds)[0] for _ in range(3)) < self._habit.short_ns and rounds < _MOST_ROUNDS:
             rounds *= 2
         event_ns, host_ns = np.array([self._timed(rounds) for _ in range(_SAMPLES)]).T
+        # Not the least: on a CPU an odd event reports little over half the usual time.
         short_ns, launch_ns = (float(np.quantile(times, 0.25)) for times in (event_ns, host_ns - event_ns))
         scale = self._reference.ns_per_tick
         if scale > 2 and short_ns / rounds > self._expected_ns * scale / 2:
@@ -179,7 +180,7 @@ class Watch:
                 f"the stored times of {self._name} are {scale:.0f} times too small, as its event clock gives them,"
                 " so new ones cannot join them; set ARISTOTLE_HOME to a new folder and collect again"
             )
-        round_ns = min(float(event_ns.min()) / rounds, self._expected_ns * self._habit.rate_error)
+        round_ns = min(short_ns / rounds, self._expected_ns * self._habit.rate_error)
         return Baseline(rounds, short_ns, max(0, launch_ns), round_ns)
 
     def _timed(self, rounds: int) -> tuple[int, int]:
