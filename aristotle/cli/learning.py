@@ -32,7 +32,7 @@ def train_and_report(places: Sequence[Place], output_format: str) -> None:
         name = place.platform.name
         print(f"Training {name}.", file=sys.stderr)
         trained = retrain(place)
-        _, score, unknown, pairs, families, guess, _ = trained
+        _, score, unknown, pairs, families, guess, *_ = trained
         held_out = score._asdict() | {"unknown": unknown}
         against = {"constant_guess": guess._asdict(), "beats_constant_guess": trained.beats_constant_guess}
         reports.append({"platform": name, "pairs": pairs, "families": families, "held_out": held_out, **against})

@@ -8,6 +8,8 @@ import logging
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
 from sqlite3 import Connection, Row
 from typing import Any, Literal, NamedTuple
 from zlib import crc32
@@ -163,8 +165,11 @@ def damage(connection: Connection, damaged: Sequence[Record]) -> DamagedError:
 
 
 def damaged_file(connection: Connection, what: str, damaged: Sequence[Record] = ()) -> DamagedError:
-    path = connection.execute("PRAGMA database_list").fetchone()[2]
-    mend = "reinstall Aristotle" if "mapdb" in path.replace("\\", "/").split("/")[-2:-1] else "run `aristotle repair`"
+    return damaged_path(Path(connection.execute("PRAGMA database_list").fetchone()[2]), what, damaged)
+
+
+def damaged_path(path: Path, what: str, damaged: Sequence[Record] = ()) -> DamagedError:
+    mend = "reinstall Aristotle" if path.parent == Path(str(files("aristotle.mapdb"))) else "run `aristotle repair`"
     return DamagedError(f"the database {path} is damaged ({what}); {mend}", damaged)
 
 

@@ -130,6 +130,10 @@ def pairs(connection: Connection, platform: int, recipe: Recipe, key: str | None
     except DamagedError as error:
         checksums.report(error)
         return []
+    return current_pairs(rows, recipe)
+
+
+def current_pairs(rows: list[Row], recipe: Recipe) -> list[Measured]:
     columns = Measured._fields[3:]
     return [
         Measured(row["key"], row["description"], tuple(row["stage"].split(",")), *(row[column] for column in columns))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from aristotle.database import format2, reading
 from aristotle.database.activity import is_collecting
+from aristotle.database.checksums import damaged_path, report
 from aristotle.database.connection import connect
 from aristotle.database.places import Place
 from aristotle.errors import AristotleError
@@ -28,6 +29,9 @@ def load_current(place: Place) -> StoredModel:
             raise OutdatedModelError(f"{place.model} does not say which measurements it came from")
     elif stored.provenance.data != _fingerprint(place) and not (place.is_collected_here and is_collecting()):
         raise OutdatedModelError(f"the measurements have changed since {place.model} was built")
+    elif count := stored.provenance.damaged_kernels:
+        name = place.platform.name
+        report(damaged_path(place.database, f"the model of {name} was built without the pairs of {count} kernels"))
     return stored
 
 

@@ -28,6 +28,7 @@ class OutdatedModelError(AristotleError):
 class Provenance(NamedTuple):
     data: str  # the fingerprint of the measurements that the model stands for
     beats_constant_guess: bool  # on held-out families
+    damaged_kernels: int = 0  # whose pairs it had to do without
 
 
 class StoredModel(NamedTuple):

@@ -12,8 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from aristotle.counts.streams import Streams
-from aristotle.database import reading
-from aristotle.database.checksums import snapshot
+from aristotle.database import checksums, reading
 from aristotle.database.connection import connect
 from aristotle.database.places import Place
 from aristotle.database.records import MAIN_RUN, REPEAT_RUN, Platform
@@ -37,6 +36,7 @@ class Table(NamedTuple):
     pairs: pd.DataFrame
     counted: Counted
     data: str = ""  # the fingerprint of what was read
+    damaged_kernels: int = 0
 
     def take(self, chosen: NDArray[np.bool_]) -> "Table":
         return Table(self.platform, self.pairs[chosen].reset_index(drop=True), self.counted.take(chosen))
@@ -65,24 +65,27 @@ def load_table(place: Place) -> Table:
 
 
 def read_table(connection: Connection, platform: Platform) -> Table:
-    with snapshot(connection):
+    with checksums.snapshot(connection):
         platform_id = reading.stored_platform(connection, platform.name).id
         data = reading.fingerprint(connection, platform_id, platform)
-        stored = reading.pairs(connection, platform_id, platform.recipe)
+        rows, damaged = checksums.read_all(connection, "pairs", platform_id)
+        if damaged:
+            checksums.report(checksums.damage(connection, damaged))
+    stored = reading.current_pairs(rows, platform.recipe)
     measured = [pair for pair in stored if pair.run == MAIN_RUN]
     again = {(pair.key, pair.stage): pair.speedup for pair in stored if pair.run == REPEAT_RUN}
     kernels = [list(pairs) for _, pairs in groupby(measured, key=lambda pair: pair.key)]
     tasks = [kernels[start : start + _KERNELS_PER_TASK] for start in range(0, len(kernels), _KERNELS_PER_TASK)]
     arguments = [(task, platform) for task in tasks]
     parts = in_processes(_count, arguments) if len(tasks) > 2 else list(starmap(_count, arguments))
-    pairs = pd.DataFrame([row for rows, _ in parts for row in rows])
+    pairs = pd.DataFrame([row for own, _ in parts for row in own])
     if len(pairs) < len(measured):
         message = "Left out %d pairs of %s that today's generator would stage differently."
         logging.getLogger("aristotle").warning(message, len(measured) - len(pairs), platform.name)
     if len(pairs) < reading.FEWEST_PAIRS:
         raise TooFewPairsError(platform.name, f"only {len(pairs)} pairs")
     pairs["repeat_speedup"] = [again.get(pair, np.nan) for pair in zip(pairs["key"], pairs["stage"], strict=True)]
-    return Table(platform, pairs, _joined([counted for _, own in parts for counted in own]), data)
+    return Table(platform, pairs, _joined([counted for _, own in parts for counted in own]), data, len(damaged))
 
 
 def _joined(parts: list[Counted]) -> Counted:

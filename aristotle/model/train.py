@@ -32,6 +32,7 @@ class Trained(NamedTuple):
     families: int
     constant_guess: Score  # on the same held-out families
     data: str
+    damaged_kernels: int
 
     @property
     def beats_constant_guess(self) -> bool:
@@ -40,7 +41,7 @@ class Trained(NamedTuple):
 
     @property
     def stored(self) -> StoredModel:
-        return StoredModel(self.model, Provenance(self.data, self.beats_constant_guess))
+        return StoredModel(self.model, Provenance(self.data, self.beats_constant_guess, self.damaged_kernels))
 
 
 def train(table: Table) -> Trained:
@@ -75,7 +76,8 @@ def _trained(table: Table) -> Trained:
     held_out = score(predicted, unseen.log_speedups, unseen.weights, answered)
     unknown = float(np.average(~answered, weights=unseen.weights))
     guess = score(guessed, unseen.log_speedups, unseen.weights)
-    return Trained(model, held_out, unknown, len(table.pairs), table.pairs["family"].nunique(), guess, table.data)
+    families = table.pairs["family"].nunique()
+    return Trained(model, held_out, unknown, len(table.pairs), families, guess, table.data, table.damaged_kernels)
 
 
 def _envelope(table: Table) -> Floats:

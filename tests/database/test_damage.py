@@ -75,6 +75,14 @@ def test_a_record_that_has_vanished_is_noticed_also_by_a_long_running_process(pa
         assert known.measured(KEY) == [] and KEY in caplog.text
 
 
+def test_a_model_that_was_built_around_damage_says_so_until_it_is_repaired(path, home):
+    tamper(path, f"UPDATE checksums SET crc32 = crc32 + 1 WHERE name = '{KEY}'")
+    for _ in range(2):
+        assert f"{path} is damaged" in predicted(home, 407, "--platform", OLD)[1]
+    succeeds(home, "repair")
+    assert "damaged" not in predicted(home, 407, "--platform", OLD)[1]
+
+
 def test_an_export_has_the_sound_pairs_and_names_the_others(path, home, tmp_path):
     flip_naive_time(path)
     status, out, err = command(home, "export", tmp_path / "x.aristotle")
