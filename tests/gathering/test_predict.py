@@ -23,6 +23,7 @@ from aristotle.prediction import probed
 from aristotle.prediction.platforms import choose_platform
 from aristotle.project.settings import Settings
 from aristotle.project.sources import sent_source
+from aristotle.rewriting.fixes import NoGainError
 from tests.gathering import invented
 from tests.gathering.support import kernel
 
@@ -36,7 +37,9 @@ def h100(monkeypatch):
     real = probed.read_figures
     monkeypatch.setattr(probed, "read_figures", lambda db, name, *rest: {} if name == "h100" else real(db, name, *rest))
     known = type(choose_platform("h100")[0])(choose_platform("h100")[0].place)
-    monkeypatch.setattr("aristotle.prediction.platforms.shipped", lambda: (known,))
+    monkeypatch.setattr(
+        "aristotle.prediction.platforms._shipped_in", lambda path: known if path.stem == "h100" else None
+    )
     return known
 
 
@@ -133,9 +136,15 @@ def test_contended_atomics_that_cannot_be_gathered_leave_no_verdict(measured):
     assert "only sums of integers" in hints(source, "LM001")[0].message
 
 
-def test_the_hint_has_a_quick_fix(h100):
+def test_the_hint_has_a_quick_fix(measured):
     checked = check(sent_source(HISTOGRAM, Settings(platforms=("h100",))))
-    assert _fix(hints(HISTOGRAM)[0], checked.cases[0]).title == "Gather h in 1,024 bytes of local memory"
+    assert _fix(hints(HISTOGRAM)[0], checked.cases[0]).title.startswith("Gather h in 1,024 bytes of local memory (")
+
+
+def test_there_is_no_quick_fix_without_a_predicted_gain(h100):
+    checked = check(sent_source(HISTOGRAM, Settings(platforms=("h100",))))
+    with pytest.raises(NoGainError, match="not measured on h100"):
+        _fix(hints(HISTOGRAM)[0], checked.cases[0])
 
 
 def test_the_model_recovers_a_device_that_follows_other_formulas(h100):
