@@ -6,8 +6,8 @@ The names in `__all__` are the public Python interface. The subpackages are inte
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from aristotle.advisor.prediction.answer import ArrayPrediction, Prediction
 from aristotle.errors import AristotleError, InputError
-from aristotle.prediction.answer import ArrayPrediction, Prediction
 
 __all__ = ["AristotleError", "ArrayPrediction", "InputError", "Prediction", "predict"]
 
@@ -38,7 +38,7 @@ def predict(
 
     Raises InputError, which names the field, for a bad request.
     """
-    from aristotle.prediction.request import answer_request
+    from aristotle.advisor.prediction.request import answer_request
 
     return answer_request(
         {

@@ -1,6 +1,6 @@
 import sys
 
-from aristotle.cli.main import main
+from aristotle.app.cli.main import main
 
 if __name__ == "__main__":
     sys.exit(main())

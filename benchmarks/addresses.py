@@ -22,17 +22,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from aristotle.device.verify.job import Job
+from aristotle.device.verify.preparing import make_job
+from aristotle.device.verify.values import Values
 from aristotle.errors import AristotleError
-from aristotle.kernel.evaluate import evaluate
-from aristotle.kernel.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr
-from aristotle.kernel.kernel import Kernel, Loop
-from aristotle.source.analysis import Analysis, analyses
-from aristotle.source.trace import Event, Leave, Region, Repeat, Touch
-from aristotle.source.unknowns import DATA
-from aristotle.syntax.parser import parse
-from aristotle.verify.job import Job
-from aristotle.verify.preparing import make_job
-from aristotle.verify.values import Values
+from aristotle.frontend.source.analysis import Analysis, analyses
+from aristotle.frontend.syntax.parser import parse
+from aristotle.ir.evaluate import evaluate
+from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr
+from aristotle.ir.kernel import Kernel, Loop
+from aristotle.ir.trace import Event, Leave, Region, Repeat, Touch
+from aristotle.ir.unknowns import DATA
 from benchmarks.grinding import as_source, grind, tiny
 from benchmarks.projects import PROJECTS, fresh_kernels, inputs
 

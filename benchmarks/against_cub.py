@@ -15,11 +15,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from aristotle.device.probing.registry import PROBES
+from aristotle.device.probing.session import stored_report
+from aristotle.device.probing.sum_family import Member, member_of
+from aristotle.device.probing.sum_source import in_language, sum_source, usage
 from aristotle.errors import AristotleError
-from aristotle.probing.registry import PROBES
-from aristotle.probing.session import stored_report
-from aristotle.probing.sum_family import Member, member_of
-from aristotle.probing.sum_source import in_language, sum_source, usage
 
 CUB, COPY = -1, -2
 UNIT_ITEMS = (0, 1024, 1536, 2048, 4096, 8192, 16384, 65536)

@@ -15,17 +15,17 @@ from time import perf_counter
 
 import numpy as np
 
-from aristotle.collect.scale import scale_for
-from aristotle.collect.spread import spread
-from aristotle.generate.buffers import buffers
-from aristotle.generate.opencl import kernel_source, preamble
-from aristotle.kernel.description import read_description
-from aristotle.measure.devices import Found, choose_device, find_devices
-from aristotle.measure.pool import Pool, worker_count
-from aristotle.measure.probes import measure_rates
-from aristotle.measure.trial import Job, Outcome
-from aristotle.plan.plan import NAIVE, Planner
-from aristotle.plan.recipe import Recipe
+from aristotle.codegen.generate.buffers import buffers
+from aristotle.codegen.generate.opencl import kernel_source, preamble
+from aristotle.device.collect.scale import scale_for
+from aristotle.device.collect.spread import spread
+from aristotle.device.measure.devices import Found, choose_device, find_devices
+from aristotle.device.measure.pool import Pool, worker_count
+from aristotle.device.measure.probes import measure_rates
+from aristotle.device.measure.trial import Job, Outcome
+from aristotle.ir.description import read_description
+from aristotle.transform.plan.plan import NAIVE, Planner
+from aristotle.transform.plan.recipe import Recipe
 
 # Kernel Tuner uploads every input for every pair, so keep them modest.
 ARRAY_BYTES = 2**26

@@ -11,14 +11,14 @@ from applications_oclgrind import complaints, touched
 from applications_suite import Case, all_cases
 from applications_variants import Variant, one_line, rewrites
 
+from aristotle.advisor.prediction.platforms import Known, choose_platform
+from aristotle.advisor.rewriting.rewrite import rewrite
+from aristotle.device.verify.backend import Backend
+from aristotle.device.verify.preparing import make_job
+from aristotle.device.verify.runner import Runner, open_backend
 from aristotle.errors import AristotleError
-from aristotle.prediction.platforms import Known, choose_platform
-from aristotle.rewriting.rewrite import rewrite
-from aristotle.source.analysis import Analysis
-from aristotle.source.unknowns import is_unknown
-from aristotle.verify.backend import Backend
-from aristotle.verify.preparing import make_job
-from aristotle.verify.runner import Runner, open_backend
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.ir.unknowns import is_unknown
 
 
 class Checked(NamedTuple):

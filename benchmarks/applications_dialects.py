@@ -12,11 +12,11 @@ from tempfile import TemporaryDirectory
 from applications_suite import Case, suite_cases
 from applications_variants import one_line, rewrites
 
+from aristotle.advisor.prediction.platforms import choose_platform
 from aristotle.children import usable_cores
+from aristotle.device.verify.preparing import make_job
+from aristotle.device.verify.runner import Runner, open_backend
 from aristotle.errors import AristotleError
-from aristotle.prediction.platforms import choose_platform
-from aristotle.verify.preparing import make_job
-from aristotle.verify.runner import Runner, open_backend
 
 _SAME = ("identical", "contracted")
 _HARMLESS = (*_SAME, "refused", "unstageable")

@@ -21,23 +21,23 @@ from applications_pool import Task, platform_for, run_tasks
 from applications_suite import Case, suite_cases
 from applications_variants import Variant, stage_name
 
-from aristotle.collect.scale import Scale, scale_for
-from aristotle.collect.spread import GROUPS, RUNTIME_SIZES, bounds_check, spread, thin
-from aristotle.database.connection import connect
-from aristotle.database.records import MAIN_RUN, Pair, Timing
-from aristotle.database.writing import Recorder
+from aristotle.advisor.prediction.judging import judge
+from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.prediction.predictor import planner_for
+from aristotle.advisor.prediction.recording import recordable
+from aristotle.advisor.rewriting.rewrite import rewrite
+from aristotle.codegen.generate.opencl import kernel_source, preamble
+from aristotle.device.collect.scale import Scale, scale_for
+from aristotle.device.collect.spread import GROUPS, RUNTIME_SIZES, bounds_check, spread, thin
+from aristotle.device.measure.devices import choose_device, find_devices
 from aristotle.errors import AristotleError
-from aristotle.generate.opencl import kernel_source, preamble
-from aristotle.kernel.description import read_description
-from aristotle.measure.devices import choose_device, find_devices
-from aristotle.plan.plan import NAIVE
-from aristotle.prediction.judging import judge
-from aristotle.prediction.platforms import Known
-from aristotle.prediction.predictor import planner_for
-from aristotle.project.settings import Launch
-from aristotle.rewriting.rewrite import rewrite
-from aristotle.source.analysis import Analysis
-from aristotle.verify.recording import recordable
+from aristotle.frontend.project.settings import Launch
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.ir.description import read_description
+from aristotle.store.connection import connect
+from aristotle.store.records import MAIN_RUN, Pair, Timing
+from aristotle.store.writing import Recorder
+from aristotle.transform.plan.plan import NAIVE
 
 _ARRAY_BYTES = 2**27
 _LONGEST_US = {"gpu": 4000, "cpu": 40000}

@@ -10,7 +10,7 @@ from applications_pool import COLUMNS, Task, platform_for, run_tasks
 from applications_suite import all_cases
 from applications_variants import rewrites
 
-from aristotle.measure.devices import choose_device, find_devices
+from aristotle.device.measure.devices import choose_device, find_devices
 
 _COLUMNS = ("device", "platform", "scale", "set", "family", "kernel", "launch", *COLUMNS)
 _FAULTS = ("different", "unrepeatable", "failed", "error")

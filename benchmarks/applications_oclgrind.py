@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from aristotle.verify.job import Job
+from aristotle.device.verify.job import Job
 
 Cuts = dict[str, tuple[int, int]]  # by buffer: the first element kept, and the one after the last
 

@@ -11,20 +11,20 @@ import pyopencl as cl
 from applications_suite import Case
 from applications_variants import Variant, one_line
 
+from aristotle.advisor.prediction.platforms import Known, choose_platform, known_platforms
 from aristotle.children import follow_parent
-from aristotle.database.records import Device
+from aristotle.device.measure.devices import Found, find_devices
+from aristotle.device.measure.pool import Pool
+from aristotle.device.measure.timing import CPU_PRECISION, GPU_PRECISION
+from aristotle.device.measure.trial import Outcome
+from aristotle.device.measure.worker import DONE, READY
+from aristotle.device.verify.opencl import OpenCL
+from aristotle.device.verify.preparing import make_job
+from aristotle.device.verify.runner import Runner
 from aristotle.errors import AristotleError
-from aristotle.measure.devices import Found, find_devices
-from aristotle.measure.pool import Pool
-from aristotle.measure.timing import CPU_PRECISION, GPU_PRECISION
-from aristotle.measure.trial import Outcome
-from aristotle.measure.worker import DONE, READY
-from aristotle.prediction.platforms import Known, choose_platform, known_platforms
-from aristotle.source.analysis import Analysis
-from aristotle.syntax.tree import Input
-from aristotle.verify.opencl import OpenCL
-from aristotle.verify.preparing import make_job
-from aristotle.verify.runner import Runner
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.ir.tree import Input
+from aristotle.store.records import Device
 
 _GPU_PRECISION = GPU_PRECISION._replace(cap_ns=1.5e7)
 _HANG_SECONDS = {"gpu": 10.0}
@@ -152,7 +152,7 @@ class _Trial:
 
 
 def _work(device_number: int, pipe: Connection) -> None:
-    """Speaks the protocol of aristotle.measure.worker, with batches of one."""
+    """Speaks the protocol of aristotle.device.measure.worker, with batches of one."""
     follow_parent()
     # NVIDIA's cache makes parallel builds queue for its lock.
     os.environ.setdefault("CUDA_CACHE_DISABLE", "1")

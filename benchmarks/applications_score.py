@@ -10,11 +10,11 @@ import numpy as np
 from applications_suite import Case, all_cases
 from applications_variants import rewritten, stage_name
 
-from aristotle.model.scores import THRESHOLD, quantile, score, verdict
-from aristotle.prediction.answer import Prediction
-from aristotle.prediction.judging import judge
-from aristotle.prediction.platforms import Known, choose_platform
-from aristotle.prediction.predictor import Option
+from aristotle.advisor.prediction.answer import Prediction
+from aristotle.advisor.prediction.judging import judge
+from aristotle.advisor.prediction.platforms import Known, choose_platform
+from aristotle.advisor.prediction.predictor import Option
+from aristotle.costmodel.model.scores import THRESHOLD, quantile, score, verdict
 
 _CLEAR_GAIN = 1.2
 

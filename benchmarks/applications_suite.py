@@ -6,9 +6,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from aristotle.project.settings import Launch, Settings
-from aristotle.project.sources import read_source
-from aristotle.source.analysis import Analysis, chosen_kernels
+from aristotle.frontend.project.settings import Launch, Settings
+from aristotle.frontend.project.sources import read_source
+from aristotle.frontend.source.analysis import Analysis, chosen_kernels
 
 FOLDER = Path(__file__).resolve().parents[1] / "kernels" / "applications"
 MANIFEST = tomllib.loads((FOLDER / "manifest.toml").read_text(encoding="utf-8"))

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from hashlib import sha256
 from typing import NamedTuple
 
+from aristotle.advisor.prediction.judging import judge
+from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.rewriting.rewrite import rewrite
 from aristotle.errors import AristotleError
-from aristotle.prediction.judging import judge
-from aristotle.prediction.platforms import Known
-from aristotle.rewriting.rewrite import rewrite
-from aristotle.source.analysis import Analysis
+from aristotle.frontend.source.analysis import Analysis
 
 _CHECKS = re.compile(r'.*_was_rewritten_for_.*\n|\r?\n#if .*\n#error ".* was rewritten for .*\n#endif')
 

@@ -30,14 +30,14 @@ from tempfile import TemporaryDirectory
 from time import monotonic, sleep
 from urllib.request import ProxyHandler, Request, build_opener
 
-from aristotle.cli.main import main as aristotle
-from aristotle.database import reading
-from aristotle.database.checksums import seal_all
-from aristotle.database.connection import connect, refuse_damaged
-from aristotle.database.schema import TABLES
-from aristotle.kernel.describe import describe
-from aristotle.model.storage import Provenance, load_model, save_model
-from aristotle.prediction import platforms
+from aristotle.advisor.prediction import platforms
+from aristotle.app.cli.main import main as aristotle
+from aristotle.costmodel.model.storage import Provenance, load_model, save_model
+from aristotle.ir.describe import describe
+from aristotle.store import reading
+from aristotle.store.checksums import seal_all
+from aristotle.store.connection import connect, refuse_damaged
+from aristotle.store.schema import TABLES
 
 # With a real collection's first 91 pairs, in format 2, so that the first write also migrates it.
 OLD_HOME = Path(__file__).parents[1] / "tests" / "released" / "6d194a4" / "home"
@@ -47,7 +47,7 @@ _WRITE_SECONDS = 0.004
 _LONGEST_SECONDS = 900
 # Forked from a process that has done the imports, so that the kills fall on the work and not on start-up.
 _CHILDREN = get_context("forkserver")
-_CHILDREN.set_forkserver_preload(["aristotle.cli.exchanging", "aristotle.cli.learning"])
+_CHILDREN.set_forkserver_preload(["aristotle.app.cli.exchanging", "aristotle.app.cli.learning"])
 
 
 def command(home: Path, *arguments: object) -> tuple[int, str, str]:

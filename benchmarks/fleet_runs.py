@@ -21,11 +21,11 @@ from typing import Any
 
 COLLECT = """
 import sys
-from aristotle.collect.collection import Effort, collect
-from aristotle.measure.devices import choose_device
+from aristotle.device.collect.collection import Effort, collect
+from aristotle.device.measure.devices import choose_device
 effort = Effort(3600, int(sys.argv[1]))
 if sys.argv[2:]:
-    from aristotle.fleet.client import collect_on_fleet
+    from aristotle.device.fleet.client import collect_on_fleet
     collect_on_fleet(sys.argv[2], "cpu", effort, 0)
 else:
     collect(choose_device("cpu"), effort, 0)

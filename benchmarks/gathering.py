@@ -25,20 +25,20 @@ from pathlib import Path
 import numpy as np
 from gathering_suite import TYPICAL, Case, cases
 
-from aristotle.database.connection import connect
-from aristotle.database.places import user_database
-from aristotle.database.probes import read_probes
-from aristotle.database.reading import stored_platforms
-from aristotle.database.records import Device, Platform, Rates
-from aristotle.gathering.fitting import Model
-from aristotle.gathering.stored import pairs_from
-from aristotle.gathering.survey import Survey
-from aristotle.model.scores import score
-from aristotle.plan.recipe import Recipe
-from aristotle.prediction.atomics import forecast_gathering
-from aristotle.prediction.platforms import choose_platform
-from aristotle.rewriting.checking import checked
-from aristotle.rewriting.gathering import gather
+from aristotle.advisor.prediction.atomics import forecast_gathering
+from aristotle.advisor.prediction.platforms import choose_platform
+from aristotle.codegen.rewriting.checking import checked
+from aristotle.codegen.rewriting.gathering import gather
+from aristotle.costmodel.gathering.fitting import Model
+from aristotle.costmodel.gathering.stored import pairs_from
+from aristotle.costmodel.gathering.survey import Survey
+from aristotle.costmodel.model.scores import score
+from aristotle.store.connection import connect
+from aristotle.store.places import user_database
+from aristotle.store.probes import read_probes
+from aristotle.store.reading import stored_platforms
+from aristotle.store.records import Device, Platform, Rates
+from aristotle.transform.plan.recipe import Recipe
 
 _SUFFIXES = {"opencl": ".cl", "cuda": ".cu"}
 _COLUMNS = ("kernel", "launch", "data", "status", "direct_us", "gathered_us")
@@ -72,7 +72,7 @@ def main() -> int:
 
 
 def probe(options: Namespace) -> None:
-    from aristotle.measure.devices import choose_device, find_devices
+    from aristotle.device.measure.devices import choose_device, find_devices
 
     number = choose_device(options.device)
     device = find_devices()[number].device
@@ -97,7 +97,7 @@ def _stored(device: Device) -> dict | None:
 
 
 def measure(options: Namespace, language: str) -> None:
-    from aristotle.verify.runner import open_backend
+    from aristotle.device.verify.runner import open_backend
 
     backend = open_backend(language, options.device if language == "opencl" else None)
     chosen = list(cases("cpu" if backend.device.kind == "cpu" else "gpu", _SUFFIXES[language]))
@@ -113,8 +113,8 @@ def measure(options: Namespace, language: str) -> None:
 
 
 def _measured(case: Case, backend):
-    from aristotle.verify.preparing import make_job
-    from aristotle.verify.runner import Runner
+    from aristotle.device.verify.preparing import make_job
+    from aristotle.device.verify.runner import Runner
 
     survey = Survey(case.analysis())
     kinds = list(survey.kinds_of_data(survey.windows))

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aristotle.project.settings import Launch, Settings
-from aristotle.project.sources import read_source
-from aristotle.source.analysis import Analysis, chosen_kernels
+from aristotle.frontend.project.settings import Launch, Settings
+from aristotle.frontend.project.sources import read_source
+from aristotle.frontend.source.analysis import Analysis, chosen_kernels
 
 FOLDER = Path(__file__).with_name("gathering_kernels")
 # Data between the ends. It is not scored, but should fall inside the interval.

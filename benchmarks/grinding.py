@@ -8,13 +8,13 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from aristotle.device.verify.job import Job
+from aristotle.device.verify.opencl import whole_text
 from aristotle.errors import AristotleError
-from aristotle.project.settings import Launch, Settings
-from aristotle.project.sources import Source
-from aristotle.source.analysis import Analysis
-from aristotle.syntax.tree import Input
-from aristotle.verify.job import Job
-from aristotle.verify.opencl import whole_text
+from aristotle.frontend.project.settings import Launch, Settings
+from aristotle.frontend.project.sources import Source
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.ir.tree import Input
 
 MOST_BYTES = 2**22
 SECONDS = 30

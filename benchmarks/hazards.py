@@ -19,16 +19,16 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
+from aristotle.advisor.lint.check import check
+from aristotle.device.verify.job import Job
+from aristotle.device.verify.preparing import make_job
 from aristotle.errors import AristotleError
-from aristotle.lint.check import check
-from aristotle.project.settings import Settings
-from aristotle.source.analysis import Analysis, analyses
-from aristotle.source.trace import Barrier
-from aristotle.syntax.parser import parse
-from aristotle.syntax.raw_strings import unwrapped
-from aristotle.syntax.tree import Input, Span
-from aristotle.verify.job import Job
-from aristotle.verify.preparing import make_job
+from aristotle.frontend.project.settings import Settings
+from aristotle.frontend.source.analysis import Analysis, analyses
+from aristotle.frontend.syntax.parser import parse
+from aristotle.frontend.syntax.raw_strings import unwrapped
+from aristotle.ir.trace import Barrier
+from aristotle.ir.tree import Input, Span
 from benchmarks.grinding import SECONDS, as_source, grind, tiny
 from benchmarks.projects import PROJECTS, inputs, read
 

@@ -35,17 +35,17 @@ COMMANDS = {
 }
 # Between them these use every dependency.
 TESTS = (
-    "tests/cli/test_commands.py::test_the_readme_shows_the_real_output",
-    "tests/cli/test_linting.py",
-    "tests/exchange/test_sheets.py::test_our_pairs_and_samples_come_back_exactly",
-    "tests/fleet/test_cluster.py::test_like_devices_share_a_platform_and_another_is_collected_beside_it",
-    "tests/lsp/test_server.py::test_a_quick_fix_gives_the_text_that_rewrite_does",
-    "tests/model/test_model.py::test_exported_trees_predict_what_scikit_learn_does",
-    "tests/model/test_model.py::test_a_saved_model_forecasts_the_same",
+    "tests/app/cli/test_commands.py::test_the_readme_shows_the_real_output",
+    "tests/app/cli/test_linting.py",
+    "tests/tools/exchange/test_sheets.py::test_our_pairs_and_samples_come_back_exactly",
+    "tests/device/fleet/test_cluster.py::test_like_devices_share_a_platform_and_another_is_collected_beside_it",
+    "tests/app/lsp/test_server.py::test_a_quick_fix_gives_the_text_that_rewrite_does",
+    "tests/costmodel/model/test_model.py::test_exported_trees_predict_what_scikit_learn_does",
+    "tests/costmodel/model/test_model.py::test_a_saved_model_forecasts_the_same",
     "tests/project",
-    "tests/server/test_routes.py",
-    "tests/server/test_service.py::test_it_listens_on_loopback_and_keeps_its_port_to_itself",
-    "tests/server/test_service.py::test_bodies_are_limited_however_they_come",
+    "tests/app/server/test_routes.py",
+    "tests/app/server/test_service.py::test_it_listens_on_loopback_and_keeps_its_port_to_itself",
+    "tests/app/server/test_service.py::test_bodies_are_limited_however_they_come",
     "tests/test_outputs.py",
     "tests/test_watchdog.py",
 )

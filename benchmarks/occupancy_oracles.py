@@ -14,15 +14,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from aristotle.advisor.prediction.platforms import choose_platform
+from aristotle.advisor.rewriting.rewrite import rewrite
+from aristotle.costmodel.occupancy.architectures import Architecture, architectures
+from aristotle.costmodel.occupancy.limits import Usage, occupancy, waves_per_simd
 from aristotle.errors import AristotleError
-from aristotle.occupancy.amd_compiler import Resources, kernel_resources, llc, read_resources
-from aristotle.occupancy.architectures import Architecture, architectures
-from aristotle.occupancy.limits import Usage, occupancy, waves_per_simd
-from aristotle.prediction.platforms import choose_platform
-from aristotle.project.settings import Settings
-from aristotle.project.sources import read_source
-from aristotle.rewriting.rewrite import rewrite
-from aristotle.source.analysis import chosen_kernels
+from aristotle.frontend.project.settings import Settings
+from aristotle.frontend.project.sources import read_source
+from aristotle.frontend.source.analysis import chosen_kernels
+from aristotle.tools.occupancy.amd_compiler import Resources, kernel_resources, llc, read_resources
 
 HERE = Path(__file__).parent
 FACTORS = {"waves": 1, "registers": 2, "local_bytes": 4, "groups": 8, "barriers": 16}

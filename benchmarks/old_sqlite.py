@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[1]
 STUBS = "int sqlite3_deserialize() { return 1; } void *sqlite3_serialize() { return 0; }"
 COMMANDS = (
     "aristotle predict kernels/applications/gemv.cl --arg rows=65536 --arg cols=1024",
-    "pytest -q tests/database tests/exchange/test_archive.py",
+    "pytest -q tests/store tests/tools/exchange/test_archive.py",
 )
 
 

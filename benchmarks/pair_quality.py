@@ -3,10 +3,10 @@
 python benchmarks/pair_quality.py
 """
 
-from aristotle.measure.bench import Bench
-from aristotle.measure.devices import choose_device, find_devices
-from aristotle.measure.trial import Job, Trial
-from aristotle.plan.recipe import Recipe
+from aristotle.device.measure.bench import Bench
+from aristotle.device.measure.devices import choose_device, find_devices
+from aristotle.device.measure.trial import Job, Trial
+from aristotle.transform.plan.recipe import Recipe
 
 CLAMPED = {
     "index": "clamp(y + i, 0, n - 1)*n + clamp(x + j, 0, n - 1)",

@@ -9,11 +9,11 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from aristotle.cli.output import percent, print_table
-from aristotle.exchange.table import catalogue_table, class_counts
-from aristotle.exchange.transfer import import_file
-from aristotle.prediction.outside import tile_bytes
-from aristotle.prediction.platforms import choose_platform
+from aristotle.advisor.prediction.outside import tile_bytes
+from aristotle.advisor.prediction.platforms import choose_platform
+from aristotle.app.cli.output import percent, print_table
+from aristotle.tools.exchange.table import catalogue_table, class_counts
+from aristotle.tools.exchange.transfer import import_file
 
 # Gain, loss, similar and varied, as Fang, Sips and Varbanescu count them.
 AUTHORS = {

@@ -20,9 +20,9 @@ from typing import Any
 import numpy as np
 
 import aristotle
-from aristotle.collect.scale import Scale
-from aristotle.collect.spread import spread
-from aristotle.kernel.catalogue import CATALOGUE
+from aristotle.device.collect.scale import Scale
+from aristotle.device.collect.spread import spread
+from aristotle.ir.catalogue import CATALOGUE
 
 COMMAND = [sys.executable, "-m", "aristotle"]
 GPU_SCALE = Scale(2**32, 2**32, 2**26, 2**29, 1024, True)

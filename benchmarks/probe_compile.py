@@ -11,8 +11,8 @@ from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from aristotle.probing.sum_family import Member
-from aristotle.probing.sum_source import sum_source
+from aristotle.device.probing.sum_family import Member
+from aristotle.device.probing.sum_source import sum_source
 
 # What NVIDIA's OpenCL compiler has built in.
 _NVIDIA_BUILT_INS = """

@@ -1,6 +1,6 @@
 """Every figure of the probes that needs a GPU, in one unattended run. Each part goes on if another fails.
 
-OUT/gpu and OUT/cpu are data folders, for `python -m aristotle.probing.ship`.
+OUT/gpu and OUT/cpu are data folders, for `python -m aristotle.device.probing.ship`.
 """
 
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
 
-from aristotle.probing.session import platforms_in
+from aristotle.device.probing.session import platforms_in
 
 
 def part(title: str, arguments: list[str], home: Path, log: Path, seconds: int) -> None:

@@ -16,18 +16,18 @@ from typing import Any
 
 from applications_suite import MANIFEST, suite_cases
 
+from aristotle.advisor.prediction.platforms import choose_platform
+from aristotle.advisor.prediction.recording import platform_of
+from aristotle.advisor.rewriting.rewrite import rewrite
+from aristotle.device.verify.child import Child
+from aristotle.device.verify.preparing import make_job
 from aristotle.errors import AristotleError
-from aristotle.prediction.platforms import choose_platform
-from aristotle.profiling.measuring import Subject, record
-from aristotle.profiling.recording import save
-from aristotle.profiling.summary import MOST_OVERHEAD, as_json, summarise
-from aristotle.project.settings import Launch, Settings
-from aristotle.project.sources import read_source
-from aristotle.rewriting.rewrite import rewrite
-from aristotle.source.analysis import Analysis, chosen_kernels
-from aristotle.verify.child import Child
-from aristotle.verify.preparing import make_job
-from aristotle.verify.recording import platform_of
+from aristotle.frontend.project.settings import Launch, Settings
+from aristotle.frontend.project.sources import read_source
+from aristotle.frontend.source.analysis import Analysis, chosen_kernels
+from aristotle.tools.profiling.measuring import Subject, record
+from aristotle.tools.profiling.recording import save
+from aristotle.tools.profiling.summary import MOST_OVERHEAD, as_json, summarise
 
 KERNEL = Path(__file__).with_name("profile_kernel.cl")
 LATENCY, ARITHMETIC, STREAM = range(3)

@@ -9,18 +9,18 @@ from unittest.mock import patch
 
 from applications_suite import suite_cases
 
+from aristotle.advisor.prediction.platforms import choose_platform
+from aristotle.advisor.rewriting.rewrite import rewrite
+from aristotle.costmodel.occupancy.architectures import architecture
+from aristotle.costmodel.occupancy.limits import Usage, occupancy
+from aristotle.costmodel.occupancy.ptxas import Report
+from aristotle.device.verify.job import Program
+from aristotle.device.verify.preparing import make_job
 from aristotle.errors import AristotleError
-from aristotle.occupancy import nvidia_compiler
-from aristotle.occupancy.architectures import architecture
-from aristotle.occupancy.limits import Usage, occupancy
-from aristotle.occupancy.ptxas import Report
-from aristotle.prediction.platforms import choose_platform
-from aristotle.profiling.builds import with_same_occupancy
-from aristotle.profiling.clocks import probe_definitions
-from aristotle.profiling.instrumenting import instrumented, with_definitions
-from aristotle.rewriting.rewrite import rewrite
-from aristotle.verify.job import Program
-from aristotle.verify.preparing import make_job
+from aristotle.tools.occupancy import nvidia_compiler
+from aristotle.tools.profiling.builds import with_same_occupancy
+from aristotle.tools.profiling.clocks import probe_definitions
+from aristotle.tools.profiling.instrumenting import instrumented, with_definitions
 
 ARCH = architecture("sm_90")
 

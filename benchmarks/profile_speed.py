@@ -18,8 +18,8 @@ UNITS, FITTING = 132, 32
 def write_recording(path: Path, groups: int, names: tuple[str, ...]) -> None:
     import numpy as np
 
-    from aristotle.occupancy.limits import Usage
-    from aristotle.profiling.recording import Recording, Run, Variant, save
+    from aristotle.costmodel.occupancy.limits import Usage
+    from aristotle.tools.profiling.recording import Recording, Run, Variant, save
 
     random, slots = np.random.default_rng(0), UNITS * FITTING
 

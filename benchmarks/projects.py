@@ -22,9 +22,9 @@ from statistics import median
 from time import perf_counter
 
 from aristotle.errors import InputError
-from aristotle.syntax.parser import parse
-from aristotle.syntax.soundness import first_problem
-from aristotle.syntax.tree import Entry, Input, Language, Unit
+from aristotle.frontend.syntax.parser import parse
+from aristotle.frontend.syntax.soundness import first_problem
+from aristotle.ir.tree import Entry, Input, Language, Unit
 
 # What Rodinia's host programs and makefiles pass, by the folder that they run in.
 RODINIA_DEFINES = {

@@ -15,18 +15,18 @@ from time import perf_counter
 import numpy as np
 from projects import PROJECTS, fresh_kernels, inputs
 
+from aristotle.advisor.lint.check import findings
+from aristotle.advisor.lint.rule import Case
+from aristotle.advisor.lint.rules import RULES
+from aristotle.advisor.prediction.platforms import choose_platform
+from aristotle.frontend.project.settings import Launch, Settings
+from aristotle.frontend.project.sources import Source
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.frontend.source.expressions import UnreadableError
+from aristotle.frontend.syntax.parser import parse
+from aristotle.frontend.syntax.soundness import first_problem
 from aristotle.garbage import collect_rarely
-from aristotle.lint.check import findings
-from aristotle.lint.rule import Case
-from aristotle.lint.rules import RULES
-from aristotle.prediction.platforms import choose_platform
-from aristotle.project.settings import Launch, Settings
-from aristotle.project.sources import Source
-from aristotle.source.analysis import Analysis
-from aristotle.source.expressions import UnreadableError
-from aristotle.syntax.parser import parse
-from aristotle.syntax.soundness import first_problem
-from aristotle.syntax.tree import Input
+from aristotle.ir.tree import Input
 
 
 def causes_of_unknowns(case: Case) -> set[str]:

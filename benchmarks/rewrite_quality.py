@@ -22,10 +22,10 @@ from applications_pool import COLUMNS, Row, Task, platform_for, run_tasks
 from applications_suite import Case, suite_cases
 from applications_variants import Variant, rewrites
 
+from aristotle.advisor.prediction.platforms import Known
+from aristotle.device.measure.devices import choose_device, find_devices
 from aristotle.errors import AristotleError
-from aristotle.measure.devices import choose_device, find_devices
-from aristotle.prediction.platforms import Known
-from aristotle.source.analysis import Analysis
+from aristotle.frontend.source.analysis import Analysis
 
 TUNED = Path(__file__).with_name("rewrite_quality_kernels")
 _NEAR = 1.05

@@ -11,14 +11,14 @@ import sys
 import numpy as np
 
 import aristotle
-from aristotle.database.connection import connect
-from aristotle.database.reading import pairs, stored_kernel
-from aristotle.generate.opencl import kernel_source, preamble
-from aristotle.kernel.catalogue import CATALOGUE
-from aristotle.kernel.describe import describe
-from aristotle.kernel.description import read_description
-from aristotle.plan.plan import NAIVE
-from aristotle.prediction.platforms import choose_platform
+from aristotle.advisor.prediction.platforms import choose_platform
+from aristotle.codegen.generate.opencl import kernel_source, preamble
+from aristotle.ir.catalogue import CATALOGUE
+from aristotle.ir.describe import describe
+from aristotle.ir.description import read_description
+from aristotle.store.connection import connect
+from aristotle.store.reading import pairs, stored_kernel
+from aristotle.transform.plan.plan import NAIVE
 
 
 def difference(kernel):

@@ -23,13 +23,13 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from time import monotonic
 
-from aristotle.database import reading
-from aristotle.database.checksums import seal_all
-from aristotle.database.connection import connect
-from aristotle.database.writing import packed_kernel
-from aristotle.kernel.description import read_description
-from aristotle.model.storage import Provenance, load_model, save_model
-from aristotle.prediction.platforms import choose_platform
+from aristotle.advisor.prediction.platforms import choose_platform
+from aristotle.costmodel.model.storage import Provenance, load_model, save_model
+from aristotle.ir.description import read_description
+from aristotle.store import reading
+from aristotle.store.checksums import seal_all
+from aristotle.store.connection import connect
+from aristotle.store.writing import packed_kernel
 
 TIMES = 10
 _PREDICTIONS = 7

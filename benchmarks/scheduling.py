@@ -17,11 +17,11 @@ from typing import NamedTuple
 
 from scheduling_kernels import SETS, Subject, subjects
 
-from aristotle.occupancy.amd_compiler import check_assembly, kernel_ir
-from aristotle.occupancy.amd_tools import CompileError
-from aristotle.occupancy.architectures import architecture
-from aristotle.scheduling.kernel import RIVALS, Options, Outcome, schedule
-from aristotle.scheduling.report import open_regions, verdict
+from aristotle.costmodel.occupancy.architectures import architecture
+from aristotle.tools.amd_scheduler.kernel import RIVALS, Options, Outcome, schedule
+from aristotle.tools.amd_scheduler.report import open_regions, verdict
+from aristotle.tools.occupancy.amd_compiler import check_assembly, kernel_ir
+from aristotle.tools.occupancy.amd_tools import CompileError
 
 COLUMNS = ("Kernels", "Could gain", "Gain occupancy", "Shorter", "By 5% or more", "Worse", "Regions", "Proved")
 

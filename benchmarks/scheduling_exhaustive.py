@@ -12,15 +12,15 @@ from functools import cache
 from math import inf
 from random import Random
 
-from aristotle.occupancy.architectures import architecture
-from aristotle.scheduling.bounds import heads, least_pressure, relaxed_length, tails
-from aristotle.scheduling.checking import faults
-from aristotle.scheduling.first_pass import fitting_order, leanest
-from aristotle.scheduling.graph import Graph, Order, counts, pressure
-from aristotle.scheduling.mir import read_function
-from aristotle.scheduling.regions import regions
-from aristotle.scheduling.reordering import reordered
-from aristotle.scheduling.second_pass import Shortest, search, shortest
+from aristotle.costmodel.occupancy.architectures import architecture
+from aristotle.tools.amd_scheduler.bounds import heads, least_pressure, relaxed_length, tails
+from aristotle.tools.amd_scheduler.checking import faults
+from aristotle.tools.amd_scheduler.first_pass import fitting_order, leanest
+from aristotle.tools.amd_scheduler.graph import Graph, Order, counts, pressure
+from aristotle.tools.amd_scheduler.mir import read_function
+from aristotle.tools.amd_scheduler.regions import regions
+from aristotle.tools.amd_scheduler.reordering import reordered
+from aristotle.tools.amd_scheduler.second_pass import Shortest, search, shortest
 
 CLASSES = ["vgpr_32"] * 8 + ["vreg_64"] * 3 + ["sreg_32"] * 4 + ["sreg_64"]
 _SPACES = (", addrspace 1", ", addrspace 1", ", addrspace 3", ", addrspace 3", "")

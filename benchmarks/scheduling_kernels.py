@@ -9,11 +9,11 @@ from typing import NamedTuple
 from applications_suite import Case, suite_cases
 from projects import fresh_kernels, inputs
 
+from aristotle.advisor.prediction.platforms import choose_platform
+from aristotle.advisor.rewriting.rewrite import rewrite
 from aristotle.errors import AristotleError
-from aristotle.prediction.platforms import choose_platform
-from aristotle.rewriting.rewrite import rewrite
-from aristotle.syntax.parser import parse
-from aristotle.syntax.tree import Input
+from aristotle.frontend.syntax.parser import parse
+from aristotle.ir.tree import Input
 
 PROJECTS = ("polybench", "rodinia", "clblast", "darktable")
 SETS = ("applications", "staged", *PROJECTS)

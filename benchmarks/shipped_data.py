@@ -5,14 +5,14 @@ python benchmarks/shipped_data.py
 
 from collections import Counter
 
-from aristotle.database import reading
-from aristotle.database.connection import connect
-from aristotle.database.places import Place, shipped_places
-from aristotle.database.records import MAIN_RUN
-from aristotle.kernel.catalogue import CATALOGUE
-from aristotle.kernel.description import read_description
-from aristotle.kernel.identity import family
-from aristotle.model.scores import verdict
+from aristotle.costmodel.model.scores import verdict
+from aristotle.ir.catalogue import CATALOGUE
+from aristotle.ir.description import read_description
+from aristotle.ir.identity import family
+from aristotle.store import reading
+from aristotle.store.connection import connect
+from aristotle.store.places import Place, shipped_places
+from aristotle.store.records import MAIN_RUN
 
 # A kernel counts as inside the catalogue if all its arrays have a catalogue MAP's structure, at any radius or type.
 CATALOGUED = {shape for number in CATALOGUE for shape in family(read_description({"maps": [number]}).kernel).split()}

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from aristotle.cli.main import main
+from aristotle.app.cli.main import main
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -31,21 +31,21 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def cpu_number():
     """Fails, and does not skip, where PoCL is missing."""
-    from aristotle.measure.devices import choose_device
+    from aristotle.device.measure.devices import choose_device
 
     return choose_device("cpu")
 
 
 @pytest.fixture(scope="session")
 def cpu(cpu_number):
-    from aristotle.measure.devices import find_devices
+    from aristotle.device.measure.devices import find_devices
 
     return find_devices()[cpu_number]
 
 
 @pytest.fixture(scope="session")
 def bench(cpu):
-    from aristotle.measure.bench import Bench
+    from aristotle.device.measure.bench import Bench
 
     return Bench(cpu)
 

@@ -2,9 +2,9 @@
 
 from hypothesis import strategies as st
 
-from aristotle.kernel.description import read_description
-from aristotle.plan.plan import Planner
-from aristotle.plan.recipe import Recipe
+from aristotle.ir.description import read_description
+from aristotle.transform.plan.plan import Planner
+from aristotle.transform.plan.recipe import Recipe
 
 GPU_LOCAL_BYTES = 48 * 1024
 TYPES = ["float", "float", "double", "int", "uchar", "short", "long", "float2", "float4", "uchar4", "char16"]

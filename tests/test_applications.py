@@ -2,16 +2,16 @@
 
 import csv
 import sys
-from pathlib import Path
 from random import Random
 
 import pytest
 
-from aristotle.prediction.platforms import choose_platform
-from aristotle.verify.opencl import OpenCL
-from aristotle.verify.preparing import make_job
+from aristotle.advisor.prediction.platforms import choose_platform
+from aristotle.device.verify.opencl import OpenCL
+from aristotle.device.verify.preparing import make_job
+from tests import ROOT
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "benchmarks"))
+sys.path.append(str(ROOT / "benchmarks"))
 
 from applications import parser
 from applications_check import faults_in

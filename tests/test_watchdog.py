@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from aristotle.occupancy import amd_tools
+from aristotle.tools.occupancy import amd_tools
 from aristotle.watchdog import Overrun, run_capped
 
 WORK_AND_WAIT = """

@@ -1,0 +1,1 @@
+"""Predictions, rewrites and hints."""

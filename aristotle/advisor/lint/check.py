@@ -1,0 +1,95 @@
+"""Running the rules on each kernel of a file."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from aristotle.advisor.lint.hint import Hint, Hover
+from aristotle.advisor.lint.hover import hovers
+from aristotle.advisor.lint.remembering import Findings, remembered
+from aristotle.advisor.lint.rule import RELATED, Case, Finding, Rule
+from aristotle.advisor.lint.rules import RULES
+from aristotle.advisor.lint.rules.cannot_analyse import CODE as CANNOT_ANALYSE
+from aristotle.advisor.prediction.platforms import choose_platform, is_configured
+from aristotle.errors import InputError
+from aristotle.frontend.project.languages import holds_kernels
+from aristotle.frontend.project.places import place_of
+from aristotle.frontend.project.settings import Settings
+from aristotle.frontend.project.sources import Source
+from aristotle.frontend.source.analysis import analyses
+from aristotle.frontend.source.expressions import UnreadableError
+from aristotle.frontend.syntax.parser import parse
+from aristotle.frontend.syntax.soundness import first_problem
+
+
+class Checked(NamedTuple):
+    hints: list[Hint]
+    cases: list[Case]
+    unparsed: frozenset[str]  # kernels that do not compile as they stand
+
+    def hovers(self) -> list[Hover]:
+        return [hover for case in self.cases if case.analysis.name not in self.unparsed for hover in hovers(case)]
+
+
+def check(source: Source) -> Checked:
+    """Raises InputError if the file cannot be parsed at all."""
+    settings = source.settings
+    rules = [rule for rule in RULES.values() if _is_selected(rule.code, settings)]
+    platforms = tuple(dict.fromkeys(choose_platform(name)[0] for name in settings.platforms or (None,)))
+    unit = parse(source.input)
+    cases = [
+        Case(analysis, platforms, bool(settings.platforms) or is_configured()) for analysis in analyses(source, unit)
+    ]
+    hints = [_hint(source, case.analysis.name, *found) for case in cases for found in findings(case, rules)]
+    if not unit.kernels and unit.problems and holds_kernels(source.input.text):
+        message, span = unit.problems[0]
+        hints.append(
+            _hint(source, None, CANNOT_ANALYSE, Finding(span, "warning", f"No kernel can be read: {message}."))
+        )
+    unparsed = frozenset(case.analysis.name for case in cases if first_problem(case.analysis.entry, unit))
+    return Checked([hint for hint in hints if _is_selected(hint.code, settings)], cases, unparsed)
+
+
+def findings(case: Case, rules: list[Rule]) -> Findings:
+    try:
+        return remembered(case, [rule.code for rule in rules], lambda: list(_findings(case, rules)))
+    except UnreadableError as error:
+        return [(CANNOT_ANALYSE, _refusal(case, error))]
+
+
+def _is_selected(code: str, settings: Settings) -> bool:
+    return (settings.select is None or code.startswith(settings.select)) and not code.startswith(settings.ignore)
+
+
+def _findings(case: Case, rules: list[Rule]) -> Iterator[tuple[str, Finding]]:
+    case.analysis.trace  # noqa: B018 (an unreadable kernel raises here, and its refusal is not remembered)
+    refusal = None
+    for rule in rules:
+        try:
+            yield from ((rule.code, finding) for finding in rule.check(case))
+        except (UnreadableError, InputError) as error:
+            # A kernel that the predictor refuses can still be checked for hazards.
+            refusal = error if isinstance(error, UnreadableError) else UnreadableError(f"its {error}")
+    if refusal:
+        yield CANNOT_ANALYSE, _refusal(case, refusal)
+
+
+def _refusal(case: Case, error: UnreadableError) -> Finding:
+    analysis = case.analysis
+    own = analysis.entry.function.name_span
+    is_here = error.span is not None and error.span.path == own.path
+    where = f"{RELATED}: " if error.span and not is_here else ""
+    message = f"{analysis.name} cannot be analysed: {where}{analysis.explain(error)}."
+    return Finding(
+        error.span if error.span and is_here else own,
+        "warning" if error.is_parse_error else "information",
+        message,
+        error.span,
+    )
+
+
+def _hint(source: Source, kernel: str | None, code: str, finding: Finding) -> Hint:
+    message, related = finding.message.strip(), finding.related
+    if related:
+        file = f" of {related.path or source.name}" * (related.path != finding.span.path)
+        message = message.replace(RELATED, f"line {related.line}{file}")
+    return Hint(place_of(source, finding.span), code, finding.severity, kernel, message)

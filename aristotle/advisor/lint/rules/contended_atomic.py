@@ -1,0 +1,61 @@
+"""Many updates of a group go to the same addresses by global atomics; gather them in local memory first.
+
+It fires if gathering is predicted to gain for any data from uniform to one hot bin, and is a warning if it surely
+gains for all of them. On a GPU whose gathering `aristotle probe` has not measured, it gives the counts and no gain.
+"""
+
+from collections.abc import Iterator
+
+from aristotle.advisor.lint.rule import Case, Finding
+from aristotle.advisor.prediction.atomics import (
+    Gathered,
+    assumed_bins,
+    contention_sentence,
+    gathering_options,
+    range_sentence,
+)
+from aristotle.costmodel.gathering.survey import survey_of
+from aristotle.costmodel.model.scores import THRESHOLD, verdict
+from aristotle.ir.trace import span_in_kernel
+from aristotle.transform.gathering.targets import has_atomics
+
+CODE = "LM205"
+
+
+def check(case: Case) -> Iterator[Finding]:
+    if not has_atomics(case.analysis.trace):
+        return
+    survey = survey_of(case.analysis)
+    for known in case.platforms:
+        options = gathering_options(survey, known)
+        for name, window in survey.windows.items():
+            own = [option for option in options if name in option.names]
+            gaining = next(filter(_gains, own), None)
+            if gaining and gaining.interval:
+                is_sure = gaining.interval[0] > 1 / THRESHOLD and verdict(gaining.speedup or 1) == "gain"
+                severity, start = case.advice if is_sure else "information", _gain(name, gaining, known.name)
+            elif own and known.probed.gathering is None and known in case.gpus:
+                severity, start = (
+                    "information",
+                    f"{name} can be gathered in local memory. No gain is given: {own[0].doubt}.",
+                )
+            else:
+                continue
+            assumed = [f"Assumed: {assumed_bins(window)}."] * window.are_bins_assumed
+            message = " ".join((start, contention_sentence(survey, window), *assumed, case.scope))
+            busiest = max(window.sites, key=lambda site: len(site.touch.context.loops))
+            yield Finding(span_in_kernel(busiest.touch), severity, message)
+
+
+def _gains(option: Gathered) -> bool:
+    return any(verdict(forecast.speedup) == "gain" for forecast in option.forecasts.values())
+
+
+def _gain(name: str, option: Gathered, platform: str) -> str:
+    others = ", ".join(own for own in option.names if own != name)
+    start = f"Gathering {name}{f' with {others}' * bool(others)} in local memory"
+    if option.by_data:
+        return f"{start} can gain on {platform}. {range_sentence(option.by_data)}"
+    return "{} gains {:.2f}x on {} (90% interval {:.2f} to {:.2f}).".format(
+        start, option.speedup or 0, platform, *option.interval or ()
+    )

@@ -1,0 +1,33 @@
+"""Local memory caps how many groups a compute unit holds at once.
+
+Fewer resident work-items hide less latency. The hint gives the size that would let one more group in. It is
+information until local memory halves the occupancy, and it leaves registers aside:
+`aristotle occupancy FILE` counts those too.
+"""
+
+from collections.abc import Iterator
+from math import prod
+
+from aristotle.advisor.lint.rule import Case, Finding
+from aristotle.costmodel.occupancy.architectures import architecture_of
+from aristotle.costmodel.occupancy.limits import Usage, occupancy
+from aristotle.costmodel.occupancy.steps import most_for
+
+CODE = "LM203"
+
+
+def check(case: Case) -> Iterator[Finding]:
+    analysis = case.analysis
+    used = sum(analysis.local_bytes.values())
+    for known in case.gpus if used else ():
+        arch, usage = architecture_of(known.platform), Usage(prod(analysis.facts.group), local_bytes=used)
+        most, groups = (occupancy(arch, own).groups_per_unit for own in (usage._replace(local_bytes=0), usage))
+        if 0 < groups < most and used <= case.local_limit(known):
+            largest = max(analysis.local_bytes, key=analysis.local_bytes.__getitem__)
+            smaller = most_for(arch, usage, "local_bytes", groups + 1)
+            message = (
+                f"{used:,} bytes of local memory let a compute unit of {known.name} hold {groups} of these groups"
+                f" where it could hold {most}. At {smaller:,} bytes it would hold"
+                f" {groups + 1}. {case.scope}"
+            )
+            yield Finding(largest.span, "warning" if 2 * groups <= most else "information", message)

@@ -1,0 +1,18 @@
+"""Each work-item touches only its own part of this local array.
+
+Nothing is shared, so private variables would do without the local memory and its barriers. It may be deliberate:
+an array that is indexed at run time cannot live in registers.
+"""
+
+from collections.abc import Iterator
+
+from aristotle.advisor.lint.rule import Case, Finding
+
+CODE = "LM204"
+
+
+def check(case: Case) -> Iterator[Finding]:
+    for region, sharing in case.analysis.tiles.items():
+        if sharing.is_unshared and case.analysis.sees_all(sharing):
+            message = f"Each work-item touches only its own part of {region.name}; private variables may do as well."
+            yield Finding(region.span, "information", message)

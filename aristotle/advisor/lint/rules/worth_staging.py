@@ -1,0 +1,55 @@
+"""Staging this array in local memory is predicted to gain.
+
+The figure is the time of the kernel as it stands over its time with the array staged as Aristotle would write it,
+at this launch. The hint is only information when no platform was chosen or collected, or when the interval
+allows a loss.
+"""
+
+from collections.abc import Iterator
+
+from aristotle.advisor.lint.rule import Case, Finding
+from aristotle.advisor.prediction.answer import ArrayPrediction, Prediction
+from aristotle.advisor.prediction.flips import flips
+from aristotle.advisor.prediction.predictor import Weighed
+from aristotle.costmodel.model.scores import THRESHOLD
+
+CODE = "LM101"
+
+
+def check(case: Case) -> Iterator[Finding]:
+    analysis = case.analysis
+    regions = analysis.reading.regions
+    staged = {name for name, region in regions.items() if region in analysis.unstaged.sources.values()}
+    for known, (prediction, weighed) in zip(case.platforms, case.judged, strict=True):
+        is_gain = (prediction.verdict, prediction.method) == ("gain", "stage")
+        if not is_gain or weighed is None or not _beats(prediction, weighed, staged):
+            continue
+        caveats = flips(analysis, known, prediction)
+        for array in prediction.maps:
+            if (
+                array.method == "stage"
+                and array.name not in staged
+                and (array.name in prediction.stage or (array.verdict == "gain" and not staged))
+            ):
+                whole = prediction if array.name in prediction.stage else array
+                is_sure = whole.interval is not None and whole.interval[0] > 1 / THRESHOLD
+                message = " ".join((_gain(array, prediction, staged), array.reason, *caveats, case.scope))
+                span = case.busiest_use(regions[array.name], is_store=array.name != regions[array.name].name)
+                yield Finding(span, case.advice if is_sure else "information", message)
+
+
+def _beats(prediction: Prediction, weighed: Weighed, staged: set[str]) -> bool:
+    """Whether the best plan is a gain over staging just what the kernel stages already."""
+    own = next((option.speedup for stage, option in weighed.options.items() if set(stage) == staged), None)
+    return not staged or (own is not None and (prediction.speedup or 0) > THRESHOLD * own)
+
+
+def _gain(array: ArrayPrediction, prediction: Prediction, staged: set[str]) -> str:
+    is_in_plan = array.name in prediction.stage
+    whole = prediction if is_in_plan else array
+    others = ", ".join(name + " (staged already)" * (name in staged) for name in prediction.stage if name != array.name)
+    text = f"Staging {array.name}{f' with {others}' * (is_in_plan and bool(others))} gains {whole.speedup:.2f}x"
+    text += " on {} (90% interval {:.2f} to {:.2f})".format(prediction.platform, *whole.interval or ())
+    if not is_in_plan:
+        return f"{text}; staging {others} instead gains {prediction.speedup:.2f}x."
+    return f"{text}; alone, {array.speedup:.2f}x." if others and array.speedup else f"{text}."

@@ -1,0 +1,88 @@
+"""What a prediction says."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from aristotle.costmodel.model.scores import Verdict
+
+Basis = Literal["measured", "modelled"]
+# Staging keeps copies of an array in local memory. Gathering adds up its atomic updates there.
+Method = Literal["stage", "gather"]
+
+
+@dataclass(frozen=True)
+class DataPrediction:
+    """The effect of gathering for one kind of data."""
+
+    data: str  # `uniform` over the bins, all in one `hot` bin, or `rare`, where 1 in 100 passes a condition
+    verdict: Verdict
+    speedup: float
+    interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class LaunchGain:
+    """The speed-up as the host sees it, with the cost of a launch counted."""
+
+    launch: str  # `synchronous` or `queued`
+    overhead_us: float
+    speedup: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArrayPrediction:
+    """The effect of staging one array alone."""
+
+    name: str
+    map: str | None  # its id, if it was given as one of the catalogue's
+    verdict: Verdict
+    speedup: float | None = None
+    interval: tuple[float, float] | None = None
+    basis: Basis = "modelled"
+    reason: str
+    line: int | None = None  # of its declaration, for a kernel read from source
+    method: Method = "stage"
+    bins: int | None = None  # that a group would keep in local memory
+    by_data: tuple[DataPrediction, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """The effect of the best plan that stages at least one array. The figures are None for `unknown`."""
+
+    platform: str
+    verdict: Verdict
+    speedup: float | None = None
+    interval: tuple[float, float] | None = None  # holds the measured speed-up nine times in ten
+    basis: Basis = "modelled"
+    stage: tuple[str, ...] = ()
+    local_bytes: int | None = None
+    naive_us: float | None = None
+    staged_us: float | None = None
+    reason: str
+    grid: tuple[int, ...]
+    group: tuple[int, ...]
+    assumed: tuple[str, ...]
+    maps: tuple[ArrayPrediction, ...]
+    kernel: str | None = None  # its name, if it was read from source
+    flips: tuple[str, ...] = ()  # assumptions under which another plausible value gives other advice
+    method: Method = "stage"  # what is done to the arrays in `stage`
+    by_data: tuple[DataPrediction, ...] = ()  # where data decides the contention; `speedup` is for the first
+    per_launch: tuple[LaunchGain, ...] = ()  # where `aristotle probe` has measured launches
+    too_short: bool = False  # launching it takes longer than its work, and leaves no gain
+
+    def to_dict(self) -> dict[str, Any]:
+        """The answer as `POST /predict` gives it."""
+        return _members(self)
+
+
+def _members(record: object) -> dict[str, Any]:
+    return {key: _listed(value) if isinstance(value, tuple) else value for key, value in vars(record).items()}
+
+
+def _listed(values: tuple[Any, ...]) -> list[Any]:
+    return [value if isinstance(value, str | int | float) else _members(value) for value in values]
+
+
+def rounded(value: float) -> float:
+    return float(f"{value:.4g}")

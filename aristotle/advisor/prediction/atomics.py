@@ -1,0 +1,198 @@
+"""The answer for a kernel with global atomics: what gathering them in local memory gains."""
+
+from dataclasses import replace
+from math import log
+from typing import NamedTuple
+
+from aristotle.advisor.prediction.answer import ArrayPrediction, DataPrediction, Prediction, rounded
+from aristotle.advisor.prediction.launching import with_launch_cost
+from aristotle.advisor.prediction.platforms import Known
+from aristotle.costmodel.gathering.fitting import Forecast, Model
+from aristotle.costmodel.gathering.survey import HOT, UNIFORM, Survey, survey_of
+from aristotle.costmodel.model.scores import THRESHOLD, verdict
+from aristotle.frontend.project.settings import USUAL_BINS
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.ir.banks import WARP
+from aristotle.transform.gathering.windows import Window
+
+_MOST_STRANGENESS = 3
+_WIDEST_MARGIN = log(2)
+_DATA = {"uniform": "on uniform data", "hot": "with one hot bin", "rare": "if 1 in 100 passes the condition"}
+_LIMITS = {
+    "launch": "the cost of launching it",
+    "dispatch": "the rate at which groups can start",
+    "memory": "memory bandwidth",
+    "issue": "the instructions that it runs",
+    "local": "its work in local memory",
+    "latency": "latency",
+    "cache": "the rate of global atomics",
+    "line": "atomics that wait for one cache line",
+    "address": "atomics that wait for one address",
+}
+
+
+class Gathered(NamedTuple):
+    """Gathering some arrays. Without `doubt`, `forecasts` has one for each kind of data, the uniform first."""
+
+    names: tuple[str, ...]
+    local_bytes: int
+    forecasts: dict[str, Forecast]
+    doubt: str | None
+
+    @property
+    def speedup(self) -> float | None:
+        return None if self.doubt else rounded(self.forecasts["uniform"].speedup)
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """Over all kinds of data."""
+        ends = [end for own in self.forecasts.values() for end in own.interval]
+        return None if self.doubt else (min(ends), max(ends))
+
+    @property
+    def by_data(self) -> tuple[DataPrediction, ...]:
+        return tuple(
+            DataPrediction(data, verdict(rounded(own.speedup)), rounded(own.speedup), own.interval)
+            for data, own in self.forecasts.items()
+            if len(self.forecasts) > 1
+        )
+
+
+def weigh_gathering(survey: Survey, names: tuple[str, ...], known: Known) -> Gathered:
+    if model := known.probed.gathering:
+        return forecast_gathering(survey, names, model)
+    why = f"gathering is not measured on {known.name}; run `aristotle probe` on that device"
+    return Gathered(names, survey.local_bytes(names), {}, why)
+
+
+def forecast_gathering(survey: Survey, names: tuple[str, ...], model: Model) -> Gathered:
+    local_bytes = survey.local_bytes(names)
+    kinds = survey.kinds_of_data(names) or {"uniform": UNIFORM}
+    forecasts = {kind: model.forecast(survey.work(names, data)) for kind, data in kinds.items()}
+    if max(own.strangeness for own in forecasts.values()) > _MOST_STRANGENESS:
+        return Gathered(names, local_bytes, {}, "these atomics are far from any that were measured on this platform")
+    own = forecasts["uniform"]
+    if own.margin > _WIDEST_MARGIN and own.margin - abs(log(own.speedup)) > log(THRESHOLD):
+        why = "the interval holds both a gain and a loss; a full `aristotle probe` on an idle device would narrow it"
+        return Gathered(names, local_bytes, {}, why)
+    return Gathered(names, local_bytes, forecasts, None)
+
+
+def gathering_options(survey: Survey, known: Known) -> list[Gathered]:
+    """Each array that can be gathered, and all that fit together. The best comes first."""
+    limit = known.platform.device.local_bytes
+    able = [window for window in survey.windows.values() if not survey.obstacle(window, limit)]
+    together, room = [], survey.room_bytes(limit)
+    for window in sorted(able, key=lambda window: window.local_bytes):
+        room -= window.local_bytes
+        together += [window.name] * (room >= 0)
+    subsets = [tuple(own.name for own in able if own.name in together), *((window.name,) for window in able)]
+    options = [weigh_gathering(survey, names, known) for names in dict.fromkeys(filter(None, subsets))]
+    return sorted(options, key=lambda option: -(option.speedup or 0))
+
+
+def with_gathering(staging: Prediction, analysis: Analysis, known: Known) -> Prediction:
+    """`staging` is the answer for the kernel's other arrays, which takes atomics for plain stores."""
+    survey = survey_of(analysis)
+    options = gathering_options(survey, known)
+    alone = {option.names[0]: option for option in options if len(option.names) == 1}
+    own = {name: _array(survey, window, alone.get(name), known) for name, window in survey.windows.items()}
+    others = (array for array in staging.maps if array.name not in own)
+    staging = replace(staging, maps=(*others, *own.values()), assumed=(*staging.assumed, *_assumed(survey)))
+    contended = [name for name in survey.windows if survey.is_contended(name)]
+    best = options[0] if options else None
+    if not contended:
+        return staging
+    if _stands(staging, best, survey, known):
+        return staging
+    staging = replace(staging, maps=tuple(map(_with_caveat, staging.maps)))
+    kept = {field: getattr(staging, field) for field in ("platform", "grid", "group", "assumed", "maps", "kernel")}
+    if best is None or best.speedup is None:
+        why = best.doubt if best else survey.obstacle(survey.windows[contended[0]], known.platform.device.local_bytes)
+        subject = "" if best else f"the atomics on {contended[0]} are contended and cannot be gathered: "
+        return Prediction(verdict="unknown", reason=f"Cannot tell: {subject}{why}.", method="gather", **kept)
+    uniform = best.forecasts["uniform"]
+    before, after = (_LIMITS[limit] for limit in uniform.limits)
+    bound = (
+        f"As it stands it is bound mainly by {before}; gathered, {'by the same' if before == after else f'by {after}'}."
+    )
+    prediction = Prediction(
+        verdict=verdict(best.speedup),
+        speedup=best.speedup,
+        interval=best.interval,
+        stage=best.names,
+        local_bytes=best.local_bytes,
+        naive_us=rounded(uniform.direct_us),
+        staged_us=rounded(uniform.direct_us / uniform.speedup),
+        reason=f"{bound} {range_sentence(best.by_data)}".strip(),
+        method="gather",
+        by_data=best.by_data,
+        **kept,
+    )
+    return with_launch_cost(prediction, known)
+
+
+def _with_caveat(array: ArrayPrediction) -> ArrayPrediction:
+    is_upset = (array.method, array.verdict) == ("stage", "gain")
+    return replace(array, reason=f"{array.reason} The wait for the atomics is not counted.") if is_upset else array
+
+
+def _stands(staging: Prediction, best: Gathered | None, survey: Survey, known: Known) -> bool:
+    """Whether staging other arrays is the better advice, even if all that its model misses is time in atomics."""
+    if staging.verdict != "gain" or not (staging.naive_us and staging.staged_us):
+        return False
+    if best is None or best.speedup is None:
+        # Every compute unit serves loads, and one place serves the atomics on a line.
+        queued = max(survey.contention(name, HOT).direct.line_packets for name in survey.windows)
+        return survey.rest.wavefronts * survey.rest.group_items / WARP >= queued * known.platform.device.compute_units
+    direct_us = max(best.forecasts["uniform"].direct_us, staging.naive_us)
+    return direct_us / (direct_us - staging.naive_us + staging.staged_us) > max(best.speedup, THRESHOLD)
+
+
+def range_sentence(by_data: tuple[DataPrediction, ...]) -> str:
+    listed = ", ".join(f"{own.speedup:.2f}x {_DATA[own.data]}" for own in by_data)
+    return f"It depends on the data: {listed}." * bool(by_data)
+
+
+def contention_sentence(survey: Survey, window: Window) -> str:
+    """What counting alone says, which holds for any device."""
+    uniform, hot = (survey.contention(window.name, data) for data in (UNIFORM, HOT))
+    many, few = (f"{max(1, round(own.flush.updates)):,}" for own in (uniform, hot))
+    left = many if many == few else f"{many} on uniform data and {few} with one hot bin"
+    most = "up to " * any(site.is_conditional for site in window.sites)
+    return f"A group makes {most}{round(uniform.direct.updates):,} global atomics on {window.name}; gathered, {left}."
+
+
+def _array(survey: Survey, window: Window, option: Gathered | None, known: Known) -> ArrayPrediction:
+    why = option.doubt if option else survey.obstacle(window, known.platform.device.local_bytes)
+    unknown = ArrayPrediction(
+        name=window.name,
+        map=None,
+        verdict="unknown",
+        reason=f"Cannot tell: {why}.",
+        line=window.target.region.span.line,
+        method="gather",
+        bins=window.cells,
+    )
+    if option is None:
+        return unknown
+    counted = contention_sentence(survey, window)
+    if option.speedup is None:
+        return replace(unknown, reason=f"{unknown.reason} {counted}")
+    return replace(
+        unknown,
+        verdict=verdict(option.speedup),
+        speedup=option.speedup,
+        interval=option.interval,
+        reason=f"{counted} {range_sentence(option.by_data)}".strip(),
+        by_data=option.by_data,
+    )
+
+
+def _assumed(survey: Survey) -> list[str]:
+    open_ended = (window for window in survey.windows.values() if window.are_bins_assumed)
+    return [assumed_bins(window) for window in open_ended if not window.target.obstacle]
+
+
+def assumed_bins(window: Window) -> str:
+    return f"{USUAL_BINS} bins in {window.name}, as nothing bounds its index (give --bins)"

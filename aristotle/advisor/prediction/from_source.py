@@ -1,0 +1,91 @@
+"""A kernel in source as the subject of a prediction."""
+
+from dataclasses import replace
+from typing import Any, get_args
+
+from aristotle.advisor.prediction.answer import Prediction
+from aristotle.advisor.prediction.flips import flips
+from aristotle.advisor.prediction.judging import judge, unknown_for
+from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.prediction.subjects import Subject, refuse_unknown_sizes
+from aristotle.advisor.prediction.sweeps import Point
+from aristotle.errors import AristotleError, InputError, quoted
+from aristotle.frontend.project.settings import Launch, Settings
+from aristotle.frontend.project.sources import Source, sent_source
+from aristotle.frontend.project.values import as_defines, as_launch
+from aristotle.frontend.source.analysis import Analysis, chosen_kernels
+from aristotle.frontend.source.expressions import UnreadableError
+from aristotle.ir.description import shape_sides
+from aristotle.ir.fields import as_choice, as_object
+from aristotle.ir.kernel import Kernel
+from aristotle.ir.tree import Language
+from aristotle.transform.gathering.targets import has_atomics
+
+
+class SourceSubject:
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+
+    @property
+    def kernel(self) -> Kernel:
+        analysis = self.analysis
+        try:
+            kernel = analysis.reading.kernel
+        except UnreadableError as error:
+            raise AristotleError(f"{analysis.name} cannot be read: {analysis.locate(error)}") from None
+        if kernel is None:
+            raise AristotleError(f"{analysis.name} has no access to global memory that can be followed")
+        return kernel
+
+    @property
+    def dimensions(self) -> int:
+        return len(shape_sides(self.analysis.facts.grid)) if self.analysis.is_readable else 1
+
+    def predict(self, known: Known, with_flips: bool = True) -> Prediction:
+        prediction = judge(self.analysis, known).prediction
+        return replace(prediction, flips=flips(self.analysis, known, prediction)) if with_flips else prediction
+
+    def refused(self, known: Known, why: str) -> Prediction:
+        return unknown_for(self.analysis, known, why)
+
+    def at(self, point: Point) -> Subject:
+        if not self.analysis.is_readable:
+            return self
+        sizes = {name: value for name, value in point.items() if name not in ("grid", "group")}
+        names = self.analysis.size_names
+        is_bins = "bins" in sizes and "bins" not in names and has_atomics(self.analysis.trace)
+        bins = as_launch(None, None, None, "--sweep ", sizes.pop("bins")).bins if is_bins else None
+        refuse_unknown_sizes(sizes, names, "--sweep")
+        return SourceSubject(self.analysis.at(Launch(point.get("grid"), point.get("group"), sizes, bins)))
+
+
+def source_subjects(source: Source) -> list[SourceSubject]:
+    found = chosen_kernels(source)
+    # A misspelt size would leave a default in its place, unseen.
+    if all(analysis.is_readable for analysis in found):
+        known = [name for analysis in found for name in analysis.size_names]
+        scalars = [parameter.name for analysis in found for parameter in analysis.entry.function.parameters]
+        refuse_unknown_sizes(source.given.args.keys() - set(scalars), list(dict.fromkeys(known)), "args")
+    return list(map(SourceSubject, found))
+
+
+def only_kernel(subjects: list[SourceSubject]) -> SourceSubject:
+    if len(subjects) > 1:
+        names = ", ".join(subject.analysis.name for subject in subjects[:20])
+        raise InputError("kernel", f"there are {len(subjects)} kernels; name one (--kernel) of {names}")
+    return subjects[0]
+
+
+def sent(members: dict[str, Any]) -> Source:
+    """From the members of a request."""
+    as_object(members, "request", ("source", "language", "kernel", "defines", "grid", "group", "args", "bins"))
+    for field in ("source", "kernel"):
+        if not isinstance(members.get(field, ""), str):
+            raise InputError(field, f"must be text, not {quoted(members[field])}")
+    settings = Settings(
+        launch=as_launch(members.get("grid"), members.get("group"), members.get("args"), bins=members.get("bins")),
+        language=as_choice(members["language"], "language", get_args(Language)) if "language" in members else None,
+        kernel=members.get("kernel"),
+        defines=as_defines(members.get("defines", ()), "defines"),
+    )
+    return sent_source(members["source"], settings)

@@ -1,0 +1,120 @@
+"""The answer for a kernel that was read from source."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from aristotle.advisor.prediction.answer import ArrayPrediction, Prediction
+from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.prediction.predictor import Weighed, answer_from, weigh
+from aristotle.costmodel.model.scores import verdict
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.frontend.source.describing import Reading
+from aristotle.frontend.source.expressions import UnreadableError
+from aristotle.ir.description import Described, shape_sides
+from aristotle.ir.trace import Region
+from aristotle.transform.gathering.targets import has_atomics
+
+_BY_DATA = "Cannot tell: it pays or not depending on the accesses that cannot be followed."
+
+
+class Judged(NamedTuple):
+    prediction: Prediction
+    weighed: Weighed | None = None
+
+
+def judge(analysis: Analysis, known: Known) -> Judged:
+    try:
+        reading = analysis.reading
+    except UnreadableError as error:
+        return Judged(unknown_for(analysis, known, analysis.locate(error)))
+    judged = _judged(analysis, reading, known)
+    prediction = judged.prediction
+    if reading.is_ranged and judged.weighed:
+        regular = _judged(analysis, analysis.described(is_scattered=False), known).prediction
+        prediction = _over_range(prediction, regular, is_table_only=not reading.unfollowed)
+    lost = [
+        ArrayPrediction(
+            name=region.name if region else "?",
+            map=None,
+            verdict="unknown",
+            reason=f"Cannot tell: {reason}.",
+            line=_line(region) if region else event.node.span.line,
+        )
+        for region, event, reason, _ in reading.unfollowed
+    ]
+    arrays = (replace(array, line=_line(reading.regions[array.name])) for array in prediction.maps)
+    prediction = replace(prediction, kernel=analysis.name, maps=(*arrays, *lost))
+    if has_atomics(analysis.trace):
+        # Few kernels need this, and it takes a while to load.
+        from aristotle.advisor.prediction.atomics import with_gathering
+
+        prediction = with_gathering(prediction, analysis, known)
+    return judged._replace(prediction=prediction)
+
+
+def _line(region: Region) -> int:
+    return region.span.line
+
+
+def _judged(analysis: Analysis, reading: Reading, known: Known) -> Judged:
+    if reading.kernel is None:
+        why = "no access to global memory can be followed" if reading.unfollowed else "it touches no global memory"
+        return Judged(replace(unknown_for(analysis, known, why), assumed=analysis.assumed))
+    weighed = weigh(reading.kernel, known, reading.regions)
+    # Stores that are coalesced as they stand have nothing to gain, so it is no failure that no tile fits them.
+    settled = {array for (array, *others) in weighed.refusals if not others and _is_plain_store(array, weighed)}
+    weighed = weighed._replace(arrays=[array for array in weighed.arrays if array not in settled])
+    prediction = answer_from(weighed, Described(reading.kernel, analysis.assumed, {}), known)
+    grid = shape_sides(analysis.facts.grid)
+    return Judged(replace(prediction, grid=grid, group=analysis.facts.group[: len(grid)]), weighed)
+
+
+def _is_plain_store(array: str, weighed: Weighed) -> bool:
+    own = [stream for block in weighed.streams.streams for stream in block if stream.accesses[0].array.name == array]
+    return all(stream.accesses[0].mode != "read" and not stream.is_scattered for stream in own)
+
+
+def unknown_for(analysis: Analysis, known: Known, why: str) -> Prediction:
+    is_read = analysis.is_readable
+    grid = shape_sides(analysis.facts.grid) if is_read else analysis.launch.grid or ()
+    return Prediction(
+        platform=known.name,
+        verdict="unknown",
+        reason=f"Cannot tell: {why}.",
+        grid=grid,
+        group=analysis.facts.group[: len(grid)] if is_read else analysis.launch.group or (),
+        assumed=analysis.facts.assumed if is_read else (),
+        maps=(),
+        kernel=analysis.name,
+    )
+
+
+def _over_range(scattered: Prediction, regular: Prediction, is_table_only: bool) -> Prediction:
+    """The figures are those for scattered data, and the intervals reach to those for regular data."""
+    others = {array.name: array for array in regular.maps}
+    maps = []
+    for array in scattered.maps:
+        interval, note = _joined(array, others.get(array.name), is_table_only)
+        maps.append(
+            replace(array, interval=interval, reason=array.reason + note)
+            if interval or not array.interval
+            else ArrayPrediction(name=array.name, map=None, verdict="unknown", reason=_BY_DATA)
+        )
+    interval, note = _joined(scattered, regular, is_table_only)
+    if interval or not scattered.interval:
+        return replace(scattered, interval=interval, reason=scattered.reason + note, maps=tuple(maps))
+    kept = {field: getattr(scattered, field) for field in ("platform", "grid", "group", "assumed")}
+    return Prediction(verdict="unknown", reason=_BY_DATA, maps=tuple(maps), **kept)
+
+
+def _joined(
+    scattered: Prediction | ArrayPrediction, regular: Prediction | ArrayPrediction | None, is_table_only: bool
+) -> tuple[tuple[float, float] | None, str]:
+    if not (scattered.interval and scattered.speedup and regular and regular.interval and regular.speedup):
+        return scattered.interval, ""
+    ends = (*scattered.interval, *regular.interval)
+    agree = (verdict(scattered.speedup) == "gain") == (verdict(regular.speedup) == "gain")
+    if not agree and not is_table_only:
+        return None, ""
+    note = f" It ranges from {regular.speedup:.2f}x on regular data to {scattered.speedup:.2f}x on scattered."
+    return (min(ends), max(ends)), note * (f"{regular.speedup:.2f}" != f"{scattered.speedup:.2f}")

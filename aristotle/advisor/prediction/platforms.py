@@ -1,0 +1,277 @@
+"""The platforms that can answer, and which one a name means."""
+
+import os
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import cache, cached_property, lru_cache
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from aristotle.advisor.prediction.probed import Probed
+from aristotle.codegen.generate import GENERATOR_VERSION
+from aristotle.costmodel.model.current import load_current, train_on_demand
+from aristotle.costmodel.model.model import Model
+from aristotle.costmodel.model.outside import Accuracy, leave_one_map_out
+from aristotle.costmodel.model.rules import resource_names
+from aristotle.costmodel.model.storage import OutdatedModelError, StoredModel
+from aristotle.errors import AristotleError, InputError, quoted, suggestion
+from aristotle.store import reading
+from aristotle.store.checksums import DamagedError, report
+from aristotle.store.connection import connect
+from aristotle.store.outside import outside_pairs
+from aristotle.store.places import (
+    Place,
+    shipped_databases,
+    shipped_place,
+    user_database,
+    user_models,
+    user_names,
+    user_places_and_damage,
+)
+from aristotle.store.records import MAIN_RUN, OutsidePair, Platform
+
+FALLBACK = "h100"
+# Reading all keys pays only in a process that looks many kernels up.
+_LOOK_UPS_BEFORE_READING_KEYS = 16
+
+# A server's request has a time limit, so the server raises here and trains in another process.
+before_training: ContextVar[Callable[[], None]] = ContextVar("before_training", default=lambda: None)
+
+
+class Known:
+    """A platform, with its model and its measurements loaded when first needed."""
+
+    def __init__(self, place: Place) -> None:
+        self.place = place
+        self.name = place.platform.name
+        self._look_ups = count()
+
+    @cached_property
+    def platform(self) -> Platform:
+        return self.place.platform
+
+    @cached_property
+    def resources(self) -> list[str]:
+        return resource_names(self.platform)
+
+    @cached_property
+    def totals(self) -> reading.Totals:
+        with connect(self.place.database) as connection:
+            return reading.totals(connection, self.place.id)
+
+    @cached_property
+    def model(self) -> Model:
+        return self._stored_model.model
+
+    @cached_property
+    def _stored_model(self) -> StoredModel:
+        try:
+            return load_current(self.place)
+        except OutdatedModelError as error:
+            if self.place.is_shipped:
+                raise AristotleError(f"{error}; reinstall Aristotle") from None
+            before_training.get()()
+            return train_on_demand(self.place, error)
+
+    @cached_property
+    def beats_constant_guess(self) -> bool:
+        try:
+            provenance = self._stored_model.provenance
+        except InputError:  # too few pairs or families for a model
+            return False
+        return bool(provenance and provenance.beats_constant_guess)
+
+    @property
+    def probed(self) -> Probed:
+        path = user_database()
+        return _probed(self, path, path.stat().st_mtime_ns) if path.exists() else _probed(self, None, 0)
+
+    @cached_property
+    def _keys(self) -> frozenset[str] | None:
+        with connect(self.place.database) as connection:
+            return reading.kernel_keys(connection, self.place.id)
+
+    def measured(self, key: str) -> list[reading.Measured]:
+        if next(self._look_ups) >= _LOOK_UPS_BEFORE_READING_KEYS and self._keys and key not in self._keys:
+            return []
+        with connect(self.place.database) as connection:
+            pairs = reading.pairs(connection, self.place.id, self.platform.recipe, key)
+        return [pair for pair in pairs if pair.run == MAIN_RUN]
+
+    def summary(self) -> dict[str, Any]:
+        _, device, rates, recipe = self.place.platform
+        source = "shipped" if self.place.is_shipped else "collected" if self.place.is_collected_here else "imported"
+        return {
+            "name": self.name,
+            "shipped": self.place.is_shipped,
+            "source": source,
+            "other_recipe": False,
+            "device": device.name,
+            "kind": device.kind,
+            "compute_units": device.compute_units,
+            "driver": device.driver,
+            "runtime": device.runtime,
+            "local_bytes": device.local_bytes,
+            "generator": GENERATOR_VERSION,
+            "recipe": recipe._asdict(),
+            "rates": rates._asdict(),
+            **self.totals._asdict(),
+            "origins": self._origins,
+        }
+
+    @cached_property
+    def _origins(self) -> list[dict[str, Any]]:
+        with connect(self.place.database) as connection:
+            return [origin._asdict() for origin in reading.origins(connection, self.place.id)]
+
+
+class Outside(Known):
+    """Measured by other people with another recipe. Whatever needs the device's limits or rates is refused."""
+
+    @cached_property
+    def platform(self) -> Platform:
+        raise InputError(
+            "platform",
+            f"{self.name} was measured with another recipe, and its limits and rates are not known;"
+            " it answers only for the catalogue's MAPs, so choose another platform",
+        )
+
+    @cached_property
+    def pairs(self) -> list[OutsidePair]:
+        with connect(self.place.database) as connection:
+            return outside_pairs(connection, self.place.id)
+
+    @cached_property
+    def accuracy(self) -> Accuracy | None:
+        return leave_one_map_out(self.pairs)
+
+    @cached_property
+    def totals(self) -> reading.Totals:
+        return reading.Totals(len(self.pairs), 0, 0)
+
+    def measured(self, key: str) -> list[reading.Measured]:
+        return []
+
+    def summary(self) -> dict[str, Any]:
+        unknown = ("compute_units", "driver", "runtime", "local_bytes", "generator", "recipe", "rates")
+        return super().summary() | dict.fromkeys(unknown) | {"other_recipe": True}
+
+
+@lru_cache(maxsize=32)
+def _probed(known: Known, elsewhere: Path | None, _state_of_file: int) -> Probed:
+    return Probed(known.place, elsewhere)
+
+
+@cache
+def _shipped_in(database: Path) -> Known | None:
+    return Known(place) if (place := shipped_place(database)) else None
+
+
+@cache
+def _shipped_files() -> dict[str, Path]:
+    return {database.stem: database for database in shipped_databases()}
+
+
+def shipped() -> tuple[Known, ...]:
+    return tuple(filter(None, map(_shipped_in, _shipped_files().values())))
+
+
+def collected() -> tuple[Known, ...]:
+    """Those of our own recipes with enough pairs to answer from: the latest first, then the imported ones."""
+    return tuple(known for known in _stored() if not isinstance(known, Outside))
+
+
+class _UserPlatforms(NamedTuple):
+    answering: tuple[Known, ...]
+    damage: DamagedError | None  # that keeps another from answering
+
+
+def _stored() -> tuple[Known, ...]:
+    return _user_platforms().answering
+
+
+def _user_platforms() -> _UserPlatforms:
+    files = (user_database(), user_models())
+    return _stored_when(*((str(path), path.stat().st_mtime_ns) for path in files if path.exists()))
+
+
+@lru_cache(maxsize=1)
+def _stored_when(*_state_of_files: object) -> _UserPlatforms:
+    places, damage = user_places_and_damage()
+    own = []
+    for place in (place for place in places if not place.is_outside):
+        with connect(place.database) as connection:
+            try:
+                if reading.has_enough_pairs(connection, place.id):
+                    own.append(Known(place))
+            except DamagedError as error:
+                damage = error
+    others = sorted((Outside(place) for place in places if place.is_outside), key=lambda known: known.name)
+    return _UserPlatforms((*own, *others), damage)
+
+
+def known_platforms() -> tuple[Known, ...]:
+    answering, damage = _user_platforms()
+    if damage:
+        report(damage)
+    return shipped() + answering
+
+
+def _collected_here() -> list[Known]:
+    answering, damage = _user_platforms()
+    if damage:
+        # The damaged platform may be the very one that should be the default.
+        raise DamagedError(f"{damage}, or name a platform")
+    return [known for known in answering if known.place.is_collected_here]
+
+
+def choose_platform(wanted: object) -> tuple[Known, str | None]:
+    """The platform, and why it was chosen if none was asked for."""
+    if wanted is not None:
+        return _named(wanted, "platform"), None
+    if configured := os.environ.get("ARISTOTLE_PLATFORM"):
+        known = _named(configured, "ARISTOTLE_PLATFORM")
+        return known, f"platform {known.name}, from ARISTOTLE_PLATFORM"
+    own = _collected_here()
+    for known in (known for known in own if known.beats_constant_guess):
+        which = "the one collected here last" if known is own[0] else "the last collected here with a sound model"
+        return known, f"platform {known.name}, {which}"
+    why = f"the model of {own[0].name} does not yet beat a constant guess" if own else "none is collected here"
+    return _named(FALLBACK, "platform"), f"platform {FALLBACK}, as {why}"
+
+
+def latest_platform() -> Known | None:
+    """For commands about a platform's own data: the one that the user set, or collected last, whatever its model."""
+    if os.environ.get("ARISTOTLE_PLATFORM"):
+        return choose_platform(None)[0]
+    return next(iter(_collected_here()), None)
+
+
+def is_configured() -> bool:
+    """Whether the default platform is one that the user set or collected."""
+    return bool(os.environ.get("ARISTOTLE_PLATFORM")) or not choose_platform(None)[0].place.is_shipped
+
+
+def _named(wanted: object, field: str) -> Known:
+    if not isinstance(wanted, str) or not wanted.strip():
+        raise InputError(field, f"must be a name such as {FALLBACK}, not {quoted(wanted)}")
+    text = wanted.strip().lower()
+    # A shipped name is settled without reading any other database.
+    if text in _shipped_files() and (known := _shipped_in(_shipped_files()[text])):
+        return known
+    for known in (known for known in _stored() if known.name == text):
+        return known
+    # The name may be that of the damaged platform, or fit it too.
+    if damage := _user_platforms().damage:
+        raise DamagedError(f"{damage}, or give another platform's whole name")
+    candidates = known_platforms()
+    matches = [known for known in candidates if text in known.name]
+    matches = matches or [known for known in candidates if text in known.place.platform.device.name.lower()]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise InputError(field, f"{quoted(wanted)} could be {' or '.join(known.name for known in matches)}; say which")
+    if unready := [name for name in user_names() if text in name]:
+        raise InputError(field, f"{unready[0]} has too few pairs of today's generator; run `aristotle collect`")
+    raise InputError(field, f"unknown platform {quoted(wanted)}; {suggestion(text, (k.name for k in candidates))}")

@@ -1,0 +1,193 @@
+"""From a description to an answer: plan each subset of arrays, then look it up or model it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import combinations
+from math import exp, hypot, log
+from typing import NamedTuple
+
+from aristotle.advisor.prediction.answer import ArrayPrediction, Basis, Prediction, rounded
+from aristotle.advisor.prediction.launching import with_launch_cost
+from aristotle.advisor.prediction.outside import ONLY_THE_CATALOGUE, outside_answer
+from aristotle.advisor.prediction.platforms import Known, Outside
+from aristotle.advisor.prediction.reasons import bottleneck, pattern
+from aristotle.costmodel.counts.streams import Streams
+from aristotle.costmodel.model.features import count_pairs
+from aristotle.costmodel.model.scores import Verdict, verdict
+from aristotle.costmodel.model.trust import doubt
+from aristotle.errors import InputError
+from aristotle.ir.description import Described, shape_sides
+from aristotle.ir.identity import kernel_key, matching_arrays
+from aristotle.ir.kernel import Kernel
+from aristotle.store.reading import Measured, stored_kernel
+from aristotle.store.records import Platform
+from aristotle.transform.plan.plan import Plan, Planner
+from aristotle.transform.plan.view import UnstageableError
+
+# With more arrays than this, the subsets tried are each alone, all, and all but one.
+_MOST_FOR_ALL_SUBSETS = 4
+_STANDARD_ERRORS = 1.645
+
+
+class Option(NamedTuple):
+    plan: Plan
+    speedup: float
+    margin: float
+    naive_us: float
+    basis: Basis
+    doubt: str | None
+    reason: str
+
+    @property
+    def verdict(self) -> Verdict:
+        """Of the speed-up as it is reported, so that the two never disagree."""
+        return verdict(rounded(self.speedup))
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return rounded(self.speedup * exp(-self.margin)), rounded(self.speedup * exp(self.margin))
+
+
+class Weighed(NamedTuple):
+    streams: Streams
+    arrays: list[str]
+    options: dict[tuple[str, ...], Option]
+    refusals: dict[tuple[str, ...], str]
+
+    @property
+    def best(self) -> Option | None:
+        """The fastest of the options that can be trusted, if there is one."""
+        return max(self.options.values(), key=lambda option: (option.doubt is None, option.speedup), default=None)
+
+    @property
+    def refusal(self) -> str:
+        return next(iter(self.refusals.values()), "there is nothing to stage, with no reads and no scattered stores")
+
+
+def planner_for(kernel: Kernel, platform: Platform) -> Planner:
+    most = platform.device.group_items
+    if kernel.group_items > most:
+        raise InputError("group", f"has {kernel.group_items} work-items and {platform.name} runs {most} at most")
+    return Planner(kernel, platform.recipe, platform.device.local_bytes)
+
+
+def weigh(kernel: Kernel, known: Known, judged: Collection[str] | None = None) -> Weighed:
+    """`judged` limits it to these arrays. If none of them is tempting, they are weighed all the same."""
+    if isinstance(known, Outside):
+        return Weighed(Streams(kernel), [], {}, {tuple(a.name for a in kernel.arrays): ONLY_THE_CATALOGUE})
+    planner = planner_for(kernel, known.platform)
+    arrays = planner.candidates()
+    if judged is not None:
+        arrays = [array for array in arrays if array in judged] or [a.name for a in kernel.arrays if a.name in judged]
+    plans: list[Plan] = []
+    refusals: dict[tuple[str, ...], str] = {}
+
+    def attempt(stage: tuple[str, ...]) -> None:
+        try:
+            plans.append(planner.plan(stage))
+        except UnstageableError as error:
+            refusals[stage] = str(error)
+
+    for array in arrays:
+        attempt((array,))
+    stageable = [plan.stage[0] for plan in plans]
+    for size in range(2 if len(stageable) <= _MOST_FOR_ALL_SUBSETS else len(stageable) - 1, len(stageable) + 1):
+        for stage in combinations(stageable, size):
+            attempt(stage)
+    streams = Streams(kernel)
+    return Weighed(streams, arrays, {option.plan.stage: option for option in _options(streams, plans, known)}, refusals)
+
+
+def _options(streams: Streams, plans: list[Plan], known: Known) -> list[Option]:
+    if not plans:
+        return []
+    forecast = known.model.forecast(count_pairs(streams, plans, known.platform))
+    measured = _measured(streams.kernel, plans, known)
+    # One naive kernel has one time, whichever plan it is set against.
+    modelled_us = exp(sum(forecast.log_naive_ns.tolist()) / len(plans)) / 1000
+    naive_us = next((pair.naive_us for pair in measured.values()), modelled_us)
+    busiest = forecast.by_rules.resources.argmax(axis=-1).tolist()
+    options = []
+    for number, plan in enumerate(plans):
+        if pair := measured.get(plan.stage):
+            margin = hypot(known.model.repeat_margin, _STANDARD_ERRORS * pair.uncertainty)
+            option = Option(plan, pair.speedup, margin, pair.naive_us, "measured", None, "")
+        else:
+            speedup, margin = exp(forecast.log_speedups[number]), float(forecast.margins[number])
+            doubted = doubt(log(speedup), margin, forecast.strangeness[number])
+            option = Option(plan, speedup, margin, naive_us, "modelled", doubted, "")
+        before, after = (known.resources[resource] for resource in busiest[number])
+        reason = bottleneck(option.verdict, before, after, known.platform.device.kind == "cpu")
+        options.append(option._replace(reason=_sentence(option.doubt) if option.doubt else reason))
+    return options
+
+
+def _measured(kernel: Kernel, plans: Sequence[Plan], known: Known) -> dict[tuple[str, ...], Measured]:
+    pairs = known.measured(kernel_key(kernel))
+    if not pairs:
+        return {}
+    names = matching_arrays(kernel, stored_kernel(pairs[0].description))
+    found = {frozenset(pair.stage): pair for pair in pairs}
+    matches = ((plan, found.get(frozenset(names[array] for array in plan.stage))) for plan in plans)
+    return {plan.stage: pair for plan, pair in matches if pair and pair.is_of(plan)}
+
+
+def unknown_answer(described: Described, known: Known, why: str) -> Prediction:
+    grid = shape_sides(described.kernel.grid)
+    return Prediction(
+        platform=known.name,
+        verdict="unknown",
+        reason=_sentence(why),
+        grid=grid,
+        group=described.kernel.group[: len(grid)],
+        assumed=described.assumed,
+        maps=(),
+    )
+
+
+def answer(described: Described, known: Known) -> Prediction:
+    if isinstance(known, Outside):
+        return outside_answer(described, known)
+    return answer_from(weigh(described.kernel, known), described, known)
+
+
+def answer_from(weighed: Weighed, described: Described, known: Known) -> Prediction:
+    best = weighed.best
+    maps = tuple(_array(array, described.map_ids.get(array), weighed, known) for array in weighed.arrays)
+    unknown = unknown_answer(described, known, best.doubt if best and best.doubt else weighed.refusal)
+    if best is None or best.doubt:
+        return replace(unknown, maps=maps)
+    prediction = replace(
+        unknown,
+        verdict=best.verdict,
+        speedup=rounded(best.speedup),
+        interval=best.interval,
+        basis=best.basis,
+        stage=best.plan.stage,
+        local_bytes=best.plan.local_bytes,
+        naive_us=rounded(best.naive_us),
+        staged_us=rounded(best.naive_us / best.speedup),
+        reason=best.reason,
+        maps=maps,
+    )
+    return with_launch_cost(prediction, known)
+
+
+def _array(name: str, map_id: str | None, weighed: Weighed, known: Known) -> ArrayPrediction:
+    option = weighed.options.get((name,))
+    if option is None or option.doubt:
+        reason = option.reason if option else _sentence(weighed.refusals[name,])
+        return ArrayPrediction(name=name, map=map_id, verdict="unknown", reason=reason)
+    return ArrayPrediction(
+        name=name,
+        map=map_id,
+        verdict=option.verdict,
+        speedup=rounded(option.speedup),
+        interval=option.interval,
+        basis=option.basis,
+        reason=pattern(weighed.streams, option.plan, known.platform.device.kind == "cpu"),
+    )
+
+
+def _sentence(clause: str) -> str:
+    return f"Cannot tell: {clause}."

@@ -1,0 +1,53 @@
+"""The platform that a device is, and adding a kernel's measured pair to it."""
+
+from aristotle.advisor.prediction.platforms import Known, collected, shipped
+from aristotle.advisor.prediction.predictor import planner_for
+from aristotle.costmodel.model.current import keeping_model
+from aristotle.errors import AristotleError
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.ir.kernel import Kernel
+from aristotle.store.connection import connect
+from aristotle.store.records import Device, Pair, Timing
+from aristotle.store.writing import record_pair
+from aristotle.transform.plan.plan import Plan
+from aristotle.transform.plan.view import UnstageableError
+
+
+def platform_of(device: Device) -> Known | None:
+    """The one collected with this very driver, or else any of the same hardware."""
+    same = [known for known in (*collected(), *shipped()) if _hardware(known.platform.device) == _hardware(device)]
+    return next((known for known in same if is_collected(known, device)), same[0] if same else None)
+
+
+def is_collected(known: Known, device: Device) -> bool:
+    """Platforms are collected through OpenCL, and CUDA names its driver in another way."""
+    own = known.platform.device
+    is_same_driver = device.runtime == "CUDA" or (own.driver, own.runtime) == (device.driver, device.runtime)
+    return not known.place.is_shipped and _hardware(own) == _hardware(device) and is_same_driver
+
+
+def _hardware(device: Device) -> tuple[str, int, str]:
+    return device.name, device.compute_units, device.processor
+
+
+def recordable(analysis: Analysis, plan: Plan, known: Known) -> Kernel:
+    """The description that the pair belongs to. Raises AristotleError if a model would learn something false."""
+    kernel = analysis.reading.kernel
+    if not plan.stage:
+        raise AristotleError("cannot record a gathering, whose model learns from `probe`; leave out --record")
+    if kernel is None or analysis.reading.unfollowed:
+        raise AristotleError("cannot record a kernel with accesses that cannot be followed; leave out --record")
+    if analysis.unstaged.sources:
+        raise AristotleError("cannot record a kernel that has staging of its own; leave out --record")
+    try:
+        is_modelled = planner_for(kernel, known.platform).plan(plan.stage).summary() == plan.summary()
+    except (UnstageableError, KeyError):
+        is_modelled = False
+    if not is_modelled:
+        raise AristotleError("cannot record a rewrite whose tiles are not those that are modelled; leave out --record")
+    return kernel
+
+
+def record(kernel: Kernel, plan: Plan, timing: Timing, known: Known) -> None:
+    with keeping_model(known.place), connect(known.place.database, create=True) as connection:
+        record_pair(connection, known.name, kernel, Pair(plan.stage, known.platform.recipe, plan.summary(), timing))

@@ -1,0 +1,57 @@
+"""A request: a kernel's description or its source, and a platform."""
+
+import json
+from typing import Any
+
+from aristotle.advisor.prediction.answer import Prediction
+from aristotle.advisor.prediction.platforms import choose_platform
+from aristotle.advisor.prediction.subjects import DescribedSubject, Subject, with_assumption
+from aristotle.errors import InputError, quoted
+from aristotle.ir.description import FIELDS
+from aristotle.ir.fields import as_object
+
+SOURCE_FIELDS = ("source", "language", "kernel", "defines", "bins")
+REQUEST_FIELDS = (*FIELDS, *SOURCE_FIELDS, "platform")
+MAX_REQUEST_BYTES = 256 * 1024
+
+
+def decode_request(data: bytes, source: str) -> dict[str, Any]:
+    if len(data) > MAX_REQUEST_BYTES:
+        raise InputError(source, f"is larger than {MAX_REQUEST_BYTES // 1024} KiB; write windows as loops")
+    try:
+        return as_object(json.loads(data, object_pairs_hook=_without_repeats), source, REQUEST_FIELDS)
+    except RecursionError:
+        raise InputError(source, "nests too deeply; a description nests five levels at most") from None
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(source, f'is not JSON ({error}); it should look like {{"maps": ["MAP-408"]}}') from None
+
+
+def _without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in members:
+        if key in found:
+            raise InputError(quoted(key)[1:-1], "is given twice in one object; keep one")
+        found[key] = value
+    return found
+
+
+def subject_of(members: dict[str, Any]) -> Subject:
+    """From a request without its platform."""
+    if "source" not in members:
+        for field in (field for field in SOURCE_FIELDS if field in members):
+            raise InputError(field, "goes with source, not with maps; leave it out")
+        return DescribedSubject(members)
+    for field in (field for field in FIELDS if field in members and field not in ("grid", "group", "args")):
+        raise InputError(field, "is read from the source; give one or the other")
+    # Only source needs the front end, which takes a while to load.
+    from aristotle.advisor.prediction.from_source import only_kernel, sent, source_subjects
+
+    return only_kernel(source_subjects(sent(members)))
+
+
+def answer_request(request: Any) -> Prediction:
+    members = as_object(request, "request", REQUEST_FIELDS)
+    known, why = choose_platform(members.pop("platform", None))
+    return with_assumption(subject_of(members).predict(known), why)

@@ -1,0 +1,60 @@
+"""What a prediction is about: a description, or a kernel in source. Commands treat both alike."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Protocol
+
+from aristotle.advisor.prediction.answer import Prediction
+from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.prediction.predictor import answer, unknown_answer
+from aristotle.advisor.prediction.sweeps import Point
+from aristotle.errors import InputError, quoted, suggestion
+from aristotle.ir.description import read_description, shape_sides
+from aristotle.ir.fields import as_object
+from aristotle.ir.kernel import Kernel
+
+
+class Subject(Protocol):
+    @property
+    def kernel(self) -> Kernel: ...
+
+    @property
+    def dimensions(self) -> int: ...
+
+    def predict(self, known: Known, with_flips: bool = True) -> Prediction: ...
+
+    def refused(self, known: Known, why: str) -> Prediction: ...
+
+    def at(self, point: Point) -> "Subject": ...
+
+
+class DescribedSubject:
+    def __init__(self, members: dict[str, Any]) -> None:
+        self.members = members
+        self.described = read_description(members)
+        self.kernel = self.described.kernel
+        self.dimensions = len(shape_sides(self.kernel.grid))
+
+    def predict(self, known: Known, with_flips: bool = True) -> Prediction:
+        return answer(self.described, known)
+
+    def refused(self, known: Known, why: str) -> Prediction:
+        return unknown_answer(self.described, known, why)
+
+    def at(self, point: Point) -> Subject:
+        shapes = {name: value for name, value in point.items() if name in ("grid", "group")}
+        sizes = {name: value for name, value in point.items() if name not in shapes}
+        refuse_unknown_sizes(sizes, [size for size, _ in self.kernel.args], "--sweep")
+        return DescribedSubject(
+            {**self.members, **shapes, "args": as_object(self.members.get("args", {}), "args") | sizes}
+        )
+
+
+def refuse_unknown_sizes(given: Iterable[str], known: list[str], field: str) -> None:
+    for name in (name for name in given if name not in known):
+        mend = suggestion(name, known) if known else "it has none"
+        raise InputError(field, f"the kernel has no size {quoted(name)}; {mend}")
+
+
+def with_assumption(prediction: Prediction, assumption: str | None) -> Prediction:
+    return replace(prediction, assumed=(assumption, *prediction.assumed)) if assumption else prediction

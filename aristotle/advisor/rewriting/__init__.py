@@ -1,0 +1,1 @@
+"""Choosing the rewrite of each kernel in a file."""

@@ -1,0 +1,133 @@
+"""From a kernel in a file to that file with the best plan that can be proved safe."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from aristotle.advisor.prediction.answer import Prediction, rounded
+from aristotle.advisor.prediction.atomics import Gathered, gathering_options, weigh_gathering
+from aristotle.advisor.prediction.judging import judge
+from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.prediction.predictor import Option
+from aristotle.codegen.rewriting.checking import checked
+from aristotle.codegen.rewriting.gathering import gather
+from aristotle.codegen.rewriting.pinning import given_macros, macro_check
+from aristotle.codegen.rewriting.staging import stage as staged_edits
+from aristotle.codegen.rewriting.text import Edit
+from aristotle.costmodel.gathering.survey import survey_of
+from aristotle.costmodel.model.scores import verdict
+from aristotle.errors import AristotleError, InputError, quoted, suggestion
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.frontend.source.expressions import UnreadableError
+from aristotle.transform.gathering.targets import has_atomics
+from aristotle.transform.plan.plan import NAIVE, Plan
+from aristotle.transform.plan.view import UnstageableError
+
+
+class Rewritten(NamedTuple):
+    text: str  # the whole file
+    edits: list[Edit]
+    plan: Plan
+    speedup: float | None  # as predicted
+    interval: tuple[float, float] | None
+    assumed: tuple[str, ...]
+    passed_over: str | None  # why a plan that is predicted to do better was not written
+    doubt: str | None = None  # why `predict` gives the kernel no verdict, whatever this plan's own figure
+    gathered: Gathered | None = None  # for a rewrite of atomics, whose plan stages nothing
+
+    @property
+    def stage(self) -> tuple[str, ...]:
+        return self.gathered.names if self.gathered else self.plan.stage
+
+    @property
+    def is_gain(self) -> bool:
+        """By the figure as `predict` reports it."""
+        return self.speedup is not None and not self.doubt and verdict(rounded(self.speedup)) == "gain"
+
+    @property
+    def local_bytes(self) -> int:
+        return (self.gathered or self.plan).local_bytes
+
+
+def rewrite(analysis: Analysis, known: Known, stage: Collection[str] | None = None) -> Rewritten:
+    """Raises AristotleError with the reason for a refusal."""
+    try:
+        reading = analysis.reading
+    except UnreadableError as error:
+        raise AristotleError(f"{analysis.name} cannot be read: {analysis.locate(error)}") from None
+    prediction, weighed = judge(analysis, known)
+    options = {frozenset(own): option for own, option in weighed.options.items()} if weighed else {}
+    ranked = sorted(options.values(), key=lambda option: (option.doubt is None, option.speedup), reverse=True)
+    regions = {region.name: region for region in analysis.trace.regions if region.storage != "local"} | reading.regions
+    for name in (name for name in stage or () if name not in regions):
+        raise InputError("--stage", f"there is no array {quoted(name)}; {suggestion(name, regions)}")
+    if subsets := _to_gather(analysis, known, prediction, stage):
+        return _gathered(analysis, known, subsets)
+    if _is_unfolded(analysis):
+        raise AristotleError(
+            f"{analysis.name} cannot be rewritten: it splits a flat id with / and %; launch it in two dimensions"
+        )
+    refusal, reason = None, prediction.reason.removeprefix("Cannot tell: ").rstrip(".")
+    for names in [tuple(dict.fromkeys(stage))] if stage else [option.plan.stage for option in ranked]:
+        try:
+            chosen = dict.fromkeys(regions[name] for name in names)
+            own = staged_edits(analysis, known.platform.recipe, known.platform.device.local_bytes, chosen)
+            edits = [*given_macros(analysis), *own.edits, *macro_check(analysis)]
+            text = checked(analysis, edits).source.input.text
+        except UnstageableError as error:
+            refusal = refusal or f"{', '.join(names)} cannot be staged safely: {error}"
+            continue
+        figures = _figures(options.get(frozenset(names)))
+        doubt = reason if prediction.verdict == "unknown" else None
+        return Rewritten(text, edits, own.plan, *figures, own.assumed, refusal, doubt)
+    raise AristotleError(f"{analysis.name} is not rewritten: {refusal or reason}")
+
+
+def _to_gather(
+    analysis: Analysis, known: Known, prediction: Prediction, stage: Collection[str] | None
+) -> list[tuple[str, ...]]:
+    """The sets of arrays to try, the best first. Empty if it is staging that is wanted."""
+    if not has_atomics(analysis.trace):
+        return []
+    survey = survey_of(analysis)
+    if stage and survey.windows.keys() & set(stage) and not survey.windows.keys() >= set(stage):
+        raise InputError("--stage", "some of these arrays are gathered and others staged; rewrite one kind at a time")
+    if stage:
+        return [tuple(dict.fromkeys(stage))] * (survey.windows.keys() >= set(stage))
+    if prediction.method != "gather":
+        return []
+    options = [option.names for option in gathering_options(survey, known)]
+    if options or any(array.verdict == "gain" for array in prediction.maps):
+        return options
+    # These will be refused, with the reason.
+    return [(name,) for name in survey.windows if survey.is_contended(name)]
+
+
+def _gathered(analysis: Analysis, known: Known, subsets: list[tuple[str, ...]]) -> Rewritten:
+    survey, limit, refusal = survey_of(analysis), known.platform.device.local_bytes, None
+    for names in subsets:
+        windows = [survey.windows[name] for name in names]
+        try:
+            for obstacle in filter(None, (survey.obstacle(window, limit) for window in windows)):
+                raise UnstageableError(obstacle)
+            if survey.local_bytes(names) > survey.room_bytes(limit):
+                raise UnstageableError("their bins do not fit in local memory together")
+            edits = [*given_macros(analysis), *gather(analysis, windows), *macro_check(analysis)]
+            text = checked(analysis, edits).source.input.text
+        except UnstageableError as error:
+            refusal = refusal or f"{', '.join(names)} cannot be gathered safely: {error}"
+            continue
+        own = weigh_gathering(survey, names, known)
+        assumed = ("distinct pointer arguments do not overlap", "nothing reads the sums while the kernel runs")
+        return Rewritten(text, edits, NAIVE, own.speedup, own.interval, assumed, refusal, gathered=own)
+    raise AristotleError(f"{analysis.name} is not rewritten: {refusal}")
+
+
+def _is_unfolded(analysis: Analysis) -> bool:
+    kernel = analysis.reading.kernel
+    return kernel is not None and any(
+        own > 1 and given == 1 for own, given in zip(kernel.grid, analysis.facts.grid, strict=True)
+    )
+
+
+def _figures(option: Option | None) -> tuple[float | None, tuple[float, float] | None]:
+    return (option.speedup, option.interval) if option and not option.doubt else (None, None)

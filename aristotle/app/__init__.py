@@ -1,0 +1,1 @@
+"""The command line, the language server, the HTTP service and its page."""

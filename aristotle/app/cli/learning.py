@@ -1,0 +1,100 @@
+"""`train` and `evaluate`."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+
+from aristotle.advisor.prediction.platforms import Outside, choose_platform, collected, latest_platform
+from aristotle.app.cli.output import percent, print_json, print_paragraph, print_table
+from aristotle.costmodel.model.current import retrain
+from aristotle.costmodel.model.evaluate import evaluate
+from aristotle.costmodel.model.outside import FEWEST_MAPS
+from aristotle.costmodel.model.table import load_table
+from aristotle.costmodel.model.train import Trained
+from aristotle.errors import AristotleError
+from aristotle.store.places import Place
+
+_MANY_UNKNOWN = 1 / 3
+
+
+def run_train(options: Namespace) -> None:
+    platforms = [choose_platform(options.platform)[0]] if options.platform is not None else collected()
+    if not platforms:
+        print("No platform is collected or imported here, and the shipped models need no training.", file=sys.stderr)
+    for known in (known for known in platforms if isinstance(known, Outside)):
+        raise AristotleError(f"{known.name} was measured with another recipe, and has no stored model to rebuild")
+    train_and_report([known.place for known in platforms], options.format)
+
+
+def train_and_report(places: Sequence[Place], output_format: str) -> None:
+    reports = []
+    for place in places:
+        name = place.platform.name
+        print(f"Training {name}.", file=sys.stderr)
+        trained = retrain(place)
+        _, score, unknown, pairs, families, guess, *_ = trained
+        held_out = score._asdict() | {"unknown": unknown}
+        against = {"constant_guess": guess._asdict(), "beats_constant_guess": trained.beats_constant_guess}
+        reports.append({"platform": name, "pairs": pairs, "families": families, "held_out": held_out, **against})
+        if output_format == "text":
+            print_paragraph(
+                f"{name}: {pairs:,} pairs of {families:,} families ({place.platform.recipe}). On held-out families,"
+                f" {percent(score.verdicts_right)} of verdicts are right and {percent(unknown)} are `unknown`;"
+                f" the speed-up's median error is {percent(score.median_error)} and its 90th percentile"
+                f" {percent(score.p90_error)}.{_standing(place, trained)}"
+            )
+    if output_format == "json":
+        print_json(reports)
+
+
+def _standing(place: Place, trained: Trained) -> str:
+    if place.is_shipped:
+        return " The shipped model is left as it is."
+    more = " Collect more, with a larger --budget."
+    if place.is_collected_here and not trained.beats_constant_guess:
+        guess = trained.constant_guess
+        return (
+            f" That does not beat a constant guess ({percent(guess.verdicts_right)} of verdicts, median error"
+            f" {percent(guess.median_error)}), so it is not the default platform; it answers with --platform"
+            f" {place.platform.name}.{more}"
+        )
+    return more if trained.unknown > _MANY_UNKNOWN else ""
+
+
+def run_evaluate(options: Namespace) -> None:
+    known = (options.platform is None and latest_platform()) or choose_platform(options.platform)[0]
+    if isinstance(known, Outside):
+        _evaluate_outside(known, options.format)
+        return
+    print(f"Training {known.name} once for each fold of its families.", file=sys.stderr)
+    report = evaluate(load_table(known.place))
+    if options.format == "json":
+        print_json(report)
+        return
+    print(f"{known.name}: {percent(report['gains'])} of pairs gain and {percent(report['losses'])} lose.")
+    if report["repeated_pairs"]:
+        difference = percent(report["repeat_difference"])
+        print(f"Two runs of a pair differ by {difference} at the median ({report['repeated_pairs']:,} pairs).")
+    for name, subset in report["subsets"].items():
+        print(f"\n{name}: {subset['pairs']:,} pairs of {subset['families']:,} families")
+        rows = [(predictor, *map(percent, score.values())) for predictor, score in subset["predictors"].items()]
+        print_table([("", "verdict right", "strictly", "median error", "90th percentile"), *rows], indent="  ")
+        print(
+            f"  interval coverage {percent(subset['interval_coverage'])}, unknown {percent(subset['unknown'])},"
+            f" median error of the naive time {percent(subset['naive_time_median_error'])}"
+        )
+
+
+def _evaluate_outside(known: Outside, output_format: str) -> None:
+    if not (accuracy := known.accuracy):
+        raise AristotleError(f"{known.name} has no model: that takes over {FEWEST_MAPS} MAPs at one size")
+    if output_format == "json":
+        print_json({"platform": known.name, **accuracy._asdict(), "model": accuracy.model._asdict()})
+        return
+    print_paragraph(
+        f"{known.name}: {accuracy.pairs:,} pairs, measured with another recipe. With each MAP left out in turn,"
+        f" {percent(accuracy.model.verdicts_right)} of verdicts are right"
+        f" ({percent(accuracy.model.verdicts_strictly_right)} strictly) and the median error is"
+        f" {percent(accuracy.model.median_error)}. Always guessing the commonest verdict, {accuracy.guess}, gets"
+        f" {percent(accuracy.guess_right)} strictly."
+    )

@@ -1,0 +1,92 @@
+"""`lint`."""
+
+import logging
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from aristotle.advisor.lint.folders import is_wanted, kernel_files
+from aristotle.advisor.lint.formats.github import annotation
+from aristotle.advisor.lint.formats.records import record
+from aristotle.advisor.lint.formats.repository import repository_root
+from aristotle.advisor.lint.formats.sarif import sarif_log
+from aristotle.advisor.lint.formats.text import printable, text_lines
+from aristotle.advisor.lint.hint import Hint
+from aristotle.advisor.lint.merging import Merged
+from aristotle.advisor.lint.review import Review, failure, refuse_unknown_codes, review
+from aristotle.advisor.prediction.platforms import choose_platform
+from aristotle.app.cli.output import print_json
+from aristotle.app.cli.sources import settings_from
+from aristotle.errors import InputError, quoted
+from aristotle.frontend.project.settings import Settings
+from aristotle.frontend.project.sources import read_source
+
+_HAS_WARNINGS = 1
+_BAD_PATH = 2
+
+
+def run_lint(options: Namespace) -> int:
+    settings = settings_from(options)
+    refuse_unknown_codes(settings, "--")
+    for name in settings.platforms:
+        choose_platform(name)
+    status = files = kernels = 0
+
+    def report(error: OSError) -> None:
+        nonlocal status
+        status = _BAD_PATH
+        print(printable(f"aristotle: {error.filename}: {error.strerror}"), file=sys.stderr)
+
+    merged = Merged()
+    for path in _files(options, report):
+        own = _review(path, settings)
+        files += 1
+        kernels += len(own.checked.cases) if own.checked else 0
+        merged.add(path, own)
+    hints = merged.hints()
+    # The status must not depend on whether the reader, such as `head`, stays to the end.
+    with suppress(BrokenPipeError):
+        _print(hints, files, options)
+    if settings.kernel and not kernels:
+        raise InputError("--kernel", f"none of these files has a kernel {quoted(settings.kernel)}")
+    return status or _HAS_WARNINGS * any(hint.severity != "information" for hint in hints)
+
+
+def _files(options: Namespace, on_error: Callable[[OSError], None]) -> Iterator[Path]:
+    for name in dict.fromkeys(options.paths):
+        try:
+            os.stat(name)
+        except OSError as error:
+            on_error(error)
+            continue
+        path = Path(name)
+        if path.is_dir():
+            yield from kernel_files(path, on_error)
+        elif not options.force_exclude or is_wanted(path):
+            yield path
+
+
+def _review(path: Path, settings: Settings) -> Review:
+    try:
+        return review(str(path), lambda: read_source(path, settings))
+    except Exception as error:
+        # A fault of ours on one file must not cost the hints of the others.
+        logging.getLogger("aristotle").exception("Checking %r failed.", str(path))
+        return Review([failure(str(path), f"Aristotle failed on this file, which is a bug: {error!r}")])
+
+
+def _print(hints: list[Hint], files: int, options: Namespace) -> None:
+    if options.format == "json":
+        print_json([record(hint) for hint in hints])
+    elif options.format == "sarif":
+        print_json(sarif_log(hints, repository_root(options.paths)))
+    elif options.format == "github":
+        root = repository_root(options.paths)
+        for hint in hints:
+            print(annotation(hint, root))
+    else:
+        for line in text_lines(hints, files):
+            print(line)

@@ -1,0 +1,93 @@
+"""`maps`, `platforms` and `table`."""
+
+import sys
+from argparse import Namespace
+from typing import Any
+
+from aristotle.advisor.prediction.platforms import before_training, choose_platform, known_platforms
+from aristotle.app.cli.output import print_json, print_paragraph, print_table
+from aristotle.errors import AristotleError, InputError
+from aristotle.ir.catalogue import CATALOGUE
+from aristotle.tools.exchange.table import CLASSES, Row, catalogue_table, class_counts
+
+
+def run_maps(options: Namespace) -> None:
+    maps = [entry.summary() for entry in CATALOGUE.values()]
+    if options.format == "json":
+        print_json(maps)
+        return
+    rows = [(m["id"], m["imap"], f"{m['row']}, {m['column']}", m["known_as"] or "") for m in maps]
+    print_table([("id", "reads", "at row, column", "known as"), *rows])
+
+
+def run_platforms(options: Namespace) -> None:
+    platforms = [known.summary() for known in known_platforms()]
+    if options.format == "json":
+        print_json(platforms)
+        return
+    default = _default_name()
+    rows = [
+        (
+            p["name"] + " (default)" * (p["name"] == default),
+            p["source"],
+            f"{p['pairs']:,}" + f" (+{p['outdated_pairs']:,} outdated)" * bool(p["outdated_pairs"]),
+            p["device"] + _particulars(p),
+        )
+        for p in platforms
+    ]
+    print_table([("name", "source", "pairs", "device"), *rows])
+
+
+def _default_name() -> str | None:
+    """The list must be quick, and is where to look when something is wrong, so it neither trains nor fails."""
+
+    def refuse() -> None:
+        raise AristotleError("a model must be trained first; run `aristotle train`")
+
+    token = before_training.set(refuse)
+    try:
+        return choose_platform(None)[0].name
+    except InputError:
+        raise
+    except AristotleError as error:
+        print(f"The default platform is not settled: {error}.", file=sys.stderr)
+        return None
+    finally:
+        before_training.reset(token)
+
+
+def _particulars(platform: dict[str, Any]) -> str:
+    if platform["other_recipe"]:
+        return ", measured with another recipe"
+    return f", {platform['compute_units']} units, driver {platform['driver']}"
+
+
+def run_table(options: Namespace) -> None:
+    platforms = known_platforms() if options.platform is None else (choose_platform(options.platform)[0],)
+    tables = {known.name: catalogue_table(known) for known in platforms}
+    if options.format == "json":
+        print_json(
+            [
+                {"platform": name, "counts": class_counts(rows), "maps": [row.summary() for row in rows]}
+                for name, rows in tables.items()
+            ]
+        )
+        return
+    if options.platform is not None:
+        _print_speedups(tables[platforms[0].name])
+    counts = [(name, *class_counts(rows).values(), sum(len(r.speedups) for r in rows)) for name, rows in tables.items()]
+    print_table([("platform", *CLASSES, "pairs"), *counts])
+    print()
+    print_paragraph(
+        "From measured pairs only, for n by n outputs in groups of 16x16. A MAP that gains over 5% at some size and"
+        " loses at none is a gain, the reverse is a loss, and one that does both is varied."
+    )
+
+
+def _print_speedups(rows: list[Row]) -> None:
+    sizes = sorted({n for row in rows for n in row.speedups})
+    cells = [
+        (row.map, *(f"{row.speedups[n]:.2f}x" if n in row.speedups else "" for n in sizes), row.kind) for row in rows
+    ]
+    print_table([("n", *sizes, "class"), *cells])
+    print()

@@ -1,0 +1,99 @@
+"""`occupancy`."""
+
+from argparse import Namespace
+from math import prod
+from pathlib import Path
+
+from aristotle.advisor.prediction.platforms import FALLBACK, Known, choose_platform
+from aristotle.app.cli.output import print_json, print_paragraph
+from aristotle.costmodel.occupancy.architectures import Architecture, architecture, architecture_of_device
+from aristotle.costmodel.occupancy.limits import Usage
+from aristotle.errors import InputError
+from aristotle.ir.description import MAX_GROUP_ITEMS
+from aristotle.ir.fields import as_sizes
+from aristotle.plotting import check_picture
+from aristotle.tools.occupancy.assessment import Assessment
+from aristotle.tools.occupancy.plot import plot
+
+
+def run_occupancy(options: Namespace) -> None:
+    if options.plot:
+        check_picture(Path(options.plot), options.force, [options.file] if options.file else [])
+    (_from_file if options.file else _from_numbers)(options)
+
+
+def _from_numbers(options: Namespace) -> None:
+    if options.group is None:
+        raise InputError("--group", "give the group's size, such as 256 or 16x16, or a source file")
+    items = prod(as_sizes(options.group, "--group", MAX_GROUP_ITEMS))
+    arch, assumed = _architecture(options, options.platform)
+    usage = Usage(items, options.registers or 0, options.local_bytes or 0, options.scalar_registers)
+    own = Assessment(arch, usage, is_whole=bool(usage.registers))
+    assumed += ["registers limit nothing (--registers)"] * (not usage.registers)
+    if options.plot:
+        plot({"as given": own}, arch.name, Path(options.plot), options.force)
+    if options.format == "json":
+        print_json({**own.as_json(), "assumed": assumed})
+    else:
+        _print(f"On {arch.name}", own)
+        _print_assumed(assumed)
+
+
+def _from_file(options: Namespace) -> None:
+    # Only source needs these, and they take a while to load.
+    from aristotle.advisor.prediction.from_source import only_kernel, source_subjects
+    from aristotle.app.cli.sources import settings_from
+    from aristotle.frontend.project.sources import read_source
+    from aristotle.frontend.project.values import as_names
+    from aristotle.tools.occupancy.from_source import Given, compare
+
+    source = read_source(Path(options.file), settings_from(options))
+    platform = next(iter(source.settings.platforms), None)
+    arch, assumed = _architecture(options, platform)
+    stage = as_names(options.stage, "--stage") if options.stage is not None else None
+    given = Given(options.registers, options.scalar_registers, options.local_bytes)
+    subjects = source_subjects(source)
+    for subject in [only_kernel(subjects)] if stage or options.plot or options.format == "json" else subjects:
+        name = subject.analysis.name
+        original, staged, arrays, refusal, more = compare(subject.analysis, arch, _gpu(platform), given, stage)
+        if options.plot:
+            variants = {"original": original} | ({"staged": staged} if staged else {})
+            plot(variants, f"{name} on {arch.name}", Path(options.plot), options.force)
+        if options.format == "json":
+            other = {"staged": staged and {"stage": arrays, **staged.as_json()}, "refusal": refusal}
+            print_json({"kernel": name, **original.as_json(), **other, "assumed": [*assumed, *more]})
+            continue
+        _print(f"{name} on {arch.name}", original)
+        if staged:
+            _print(f"With {', '.join(arrays)} staged", staged)
+        else:
+            print_paragraph(f"{refusal}.")
+        _print_assumed([*assumed, *more])
+        print(end="\n" * (subject is not subjects[-1]))
+
+
+def _architecture(options: Namespace, platform: str | None) -> tuple[Architecture, list[str]]:
+    if options.arch is not None:
+        return architecture(options.arch), []
+    known, why = choose_platform(platform)
+    arch = architecture_of_device(known.platform.device.name)
+    if not arch:
+        raise InputError("--arch", f"the architecture of {known.name} is not known; name one, such as sm_90 or gfx908")
+    return arch, [why] if why else []
+
+
+def _gpu(platform: str | None) -> Known:
+    """A CPU's recipe would give tiles that nobody would use on the architecture."""
+    known, _ = choose_platform(platform)
+    return known if known.platform.device.kind == "gpu" else choose_platform(FALLBACK)[0]
+
+
+def _print(title: str, own: Assessment) -> None:
+    print_paragraph(f"{title}: {own.uses()}" + f" (from {own.compiler})" * bool(own.compiler))
+    for sentence in own.sentences():
+        print_paragraph(sentence, indent="  ")
+
+
+def _print_assumed(assumed: list[str]) -> None:
+    if assumed:
+        print_paragraph(f"Assumed: {'; '.join(assumed)}.")

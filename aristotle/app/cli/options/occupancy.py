@@ -1,0 +1,25 @@
+"""Options of `occupancy`."""
+
+from aristotle.app.cli.options.shared import (
+    USUAL_PLATFORM,
+    AddCommand,
+    add_force,
+    add_platform,
+    add_source_options,
+    number,
+)
+
+
+def add_commands(command: AddCommand) -> None:
+    occupancy = command("occupancy", "occupancy", "Say how many groups a compute unit holds, and what limits them")
+    add = occupancy.add_argument
+    add("file", nargs="?", metavar="FILE", help="OpenCL, CUDA or HIP; without it, give --group and the amounts")
+    add("--arch", metavar="NAME", help="such as sm_90 or gfx908 (default: the platform's)")
+    add("--registers", type=number(int, 0, 4096), metavar="N", help="of a work-item (default: the compiler's count)")
+    add("--scalar-registers", type=number(int, 0, 4096), default=0, metavar="N", help="of a wave, on AMD")
+    add("--local-bytes", type=number(int, 0, 2**31), metavar="N", help="of a group; with FILE, what the launch adds")
+    add("--stage", metavar="A,B", help="the arrays to stage (default: the best subset)")
+    add("--plot", metavar="FILE", help="draw occupancy against each resource (.png, .svg or .pdf)")
+    add_force(occupancy)
+    add_source_options(occupancy)
+    add_platform(occupancy, USUAL_PLATFORM)

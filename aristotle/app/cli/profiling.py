@@ -1,0 +1,151 @@
+"""`profile`."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from aristotle.app.cli.output import percent, print_json, print_paragraph, print_table
+from aristotle.errors import AristotleError, InputError
+from aristotle.ir.description import shape_text
+from aristotle.outputs import check_distinct, check_output
+from aristotle.plotting import check_picture
+from aristotle.tools.occupancy.assessment import LIMITS
+from aristotle.tools.profiling.findings import duration
+from aristotle.tools.profiling.picture import draw
+from aristotle.tools.profiling.recording import RECORDING, Recording, load, save
+from aristotle.tools.profiling.summary import Summary, as_json, scales, summarise
+from aristotle.tools.profiling.trace import TRACE, write_trace
+
+_ONLY_FOR_SOURCE = ("grid", "group", "arg", "kernel", "device", "stage", "no_stage", "input", "value", "save")
+_OUTPUTS = {"identical": "the same bits", "contracted": "the same but for fused rounding", "unrepeatable": "not known"}
+_BARS = " .:-=+*#%@"
+_COLUMNS = 64
+
+Figures = dict[str, Any]
+
+
+def run_profile(options: Namespace) -> None:
+    path = Path(options.file)
+    is_saved = path.suffix.lower() == ".npz"
+    _refuse_early(options, is_saved)
+    recording = load(path) if is_saved else _recorded(options)
+    summaries = summarise(recording)
+    report = as_json(recording, summaries)
+    # Neither a full disk nor a reader such as `head` may cost the other result.
+    try:
+        if options.save:
+            save(recording, Path(options.save), options.force)
+        if options.trace:
+            write_trace(recording, summaries, Path(options.trace), options.force)
+        if options.plot:
+            draw(recording, summaries, Path(options.plot), options.force)
+    finally:
+        if options.format == "json":
+            print_json(report)
+        else:
+            _print(report, summaries)
+
+
+def _refuse_early(options: Namespace, is_saved: bool) -> None:
+    if options.no_stage and options.stage is not None:
+        raise InputError("--no-stage", "cannot go with --stage")
+    for name in (name for name in _ONLY_FOR_SOURCE if is_saved and getattr(options, name)):
+        raise InputError(f"--{name.replace('_', '-')}", "is for a source file, and this is a recording")
+    inputs = [options.file, *(given.partition("=")[2] for given in options.input)]
+    if options.plot is not None:
+        check_picture(Path(options.plot), options.force, inputs)
+    for option, name, suffix, kind in (
+        ("--trace", options.trace, ".json", TRACE),
+        ("--save", options.save, ".npz", RECORDING),
+    ):
+        if name is not None:
+            if Path(name).suffix.lower() != suffix:
+                raise InputError(option, f"must end in {suffix}")
+            check_output(Path(name), kind, options.force, inputs)
+    check_distinct(Path(name) for name in (options.save, options.trace, options.plot) if name)
+
+
+def _recorded(options: Namespace) -> Recording:
+    from aristotle.advisor.prediction.recording import platform_of
+    from aristotle.advisor.rewriting.rewrite import rewrite
+    from aristotle.app.cli.verifying import kernel_and_data, planning_platform
+    from aristotle.device.verify.child import Child
+    from aristotle.device.verify.preparing import make_job
+    from aristotle.frontend.project.values import as_names
+    from aristotle.tools.profiling.measuring import Subject, record
+
+    analysis, inputs, values = kernel_and_data(options)
+    job = make_job(analysis, inputs, values, options.seed)
+    original = Subject.of(job.original)
+    stage = None if options.stage is None else as_names(options.stage, "--stage")
+    with Child(analysis.unit.language, options.device, options.timeout, "profile") as child:
+        if options.no_stage:
+            return child.ask(record, job, original, None)
+        known = planning_platform(analysis, platform_of(child.device), options)
+        try:
+            rewritten = rewrite(analysis, known, stage)
+            staged = Subject.of(job.original.with_text(rewritten.text))
+        except InputError:
+            raise
+        except AristotleError as error:
+            return child.ask(record, job, original, None)._replace(not_staged=str(error))
+        recording = child.ask(record, job, original, staged)
+    assumed = tuple(dict.fromkeys((*recording.assumed, *rewritten.assumed)))
+    return recording if recording.not_staged else recording._replace(stage=rewritten.stage, assumed=assumed)
+
+
+def _print(report: Figures, summaries: list[Summary]) -> None:
+    variants = {name: report[name] for name in ("original", "staged") if report[name]}
+    launch = f"{report['groups']:,} group{'s' * (report['groups'] != 1)} of {shape_text(report['group'])}"
+    print_paragraph(f"{report['kernel']}: {launch} on {report['device']}, which has {report['units']} compute units.")
+    print()
+    heads = ["original", f"staged ({', '.join(report['stage'])})"][: len(variants)]
+    columns = [_cells(figures) for figures in variants.values()]
+    labels = [label for label in columns[0] if any(column[label] for column in columns)]
+    print_table([("", *heads), *((label, *(column[label] for column in columns)) for label in labels)], "  ")
+    print()
+    _print_levels(summaries)
+    for name, figures in variants.items():
+        print(f"\n{name.capitalize()}:")
+        found = [finding["message"] for finding in figures["findings"]]
+        print_table([("-", line) for line in found or ["Nothing found: no imbalance, tail or ramp-up that matters."]])
+        if figures["doubts"]:
+            print_table([("?", line) for line in figures["doubts"]])
+    print()
+    if report["not_staged"]:
+        print_paragraph(f"No staged kernel is shown: {report['not_staged']}.")
+    runs = f"The quickest of {report['original']['runs']} runs is shown; a finding must be in most of them"
+    print_paragraph(f"At grid {shape_text(report['grid'])}. {runs}. The clock ticks every {report['tick_ns']:.0f} ns.")
+    if report["assumed"]:
+        print_paragraph(f"Assumed: {'; '.join(report['assumed'])}.")
+
+
+def _cells(figures: Figures) -> dict[str, str]:
+    least, median, most = (duration(1000 * time_us) for time_us in figures["group_us"].values())
+    busy = [load["busy_us"] / figures["span_us"] for load in figures["loads"]]
+    computed = figures["computed"] or {}
+    limits = " and ".join(LIMITS[resource] for resource in computed.get("limited_by", ()))
+    peak, whole = figures["peak_groups_per_unit"], figures["peak_whole_groups_per_unit"]
+    of_those = f" ({whole} whole)" if whole and peak > max(whole, computed.get("groups_per_unit", 0)) else ""
+    return {
+        "time": duration(1000 * figures["time_us"]),
+        "probes' overhead": f"{figures['overhead']:+z.1%} +-{percent(figures['overhead_uncertainty'])}",
+        "output with probes": _OUTPUTS.get(figures["outputs"], "not known"),
+        "a group lasts": f"{median} ({least} to {most})",
+        "groups on a unit": f"{peak} at the peak{of_those}, {figures['mean_groups_per_unit']:.2f} mean",
+        "computed to fit": f"{computed['groups_per_unit']}, by {limits}" if computed else "",
+        "uses": "{registers} registers, {local_bytes:,} local bytes".format_map(computed) if computed else "",
+        "a unit is busy": f"{figures['busy']:.0%} of the time ({min(busy):.0%} to {max(busy):.0%})",
+        "ramp-up": percent(figures["ramp_up"]),
+        "tail": percent(figures["tail"]),
+    }
+
+
+def _print_levels(summaries: list[Summary]) -> None:
+    longest_ns, most = scales(summaries)
+    print(f"  Groups on a unit from 0 to {duration(longest_ns)} ('{_BARS[1]}' few, '{_BARS[-1]}' {most}):")
+    for summary in summaries:
+        columns = max(1, round(_COLUMNS * summary.timeline.span_ns / longest_ns))
+        shares = summary.timeline.levels(columns).mean(axis=0) / most
+        bars = "".join(_BARS[max(int(share > 1e-9), round(share * (len(_BARS) - 1)))] for share in shares.tolist())
+        print(f"  {summary.variant.name:8} |{bars}|")

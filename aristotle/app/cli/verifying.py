@@ -1,0 +1,234 @@
+"""`verify`."""
+
+import sys
+from argparse import Namespace
+from dataclasses import replace
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from aristotle.advisor.prediction.from_source import only_kernel, source_subjects
+from aristotle.advisor.prediction.platforms import Known, choose_platform
+from aristotle.advisor.prediction.recording import is_collected, platform_of, record, recordable
+from aristotle.app.cli.output import percent, print_json, print_paragraph, print_table
+from aristotle.app.cli.sources import settings_from
+from aristotle.costmodel.model.scores import verdict
+from aristotle.device.verify.against import against
+from aristotle.device.verify.child import Child, Outcome
+from aristotle.device.verify.inputs import read_array
+from aristotle.device.verify.job import Job, Program
+from aristotle.device.verify.preparing import make_job
+from aristotle.errors import AristotleError, InputError, quoted
+from aristotle.frontend.project.sources import read_source
+from aristotle.frontend.project.values import as_launch
+from aristotle.frontend.source.analysis import Analysis, chosen_kernels
+from aristotle.ir.description import shape_sides, shape_text
+
+# Sums of some thousand floats in another order stay within this.
+TOLERANCE = 1e-4
+_DIFFERENT = 1
+_ONLY_WITH_AGAINST = ("against_grid", "against_group", "against_kernel", "tolerance")
+_NOT_WITH_AGAINST = ("stage", "record", "platform")
+
+
+def run_verify(options: Namespace) -> int:
+    _refuse_mixed(options)
+    analysis, inputs, values = kernel_and_data(options)
+    if options.against:
+        other = _other(analysis, options)
+        own = {parameter.name for parameter in other.entry.function.parameters}
+        own -= {parameter.name for parameter in analysis.entry.function.parameters}
+        job = make_job(analysis, inputs, {k: v for k, v in values.items() if k not in own}, options.seed)
+        report = _verify_own(*against(job, analysis, other, inputs, values), options)
+    else:
+        report = _verify_rewrite(analysis, make_job(analysis, inputs, values, options.seed), options)
+    if options.format == "json":
+        print_json(report)
+    else:
+        _print(report)
+    return 0 if report["same"] else _DIFFERENT
+
+
+def kernel_and_data(options: Namespace) -> tuple[Analysis, dict[str, NDArray[Any]], dict[str, float]]:
+    """From the options that `profile` takes too."""
+    analysis = only_kernel(source_subjects(read_source(Path(options.file), settings_from(options)))).analysis
+    inputs = {name: read_array(Path(path)) for name, path in (_pair(text, "--input") for text in options.input)}
+    values = {name: _number(name, text) for name, text in (_pair(text, "--value") for text in options.value)}
+    return _with_sizes(analysis, values), inputs, values
+
+
+def planning_platform(analysis: Analysis, own: Known | None, options: Namespace) -> Known:
+    """`own` is the device's."""
+    configured = next(iter(analysis.source.settings.platforms), None)
+    return own if own and options.platform is None else choose_platform(configured)[0]
+
+
+def _verify_own(job: Job, variant: Program, options: Namespace) -> dict[str, Any]:
+    tolerance = TOLERANCE if options.tolerance is None else options.tolerance
+    with Child(job.original.source.language, options.device, options.timeout) as child:
+        outcome = child.check(job, variant, options.against, tolerance)
+        report = _report(job, outcome, child.device.name, tolerance)
+    return report | {"against": {"path": options.against, "kernel": variant.kernel, **_launch(variant)}}
+
+
+def _verify_rewrite(analysis: Analysis, job: Job, options: Namespace) -> dict[str, Any]:
+    from aristotle.advisor.rewriting.rewrite import rewrite
+
+    stage = None if options.stage is None else [name.strip() for name in options.stage.split(",")]
+    with Child(analysis.unit.language, options.device, options.timeout) as child:
+        device = child.device
+        own = platform_of(device)
+        known = planning_platform(analysis, own, options)
+        if options.record and not is_collected(known, device):
+            if own and is_collected(own, device):
+                raise InputError("--record", f"this device is {own.name}, not {known.name}; leave out --platform")
+            command = f"aristotle collect --quick --device '{device.name}'"
+            raise InputError("--record", f"this device has no measurements to add to; first run `{command}`")
+        rewritten = rewrite(analysis, known, stage)
+        kernel = recordable(analysis, rewritten.plan, known) if options.record else None
+        stored = known.platform.rates if kernel else None
+        outcome = child.check(job, job.original.with_text(rewritten.text), "the rewrite", stored=stored)
+    report = _report(job, outcome, device.name, 0)
+    if kernel and outcome.timing:
+        record(kernel, rewritten.plan, outcome.timing, known)
+        print(f"Recorded for {known.name}. `aristotle train` learns from it.", file=sys.stderr)
+    predicted = {
+        "platform": known.name,
+        "is_this_device": own is not None and own.platform.device.name == known.platform.device.name,
+        "speedup": rewritten.speedup,
+        "interval": rewritten.interval and list(rewritten.interval),
+    }
+    return report | {
+        "method": "gather" if rewritten.gathered else "stage",
+        "stage": list(rewritten.stage),
+        "local_bytes": rewritten.local_bytes,
+        "predicted": predicted,
+        "recorded": bool(kernel and outcome.timing),
+        "assumed": list(dict.fromkeys((*job.assumed, *rewritten.assumed))),
+    }
+
+
+def _report(job: Job, outcome: Outcome, device: str, tolerance: float) -> dict[str, Any]:
+    comparison, timing, is_telling = outcome
+    if comparison.status == "unrepeatable":
+        cause = "it has a race, reads unset local memory, or adds floats by atomics"
+        raise AristotleError(f"two runs of the original differ: {comparison.differences[0]}; {cause}")
+    differences = [
+        {**{key: _finite(value) for key, value in own._asdict().items()}, "message": str(own)}
+        for own in comparison.differences
+    ]
+    measured = timing and {
+        "speedup": float(f"{timing.speedup:.4g}"),
+        "verdict": verdict(timing.speedup),
+        "uncertainty": round(timing.uncertainty, 4),
+        "original_us": timing.naive_us,
+        "variant_us": timing.staged_us,
+    }
+    return {
+        "kernel": job.original.kernel,
+        "device": device,
+        **_launch(job.original),
+        "same": comparison.is_same,
+        "status": comparison.status,
+        "tolerance": tolerance,
+        "differences": differences,
+        "is_telling": is_telling,
+        "measured": measured,
+        "predicted": None,
+        "assumed": list(job.assumed),
+    }
+
+
+def _print(report: dict[str, Any]) -> None:
+    other = report.get("against")
+    subject = other["path"] if other else f"the rewrite that {report['method']}s {', '.join(report['stage'])}"
+    outputs = {
+        "identical": "the same output, bit for bit",
+        "contracted": "the same output but for rounding: the compiler fuses other multiplications and additions,"
+        " and with fusing off the bits are the same",
+        "close": f"the same output within a relative {report['tolerance']:g}",
+        "different": "a DIFFERENT output" + f" (the tolerance is {report['tolerance']:g})" * bool(report["tolerance"]),
+    }
+    print_paragraph(f"{report['kernel']}: {subject} gives {outputs[report['status']]}.")
+    for difference in report["differences"]:
+        print(f"  {difference['message']}")
+    if not report["is_telling"]:
+        print_paragraph("That proves little: the original stores no finite number here. Try --input and --value.")
+    rows = []
+    if measured := report["measured"]:
+        times = f"{measured['original_us']:,.1f} us against {measured['variant_us']:,.1f} us"
+        where = f"+-{percent(measured['uncertainty'])}, {times}, on {report['device']}"
+        rows.append(("measured", f"{measured['speedup']:.2f}x", measured["verdict"], where))
+    if predicted := report["predicted"]:
+        platform = f"for {predicted['platform']}" + ", which is not this device" * (not predicted["is_this_device"])
+        if speedup := predicted["speedup"]:
+            interval = "{:.2f}x to {:.2f}x, ".format(*predicted["interval"]) if predicted["interval"] else ""
+            rows.append(("predicted", f"{speedup:.2f}x", verdict(speedup), interval + platform))
+        else:
+            rows.append(("predicted", "", "unknown", platform))
+    if rows:
+        print()
+        print_table(rows, indent="  ")
+    launches = [
+        f"grid {shape_text(own['grid'])} in groups of {shape_text(own['group'])}" for own in (report, other) if own
+    ]
+    print()
+    print_paragraph(f"At {', and the other at '.join(dict.fromkeys(launches))}.")
+    if report["assumed"]:
+        print_paragraph(f"Assumed: {'; '.join(report['assumed'])}.")
+
+
+def _launch(program: Program) -> dict[str, list[int]]:
+    grid = shape_sides(program.grid)
+    return {"grid": list(grid), "group": list(program.group[: len(grid)])}
+
+
+def _other(original: Analysis, options: Namespace) -> Analysis:
+    launch = as_launch(options.against_grid, options.against_group, {}, "--against-")
+    sizes = original.source.given.args
+    settings = replace(settings_from(options), launch=replace(launch, args=sizes), kernel=options.against_kernel)
+    found = chosen_kernels(read_source(Path(options.against), settings))
+    named = [own for own in found if own.name == original.name] if len(found) > 1 else found
+    if len(named) != 1:
+        names = ", ".join(own.name for own in found[:20])
+        raise InputError("--against-kernel", f"{options.against} has {len(found)} kernels; name one of {names}")
+    return named[0]
+
+
+def _with_sizes(analysis: Analysis, values: dict[str, float]) -> Analysis:
+    """A size given as a value must also reach the launch and the plan."""
+    names = analysis.size_names if analysis.is_readable else []
+    sizes = {name: value for name, value in values.items() if name in names and isinstance(value, int)}
+    return analysis.at(replace(analysis.launch, args=sizes)) if sizes else analysis
+
+
+def _refuse_mixed(options: Namespace) -> None:
+    for name in _NOT_WITH_AGAINST if options.against else _ONLY_WITH_AGAINST:
+        if getattr(options, name) is not None and getattr(options, name) is not False:
+            problem = "is for Aristotle's own rewrite, not --against" if options.against else "needs --against"
+            raise InputError(f"--{name.replace('_', '-')}", problem)
+
+
+def _pair(text: str, option: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name.strip() and equals and value):
+        example = "image=photo.npy" if option == "--input" else "alpha=1.5"
+        raise InputError(option, f"must be a name and a value, such as {example}, not {quoted(text)}")
+    return name.strip(), value
+
+
+def _number(name: str, text: str) -> float:
+    for kind in (int, float):
+        try:
+            if isfinite(number := kind(text)):
+                return number
+        except (ValueError, OverflowError):
+            continue
+    raise InputError("--value", f"{name} must be a finite number, not {quoted(text)}")
+
+
+def _finite(value: object) -> object:
+    """JSON has no NaN."""
+    return str(value) if isinstance(value, float) and not isfinite(value) else value

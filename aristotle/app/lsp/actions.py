@@ -1,0 +1,51 @@
+"""Quick fixes: the rewrites that go with the hints on some lines."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from aristotle.advisor.lint.hint import Hint, Place
+from aristotle.advisor.lint.rule import Case
+from aristotle.advisor.lint.rules import bank_conflict, contended_atomic, worth_staging
+from aristotle.advisor.prediction.atomics import gathering_options
+from aristotle.advisor.rewriting.fixes import Fix, pitch_fix, staging_fix
+from aristotle.app.lsp.analysis import Analysis
+from aristotle.codegen.rewriting.pitch import conflicted, repitch
+from aristotle.costmodel.gathering.survey import survey_of
+from aristotle.errors import AristotleError
+from aristotle.frontend.project.places import place_of
+from aristotle.ir.trace import span_in_kernel
+from aristotle.ir.tree import Span
+
+
+class Action(NamedTuple):
+    title: str
+    hint: Hint
+    edits: list[tuple[Place, str]]
+
+
+def actions(analysis: Analysis, first_line: int, last_line: int) -> list[Action]:
+    cases = {case.analysis.name: case for case in analysis.checked.cases} if analysis.checked else {}
+    found: dict[str, Action] = {}
+    for hint in analysis.hints:
+        if hint.kernel in cases and hint.place.line <= last_line and first_line <= hint.place.end_line:
+            case = cases[hint.kernel]
+            # A refusal's reason is for the command line; an editor just shows no fix.
+            with suppress(AristotleError):
+                if fix := _fix(hint, case):
+                    source = case.analysis.source
+                    edits = [(place_of(source, Span("", edit.start, edit.end, 1, 1)), edit.text) for edit in fix.edits]
+                    found.setdefault(fix.title, Action(fix.title, hint, edits))
+    return list(found.values())
+
+
+def _fix(hint: Hint, case: Case) -> Fix | None:
+    analysis = case.analysis
+    if hint.code == worth_staging.CODE:
+        return staging_fix(analysis, case.platforms[0], only_gain=True)
+    if hint.code == contended_atomic.CODE:
+        options = gathering_options(survey_of(analysis), case.platforms[0])
+        return staging_fix(analysis, case.platforms[0], options[0].names, only_gain=True) if options else None
+    for region, found in conflicted(analysis).items() if hint.code == bank_conflict.CODE else ():
+        if place_of(analysis.source, span_in_kernel(found.touch)) == hint.place:
+            return pitch_fix(repitch(analysis, region, found))
+    return None

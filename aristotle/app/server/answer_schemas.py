@@ -1,0 +1,106 @@
+"""The schemas of answers. Those that are records in the code are read from their types."""
+
+from collections.abc import Mapping
+from dataclasses import is_dataclass
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from aristotle.advisor.lint.hint import Hint, Place
+from aristotle.advisor.prediction.answer import Prediction
+from aristotle.app.server.request_schemas import Schema, listed, named
+from aristotle.costmodel.model.scores import Verdict
+from aristotle.tools.exchange.table import CLASSES
+
+_PLAIN = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
+
+
+def schema_of(kind: Any) -> Schema:
+    """For a Python type, or a dictionary of an object's members and their types."""
+    origin, parts = get_origin(kind), get_args(kind)
+    if isinstance(kind, dict):
+        return {"type": "object", "properties": {key: schema_of(own) for key, own in kind.items()}, "required": [*kind]}
+    if isinstance(kind, list):
+        return listed(schema_of(kind[0]))
+    if isinstance(kind, str):
+        return named(kind)
+    if isinstance(kind, tuple) or origin in (Union, UnionType):
+        return {"anyOf": [schema_of(part) for part in parts or kind]}
+    if origin is Literal:
+        return {"enum": list(parts)}
+    if origin is tuple:
+        return listed(schema_of(parts[0]), **({} if ... in parts else {"minItems": len(parts), "maxItems": len(parts)}))
+    if origin in (dict, Mapping):
+        return {"type": "object", "additionalProperties": {} if parts[1] is Any else schema_of(parts[1])}
+    return schema_of(get_type_hints(kind)) if is_dataclass(kind) else {"type": _PLAIN[kind]}
+
+
+def _described(members: dict[str, Any], **descriptions: str) -> Schema:
+    schema = schema_of(members)
+    for name, description in descriptions.items():
+        schema["properties"][name]["description"] = description
+    return schema
+
+
+def _picture_schemas() -> dict[str, Schema]:
+    warp_request = {"cells": [tuple[int, int]], "elements": int, "sectors": int, "fewest_sectors": int}
+    array = {"name": str, "type": str, "is_written": bool, "depends_on_data": bool, "accesses": int, "elements": int}
+    drawn = {"is_whole": bool, "is_cropped": bool, "pitch": int | None, "uses": [[int]], "requests": [warp_request]}
+    role = Literal["unpadded", "planned", "written", "mended"]
+    return {
+        "Touches": _described(
+            array | drawn,
+            is_whole="False if only the first turns of a long loop are counted.",
+            pitch="Elements from one row of the array to the next. Null for a flat array, drawn 32 to a row.",
+            uses="By row and column, how often the group touches each element. Untouched rows are left out.",
+            requests="One warp's first requests. Each cell is a row and a column of `uses`.",
+        ),
+        "Banks": _described(
+            {"role": role, "pitch": int | None, "access_bytes": int, "degree": int, "banks": [[[int]]]},
+            banks="For a warp's worst request: by bank, the words asked of it, each as the lanes that ask.",
+        ),
+        "Picture": schema_of(
+            {
+                "platform": str,
+                "group": [int],
+                "arrays": ["Touches"],
+                "tiles": [{"name": str, "bytes": int | None, "layouts": ["Banks"]}],
+            }
+        ),
+    }
+
+
+def _database_schemas() -> dict[str, Schema]:
+    row = {"map": str, "class": Literal[CLASSES], "speedups": dict[str, float]}
+    times = {"n": int, "verdict": Verdict, "speedup": float, "naive_us": float, "staged_us": float}
+    return {
+        "Column": schema_of(
+            {"platform": str, "device": str, "other_recipe": bool, "counts": dict.fromkeys(CLASSES, int), "maps": [row]}
+        ),
+        "Pair": _described(
+            times
+            | {"samples_us": ({"naive": [float], "staged": [float]}, NoneType), "source": ("Generated", NoneType)},
+            source="Null, like the samples, for a platform that was measured with another recipe.",
+        ),
+    }
+
+
+def answer_schemas() -> dict[str, Schema]:
+    hint = get_type_hints(Place) | {key: own for key, own in get_type_hints(Hint).items() if own is not Place}
+    fix = {"kernel": str, "title": str, "notes": [str], "stage": [str], "speedup": float | None}
+    members: dict[str, Any] = {
+        "Prediction": Prediction,
+        "Hint": hint,
+        "Rewritten": {"source": str, "diff": str, "kernels": [fix], "refusals": [str]},
+        "Generated": {"stage": [str], "local_bytes": int, "naive": str, "staged": str, "diff": str},
+        "Platform": {"name": str, "device": str, "kind": str, "shipped": bool, "other_recipe": bool, "pairs": int},
+        "Map": {"id": str, "imap": str, "emap": int, "row": str, "column": str, "known_as": str | None},
+        "Example": {"title": str, "lesson": str, "request": "Request"},
+        "Error": {"error": str, "field": str | None},
+    }
+    point = {"type": "object", "properties": {"sweep": {"type": "object"}}, "required": ["sweep"]}
+    return {
+        **{name: schema_of(own) for name, own in members.items()},
+        "SweepPoint": {"allOf": [named("Prediction"), point]},
+        **_picture_schemas(),
+        **_database_schemas(),
+    }

@@ -1,0 +1,175 @@
+"""The routes. Those that need the source front end import it when called, so that quick workers never load it."""
+
+import re
+from importlib.resources import files
+from pathlib import PurePath
+from typing import Any
+
+from flask import Flask, Response, request
+from flask.json.provider import DefaultJSONProvider
+from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound, RequestEntityTooLarge
+
+from aristotle.advisor.prediction.platforms import choose_platform, known_platforms
+from aristotle.advisor.prediction.request import MAX_REQUEST_BYTES
+from aristotle.app.server.asking import asked, asked_of_source, prediction_json
+from aristotle.app.server.examples import examples
+from aristotle.app.server.jobs import SAFETY_HEADERS, Reply, refusal, too_costly, too_large
+from aristotle.app.server.pacing import leave_quick_lane
+from aristotle.errors import AristotleError, InputError, quoted
+from aristotle.frontend.project.values import as_names
+from aristotle.ir.catalogue import CATALOGUE
+
+_PAGE_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+# Errors from code that the commands share name their options.
+_OPTION = re.compile(r"^--")
+
+Json = dict[str, Any]
+
+
+class _OrderedJSON(DefaultJSONProvider):
+    sort_keys = False
+
+
+def create_app() -> Flask:
+    app = Flask("aristotle", static_folder=None)
+    app.json = _OrderedJSON(app)
+    app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
+    app.url_map.merge_slashes = False
+    for view in (predict, compare, sweep, picture, lint, rewrite, generate):
+        app.post(f"/{view.__name__}")(view)
+    for getter in (platforms, maps, examples, database, health):
+        app.get(f"/{getter.__name__}")(getter)
+    app.get("/database/pairs")(pairs)
+    app.get("/openapi.json")(openapi)
+    app.get("/")(page)
+    app.get("/page/<name>")(page)
+    app.register_error_handler(AristotleError, lambda error: _response(_refusal_for(error, app)))
+    app.register_error_handler(HTTPException, lambda error: _response(_http_refusal(error)))
+    app.register_error_handler(MemoryError, lambda _: _response(too_costly("the memory that a request may have")))
+    app.after_request(_with_safety)
+    return app
+
+
+def predict() -> Response:
+    # Whatever the Content-Type says, as `curl -d` calls JSON a form.
+    return Response(prediction_json(request.get_data()), mimetype="application/json")
+
+
+def compare() -> list[Json]:
+    subject = asked(request.get_data()).subject()
+    from aristotle.app.server.sweeping import predicted
+
+    return [predicted(subject, known).to_dict() for known in known_platforms()]
+
+
+def sweep() -> list[Json]:
+    question = asked(request.get_data())
+    from aristotle.app.server.sweeping import swept
+
+    return swept(question.subject(), question.known, tuple(request.args.getlist("sweep")))
+
+
+def picture() -> Json:
+    question = asked(request.get_data())
+    from aristotle.app.server import pictures
+
+    return pictures.picture(question.subject(), question.known)
+
+
+def lint() -> list[Json]:
+    members, known, assumption = asked_of_source(request.get_data())
+    from aristotle.advisor.prediction.from_source import sent
+    from aristotle.app.server.answers import hints
+
+    return hints(sent(members), None if assumption else known.name)
+
+
+def rewrite() -> Json:
+    members, known, _ = asked_of_source(request.get_data())
+    from aristotle.advisor.prediction.from_source import sent
+    from aristotle.app.server.answers import rewritten
+
+    return rewritten(sent(members), known, _stage())
+
+
+def generate() -> Json:
+    question = asked(request.get_data())
+    from aristotle.app.server.answers import generated
+
+    return generated(question.subject(), question.known, _stage())
+
+
+def platforms() -> list[Json]:
+    return [known.summary() for known in known_platforms()]
+
+
+def maps() -> list[Json]:
+    return [entry.summary() for entry in CATALOGUE.values()]
+
+
+def database() -> list[Json]:
+    leave_quick_lane()
+    from aristotle.app.server.browsing import column
+
+    return list(map(column, known_platforms()))
+
+
+def pairs() -> list[Json]:
+    leave_quick_lane()
+    from aristotle.app.server import browsing
+
+    wanted = request.args.get("map", "")
+    for number, entry in CATALOGUE.items():
+        if wanted.strip().upper() in (str(number), entry.id):
+            return browsing.pairs(choose_platform(request.args.get("platform"))[0], entry)
+    raise InputError("map", f"must be an id that GET /maps lists, such as MAP-408, not {quoted(wanted)}")
+
+
+def health() -> dict[str, str]:
+    return {"status": "ok"}
+
+
+def openapi() -> Json:
+    leave_quick_lane()
+    from aristotle.app.server.openapi import document
+
+    return document()
+
+
+def page(name: str = "index.html") -> Response:
+    """The name is only compared with those of the page's files, and never made into a path."""
+    for file in files("aristotle.app.page").iterdir():
+        if file.name == name and (kind := _PAGE_TYPES.get(PurePath(name).suffix)):
+            return Response(file.read_bytes(), mimetype=kind)
+    raise NotFound
+
+
+def _stage() -> tuple[str, ...] | None:
+    return as_names(request.args.getlist("stage"), "stage") or None
+
+
+def _refusal_for(error: AristotleError, app: Flask) -> Reply:
+    if isinstance(error, InputError):
+        return refusal(400, _OPTION.sub("", str(error)), _OPTION.sub("", error.field))
+    # The message has the server's paths in it, so it goes to the log.
+    app.logger.error("%s", error)
+    return refusal(409, "platform: its stored data cannot be used; the server's log says why", "platform")
+
+
+def _http_refusal(error: HTTPException) -> Reply:
+    if isinstance(error, RequestEntityTooLarge):
+        return too_large()
+    hint = " GET /openapi.json lists the routes." if isinstance(error, NotFound | MethodNotAllowed) else ""
+    reply = refusal(error.code or 500, f"{error.name}.{hint}")
+    if isinstance(error, MethodNotAllowed):
+        reply.headers.append(("Allow", ", ".join(sorted(error.valid_methods or ()))))
+    return reply
+
+
+def _response(reply: Reply) -> Response:
+    return Response(reply.body, reply.status, reply.headers)
+
+
+def _with_safety(response: Response) -> Response:
+    response.headers.extend(SAFETY_HEADERS)
+    return response

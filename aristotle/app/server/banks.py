@@ -1,0 +1,107 @@
+"""A picture of the banks of local memory: where a warp's worst request to a tile falls, at two pitches."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from math import ceil
+from operator import mul
+from typing import Any
+
+import numpy as np
+
+from aristotle.app.server.touches import middle_group
+from aristotle.frontend.source.conflicts import conflicts
+from aristotle.frontend.source.facts import Facts
+from aristotle.frontend.source.sharing import Sharing
+from aristotle.ir.banks import BANK_BYTES, ROW_BYTES, WARP, Integers, conflict_degrees
+from aristotle.ir.evaluate import evaluate
+from aristotle.ir.kernel import Access, Kernel
+from aristotle.transform.plan.tiles import Tile
+from aristotle.transform.plan.view import first_name, step_name
+
+_WIDEST_ACCESS_BYTES = 16
+
+
+def _warps(addresses: Integers) -> Integers:
+    """From addresses by work-item to addresses by request and lane. Idle lanes hold -1."""
+    return np.pad(addresses, ((0, 0), (0, -addresses.shape[1] % WARP)), constant_values=-1).reshape(-1, WARP)
+
+
+def _layout(role: str, pitch: int | None, requests: Sequence[tuple[Integers, int]]) -> dict[str, Any]:
+    """`requests` are addresses in bytes, each lot with its access's width. Wide ones go a part of a warp at a time."""
+    degrees = [conflict_degrees(addresses, width) for addresses, width in requests]
+    lot = int(np.argmax([own.max() for own in degrees]))
+    (addresses, width), worst = requests[lot], int(degrees[lot].argmax())
+    per_pass = ROW_BYTES // max(width, BANK_BYTES)
+    parts = []
+    for first in range(0, WARP, per_pass):
+        banks: list[dict[int, list[int]]] = [{} for _ in range(WARP)]
+        for lane in range(first, first + per_pass):
+            address = int(addresses[worst, lane])
+            for word in range(address // BANK_BYTES, (address + width - 1) // BANK_BYTES + 1) if address >= 0 else ():
+                banks[word % WARP].setdefault(word, []).append(lane)
+        parts.append(banks)
+    banks = max(parts, key=lambda own: max(map(len, own)))
+    words = [list(bank.values()) for bank in banks]
+    return {"role": role, "pitch": pitch, "access_bytes": width, "degree": max(map(len, words)), "banks": words}
+
+
+def planned_banks(kernel: Kernel, tile: Tile) -> list[dict[str, Any]]:
+    """The tile with its rows back to back, and as planned if that differs. The fill is not drawn."""
+    box, layout, size = tile.box, tile.layout, tile.array.element.bytes
+    values = middle_group(kernel)
+    for loop in kernel.loops.values():
+        values |= {loop.name: evaluate(loop.start, values), step_name(loop.name): 0, first_name(loop.name): 0}
+    coordinates = np.zeros((len(box.views), kernel.group_items, len(box.axes)), dtype=np.int64)
+    for view in range(len(box.views)):
+        for number, axis in enumerate(box.axes):
+            coordinates[view, :, number] = np.clip(evaluate(axis.coordinate(view), values), 0, axis.extent - 1)
+    tight = np.zeros(len(box.axes), dtype=np.int64)
+    tight[list(layout.order)] = list(accumulate((box.axes[a].extent for a in layout.order), mul, initial=1))[:-1]
+    choices = {"planned": np.array(layout.pitches, dtype=np.int64)}
+    if (tight != choices["planned"]).any():
+        choices = {"unpadded": tight, **choices}
+    joined = [_joined(tile, view.access) for view in box.views]
+    return [
+        _layout(
+            role,
+            int(np.sort(pitches)[1]) if len(pitches) > 1 else None,
+            [_request(cells, count, size) for cells, count in zip(coordinates @ pitches, joined, strict=True)],
+        )
+        for role, pitches in choices.items()
+    ]
+
+
+def _joined(tile: Tile, access: Access) -> int:
+    """How many neighbouring elements the plan counts on the compiler to take in one access."""
+
+    def is_alike(other: Access) -> bool:
+        return (other.loops, other.mode) == (access.loops, access.mode)
+
+    requests = next(use.requests for use in tile.layout.uses if is_alike(use.access))
+    ratio = sum(is_alike(view.access) for view in tile.box.views) / requests
+    return max(1, min(1 << (ceil(ratio - 0.01) - 1).bit_length(), _WIDEST_ACCESS_BYTES // tile.array.element.bytes))
+
+
+def _request(cells: Integers, joined: int, element_bytes: int) -> tuple[Integers, int]:
+    """Accesses are joined only as far as every lane's is aligned alike."""
+    while np.ptp(cells % joined):
+        joined //= 2
+    return _warps(cells[None] // joined * joined * element_bytes), joined * element_bytes
+
+
+def written_banks(sharing: Sharing, facts: Facts) -> list[dict[str, Any]]:
+    """A kernel's own tile as it is written, and at a better pitch if there is one."""
+    steps = [step for step in sharing.steps if step.is_sure and step.addresses is not None and step.active.any()]
+    requests = [(_warps(np.where(s.active, s.addresses, -1)), s.touch.alignment) for s in steps]  # type: ignore[arg-type]
+    requests = [(addresses[(addresses >= 0).any(axis=1)], width) for addresses, width in requests]
+    requests = [own for own in requests if len(own[0])]
+    if not requests:
+        return []
+    found = conflicts(sharing, facts)
+    layouts = [_layout("written", found.pitch if found else None, requests)]
+    if found and found.pitch and found.best_pitch:
+        size = max(1, sharing.region.element.bytes)
+        row_bytes, pad_bytes = found.pitch * size, (found.best_pitch - found.pitch) * size
+        moved = [(own + np.maximum(own, 0) // row_bytes * pad_bytes, width) for own, width in requests]
+        layouts.append(_layout("mended", found.best_pitch, moved))
+    return layouts

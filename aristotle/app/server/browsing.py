@@ -1,0 +1,68 @@
+"""The database as the page shows it: the catalogue against the platforms, and the pairs behind each cell."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from aristotle.advisor.prediction.outside import catalogue_kernel
+from aristotle.advisor.prediction.platforms import Known, Outside
+from aristotle.advisor.prediction.predictor import planner_for
+from aristotle.app.server.answers import pair_source
+from aristotle.costmodel.model.scores import verdict
+from aristotle.ir.catalogue import Map
+from aristotle.tools.exchange.table import SIZES, Row, catalogue_table, class_counts
+
+
+@lru_cache(maxsize=64)
+def _rows(known: Known) -> list[Row]:
+    """Platforms count by identity, as one whose data has changed is another object."""
+    return catalogue_table(known)
+
+
+def column(known: Known) -> dict[str, Any]:
+    rows = _rows(known)
+    return {
+        "platform": known.name,
+        "device": known.place.platform.device.name,
+        "other_recipe": isinstance(known, Outside),
+        "counts": class_counts(rows),
+        "maps": [row.summary() for row in rows],
+    }
+
+
+def pairs(known: Known, entry: Map) -> list[dict[str, Any]]:
+    """From the smallest size up."""
+    if not isinstance(known, Outside):
+        return list(_own_pairs(known, entry))
+    return [
+        {**_times(pair.n, pair.naive_us, pair.staged_us), "samples_us": None, "source": None}
+        for pair in sorted(known.pairs, key=lambda pair: pair.n)
+        if pair.map == entry.number
+    ]
+
+
+def _own_pairs(known: Known, entry: Map) -> Iterator[dict[str, Any]]:
+    in_table = next(row.speedups for row in _rows(known) if row.map == entry.id)
+    for n in (n for n in SIZES if n in in_table):
+        kernel, key = catalogue_kernel(entry.number, n)
+        plan = planner_for(kernel, known.platform).plan([kernel.accesses[0].array.name])
+        for pair in (pair for pair in known.measured(key) if pair.is_of(plan)):
+            packed = pair.samples_us
+            samples = np.frombuffer(packed, dtype="<f4", count=len(packed) // 8 * 2).reshape(-1, 2)
+            naive, staged = ([_rounded(time) for time in own] for own in samples[np.isfinite(samples).all(axis=1)].T)
+            yield {
+                **_times(n, pair.naive_us, pair.staged_us),
+                "samples_us": {"naive": naive, "staged": staged},
+                "source": pair_source(kernel, plan),
+            }
+
+
+def _times(n: int, naive_us: float, staged_us: float) -> dict[str, Any]:
+    figures = {"speedup": naive_us / staged_us, "naive_us": naive_us, "staged_us": staged_us}
+    return {"n": n, "verdict": verdict(naive_us / staged_us), **{key: _rounded(own) for key, own in figures.items()}}
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.5g}")

@@ -1,0 +1,65 @@
+"""What the page draws of a kernel. It is counted from the same indices and plans as the prediction."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from aristotle.advisor.prediction.from_source import SourceSubject
+from aristotle.advisor.prediction.platforms import Known, Outside
+from aristotle.advisor.prediction.predictor import planner_for, weigh
+from aristotle.advisor.prediction.subjects import Subject
+from aristotle.app.server.banks import planned_banks, written_banks
+from aristotle.app.server.touches import touched
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.frontend.source.expressions import UnreadableError
+from aristotle.ir.description import shape_sides
+from aristotle.ir.kernel import Kernel
+from aristotle.transform.plan.view import UnstageableError
+
+
+def picture(subject: Subject, known: Known) -> dict[str, Any]:
+    """A kernel that cannot be read has no arrays to draw; its prediction says why."""
+    if not isinstance(subject, SourceSubject):
+        kernel = subject.kernel
+        return _picture(kernel, known, {array.name: array.name for array in kernel.arrays}, None)
+    with suppress(UnreadableError):
+        reading = subject.analysis.reading
+        if reading.kernel:
+            names = {name: region.name for name, region in reading.regions.items()}
+            return _picture(reading.kernel, known, names, subject.analysis)
+    return {"platform": known.name, "group": [], "arrays": [], "tiles": []}
+
+
+def _picture(kernel: Kernel, known: Known, names: dict[str, str], analysis: Analysis | None) -> dict[str, Any]:
+    arrays = [
+        {
+            "name": names[array.name],
+            "type": array.element.name,
+            "is_written": all(access.mode != "read" for access in accesses),
+            "depends_on_data": any("random" in access.index.text for access in accesses),
+            **found,
+        }
+        for array, accesses in kernel.arrays.items()
+        if array.name in names and (found := touched(kernel, array))
+    ]
+    tiles: list[dict[str, Any]] = []
+    if not isinstance(known, Outside) and known.platform.device.kind == "gpu":
+        tiles += _written(analysis) if analysis and analysis.tiles else _planned(kernel, known, names)
+    return {"platform": known.name, "group": shape_sides(kernel.group), "arrays": arrays, "tiles": tiles}
+
+
+def _planned(kernel: Kernel, known: Known, names: dict[str, str]) -> Iterator[dict[str, Any]]:
+    """An array's tiles are those of the best plan, or else those that it would have alone."""
+    weighed = weigh(kernel, known, names)
+    for array in weighed.arrays:
+        with suppress(UnstageableError):
+            is_best = weighed.best and array in weighed.best.plan.stage
+            plan = weighed.best.plan if weighed.best and is_best else planner_for(kernel, known.platform).plan([array])
+            for tile in (tile for tile in plan.tiles if tile.array.name == array):
+                yield {"name": names[array], "bytes": tile.local_bytes, "layouts": planned_banks(kernel, tile)}
+
+
+def _written(analysis: Analysis) -> Iterator[dict[str, Any]]:
+    for region, sharing in analysis.tiles.items():
+        if analysis.fits(sharing) and (layouts := written_banks(sharing, analysis.facts)):
+            yield {"name": region.name, "bytes": analysis.local_bytes.get(region), "layouts": layouts}

@@ -1,0 +1,1 @@
+"""Printing kernels as OpenCL, CUDA and HIP."""

@@ -1,0 +1,104 @@
+"""Added code in the user's language: names that clash with nothing in the file, and the user's own sizes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from aristotle.codegen.generate.writer import Writer
+from aristotle.codegen.rewriting.dialect import OpenCL
+from aristotle.ir.expr import Expr, const, name, substitute
+from aristotle.ir.trace import Trace
+from aristotle.ir.tree import Node, Variable, walk
+from aristotle.transform.plan.view import UnstageableError
+
+
+def assigned_in(node: Node) -> set[int]:
+    """The keys of the variables that it may change."""
+    changed = set()
+    for part in walk(node):
+        is_change = part.kind == "assign" or (part.kind == "unary" and (len(part.text) == 3 or part.text == "&"))
+        is_call = part.kind in ("call", "construct") and part.value
+        for target in part.children[:1] if is_change else part.children if is_call or part.kind == "asm" else ():
+            while target.kind in ("member", "lanes", "index", "cast") and target.children[0].type.kind != "pointer":
+                target = target.children[0]
+            if target.variable and not (is_call and target.type.is_const):
+                changed.add(target.variable.key)
+    return changed
+
+
+class Names(Writer):
+    def __init__(self, trace: Trace, file_text: str, dialect: OpenCL, indent: str) -> None:
+        super().__init__(indent, taken=re.findall(r"\w+", file_text))
+        self.trace, self.dialect = trace, dialect
+        self.used: set[str] = set()
+        self.spelled: dict[str, str] = {}  # names that stand for text of the user's
+        self.definitions: dict[str, Expr] = {
+            s: const(k.constant) for s, k in trace.sizes.items() if k.constant is not None
+        }
+        self.captures: dict[str, None] = {}  # declarations for the top of the kernel
+        self.is_wide = False
+        function = trace.entry.function
+        declared = [part.variable for part in walk(function.body) if part.kind == "declare" and part.variable]
+        self._declared = Counter(variable.name for variable in declared)
+        changed = assigned_in(function.body) if function.parameters else set()
+        self._changed = {parameter.name for parameter in function.parameters if parameter.key in changed}
+
+    def is_lasting(self, label: str) -> bool:
+        """Whether an argument's name means the same everywhere in the kernel."""
+        root = re.split(r"[.\[]", label)[0]
+        return root not in self._changed and root not in self._declared
+
+    def is_unique(self, variable: Variable, inside: Node) -> bool:
+        return not any(p.kind == "declare" and p.variable and p.variable.name == variable.name for p in walk(inside))
+
+    def lines(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            self.line(line)
+
+    def expression(self, expr: Expr) -> str:
+        while not expr.names.isdisjoint(self.definitions):
+            expr = substitute(expr, self.definitions)
+        return super().expression(expr)
+
+    def address(self, expr: Expr) -> str:
+        """An index into global memory, in 64 bits if the original's is."""
+        was_wide, self._in_address = self._in_address, self.is_wide
+        text = self.expression(expr)
+        self._in_address = was_wide
+        return text
+
+    _in_address = False
+
+    def _renamed(self, expr: Expr) -> Expr:
+        if expr.op == "name":
+            self.used.add(expr.text)
+            return name(self.spelled.get(expr.text) or self._size(expr.text) or self.identifier(expr.text))
+        renamed = super()._renamed(expr)
+        if self._in_address and expr.op in ("*", "min", "max"):
+            wide = [
+                name(f"({self.dialect.wide})" + (f"({side})" if side.operands else side.text))
+                for side in renamed.operands
+            ]
+            return Expr(expr.op, (wide[0], renamed.operands[1] if expr.op == "*" else wide[1]))
+        return renamed
+
+    def _size(self, size: str) -> str | None:
+        known = self.trace.sizes.get(size)
+        if known is None:
+            return None
+        if known.type is None:
+            raise UnstageableError(f"the tile depends on {known.label}, which is not an argument")
+        if self.is_lasting(known.label) and known.type.bytes == 4 and known.type.is_signed:
+            return known.label
+        if known.type.bytes > 4 and self._in_address:
+            return (
+                f"({self.dialect.wide}){known.label}"
+                if self.is_lasting(known.label)
+                else self._captured(size, self.dialect.wide)
+            )
+        return f"(int){known.label}" if self.is_lasting(known.label) else self._captured(size, "int")
+
+    def _captured(self, size: str, type_name: str) -> str:
+        own = self.identifier(f"{size}#given@{type_name}")
+        self.captures[f"const {type_name} {own} = {self.trace.sizes[size].label};"] = None
+        return own

@@ -1,0 +1,1 @@
+"""What a kernel costs: counts, occupancy, rules and the regressor."""

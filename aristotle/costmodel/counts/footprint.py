@@ -1,0 +1,154 @@
+"""How much of an array a group or a whole launch touches, from the strides of its accesses."""
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from math import gcd, prod
+from typing import NamedTuple
+
+from aristotle.costmodel.counts.requests import SECTOR_BYTES
+from aristotle.ir.banks import LINE_BYTES
+from aristotle.ir.bounds import Range
+from aristotle.ir.evaluate import evaluate
+from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr
+from aristotle.ir.kernel import Access, Array, Kernel, Shape
+from aristotle.transform.plan.tiles import is_linear, moving_loops, ranges_read
+from aristotle.transform.plan.view import Frame, View, step_name, view
+
+Walk = tuple[int, int]  # a stride in bytes, and the places along it
+
+
+class Touched(NamedTuple):
+    sectors: float
+    lines: float
+    runs: float  # stretches of consecutive memory
+
+
+class Footprint(NamedTuple):
+    group: Touched  # by one group in its whole life
+    step_lines: float  # by one group in one iteration
+    total_bytes: float
+    distinct_groups: int  # 1 when all groups touch the same elements
+    strides: dict[str, int]  # in bytes, of each local id and each loop's step
+
+
+class _Move(NamedTuple):
+    mover: str
+    stride: Expr
+    factor: int
+    extent: int
+
+
+class _Cluster(NamedTuple):
+    """Accesses that move alike and differ by constant offsets."""
+
+    moves: tuple[_Move, ...]
+    offsets: tuple[tuple[Expr, tuple[int, ...]], ...]  # by stride, the distinct ones
+    accesses: int
+
+
+def touched(walks: Iterable[Walk], element_bytes: int, origin_bytes: int = 0) -> Touched:
+    """Exact for a box whose rows start on a line; else the mean over the alignments that its rows can have."""
+    run, runs, alignment, reach, last = element_bytes, 1.0, gcd(origin_bytes, LINE_BYTES), element_bytes, 0
+    for stride, places in sorted(walks):
+        if places < 2 or not stride:
+            continue
+        if runs == 1 and stride <= max(run, SECTOR_BYTES):
+            run += stride * (places - 1)
+        else:
+            overlaps = last and stride % last == 0 and stride < reach
+            runs = runs + (places - 1) * stride / last if overlaps else runs * places
+            last = last if overlaps else stride
+            alignment = gcd(alignment, stride)
+        reach += stride * (places - 1)
+
+    def blocks(size: int) -> float:
+        step = min(size, max(alignment, element_bytes))
+        return min(runs * (-(-run // step) * step + size - step) / size, -(-reach // size) + (step < size))
+
+    return Touched(blocks(SECTOR_BYTES), blocks(LINE_BYTES), runs)
+
+
+def footprint(kernel: Kernel, array: Array) -> Footprint:
+    accesses, size = kernel.arrays[array], array.element.bytes
+    trips = {step_name(loop): most for loop, (_, most) in kernel.trips.items()}
+    # A linear access has the same moves at any loop length, so one cached answer serves all.
+    lengths = () if is_linear(accesses, kernel.size_names) else tuple(trips.items())
+    clusters = _clusters(accesses, kernel.group, kernel.size_names, lengths, ranges_read(kernel, accesses))
+    names = frozenset().union(*(access.index.names for access in accesses))
+    names = names.union(*(loop.start.names for loop in accesses[0].loops))
+    spread = [axis for axis in range(3) if GLOBAL_IDS[axis] in names or GROUP_IDS[axis] in names]
+    distinct_groups = prod(kernel.groups[axis] for axis in spread)
+    sectors = lines = runs = step_lines = total = 0.0
+    strides: dict[str, int] = {}
+    for cluster in clusters:
+        placed = _Placed(cluster, kernel.sizes, size)
+        strides |= placed.strides
+        own = placed.touched(trips)
+        sectors, lines, runs = sectors + own.sectors, lines + own.lines, runs + own.runs
+        step_lines += placed.touched(dict.fromkeys(trips, 1)).lines if trips else own.lines
+        whole = {LOCAL_IDS[axis]: kernel.grid[axis] for axis in spread}
+        # Group ids and ids of one-wide groups move the base, which these strides do not show.
+        shown = names.isdisjoint(GROUP_IDS) and whole.keys() <= placed.strides.keys()
+        total += placed.touched(trips | whole).sectors if shown else own.sectors * distinct_groups
+    low, high = kernel.index_range(array)
+    span = (high - low + 1) * size + SECTOR_BYTES
+    group = Touched(min(sectors, span // SECTOR_BYTES), min(lines, span // LINE_BYTES + 1), runs)
+    return Footprint(group, step_lines, min(total * SECTOR_BYTES, span), distinct_groups, strides)
+
+
+class _Placed:
+    """A cluster at one kernel's sizes."""
+
+    def __init__(self, cluster: _Cluster, sizes: Mapping[str, int], element_bytes: int) -> None:
+        self.element_bytes = element_bytes
+        self.accesses = cluster.accesses
+        self.moves = [
+            (mover, evaluate(stride, sizes) * factor * element_bytes, extent)
+            for mover, stride, factor, extent in cluster.moves
+        ]
+        self.strides: dict[str, int] = {}
+        for mover, stride, _ in self.moves:
+            self.strides[mover] = self.strides.get(mover, 0) + stride
+        self.origin = 0
+        self.spans: list[Walk] = []
+        for scale, offsets in cluster.offsets:
+            stride = evaluate(scale, sizes) * element_bytes
+            self.origin += stride * offsets[0]
+            if unit := gcd(*(offset - offsets[0] for offset in offsets)):
+                self.spans.append((abs(stride) * unit, (offsets[-1] - offsets[0]) // unit + 1))
+
+    def touched(self, extents: Mapping[str, int]) -> Touched:
+        """The least of the bounding box, the box along any diagonal, and the accesses taken one by one."""
+        walks = [(abs(stride), extents.get(mover, extent)) for mover, stride, extent in self.moves]
+        options = [walks]
+        if len(self.strides) < len(self.moves):
+            places = {mover: extents.get(mover, extent) for mover, _, extent in self.moves}
+            options.append([(abs(stride), places[mover]) for mover, stride in self.strides.items()])
+        found = [touched(option + self.spans, self.element_bytes, self.origin) for option in options]
+        if self.spans:
+            alone = touched(options[-1], self.element_bytes, self.origin)
+            found.append(Touched(*(count * self.accesses for count in alone)))
+        return min(found)
+
+
+@lru_cache(maxsize=4096)
+def _clusters(
+    accesses: tuple[Access, ...],
+    group: Shape,
+    sizes: frozenset[str],
+    lengths: tuple[tuple[str, int], ...],
+    ranges: tuple[tuple[str, Range], ...],
+) -> tuple[_Cluster, ...]:
+    alike: dict[object, list[View]] = {}
+    for access in accesses:
+        moving = [loop.name for loop in access.loops if loop.name in moving_loops(access)]
+        steps = tuple((loop, dict(lengths).get(step_name(loop), 2)) for loop in moving)
+        seen = view(access, Frame(None, steps), group, sizes, dict(ranges))
+        alike.setdefault((seen.base, seen.parts), []).append(seen)
+    clusters = []
+    for views in alike.values():
+        moves = tuple(_Move(p.value.text, p.direction.stride, p.factor, p.extent) for p in views[0].parts)
+        directions = dict.fromkeys(direction for seen in views for direction in seen.offsets)
+        offsets = tuple((d.stride, tuple(sorted({seen.offsets.get(d, 0) for seen in views}))) for d in directions)
+        clusters.append(_Cluster(moves, offsets, len(views)))
+    return tuple(clusters)

@@ -1,0 +1,84 @@
+"""What one warp's request costs, counted from the addresses of a few sample requests."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aristotle.ir.banks import LINE_BYTES, WARP, Integers, wavefronts
+from aristotle.ir.evaluate import evaluate
+from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS
+from aristotle.ir.kernel import Kernel, Shape
+from aristotle.transform.plan.view import first_name
+
+SECTOR_BYTES = 32
+SAMPLES = 8
+
+_ROWS = np.arange(SAMPLES)[:, None]
+_SHIFTS = np.array([0, SECTOR_BYTES.bit_length() - 1, LINE_BYTES.bit_length() - 1])[:, None, None]
+
+
+class Request(NamedTuple):
+    """Means over the requests that some lane takes part in."""
+
+    elements: float  # distinct ones
+    sectors: float
+    lines: float
+    wavefronts: float
+    issued: float = 1.0  # the share of requests that some lane takes part in
+
+
+def count_requests(indices: Integers, element_bytes: int, taking_part: Any = None) -> Request:
+    """A row of `indices` is one request, and `taking_part` marks the lanes that make it."""
+    issued = 1.0
+    if taking_part is not None and not taking_part.all():
+        rows = taking_part.any(axis=1)
+        # A guard that no sample passes may pass elsewhere: count the request as rare, not as absent.
+        issued = max(int(rows.sum()), 0.5) / len(rows)
+        if rows.any():
+            stand_in = np.take_along_axis(indices, taking_part.argmax(axis=1)[:, None], axis=1)
+            indices = np.where(taking_part, indices, stand_in)[rows]
+    count = len(indices)
+    blocks = np.sort(indices, axis=1) * element_bytes >> _SHIFTS
+    elements, sectors, lines = (1 + int(np.count_nonzero(new)) / count for new in blocks[..., 1:] != blocks[..., :-1])
+    return Request(
+        elements, sectors, lines, int(wavefronts(indices, element_bytes, is_local=False).sum()) / count, issued
+    )
+
+
+def sample_values(kernel: Kernel, warps: Any = None) -> dict[str, Any]:
+    """Every name's value in the sample requests: by request, and by lane where it differs between lanes.
+
+    They come from groups in the middle of the grid, since the first group sits on any clamps, and from
+    successive iterations, so that they meet every alignment. Or they come from `warps`: global ids by axis, warp
+    and lane.
+    """
+    values: dict[str, Any] = dict(kernel.sizes)
+    for axis, local in enumerate(_local_ids(kernel.group)):
+        groups, side = kernel.groups[axis], kernel.group[axis]
+        group = groups // 2 if axis or groups < SAMPLES else groups // 2 + _ROWS // 2 - 2
+        values[LOCAL_IDS[axis]], values[GROUP_IDS[axis]] = local, group
+        values[GLOBAL_IDS[axis]] = group * side + local
+    if warps is not None:
+        values = kernel.values_for(warps[:, _ROWS[:, 0] * warps.shape[1] // SAMPLES])
+    for loop in kernel.loops.values():
+        fewest, most = kernel.trips[loop.name]
+        steps = _steps(min(SAMPLES, max(1, fewest, most // 2)))
+        values[loop.name] = evaluate(loop.start, values) + steps * evaluate(loop.step, values)
+        values[first_name(loop.name)] = 0
+    return values
+
+
+@lru_cache(maxsize=SAMPLES)
+def _steps(count: int) -> Any:
+    return _ROWS % count
+
+
+@lru_cache(maxsize=256)
+def _local_ids(group: Shape) -> tuple[Any, ...]:
+    items = group[0] * group[1] * group[2]
+    warps = max(1, items // WARP)
+    # An odd stride reaches every warp of a small group and a spread of a large one's.
+    item = _ROWS * 3 % warps * WARP + np.arange(min(WARP, items))
+    ids = (item % group[0], item // group[0] % group[1], item // (group[0] * group[1]))
+    return tuple(id_ if side > 1 or not axis else 0 for axis, (id_, side) in enumerate(zip(ids, group, strict=True)))

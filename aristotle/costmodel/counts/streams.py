@@ -1,0 +1,184 @@
+"""The requests of one kernel: those of its accesses as written, and those of any tile's copies."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from itertools import takewhile
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aristotle.costmodel.counts.activity import activity
+from aristotle.costmodel.counts.footprint import Footprint, Touched, footprint, touched
+from aristotle.costmodel.counts.indexing import addresses, operations
+from aristotle.costmodel.counts.requests import SAMPLES, SECTOR_BYTES, Request, count_requests, sample_values
+from aristotle.ir.arithmetic import place_arithmetic, unrolls
+from aristotle.ir.banks import WARP
+from aristotle.ir.evaluate import evaluate
+from aristotle.ir.expr import GLOBAL_IDS, LOCAL_IDS, ONE, Expr
+from aristotle.ir.kernel import Access, Array, Block, Kernel
+from aristotle.ir.linear import terms
+from aristotle.transform.plan.box import Box, coordinate_name
+from aristotle.transform.plan.layout import copy_coordinates
+from aristotle.transform.plan.tiles import Tile, moving_loops
+from aristotle.transform.plan.view import step_name
+
+_SAMPLED_ACCESSES = 6
+_SHARED_ADDRESS_STEPS = 16
+_ITEM_IDS = frozenset(GLOBAL_IDS + LOCAL_IDS)
+
+
+class Stream(NamedTuple):
+    """One block's accesses to one array in one mode."""
+
+    accesses: tuple[Access, ...]
+    request: Request
+    repeats: float  # of each, once the compiler has hoisted what it can
+    kept: float  # the values of each that then stay in registers across a loop
+    index_ops: float  # for each
+    guard_ops: float
+    walk_bytes: int  # how far a work-item's address moves from one iteration to the next
+    addressed: float  # the share that needs an address worked out, and is no constant offset from another
+
+    @property
+    def ideal_sectors(self) -> float:
+        return -(-self.request.elements * self.accesses[0].array.element.bytes // SECTOR_BYTES)
+
+    @property
+    def is_scattered(self) -> bool:
+        return self.request.sectors > max(4, 1.6 * self.ideal_sectors)
+
+
+class Copying(NamedTuple):
+    """One fill or one write-back of a tile."""
+
+    request: Request
+    requests: float  # by the whole group
+    touched: Touched
+    index_ops: float  # for each request
+
+
+class Streams:
+    """What all plans of a kernel share, worked out once."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self.arithmetic = place_arithmetic(kernel)
+        self.blocks = kernel.body.walk()
+        self.unrolled = {block.loops[-1].name for block in self.blocks[1:] if unrolls(kernel, self.arithmetic, block)}
+        self.footprints: dict[Array, Footprint] = {array: footprint(kernel, array) for array in kernel.arrays}
+        self.activity = activity(kernel)
+        self._values = sample_values(kernel, self.activity.lanes)
+        self._lanes = self._values["lx"].shape[1]
+        self.streams = [self._streams(block) for block in self.blocks]
+        self._copyings: dict[tuple[Box, Any], Copying] = {}
+
+    def _streams(self, block: Block) -> list[Stream]:
+        alike: dict[tuple[Array, str], dict[Access, None]] = {}
+        for access in block.reads + block.writes:
+            alike.setdefault((access.array, access.mode), {})[access] = None
+        return [self.stream(tuple(accesses)) for accesses in alike.values()]
+
+    def stream(self, accesses: tuple[Access, ...]) -> Stream:
+        kernel, first = self.kernel, accesses[0]
+        sampled = accesses[:: -(-len(accesses) // _SAMPLED_ACCESSES)]
+        indices = np.empty((len(sampled), SAMPLES, self._lanes), dtype=np.int64)
+        guarded = kernel.guard or any(access.guard for access in sampled)
+        taking_part = np.ones(indices.shape, dtype=bool) if guarded else None
+        for number, access in enumerate(sampled):
+            indices[number] = evaluate(access.index, self._values)
+            for guard in (kernel.guard, access.guard):
+                if guard and taking_part is not None:
+                    taking_part[number] &= evaluate(guard, self._values) != 0
+        request = count_requests(
+            indices.reshape(-1, self._lanes),
+            first.array.element.bytes,
+            None if taking_part is None else taking_part.reshape(-1, self._lanes),
+        )
+        moving = moving_loops(first) | (first.guard.names if first.guard else frozenset())
+        loops = list(first.loops)
+        while loops and loops[-1].name not in moving:
+            loops.pop()
+        changing = frozenset([loops[-1].name]) if loops else _ITEM_IDS
+        # Unrolled, a window works out each row's and each column's clamp or test once.
+        shared = prod(kernel.trips[loop.name][1] for loop in loops[:-1] if loop.name in self.unrolled) ** -0.5
+        indexes = tuple(access.index for access in accesses)
+        guards = tuple(access.guard for access in accesses if access.guard)
+        sizes, runtime = kernel.size_names, kernel.runtime_args
+        bases, along = addresses(indexes, sizes, frozenset(loop.name for loop in loops), runtime)
+        addressed = bases / len(accesses)
+        for loop in reversed(loops):
+            if loop.name in along:
+                break
+            addressed /= min(kernel.trips[loop.name][1], _SHARED_ADDRESS_STEPS)
+        return Stream(
+            accesses,
+            request,
+            *self.hoisted(first, moving, {}),
+            shared * operations(indexes, sizes, changing, runtime),
+            shared * (1 + operations(guards, sizes, changing, runtime)) if guards else 0,
+            abs(self.footprints[first.array].strides.get(step_name(loops[-1].name), 0)) if loops else 0,
+            addressed,
+        )
+
+    def hoisted(self, access: Access, moving: frozenset[str], chunks: Mapping[str, int]) -> tuple[float, float]:
+        """How often an access runs once it is hoisted out of the loops that do not move it, and how many of
+        its values that keeps in registers. `chunks` are the loops whose barriers it cannot cross.
+        """
+        repeats, kept, is_straight = 1.0, 0.0, True
+        for loop in reversed(access.loops):
+            trips = sum(self.kernel.trips[loop.name]) / 2
+            if loop.name in moving:
+                repeats *= trips
+                is_straight &= loop.name in self.unrolled and loop.name not in chunks
+            elif not is_straight:
+                repeats *= trips
+            elif loop.name in chunks:
+                repeats, is_straight = repeats * trips / chunks[loop.name], False
+            else:
+                kept = repeats
+        return repeats * self._distinct_share(access, chunks), kept
+
+    def _distinct_share(self, access: Access, chunks: Mapping[str, int]) -> float:
+        """Unrolled loops that slide along one another, as in `a[x + i - d]`, load each element once."""
+        straight = takewhile(
+            lambda loop: loop.name in self.unrolled and loop.name not in chunks, reversed(access.loops)
+        )
+        trips = {loop.name: self.kernel.trips[loop.name][1] for loop in straight if loop.step == ONE}
+        if len(trips) < 2 or access.mode != "read":
+            return 1
+        along: dict[tuple[int, Expr], list[int]] = {}
+        for term in terms(access.index, self.kernel.size_names):
+            if term.atom.text in trips:
+                along.setdefault((abs(term.factor), term.scale), []).append(trips[term.atom.text])
+        return prod((sum(counts) - len(counts) + 1) / prod(counts) for counts in along.values())
+
+    def copying(self, tile: Tile) -> Copying:
+        key = (tile.box, tile.copy)
+        if key not in self._copyings:
+            self._copyings[key] = self._copying(tile)
+        return self._copyings[key]
+
+    def _copying(self, tile: Tile) -> Copying:
+        kernel, box, size = self.kernel, tile.box, tile.array.element.bytes
+        coordinates = _copied(box, tile.layout.order, self._lanes)
+        indices = np.empty((SAMPLES, self._lanes), dtype=np.int64)
+        indices[:] = evaluate(box.source, self._values | coordinates)
+        walks = [(abs(evaluate(axis.stride, kernel.sizes)) * size, axis.extent) for axis in box.axes]
+        spans = tile.copy.spans
+        covered = kernel.group_items if tile.copy.is_flat else prod(span.patch for span in spans)
+        ops = operations((box.source,), kernel.size_names, frozenset(coordinates), kernel.runtime_args)
+        ops += 3 * (len(spans) - 1) * tile.copy.is_flat + 3 * bool(kernel.active or box.views[0].access.guard)
+        return Copying(
+            count_requests(indices, size),
+            box.size / covered * -(-covered // WARP) if box.size > WARP else 1,
+            touched(walks, size, int(indices[0, 0]) * size),
+            ops,
+        )
+
+
+@lru_cache(maxsize=4096)
+def _copied(box: Box, order: tuple[int, ...], lanes: int) -> dict[str, Any]:
+    coordinates = copy_coordinates([axis.extent for axis in box.axes], order, lanes)
+    rows = np.arange(SAMPLES) % len(coordinates)
+    return {coordinate_name(axis): coordinates[rows, :, axis] for axis in range(len(box.axes))}

@@ -1,0 +1,1 @@
+"""What gathering atomic updates in local memory costs and saves."""

@@ -1,0 +1,165 @@
+"""The rules: what a kernel with atomics asks of each resource of a device, direct or gathered.
+
+Each cost is a first estimate in nanoseconds. A platform's measured pairs give it a multiple, so that none of the
+numbers here reaches an answer unchecked.
+"""
+
+from math import ceil
+from typing import NamedTuple
+
+from aristotle.costmodel.gathering.contention import Contention, Global, Local
+from aristotle.costmodel.gathering.survey import Work
+from aristotle.ir.banks import WARP
+from aristotle.store.records import Platform
+
+LAUNCH = "launch"
+_LINE_WORDS = 32
+# On an H100, atomics take turns in queues of the last cache. Each KiB of addresses has two, for alternate quarters.
+_RUN_WORDS, _QUEUE_WORDS = 64, 128
+
+Costs = list[tuple[str, float]]  # by resource; always the same list for one kind of device
+
+
+class _Asked(NamedTuple):
+    """By one group. `queued` is the array whose busiest addresses have the longest queue, over the whole launch."""
+
+    updates: float
+    shared_updates: float  # to a window that other groups have too
+    packets: float
+    wide_packets: float
+    queued: Global
+    shared_queue_packets: float  # of all lines in the busiest queue
+    local: Local
+    wide_updates: float  # the local ones of 64 bits, since only those are retried
+    resident: float  # groups on a compute unit
+    barriers: int
+
+
+def costs(work: Work, platform: Platform, is_gathered: bool) -> Costs:
+    asked = _asked(work, platform, is_gathered)
+    return (_cpu_costs if platform.device.kind == "cpu" else _gpu_costs)(work, asked, platform)
+
+
+def _asked(work: Work, platform: Platform, is_gathered: bool) -> _Asked:
+    rest, rates = work.rest, platform.rates
+    gathered = work.gathered if is_gathered else ()
+    sent = [(own, own.flush if is_gathered else own.direct) for own in work.gathered]
+    sent += [(own, own.direct) for own in work.left]
+    local_bytes = sum(own.local.cells * (4 + 4 * own.is_wide) for own in gathered)
+    by_items = rates.resident_items // (ceil(rest.group_items / WARP) * WARP)
+    resident = max(1, min(rates.resident_groups, by_items, rates.resident_local_bytes // (local_bytes + 1024)))
+
+    def queue(own: Contention, atomics: Global) -> Global:
+        """Windows that are in use at one time share the load, though small ones lie in one line."""
+        in_use = min(own.windows, max(1, resident * platform.device.compute_units / own.run))
+        lines = max(1, in_use * min(1, own.local.cells * (1 + own.is_wide) / _LINE_WORDS))
+        spread = Global(1, 1, in_use, lines, in_use, lines)
+        return Global._make(count * rest.groups / ways for count, ways in zip(atomics, spread, strict=True))
+
+    def shared_queue(own: Contention, atomics: Global) -> float:
+        words, spacing = (cells * (1 + own.is_wide) for cells in (own.local.cells, own.spacing or own.local.cells))
+        lines, queues = ceil(words / _LINE_WORDS), 1 if words <= _RUN_WORDS else max(2, words / _QUEUE_WORDS)
+        others = (atomics.packets - atomics.line_packets) * (lines / queues - 1) / max(1, lines - 1)
+        # As groups move on from one window to the next, both are in use.
+        in_flight = rates.resident_items * platform.device.compute_units / (own.run * rest.group_items)
+        in_use = min((own.windows - 1) / 2, 1.5 * in_flight)
+        return (atomics.line_packets + others) * rest.groups / (1 + in_use * min(1, spacing / _QUEUE_WORDS))
+
+    return _Asked(
+        sum(atomics.updates for _, atomics in sent),
+        sum(atomics.updates * (own.windows < rest.groups / 2) / own.windows**0.5 for own, atomics in sent),
+        sum(atomics.packets for _, atomics in sent),
+        sum(atomics.packets * own.is_wide for own, atomics in sent),
+        max((queue(*pair) for pair in sent), key=lambda queued: queued.line_packets),
+        max(shared_queue(*pair) for pair in sent),
+        Local._make(map(sum, zip(Local(), *(own.local for own in gathered), strict=True))),
+        sum(own.local.updates * own.is_wide for own in gathered),
+        resident,
+        2 * is_gathered,
+    )
+
+
+def _memory_ns(work: Work, platform: Platform) -> tuple[float, float, float]:
+    """From memory and from the last cache, and the share that misses it."""
+    moved, rates = work.rest.moved_bytes, platform.rates
+    missing = min(1.0, max(0.0, (moved / rates.cache_bytes - 0.75) / 0.8))
+    return moved * missing / rates.memory_bytes_per_ns, moved * (1 - missing) / rates.cache_bytes_per_ns, missing
+
+
+def _gpu_costs(work: Work, asked: _Asked, platform: Platform) -> Costs:
+    rest, rates, local, units = work.rest, platform.rates, asked.local, platform.device.compute_units
+    cycle_ns = units * WARP / rates.local_loads_per_ns
+    busiest, warps = ceil(rest.groups / units), ceil(rest.group_items / WARP)
+    pass_ns, issue_ns = busiest * cycle_ns, busiest * units * WARP / rates.plain_ops_per_ns
+    rounds, slices = max(1, busiest / asked.resident), max(1, units / 2)
+    from_memory, from_cache, missing = _memory_ns(work, platform)
+    zeroing_turns = ceil(local.cells / rest.group_items)
+    sent = rest.groups * cycle_ns / slices
+    return [
+        (LAUNCH, 1000 * rates.launch_us),
+        (LAUNCH, asked.barriers * rates.cache_latency_ns),
+        ("dispatch", rest.groups / rates.groups_per_ns),
+        ("memory", from_memory),
+        ("memory", from_cache),
+        ("issue", issue_ns * warps * (12 + 4 * rest.loads)),
+        ("issue", issue_ns * warps * rest.plain_ops),
+        ("issue", busiest * units * warps * WARP * rest.special_ops / rates.special_ops_per_ns),
+        ("issue", issue_ns * warps * 12 * asked.barriers),
+        ("issue", issue_ns * 12 * local.cells / WARP),
+        ("issue", issue_ns * 6 * (local.updates + asked.updates) / WARP),
+        ("local", pass_ns * warps * rest.wavefronts),
+        ("local", pass_ns * 2 * local.cells / WARP),
+        ("local", pass_ns * 2 * local.passes),
+        ("local", pass_ns * local.counting_repeats / 2),
+        ("local", pass_ns * local.adding_repeats),
+        ("local", pass_ns * 8 * local.wide_repeats),
+        # A lane that must retry meets the other warps of its group again.
+        ("local", pass_ns * local.wide_repeats**2 / max(1, asked.wide_updates) * warps),
+        ("local", pass_ns * 8 * local.wide_sums),
+        ("local", pass_ns * 8 * asked.wide_updates**2 / WARP * bool(local.wide_sums)),
+        ("local", pass_ns * asked.packets),
+        ("latency", rounds * rates.cache_latency_ns),
+        ("latency", rounds * rest.rounds * rates.cache_latency_ns),
+        ("latency", rounds * rest.rounds * rates.memory_latency_ns * missing),
+        # No load moves ahead of an atomic, so in a loop each is waited for.
+        ("latency", rounds * rest.loads * rates.cache_latency_ns / 2),
+        ("latency", rounds * rest.loads * rates.memory_latency_ns * missing / 2),
+        ("latency", rounds * rest.plain_ops * 4 * cycle_ns),
+        ("latency", rounds * asked.barriers * rates.barrier_ns * 2),
+        ("latency", rounds * zeroing_turns * 2 * rates.local_latency_ns),
+        ("latency", rounds * local.updates / rest.group_items * rates.local_latency_ns),
+        ("latency", rounds * (local.wide_sums + local.wide_repeats / warps) * rates.local_latency_ns),
+        ("latency", rounds * asked.wide_updates * bool(local.wide_sums) * rates.local_latency_ns),
+        ("latency", rounds * local.wide_repeats * rates.local_latency_ns / 4),
+        ("cache", sent * warps * rest.sectors / 2),
+        ("cache", sent * asked.packets),
+        ("cache", sent * asked.wide_packets / 2),
+        ("cache", sent * asked.updates / 8),
+        ("line", cycle_ns * asked.shared_queue_packets),
+        ("line", cycle_ns * asked.queued.line_packets / 16),
+        ("line", cycle_ns * asked.queued.line_updates / 16),
+        ("address", cycle_ns * asked.queued.address_packets),
+        ("address", cycle_ns * asked.queued.address_updates / 16),
+    ]
+
+
+def _cpu_costs(work: Work, asked: _Asked, platform: Platform) -> Costs:
+    """A core runs a group's work-items in turn, and a cache line that another core has updated must travel."""
+    rest, rates, local, cores = work.rest, platform.rates, asked.local, platform.device.compute_units
+    busiest = ceil(rest.groups / cores)
+    items, others = busiest * rest.group_items, 1 - 1 / min(cores, rest.groups)
+    return [
+        (LAUNCH, 1000 * rates.launch_us),
+        ("memory", sum(_memory_ns(work, platform)[:2])),
+        ("issue", busiest * 20),
+        ("issue", items / 2),
+        ("issue", items * rest.loads / 2),
+        ("issue", items * (rest.plain_ops + 8 * rest.special_ops) / 2),
+        ("issue", items * asked.barriers / 2),
+        ("local", busiest * local.cells),
+        ("local", busiest * local.updates * 6),
+        ("cache", busiest * asked.updates * 6),
+        ("line", busiest * asked.shared_updates * others * 10),
+        ("line", busiest * asked.packets * asked.shared_updates / max(asked.updates, 1e-9) * others * 2),
+        ("line", asked.queued.line_updates * others * 5),
+    ]

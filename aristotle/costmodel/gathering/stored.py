@@ -1,0 +1,61 @@
+"""A measured pair as the figures of one row of the `gathering` probe."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from math import isfinite
+from typing import Any, NamedTuple
+
+from aristotle.costmodel.gathering.contention import Contention, Global, Local
+from aristotle.costmodel.gathering.survey import Rest, Work
+
+
+class Measured(NamedTuple):
+    family: str  # the kind of update, then the form of its kernel and its bins
+    work: Work
+    direct_us: float
+    gathered_us: float
+
+    @property
+    def kind(self) -> str:
+        return self.family.partition(" ")[0]
+
+
+def figures_of(pair: Measured) -> dict[str, Any]:
+    """With the counts, so that fitting need not read each pair's source again."""
+    return {
+        "speedup": _short(pair.direct_us / pair.gathered_us),
+        "direct_us": _short(pair.direct_us),
+        "gathered_us": _short(pair.gathered_us),
+        "family": pair.family,
+        "counts": [_short(pair.work.rest), *map(_short, pair.work.gathered)],
+    }
+
+
+def pairs_from(rows: Iterable[Mapping[str, Any]]) -> Iterator[Measured]:
+    """Rows can be imported from anywhere, so those that are not whole are passed over."""
+    for figures in rows:
+        with suppress(KeyError, TypeError, ValueError):
+            rest, *arrays = figures["counts"]
+            work = Work(Rest._make(_counts(rest)), tuple(map(_contention, arrays)))
+            pair = Measured(str(figures["family"]), work, *_counts([figures["direct_us"], figures["gathered_us"]]))
+            sizes = [size for own in work.gathered for size in (own.windows, own.run, own.local.cells)]
+            if arrays and min(pair.direct_us, pair.gathered_us, *work.rest[:2], *sizes) > 0:
+                yield pair
+
+
+def _contention(stored: list[Any]) -> Contention:
+    direct, flush, local, *others = stored
+    return Contention(
+        Global._make(_counts(direct)), Global._make(_counts(flush)), Local._make(_counts(local)), *_counts(others)
+    )
+
+
+def _counts(stored: Iterable[Any]) -> list[float]:
+    counts = [float(count) for count in stored]
+    if not all(isfinite(count) and 0 <= count < 1e18 for count in counts):
+        raise ValueError(counts)
+    return counts
+
+
+def _short(value: Any) -> Any:
+    return [_short(part) for part in value] if isinstance(value, tuple) else float(f"{value:.5g}")

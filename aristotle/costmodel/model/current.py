@@ -1,0 +1,87 @@
+"""Keeping a platform's model in step with its measurements."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from aristotle.costmodel.model.storage import OutdatedModelError, StoredModel, load_model, save_model
+from aristotle.errors import AristotleError
+from aristotle.store import format2, reading
+from aristotle.store.activity import is_collecting
+from aristotle.store.checksums import damaged_path, report
+from aristotle.store.connection import connect
+from aristotle.store.places import Place
+
+if TYPE_CHECKING:
+    from aristotle.costmodel.model.train import Trained
+
+
+def load_current(place: Place) -> StoredModel:
+    """Raises OutdatedModelError unless the stored model came from the pairs that the database has now."""
+    stored = load_model(place.platform, place.model)
+    if place.is_shipped:
+        return stored
+    if stored.provenance is None:
+        # Where a new one cannot be kept, every command would have to train again.
+        if os.access(place.model.parent, os.W_OK):
+            raise OutdatedModelError(f"{place.model} does not say which measurements it came from")
+    elif stored.provenance.data != _fingerprint(place) and not (place.is_collected_here and is_collecting()):
+        raise OutdatedModelError(f"the measurements have changed since {place.model} was built")
+    elif count := stored.provenance.damaged_kernels:
+        name = place.platform.name
+        report(damaged_path(place.database, f"the model of {name} was built without the pairs of {count} kernels"))
+    return stored
+
+
+def retrain(place: Place) -> "Trained":
+    """A shipped platform's model is part of the installed package, and stays as it is."""
+    trained = _trained(place)
+    if not place.is_shipped:
+        save_model(trained.stored, place.platform, place.model)
+    return trained
+
+
+def train_on_demand(place: Place, why: OutdatedModelError) -> StoredModel:
+    """For an answer, which a read-only folder or a full disk must not stop."""
+    logging.getLogger("aristotle").warning("Training the model for %s: %s.", place.platform.name, why)
+    stored = _trained(place).stored
+    with suppress(AristotleError):
+        try:
+            # Another process may have finished first, and with more pairs.
+            return load_current(place)
+        except OutdatedModelError:
+            save_model(stored, place.platform, place.model)
+    return stored
+
+
+@contextmanager
+def keeping_model(place: Place) -> Iterator[None]:
+    """Around the adding of one pair, which answers as measured and is not worth minutes of training."""
+    try:
+        model, provenance = load_current(place)
+    except AristotleError:
+        provenance = None
+    was_current = provenance is not None and provenance.data == _fingerprint(place)
+    yield
+    if provenance and was_current:
+        save_model(StoredModel(model, provenance._replace(data=_fingerprint(place))), place.platform, place.model)
+
+
+def _fingerprint(place: Place) -> str:
+    with connect(place.database) as connection:
+        return reading.fingerprint(connection, place.id, place.platform)
+
+
+def _trained(place: Place) -> "Trained":
+    # Not at the top, where every prediction would wait for scikit-learn.
+    from aristotle.costmodel.model.table import load_table
+    from aristotle.costmodel.model.train import train
+
+    with connect(place.database) as connection:
+        lacks_checksums = format2.is_format_of(connection)
+    # So that someone who only predicts gets them too. A read-only or damaged file stays as it is.
+    with suppress(AristotleError), connect(place.database, create=lacks_checksums):
+        pass
+    return train(load_table(place))

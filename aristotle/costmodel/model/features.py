@@ -1,0 +1,69 @@
+"""A variant of a kernel as numbers: its costs for the rules, and its facts for the regressor."""
+
+from array import array
+from dataclasses import fields
+from itertools import chain
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aristotle.costmodel.counts.demand import Demand
+from aristotle.costmodel.counts.streams import Streams
+from aristotle.costmodel.counts.tally import tally
+from aristotle.costmodel.counts.traffic import Traffic, traffic
+from aristotle.costmodel.model.capacity import Occupancy, miss_share, occupancy
+from aristotle.costmodel.model.cost import Cost
+from aristotle.costmodel.model.cpu_costs import cpu_costs
+from aristotle.costmodel.model.gpu_costs import gpu_costs
+from aristotle.store.records import Platform
+from aristotle.transform.plan.plan import NAIVE, Plan
+
+Floats = NDArray[np.float64]
+
+_DEMANDS = tuple(field.name for field in fields(Demand))
+_read_demand = attrgetter(*_DEMANDS)
+_TIME = itemgetter(3)
+_LAUNCH_FACTS = ("miss_share", "may_alias")
+LAUNCH_FACTS = (*(f"launch_{name}" for name in Traffic._fields), *_LAUNCH_FACTS)
+FACTS = (*_DEMANDS, *(f"resident_{name}" for name in Occupancy._fields), *LAUNCH_FACTS)
+
+
+class Counted(NamedTuple):
+    """Pairs. The first axis is the pair, the second the variant (naive, staged)."""
+
+    costs: Floats
+    facts: Floats
+
+    def take(self, chosen: NDArray[np.bool_] | NDArray[np.intp] | slice) -> "Counted":
+        return Counted(self.costs[chosen], self.facts[chosen])
+
+
+def costs(asked: Demand, moved: Traffic, platform: Platform) -> list[Cost]:
+    return (cpu_costs if platform.device.kind == "cpu" else gpu_costs)(asked, moved, platform)
+
+
+def cost_table(platform: Platform) -> list[Cost]:
+    """The costs' resources, names and first multiples."""
+    return costs(Demand(), Traffic._make([1] * len(Traffic._fields)), platform)
+
+
+def count_pairs(streams: Streams, plans: list[Plan], platform: Platform) -> Counted:
+    kernel = streams.kernel
+    moved = traffic(streams)
+    shared = (*moved, miss_share(moved, platform), kernel.may_alias)
+    timed, facts = [], []
+    for plan in (NAIVE, *plans):
+        asked = tally(streams, plan)
+        timed.append(tuple(map(_TIME, costs(asked, moved, platform))))
+        facts.append((*_read_demand(asked), *occupancy(asked, moved, platform), *shared))
+    return Counted(_paired(timed), np.log(_paired(facts) + 0.25))
+
+
+def _paired(variants: list[tuple[Any, ...]]) -> Floats:
+    """The first variant beside each of the others."""
+    rows = np.frombuffer(array("d", chain.from_iterable(variants))).reshape(len(variants), -1)
+    pairs = np.empty((len(variants) - 1, 2, rows.shape[1]))
+    pairs[:, 0], pairs[:, 1] = rows[0], rows[1:]
+    return pairs

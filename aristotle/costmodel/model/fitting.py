@@ -1,0 +1,63 @@
+"""Fitting the rules' multiples and the trees to measured pairs."""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import least_squares
+from sklearn.ensemble import HistGradientBoostingRegressor
+
+from aristotle.costmodel.model.features import Floats
+from aristotle.costmodel.model.model import Core, feature_rows, squash
+from aristotle.costmodel.model.rules import Rules, first_rules
+from aristotle.costmodel.model.table import Table
+from aristotle.costmodel.model.trees import Trees, export_trees
+
+SPEEDUP_TREES = 400
+_PAIRS_FOR_RULES = 8000
+# Beside the speed-up's error: the weights of each time's error, and of a multiple's distance from its first value.
+_TIME_WEIGHT = 0.5
+_PRIOR_WEIGHT = 0.1
+_USUAL_ERROR = 0.04
+
+
+def fit_rules(table: Table) -> Rules:
+    first = first_rules(table.platform)
+    start = np.log(np.append(first.multiples, first.overlap))
+    every = slice(None, None, len(table.pairs) // _PAIRS_FOR_RULES + 1)
+    costs, measured = table.counted.costs[every], table.log_times[every]
+
+    def rules(logs: Floats) -> Rules:
+        return Rules(np.exp(logs[:-1]), np.exp(logs[-1]), first.members)
+
+    def residuals(logs: Floats) -> Floats:
+        errors = rules(logs).estimate(costs).log_times - measured
+        return np.concatenate(
+            [_TIME_WEIGHT * errors.ravel(), errors[:, 0] - errors[:, 1], _PRIOR_WEIGHT * (logs - start)]
+        )
+
+    def slopes(logs: Floats) -> Floats:
+        each = rules(logs).slopes(rules(logs).estimate(costs))
+        prior = _PRIOR_WEIGHT * np.eye(len(logs))
+        return np.concatenate([_TIME_WEIGHT * each.reshape(-1, len(logs)), each[:, 0] - each[:, 1], prior])
+
+    return rules(least_squares(residuals, start, slopes, loss="soft_l1", f_scale=_USUAL_ERROR, max_nfev=25).x)
+
+
+def fit_trees(rows: Floats, targets: Floats, most: int, **settings: Any) -> Trees:
+    """`most` trees for a large table, and fewer for a small one."""
+    regressor = HistGradientBoostingRegressor(
+        **{"learning_rate": 0.07, "max_depth": 7, "max_leaf_nodes": 48, "min_samples_leaf": 15, **settings},
+        max_iter=int(np.clip(len(rows) / 20, min(40, most), most)),
+        max_features=0.2,
+        max_bins=63,
+        early_stopping=False,
+        random_state=0,
+    )
+    return export_trees(regressor.fit(rows, targets))
+
+
+def fit_core(table: Table) -> Core:
+    rules = fit_rules(table)
+    estimate = rules.estimate(table.counted.costs)
+    residuals = squash(table.log_speedups - estimate.log_speedups)
+    return Core(rules, fit_trees(feature_rows(table.counted, rules, estimate), residuals, SPEEDUP_TREES))

@@ -1,0 +1,41 @@
+"""Verdicts, and how predictions are scored against measurements."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from aristotle.costmodel.model.features import Floats
+
+Verdict = Literal["gain", "similar", "loss", "unknown"]
+
+THRESHOLD = 1.05
+# Many kernels sit on a threshold, so a verdict within this error of the measurement counts as right.
+_NEAR_ENOUGH = 0.05
+
+
+class Score(NamedTuple):
+    verdicts_right: float
+    verdicts_strictly_right: float
+    median_error: float
+    p90_error: float
+
+
+def verdict(speedup: float) -> Verdict:
+    return "gain" if speedup > THRESHOLD else "loss" if speedup < 1 / THRESHOLD else "similar"
+
+
+def quantile(values: Floats, weights: Floats, share: float) -> float:
+    return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))
+
+
+def score(predicted: Floats, measured: Floats, weights: Floats, answered: Floats | bool = True) -> Score:
+    """From logarithms of speed-ups. A pair that was not `answered` counts as a wrong verdict."""
+    errors = np.abs(np.exp(predicted - measured) - 1)
+    sides = [np.sign(logs) * (np.abs(logs) > np.log(THRESHOLD)) for logs in (predicted, measured)]
+    same = sides[0] == sides[1]
+    return Score(
+        float(np.average((same | (errors <= _NEAR_ENOUGH)) * answered, weights=weights)),
+        float(np.average(same * answered, weights=weights)),
+        quantile(errors, weights, 0.5),
+        quantile(errors, weights, 0.9),
+    )

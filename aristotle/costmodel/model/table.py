@@ -1,0 +1,132 @@
+"""A platform's measured pairs, counted and ready to learn from."""
+
+import logging
+from hashlib import blake2b
+from itertools import groupby, starmap
+from math import log, prod
+from sqlite3 import Connection
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from aristotle.costmodel.counts.streams import Streams
+from aristotle.costmodel.model.features import Counted, Floats, count_pairs
+from aristotle.costmodel.model.parallel import in_processes
+from aristotle.errors import InputError
+from aristotle.ir.identity import family, structures
+from aristotle.store import checksums, reading
+from aristotle.store.connection import connect
+from aristotle.store.places import Place
+from aristotle.store.records import MAIN_RUN, REPEAT_RUN, Platform
+from aristotle.transform.plan.plan import Plan, Planner
+from aristotle.transform.plan.view import UnstageableError
+
+_KERNELS_PER_TASK = 200
+
+
+class TooFewPairsError(InputError):
+    def __init__(self, platform: str, what_it_has: str) -> None:
+        super().__init__("platform", f"{platform} has {what_it_has}; run `aristotle collect` for longer")
+
+
+class Table(NamedTuple):
+    platform: Platform
+    pairs: pd.DataFrame
+    counted: Counted
+    data: str = ""  # the fingerprint of what was read
+    damaged_kernels: int = 0
+
+    def take(self, chosen: NDArray[np.bool_]) -> "Table":
+        return Table(self.platform, self.pairs[chosen].reset_index(drop=True), self.counted.take(chosen))
+
+    @property
+    def log_times(self) -> Floats:
+        return np.asarray(np.log(self.pairs[["naive_us", "staged_us"]] * 1000))
+
+    @property
+    def log_speedups(self) -> Floats:
+        return np.asarray(np.log(self.pairs["naive_us"] / self.pairs["staged_us"]))
+
+    @property
+    def weights(self) -> Floats:
+        """Each family's add up to 1."""
+        return np.asarray(1 / self.pairs.groupby("family")["family"].transform("size"))
+
+    def folds(self, count: int, purpose: int = 0) -> NDArray[np.intp]:
+        """Each pair's fold, by a hash of its family. Each `purpose` splits the families another way."""
+        return np.array([blake2b(name.encode()).digest()[purpose] % count for name in self.pairs["family"]])
+
+
+def load_table(place: Place) -> Table:
+    with connect(place.database) as connection:
+        return read_table(connection, place.platform)
+
+
+def read_table(connection: Connection, platform: Platform) -> Table:
+    with checksums.snapshot(connection):
+        platform_id = reading.stored_platform(connection, platform.name).id
+        data = reading.fingerprint(connection, platform_id, platform)
+        rows, damaged = checksums.read_all(connection, "pairs", platform_id)
+        if damaged:
+            checksums.report(checksums.damage(connection, damaged))
+    stored = reading.current_pairs(rows, platform.recipe)
+    measured = [pair for pair in stored if pair.run == MAIN_RUN]
+    again = {(pair.key, pair.stage): pair.speedup for pair in stored if pair.run == REPEAT_RUN}
+    kernels = [list(pairs) for _, pairs in groupby(measured, key=lambda pair: pair.key)]
+    tasks = [kernels[start : start + _KERNELS_PER_TASK] for start in range(0, len(kernels), _KERNELS_PER_TASK)]
+    arguments = [(task, platform) for task in tasks]
+    parts = in_processes(_count, arguments) if len(tasks) > 2 else list(starmap(_count, arguments))
+    pairs = pd.DataFrame([row for own, _ in parts for row in own])
+    if len(pairs) < len(measured):
+        message = "Left out %d pairs of %s that today's generator would stage differently."
+        logging.getLogger("aristotle").warning(message, len(measured) - len(pairs), platform.name)
+    if len(pairs) < reading.FEWEST_PAIRS:
+        raise TooFewPairsError(platform.name, f"only {len(pairs)} pairs")
+    pairs["repeat_speedup"] = [again.get(pair, np.nan) for pair in zip(pairs["key"], pairs["stage"], strict=True)]
+    return Table(platform, pairs, _joined([counted for _, own in parts for counted in own]), data, len(damaged))
+
+
+def _joined(parts: list[Counted]) -> Counted:
+    return Counted(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+
+def _count(kernels: list[list[reading.Measured]], platform: Platform) -> tuple[list[dict[str, Any]], list[Counted]]:
+    rows, counted = [], []
+    for pairs in kernels:
+        kernel = reading.stored_kernel(pairs[0].description)
+        planner = Planner(kernel, platform.recipe, platform.device.local_bytes)
+        current = [(pair, plan) for pair in pairs if (plan := _todays_plan(planner, pair))]
+        if not current:
+            continue
+        counted.append(count_pairs(Streams(kernel), [plan for _, plan in current], platform))
+        shapes = structures(kernel)
+        shared = {
+            "family": family(kernel),
+            "maps": len(planner.candidates()),
+            "log_items": log(prod(kernel.grid)),
+            "log_group_width": log(kernel.group[0]),
+            "log_group_items": log(kernel.group_items),
+        }
+        reads = {array.name: sum(kernel.repeats(a.loops) for a in own) for array, own in kernel.arrays.items()}
+        rows += [
+            {
+                **shared,
+                "key": pair.key,
+                "stage": pair.stage,
+                "staged": tuple((shapes[array], log(reads[array])) for array in pair.stage),
+                "naive_us": pair.naive_us,
+                "staged_us": pair.staged_us,
+            }
+            for pair, _ in current
+        ]
+    return rows, [_joined(counted)] if counted else []
+
+
+def _todays_plan(planner: Planner, pair: reading.Measured) -> Plan | None:
+    try:
+        plan = planner.plan(pair.stage)
+    except UnstageableError:
+        return None
+    return plan if pair.is_of(plan) else None

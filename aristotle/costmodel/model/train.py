@@ -1,0 +1,125 @@
+"""Training a platform's model, with its interval calibrated on families that the fit has not seen."""
+
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+
+from aristotle.costmodel.model.baselines import constant_guess
+from aristotle.costmodel.model.features import Floats
+from aristotle.costmodel.model.fitting import fit_core, fit_trees
+from aristotle.costmodel.model.model import Model, error_rows, feature_rows, squash
+from aristotle.costmodel.model.scores import Score, quantile, score
+from aristotle.costmodel.model.storage import Provenance, StoredModel
+from aristotle.costmodel.model.table import Table, TooFewPairsError
+from aristotle.costmodel.model.trees import Trees
+from aristotle.costmodel.model.trust import doubt, strangeness_of, widened
+
+COVERAGE = 0.9
+_FOLDS = 5
+_CALIBRATION_SPLIT, _ERROR_SPLIT = 2, 3
+_ENOUGH_HELD_OUT = 3000
+_LEAST_ERROR = 0.005
+# With fewer pairs, threads only spin while they wait for each other: ten times the work on a busy machine.
+_PAIRS_FOR_THREADS = 500
+
+
+class Trained(NamedTuple):
+    model: Model
+    held_out: Score
+    unknown: float  # the share of held-out answers, which count as wrong
+    pairs: int
+    families: int
+    constant_guess: Score  # on the same held-out families
+    data: str
+    damaged_kernels: int
+
+    @property
+    def beats_constant_guess(self) -> bool:
+        ours, guess = self.held_out, self.constant_guess
+        return ours.verdicts_right > guess.verdicts_right and ours.median_error < guess.median_error
+
+    @property
+    def stored(self) -> StoredModel:
+        return StoredModel(self.model, Provenance(self.data, self.beats_constant_guess, self.damaged_kernels))
+
+
+def train(table: Table) -> Trained:
+    if any(len(set(table.folds(*split))) < 2 for split in ((_FOLDS, _CALIBRATION_SPLIT), (3, _ERROR_SPLIT))):
+        raise TooFewPairsError(table.platform.name, "pairs of too few families of kernels")
+    with threadpool_limits(1 if len(table.pairs) < _PAIRS_FOR_THREADS else None):
+        return _trained(table)
+
+
+def _trained(table: Table) -> Trained:
+    unseen, predicted, rows, strangeness, guessed = _held_out(table)
+    errors = np.abs(predicted - unseen.log_speedups)
+    error_trees, margin_scale, expected = _calibrated(unseen, rows, errors)
+    core = fit_core(table)
+    estimate = core.rules.estimate(table.counted.costs)
+    time_residuals = squash(table.log_times[:, 0] - estimate.log_times[:, 0])
+    time_trees = fit_trees(
+        feature_rows(table.counted, core.rules, estimate), time_residuals, 100, learning_rate=0.2, max_depth=5
+    )
+    repeats = np.abs(np.log(table.pairs["repeat_speedup"].to_numpy()) - table.log_speedups)
+    repeats = repeats[~np.isnan(repeats)]
+    model = Model(
+        core,
+        time_trees,
+        error_trees,
+        np.array(margin_scale),
+        np.array(np.quantile(repeats if len(repeats) else errors, COVERAGE)),
+        _envelope(table),
+    )
+    doubts = map(doubt, predicted, widened(margin_scale * expected, strangeness), strangeness)
+    answered = np.array([why is None for why in doubts])
+    held_out = score(predicted, unseen.log_speedups, unseen.weights, answered)
+    unknown = float(np.average(~answered, weights=unseen.weights))
+    guess = score(guessed, unseen.log_speedups, unseen.weights)
+    families = table.pairs["family"].nunique()
+    return Trained(model, held_out, unknown, len(table.pairs), families, guess, table.data, table.damaged_kernels)
+
+
+def _envelope(table: Table) -> Floats:
+    return np.array([table.counted.facts.min(axis=(0, 1)), table.counted.facts.max(axis=(0, 1))])
+
+
+def _held_out(table: Table) -> tuple[Table, Floats, Floats, Floats, Floats]:
+    """Pairs of families that a fit did not see, with its predictions, their features and strangeness, and a guess."""
+    folds = table.folds(_FOLDS, _CALIBRATION_SPLIT)
+    done = np.zeros(len(folds), dtype=bool)
+    places, predicted, rows, strangeness, guessed = [], [], [], [], []
+    for fold in np.unique(folds):
+        if done.sum() >= _ENOUGH_HELD_OUT:
+            break
+        seen, counted = table.take(folds != fold), table.counted.take(folds == fold)
+        core = fit_core(seen)
+        strangeness.append(strangeness_of(counted.facts, _envelope(seen)))
+        estimate = core.rules.estimate(counted.costs)
+        features = feature_rows(counted, core.rules, estimate)
+        predicted.append(core.log_speedups(estimate, features))
+        rows.append(error_rows(features, estimate, predicted[-1]))
+        guessed.append(constant_guess(seen, table.take(folds == fold)))
+        places.append(np.flatnonzero(folds == fold))
+        done |= folds == fold
+    order = np.argsort(np.concatenate(places))
+    return (
+        table.take(done),
+        np.concatenate(predicted)[order],
+        np.concatenate(rows)[order],
+        np.concatenate(strangeness)[order],
+        np.concatenate(guessed)[order],
+    )
+
+
+def _calibrated(unseen: Table, rows: Floats, errors: Floats) -> tuple[Trees, float, Floats]:
+    """Trees for the error to expect; the multiple of it that covers 90% of unseen errors; and each pair's, unseen."""
+    targets, weights = np.log(errors + _LEAST_ERROR), unseen.weights
+
+    def fitted(chosen: slice | np.ndarray) -> Trees:
+        return fit_trees(rows[chosen], targets[chosen], 80, max_depth=4, min_samples_leaf=40)
+
+    expected, folds = np.zeros(len(errors)), unseen.folds(3, _ERROR_SPLIT)
+    for fold in np.unique(folds):
+        expected[folds == fold] = np.exp(fitted(folds != fold).predict(rows[folds == fold]))
+    return fitted(slice(None)), quantile(errors / expected, weights, COVERAGE), expected

@@ -1,0 +1,1 @@
+"""How many groups a compute unit holds."""

@@ -1,0 +1,153 @@
+"""One collection: probe the device, choose its recipe, and measure pairs until the budget is spent."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+from sqlite3 import Connection
+from time import monotonic
+from typing import NamedTuple, Self
+
+from tqdm import tqdm
+
+from aristotle.device.collect.scale import Scale, scale_for
+from aristotle.device.collect.schedule import jobs
+from aristotle.device.collect.tuning import FILL_RECIPES, best_recipe, chunk_recipes, tuning_kernels
+from aristotle.device.measure.busy import Notice, shipped_rates
+from aristotle.device.measure.devices import find_devices, slot_of
+from aristotle.device.measure.groups import GroupLimits, device_limits
+from aristotle.device.measure.lock import device_lock
+from aristotle.device.measure.pool import Pool
+from aristotle.device.measure.probes import measure_rates
+from aristotle.device.measure.trial import Job, Outcome
+from aristotle.ir.description import read_description
+from aristotle.ir.identity import kernel_key
+from aristotle.store.connection import connect
+from aristotle.store.places import shipped_databases, user_database
+from aristotle.store.records import CHUNK_RUN, FILL_RUN, Device, Rates
+from aristotle.store.writing import Recorder, add_platform, find_platform
+from aristotle.transform.plan.recipe import Recipe
+
+# A GPU's compiler is quickest on many kernels at once; a CPU's takes as long for each either way.
+_BATCHES = {"gpu": 8, "cpu": 3, "other": 3}
+_BAR_FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+
+
+class Effort(NamedTuple):
+    seconds: float
+    kernels: int | None  # the length of the schedule; None goes on until the time is spent
+
+
+FULL = Effort(300, 13000)
+QUICK = Effort(130, 1500)
+
+
+class Round(NamedTuple):
+    """Its jobs can be measured in any order, but all come back before the next round is drawn."""
+
+    jobs: Iterator[Job]
+    batch: int
+    deadline: float  # of `time.monotonic`; no job starts after it
+
+
+def collect(device_number: int, effort: Effort, seed: int) -> str:
+    """Returns the platform's name."""
+    found = find_devices()[device_number]
+    user_database().parent.mkdir(parents=True, exist_ok=True)
+    with (
+        device_lock(slot_of(found), found.device.name, "collect"),
+        connect(user_database(), create=True) as connection,
+        Collection(connection, found.device, device_limits(found.handle), effort) as own,
+    ):
+        if not own.is_probed:
+            own.add(measure_rates(found, shipped_rates(found.device), Notice()))
+        with Pool(device_number, found.device, expected=own.rates) as pool:
+            for round_ in own.rounds(seed):
+                for outcome in pool.run(*round_):
+                    own.record(outcome)
+    return own.name
+
+
+class Collection:
+    """What one platform has yet to measure, and the keeping of what comes back. The budget runs from its making."""
+
+    def __init__(self, connection: Connection, device: Device, limits: GroupLimits, effort: Effort) -> None:
+        self.device = device
+        self._limits = limits
+        self.deadline = monotonic() + effort.seconds
+        self._connection = connection
+        self._effort = effort
+        self._platform = find_platform(connection, device)
+        self._tally = {"pairs": 0, "failed": 0}
+        self._kernels_seen = 0
+        self._bar = tqdm(desc="probing", total=100, bar_format=_BAR_FORMAT, mininterval=1, miniters=0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
+
+    @property
+    def is_probed(self) -> bool:
+        return self._platform is not None
+
+    @property
+    def name(self) -> str:
+        assert self._platform
+        return self._platform[0]
+
+    @property
+    def rates(self) -> Rates:
+        assert self._platform
+        return self._platform[1]
+
+    def add(self, rates: Rates) -> None:
+        while not self._platform:
+            add_platform(self._connection, self.device, rates, [path.stem for path in shipped_databases()])
+            self._platform = find_platform(self._connection, self.device)
+
+    def rounds(self, seed: int) -> Iterator[Round]:
+        scale, recorder = scale_for(self.device, self.rates, self._limits), self._recorder
+        done = recorder.done()
+        if not recorder.recipe():
+            self._bar.set_description_str("tuning")
+            yield self._contest(scale, FILL_RECIPES, FILL_RUN, done)
+            candidates = chunk_recipes(best_recipe(FILL_RECIPES, recorder.speedups(FILL_RUN)))
+            yield self._contest(scale, candidates, CHUNK_RUN, done)
+            recorder.set_recipe(best_recipe(candidates, recorder.speedups(CHUNK_RUN)))
+        # Read back, since a collection beside this one may have stored its choice first.
+        recipe = recorder.recipe()
+        assert recipe
+        self._bar.set_description_str("measuring")
+        scheduled = islice(jobs(scale, recipe, seed), self._effort.kernels)
+        yield Round(self._new(scheduled, done), _BATCHES[self.device.kind], self.deadline)
+        self._bar.update(100 - self._bar.n)
+
+    def record(self, outcome: Outcome) -> None:
+        job, pairs, failures = outcome
+        self._recorder.add(read_description(job.description).kernel, job.run, pairs, failures)
+        self._kernels_seen += 1
+        self._tally["pairs"] += len(pairs)
+        self._tally["failed"] += len(failures)
+        by_time = 1 - (self.deadline - monotonic()) / self._effort.seconds
+        by_count = self._kernels_seen / self._effort.kernels if self._effort.kernels else 0
+        self._bar.set_postfix(self._tally, refresh=False)
+        self._bar.update(min(99, int(100 * max(by_time, by_count))) - self._bar.n)
+
+    @cached_property
+    def _recorder(self) -> Recorder:
+        return Recorder(self._connection, self.name)
+
+    def _contest(self, scale: Scale, recipes: tuple[Recipe, ...], run: int, done: set[tuple[str, int]]) -> Round:
+        kernels = tuning_kernels(scale, long_loops_only=run == CHUNK_RUN)
+        # No deadline: every later pair depends on this choice.
+        return Round(self._new((Job(description, recipes, run=run) for description in kernels), done), 1, float("inf"))
+
+    def _new(self, scheduled: Iterable[Job], done: set[tuple[str, int]]) -> Iterator[Job]:
+        for job in scheduled:
+            identity = (kernel_key(read_description(job.description).kernel), job.run)
+            if identity in done:
+                self._kernels_seen += 1
+            else:
+                done.add(identity)
+                yield job

@@ -1,0 +1,133 @@
+"""A process beside a Dask worker that has one device, and measures what the client sends.
+
+Dask's workers may not have children through `multiprocessing`, and a driver's crash must not take one down, so this
+is a program of its own. Requests come pickled on standard input, and each gets one answer on standard output.
+"""
+
+import os
+import pickle
+import sys
+import threading
+from collections import deque
+from contextlib import ExitStack
+from time import monotonic, sleep
+
+from aristotle.device.fleet.messages import LEASE_SECONDS, Begin, Delivery, Order, Probe
+from aristotle.device.fleet.survey import private_output
+from aristotle.device.measure.busy import Notice
+from aristotle.device.measure.devices import Found, find_devices
+from aristotle.device.measure.lock import device_lock
+from aristotle.device.measure.pool import Pool, worker_count
+from aristotle.device.measure.probes import measure_rates
+from aristotle.device.measure.trial import Job, Outcome
+from aristotle.errors import AristotleError
+from aristotle.store.records import Rates
+
+_LONGEST_WAIT_SECONDS = 2.0
+
+
+class Backlog:
+    """The jobs that wait for the pool. It can run dry and be filled again, so the pool never has to drain."""
+
+    def __init__(self, number: int, found: Found, rates: Rates) -> None:
+        self._workers = worker_count(found.device)
+        self._changed = threading.Condition()
+        self._jobs: deque[Job] = deque()
+        self._outcomes: list[Outcome] = []
+        self._batch = self._running_batch = 1
+        self._error: Exception | None = None
+        threading.Thread(target=self._measure, args=(number, found, rates), daemon=True).start()
+
+    def __iter__(self) -> "Backlog":
+        return self
+
+    def __next__(self) -> Job:
+        with self._changed:
+            # A new round's batches start with the pool's next run.
+            if not self._jobs or self._batch != self._running_batch:
+                raise StopIteration
+            return self._jobs.popleft()
+
+    def exchange(self, order: Order) -> Delivery:
+        with self._changed:
+            self._batch = order.batch
+            self._jobs += order.jobs
+            dropped = [self._jobs.pop() for _ in range(len(self._jobs) * order.is_late)]
+            self._changed.notify_all()
+            # Few messages, since on a CPU each one competes with the timing.
+            self._changed.wait_for(lambda: self._error or (self._outcomes and self._is_low()), _LONGEST_WAIT_SECONDS)
+            if self._error and not self._outcomes:
+                raise self._error
+            outcomes, self._outcomes = self._outcomes, []
+            return Delivery(outcomes, dropped, 2 * self._workers - len(self._jobs) // self._batch)
+
+    def _is_low(self) -> bool:
+        return len(self._jobs) < self._workers * self._batch
+
+    def _measure(self, number: int, found: Found, rates: Rates) -> None:
+        try:
+            with Pool(number, found.device, expected=rates) as pool:
+                while True:
+                    with self._changed:
+                        self._changed.wait_for(lambda: self._jobs)
+                        self._running_batch = self._batch
+                    for outcome in pool.run(self, self._running_batch):
+                        with self._changed:
+                            self._outcomes.append(outcome)
+                            self._changed.notify_all()
+        except Exception as error:
+            with self._changed:
+                self._error = error
+                self._changed.notify_all()
+
+
+class Station:
+    def __init__(self, number: int, slot: str) -> None:
+        self._number = number
+        self._found = find_devices()[number]
+        self._backlog: Backlog | None = None
+        # Held to this process's end. The wait outlasts the station of a killed client.
+        self._held = ExitStack()
+        self._held.enter_context(device_lock(slot, self._found.device.name, "collect --scheduler", 2 * LEASE_SECONDS))
+
+    def answer(self, request: Probe | Begin | Order) -> Rates | Delivery | None:
+        if isinstance(request, Probe):
+            return measure_rates(self._found, request.expected, Notice())
+        if isinstance(request, Begin):
+            self._rates = request.rates
+            return None
+        self._backlog = self._backlog or Backlog(self._number, self._found, self._rates)
+        return self._backlog.exchange(request)
+
+
+def serve(number: int, slot: str) -> None:
+    output, expiry = private_output(), float("inf")
+
+    def end_when_forgotten() -> None:
+        while monotonic() < expiry:
+            sleep(1)
+        os._exit(0)
+
+    threading.Thread(target=end_when_forgotten, daemon=True).start()
+    station: Station | None = None
+    while True:
+        expiry = monotonic() + LEASE_SECONDS
+        request, expiry = pickle.load(sys.stdin.buffer), float("inf")
+        reply: object
+        try:
+            station = station or Station(number, slot)
+            reply = station.answer(request)
+        except AristotleError as error:
+            reply = error
+        except Exception as error:
+            reply = AristotleError(str(error) or type(error).__name__)
+        pickle.dump(pickle.dumps(reply), output)
+        output.flush()
+
+
+if __name__ == "__main__":
+    try:
+        serve(int(sys.argv[1]), sys.argv[2])
+    except (EOFError, BrokenPipeError):
+        # The pool's processes follow this one.
+        os._exit(0)

@@ -1,0 +1,44 @@
+"""The devices that one worker can measure. Run as a program, it writes them to standard output, pickled."""
+
+import os
+import pickle
+import sys
+from typing import BinaryIO, NamedTuple
+
+from aristotle.device.measure.devices import build_problem, find_devices, is_named, slot_of
+from aristotle.device.measure.groups import GroupLimits, device_limits
+from aristotle.store.records import Device
+
+
+class Seen(NamedTuple):
+    number: int  # among this worker's devices
+    device: Device
+    slot: str  # the same for every worker of the host that sees this very device
+    limits: GroupLimits
+
+
+def survey(wanted: str) -> list[Seen]:
+    """`wanted` is a position or a part of a name, and the empty text is part of all."""
+
+    def is_wanted(number: int, device: Device) -> bool:
+        is_number = wanted.isdecimal() and len(wanted) < 3
+        return wanted == str(number) if is_number else is_named(device, wanted)
+
+    return [
+        Seen(number, found.device, slot_of(found), device_limits(found.handle))
+        for number, found in enumerate(find_devices())
+        if is_wanted(number, found.device) and build_problem(found.handle) is None
+    ]
+
+
+def private_output() -> BinaryIO:
+    """Standard output, with whatever a driver prints sent to standard error in its place."""
+    output = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    return output
+
+
+if __name__ == "__main__":
+    with private_output() as answer:
+        # As plain tuples, since here `Seen` belongs to `__main__`.
+        pickle.dump([tuple(seen) for seen in survey(sys.argv[1])], answer)

@@ -1,0 +1,188 @@
+"""Worker processes that build ahead of the measuring, with one at a time on the device."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from multiprocessing import get_context
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from time import monotonic
+from typing import Any, Literal, Self
+
+from aristotle.children import usable_cores
+from aristotle.device.measure.busy import Notice, Waiting
+from aristotle.device.measure.trial import Job, Outcome
+from aristotle.device.measure.watch import Baseline
+from aristotle.device.measure.worker import DONE, READY, TIMED, Go, work
+from aristotle.errors import AristotleError
+from aristotle.store.records import Device, Failure, Rates
+
+HANG_SECONDS = 30.0
+_BUILD_PATIENCE = 4
+_MOST_WORKERS = 14
+# What a worker's buffers can come to, in units of the largest array.
+_ARRAYS_PER_WORKER = 10
+_MOST_LOSSES_IN_A_ROW = 12
+
+
+@dataclass
+class _Worker:
+    process: BaseProcess
+    pipe: Connection
+    state: Literal["starting", "idle", "building", "ready", "measuring", "reporting"] = "starting"
+    jobs: dict[int, Job] = field(default_factory=dict)
+    at_stake: int | None = None
+    heard_at: float = field(default_factory=monotonic)
+
+
+def largest_array_bytes(device: Device) -> int:
+    return min(2**29 if device.kind == "gpu" else 2**27, device.memory_bytes // 32, device.buffer_bytes)
+
+
+def worker_count(device: Device) -> int:
+    cores = usable_cores()
+    room = device.memory_bytes // (_ARRAYS_PER_WORKER * largest_array_bytes(device))
+    # On a GPU, leave cores for the process that measures and the one that stores.
+    return max(1, min(cores if device.kind == "cpu" else max(2, cores - 2), room, _MOST_WORKERS))
+
+
+class Pool:
+    def __init__(
+        self,
+        device_number: int,
+        device: Device,
+        hang_seconds: float = HANG_SECONDS,
+        target: Callable[[int, Connection], None] = work,
+        expected: Rates | None = None,
+    ) -> None:
+        """`expected` holds the platform's rates, which show a device that is throttled from the start."""
+        self._go, self._notice = Go(expected, None), Notice()
+        self._start_with = (target, device_number)
+        self._shares_cores = device.kind == "cpu"
+        self._hang_seconds = hang_seconds
+        self._workers = [self._spawn() for _ in range(worker_count(device))]
+        self._retries: deque[list[Job]] = deque()
+        self._losses = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for worker in self._workers:
+            worker.process.kill()
+        for worker in self._workers:
+            _end(worker)
+
+    def run(self, jobs: Iterable[Job], batch: int, deadline: float = float("inf")) -> Iterator[Outcome]:
+        """Outcomes as they come. Past the deadline (of `time.monotonic`) no new batch starts.
+
+        Raises BusyError if the device stays busy.
+        """
+        pending = iter(jobs)
+        while True:
+            self._give_device()
+            for worker in self._workers:
+                if worker.state == "idle" and monotonic() < deadline and self._may_build():
+                    self._assign(worker, self._retries.popleft() if self._retries else list(islice(pending, batch)))
+            self._give_device()
+            busy = [worker for worker in self._workers if worker.state != "idle"]
+            if not busy:
+                return
+            talking = wait([worker.pipe for worker in busy], timeout=min(1, self._hang_seconds))
+            for worker in busy:
+                yield from self._hear(worker) if worker.pipe in talking else self._watch(worker)
+
+    def _spawn(self) -> _Worker:
+        # A child forked after OpenCL was used hangs.
+        context = get_context("spawn")
+        pipe, far_end = context.Pipe()
+        target, device_number = self._start_with
+        process = context.Process(target=target, args=(device_number, far_end), daemon=True)
+        process.start()
+        far_end.close()
+        return _Worker(process, pipe)
+
+    def _states(self) -> set[str]:
+        return {worker.state for worker in self._workers}
+
+    def _may_build(self) -> bool:
+        """Where the device is the CPU, building would disturb the timing, so the two take turns."""
+        return not self._shares_cores or self._states().isdisjoint(("ready", "measuring"))
+
+    def _assign(self, worker: _Worker, jobs: list[Job]) -> None:
+        if jobs:
+            worker.jobs = dict(enumerate(jobs))
+            _tell(worker, jobs, "building")
+
+    def _give_device(self) -> None:
+        in_the_way = {"measuring", "building", "starting", "reporting"} if self._shares_cores else {"measuring"}
+        ready = [worker for worker in self._workers if worker.state == "ready"]
+        if ready and self._states().isdisjoint(in_the_way):
+            _tell(min(ready, key=lambda worker: worker.heard_at), self._go, "measuring")
+
+    def _hear(self, worker: _Worker) -> Iterator[Outcome]:
+        try:
+            message = worker.pipe.recv()
+        except (EOFError, ConnectionError):
+            worker.process.join(5)
+            message = Failure("crash", f"the worker ended with status {worker.process.exitcode}")
+        worker.heard_at = monotonic()
+        if isinstance(message, Failure):
+            yield from self._replace(worker, message)
+        elif isinstance(message, Outcome):
+            del worker.jobs[min(worker.jobs)]
+            worker.at_stake, self._losses = None, 0
+            yield message
+        elif isinstance(message, AristotleError):
+            raise message
+        elif isinstance(message, Waiting):
+            worker.at_stake = None
+            self._notice(message.cause)
+        elif isinstance(message, Baseline):
+            self._go = self._go._replace(baseline=message)
+        elif message == TIMED:
+            # A GPU goes to the next worker while these outcomes are stored.
+            worker.state, worker.at_stake = "reporting", None
+        elif message in (READY, DONE):
+            worker.state, worker.at_stake = "ready" if message == READY else "idle", None
+        else:
+            worker.at_stake = message
+
+    def _watch(self, worker: _Worker) -> Iterator[Outcome]:
+        patience = self._hang_seconds if worker.at_stake is not None else _BUILD_PATIENCE * HANG_SECONDS
+        if worker.state != "ready" and monotonic() - worker.heard_at > patience and not worker.pipe.poll():
+            yield from self._replace(worker, Failure("hang", f"no answer in {patience:g} s"))
+
+    def _replace(self, worker: _Worker, failure: Failure) -> Iterator[Outcome]:
+        """Blames the job at stake, and tries the worker's other jobs again."""
+        worker.process.kill()
+        _end(worker)
+        self._workers.remove(worker)
+        self._losses += 1
+        if self._losses > _MOST_LOSSES_IN_A_ROW:
+            raise AristotleError(f"the device fails at every kernel ({failure.message}); check its driver")
+        self._workers.append(self._spawn())
+        jobs = worker.jobs
+        alone = len(jobs) == 1 and worker.state == "building"
+        blamed = min(jobs) if alone else worker.at_stake
+        if blamed is None:
+            # The compiler failed on one of these; built one by one, they show which.
+            self._retries.extend([job] for job in jobs.values())
+            return
+        outcome = Outcome(jobs.pop(blamed), (), (failure,))
+        self._retries.extend([list(jobs.values())] if jobs else [])
+        yield outcome
+
+
+def _tell(worker: _Worker, message: Any, state: Literal["building", "measuring"]) -> None:
+    worker.state, worker.heard_at = state, monotonic()
+    # A worker that has died shows as an end of file at the next read.
+    with suppress(ConnectionError):
+        worker.pipe.send(message)
+
+
+def _end(worker: _Worker) -> None:
+    worker.process.join(10)
+    worker.pipe.close()

@@ -1,0 +1,64 @@
+"""Timing two kernels against each other with the device's own clock."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pyopencl as cl
+
+from aristotle.device.measure.devices import context_of
+from aristotle.device.measure.event_clock import ns_per_tick
+from aristotle.store.records import Timing
+
+Launch = Callable[[], cl.Event]
+
+_FEWEST_SAMPLES = 3
+_USUAL_SAMPLES = 5
+_MOST_SAMPLES = 63
+
+
+class Precision(NamedTuple):
+    uncertainty: float  # stop when the speed-up's relative standard error is below this
+    cap_ns: float  # or when the samples have taken this long
+
+
+GPU_PRECISION = Precision(0.004, 3e7)
+CPU_PRECISION = Precision(0.015, 2.5e8)
+
+
+def profiling_queue(handle: cl.Device) -> cl.CommandQueue:
+    return cl.CommandQueue(context_of(handle), properties=cl.command_queue_properties.PROFILING_ENABLE)
+
+
+def duration_ns(event: cl.Event) -> int:
+    event.wait()
+    # CUDA's events, which pass for OpenCL's here, have a known unit.
+    scale = ns_per_tick(event.command_queue.device) if isinstance(event, cl.Event) else 1
+    return max(1, round((event.profile.end - event.profile.start) * scale))
+
+
+def time_pair(naive: Launch, staged: Launch, precision: Precision) -> Timing:
+    """The two alternate on the same buffers, so that both meet the same clocks and the same warm cache."""
+
+    def run(count: int) -> list[tuple[int, int]]:
+        events = [(naive(), staged()) for _ in range(count)]
+        return [(duration_ns(first), duration_ns(second)) for first, second in events]
+
+    (warm_up,) = run(1)
+    step = int(np.clip(precision.cap_ns / sum(warm_up), _FEWEST_SAMPLES, _USUAL_SAMPLES))
+    samples = run(step)
+    while (
+        _uncertainty(samples) > precision.uncertainty
+        and len(samples) + step <= _MOST_SAMPLES
+        and np.sum(samples) < precision.cap_ns
+    ):
+        samples += run(step)
+    naive_ns, staged_ns = np.median(samples, axis=0)
+    return Timing(float(naive_ns) / 1000, float(staged_ns) / 1000, _uncertainty(samples), tuple(samples))
+
+
+def _uncertainty(samples: list[tuple[int, int]]) -> float:
+    """The standard error of the median ratio, from its spread, which outliers do not move."""
+    ratios = np.subtract(*np.log(samples).T)
+    deviation = 1.4826 * np.median(np.abs(ratios - np.median(ratios)))
+    return float(1.2533 * deviation / np.sqrt(len(ratios)))

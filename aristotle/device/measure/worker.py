@@ -1,0 +1,106 @@
+"""A process that builds batches of kernels and, when given the device, measures them.
+
+It is sent a list of jobs and answers READY; it is sent Go, and answers TIMED, each job's Outcome, and DONE.
+Before any step that could hang or crash the driver, it sends the number of the job at stake. It sends Waiting while
+the device is busy, the Baseline if it was the first to take one, and an AristotleError if it must give up.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import NamedTuple
+
+import pyopencl as cl
+
+from aristotle.children import follow_parent
+from aristotle.codegen.generate.opencl import preamble
+from aristotle.device.measure.bench import Bench
+from aristotle.device.measure.busy import Waiting
+from aristotle.device.measure.devices import find_devices
+from aristotle.device.measure.reference import reference_on
+from aristotle.device.measure.trial import Job, Outcome, Trial
+from aristotle.device.measure.watch import Baseline, Reference, Watch
+from aristotle.errors import AristotleError
+from aristotle.store.records import Failure, Pair, Rates
+
+READY, TIMED, DONE = "ready", "timed", "done"
+
+
+class Go(NamedTuple):
+    expected: Rates | None
+    baseline: Baseline | None
+
+
+def work(device_number: int, pipe: Connection) -> None:
+    follow_parent()
+    # No kernel is built twice, and NVIDIA's cache makes parallel builds queue for its lock.
+    os.environ.setdefault("CUDA_CACHE_DISABLE", "1")
+    bench = Bench(find_devices()[device_number])
+    with suppress(EOFError, ConnectionError):
+        try:
+            reference = reference_on(bench.queue)
+            pipe.send(DONE)
+            while True:
+                _batch(bench, reference, pipe.recv(), pipe)
+        except AristotleError as error:
+            pipe.send(error)
+    os._exit(0)
+
+
+def _batch(bench: Bench, reference: Reference, jobs: list[Job], pipe: Connection) -> None:
+    trials = [Trial(job, bench, f"k{number}") for number, job in enumerate(jobs)]
+    _build(bench, trials)
+    # A CPU runtime finishes compiling at a kernel's first launch, so there the check belongs with the build.
+    checks_early = bench.device.kind == "cpu"
+    for number, trial in enumerate(trials if checks_early else ()):
+        with _at_stake(pipe, number):
+            trial.check()
+    pipe.send(READY)
+    expected, baseline = pipe.recv()
+    watch = Watch(bench.device, reference, expected, lambda cause: pipe.send(Waiting(cause)), baseline)
+    for number, trial in enumerate(() if checks_early else trials):
+        with _at_stake(pipe, number):
+            trial.check()
+
+    def timed(number: int, name: str) -> tuple[int, Pair]:
+        with _at_stake(pipe, number):
+            return number, trials[number].time(name)
+
+    steps = [partial(timed, number, name) for number, trial in enumerate(trials) for name in trial.plans]
+    pipe.send(None)
+    pairs = watch.measured(steps, lambda result: watch.is_even(result[1].timing)) if steps else []
+    if watch.baseline and not baseline:
+        pipe.send(watch.baseline)
+    pipe.send(TIMED)
+    for number, trial in enumerate(trials):
+        pipe.send(Outcome(trial.job, tuple(pair for owner, pair in pairs if owner == number), tuple(trial.failures)))
+    pipe.send(DONE)
+
+
+def _build(bench: Bench, trials: list[Trial]) -> None:
+    source = "\n".join(trial.source() for trial in trials)
+    if not source.strip():
+        return
+    try:
+        functions = bench.build(preamble(trial.kernel for trial in trials) + source)
+    except cl.Error as error:
+        if len(trials) == 1:
+            trials[0].fail(Failure("build", str(error)[:2000]))
+        for trial in trials if len(trials) > 1 else ():
+            _build(bench, [trial])
+        return
+    for trial in trials:
+        trial.functions = functions
+
+
+@contextmanager
+def _at_stake(pipe: Connection, number: int) -> Iterator[None]:
+    pipe.send(number)
+    try:
+        yield
+    except cl.Error as error:
+        # The context may be dead after this, so the parent records it and starts a new worker.
+        pipe.send(Failure("launch", str(error)[:2000]))
+        os._exit(1)

@@ -1,0 +1,56 @@
+"""The barrier and local atomics by group size, and the trade-off between them when a group gathers a sum.
+
+Gathering takes two barriers, one local atomic from each work-item, and one global atomic. A larger group spreads
+these over more work-items, and waits longer at each barrier and for the one local counter.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyopencl as cl
+
+from aristotle.device.measure.devices import Found
+from aristotle.device.measure.timing import duration_ns
+from aristotle.device.probing.rig import Figures, Rig, added, attempt, expect, kernel_text, round_ns
+from aristotle.store.probes import Finding
+
+_REPEATS = 7
+
+
+def run(found: Found, quick: bool) -> Iterator[Finding]:
+    rig = Rig(found, profiles=True)
+    kernels = rig.build(kernel_text("atomics"))
+    measured = []
+    for group in (16, 128, 1024) if quick else (16, 32, 64, 128, 256, 512, 1024):
+        if not rig.limits().problem([group]):
+            finding = attempt(f"group {group}", _costs, rig, kernels, group)
+            measured += [finding.figures] * (finding.status == "ok")
+            yield finding
+    if measured:
+        best = max(measured, key=lambda figures: figures["gathered_items_per_ns"])
+        yield Finding("fastest", "ok", {"group": best["group"]})
+
+
+def _costs(rig: Rig, kernels: dict[str, cl.Kernel], group: int) -> Figures:
+    def passing_ns(rounds: int) -> int:
+        values = rig.zeros(group)
+        launch = rig.launcher(kernels["pass_along"], [group], [group], values, rounds, cl.LocalMemory(8 * group))
+        spent = duration_ns(launch())
+        expect(rig.read(values), (np.arange(group) + rounds) % group + rounds, "values after the barriers")
+        return spent
+
+    def gathering_ns(rounds: int, items: int = group) -> int:
+        total = rig.zeros(1)
+        spent = duration_ns(rig.launcher(kernels["gather"], [items], [group], total, rounds)())
+        expect(rig.read(total), added([0], items, 1, rounds), "sum")
+        return spent
+
+    barrier_ns, atomics_ns = round_ns(passing_ns), round_ns(gathering_ns)
+    items = 2**26 if rig.device.kind == "gpu" else 2**20
+    return {
+        "group": group,
+        "barrier_ns": barrier_ns,
+        "local_atomics_ns": atomics_ns,
+        "barrier_share": 2 * barrier_ns / (2 * barrier_ns + atomics_ns),
+        "gathered_items_per_ns": items / min(gathering_ns(1, items) for _ in range(_REPEATS)),
+    }

@@ -1,0 +1,53 @@
+"""Kernels that a kernel launches, without the host."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from aristotle.device.measure.devices import Found
+from aristotle.device.probing.launch import overhead
+from aristotle.device.probing.rig import (
+    Figures,
+    Rig,
+    UnsupportedError,
+    attempt,
+    cause,
+    expect,
+    host_times_us,
+    kernel_text,
+)
+from aristotle.store.probes import Finding
+
+# Few enough for the smallest device queue that the standard allows, 16 KiB.
+_LAUNCHES = 64
+
+
+def run(found: Found, quick: bool) -> Iterator[Finding]:
+    yield attempt("from the device", _chain, Rig(found), 0.3 if quick else 1.0)
+
+
+def device_launchers(rig: Rig) -> tuple[dict[str, cl.Kernel], cl.CommandQueue]:
+    """The kernels, and the device's queue, which must be kept for as long as they run."""
+    # In this order, since PoCL ends the process when asked for such a queue.
+    kernels = rig.build_modern(kernel_text("filter", "enqueue"))
+    names = cl.command_queue_properties
+    try:
+        properties: Any = names.ON_DEVICE | names.ON_DEVICE_DEFAULT | names.OUT_OF_ORDER_EXEC_MODE_ENABLE
+        return kernels, cl.CommandQueue(rig.context, properties=properties)
+    except cl.Error as error:
+        raise UnsupportedError(f"no queue on the device: {cause(error)}") from None
+
+
+def _chain(rig: Rig, seconds: float) -> Figures:
+    """Per launch, with a share of the host's launch of the first kernel."""
+    kernels, _queue = device_launchers(rig)
+    count = rig.zeros(1)
+    launch = rig.launcher(kernels["launch_ticks"], [1], [1], count, _LAUNCHES)
+
+    def check() -> None:
+        expect(rig.read(count), [_LAUNCHES], "count of launches")
+        cl.enqueue_copy(rig.queue, count, np.zeros(1, np.uint32))
+
+    return overhead(host_times_us(lambda: launch().wait(), seconds, check), _LAUNCHES)

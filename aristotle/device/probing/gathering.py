@@ -1,0 +1,121 @@
+"""The `gathering` probe: kernels with global atomics, each timed against what `rewrite` makes of it."""
+
+from collections.abc import Iterator
+from functools import partial
+from importlib.resources import files
+from itertools import islice
+from random import Random
+from time import monotonic
+from typing import NamedTuple
+
+import numpy as np
+import pyopencl as cl
+
+from aristotle.codegen.rewriting.gathering import gather
+from aristotle.codegen.rewriting.text import Text
+from aristotle.costmodel.gathering.stored import Measured, figures_of
+from aristotle.device.measure.devices import Found, build
+from aristotle.device.measure.groups import device_limits, kernel_limits
+from aristotle.device.measure.timing import Launch, Precision, profiling_queue, time_pair
+from aristotle.device.probing.gathering_pairs import CORE, KINDS, MOST_BINS, Point, further_shapes, points, surveyed
+from aristotle.store.probes import Finding
+
+_WIDE_ATOMICS = "cl_khr_int64_base_atomics"
+_SHARE_STEPS = 2**16
+_MOST_PAIRS = 600  # which keeps fitting quick
+
+
+class Effort(NamedTuple):
+    seconds: float  # after which no pair beyond the core is begun
+    key_powers: tuple[int, int]
+    points: int  # for each shape
+    precision: Precision
+
+
+def effort_for(kind: str, quick: bool) -> Effort:
+    if kind == "cpu":
+        return Effort(0, (14, 19), 8, Precision(0.03, 2e7)) if quick else Effort(80, (14, 21), 8, Precision(0.02, 6e7))
+    return Effort(10 if quick else 38, (16, 26), 4, Precision(0.01, 1e7))
+
+
+def run(found: Found, quick: bool) -> Iterator[Finding]:
+    is_cpu = found.device.kind == "cpu"
+    effort, bench, random = effort_for(found.device.kind, quick), PairBench(found), Random(0)
+    deadline = monotonic() + effort.seconds
+    core = [shape if is_cpu else shape._replace(group=None) for shape in CORE]
+    has_wide = _WIDE_ATOMICS in found.handle.extensions
+    if not has_wide:
+        yield Finding("64-bit sums", "unsupported", {}, f"the device lacks {_WIDE_ATOMICS}")
+    most = min(effort.key_powers[1], (found.device.buffer_bytes // 4).bit_length() - 1)
+    powers, seen = (effort.key_powers[0], most), set()
+    most_group = device_limits(found.handle).line(1024)
+    for number, shape in enumerate([*core, *islice(further_shapes(is_cpu), _MOST_PAIRS // effort.points - len(core))]):
+        for point in islice(points(shape, powers, most_group, random), effort.points):
+            if number >= len(core) and monotonic() > deadline:
+                return
+            if (has_wide or KINDS[shape.kind].type != "ulong") and point.label not in seen:
+                seen.add(point.label)
+                yield from filter(None, [bench.measure(point, effort.precision)])
+
+
+class PairBench:
+    def __init__(self, found: Found) -> None:
+        self._device, self._queue = found.device, profiling_queue(found.handle)
+        self._kernels: dict[str, cl.Kernel] = {}
+        sources = (files("aristotle.kernels").joinpath(name) for name in ("prelude.cl", "gathering_keys.cl"))
+        self._fill = self._kernel("".join(source.read_text(encoding="utf-8") for source in sources))
+        self._handle, self._fill_group = found.handle, kernel_limits(self._fill, found.handle).line(64)
+        self._keys = self._buffer(4)
+        self._bins = [self._buffer(8 * MOST_BINS) for _ in range(2)]
+
+    def measure(self, point: Point, precision: Precision) -> Finding | None:
+        """None for a pair that Aristotle would not advise on."""
+        shape, survey = point.shape, surveyed(point, self._device.local_bytes)
+        if survey is None:
+            return None
+        gathered = Text(shape.source).edited(gather(survey.analysis, list(survey.windows.values())))
+        try:
+            for source in (shape.source, gathered):
+                if problem := kernel_limits(self._kernel(source), self._handle).problem([point.group]):
+                    return Finding(point.label, "unsupported", {}, problem)
+            self._make_keys(point)
+            before, after = (self._launcher(source, point) for source in (shape.source, gathered))
+            direct_bins, gathered_bins = (self._result(launch, point) for launch in (before, after))
+            if not direct_bins.any() or not np.array_equal(direct_bins, gathered_bins):
+                return Finding(point.label, "failed", {}, "the two kernels give different sums, or none")
+            timing = time_pair(before, after, precision)
+        except cl.Error as error:
+            return Finding(point.label, "failed", {}, " ".join(str(error).split())[:200])
+        pair = Measured(shape.family, survey.work(survey.windows, point.data), timing.naive_us, timing.staged_us)
+        return Finding(point.label, "ok", figures_of(pair))
+
+    def _buffer(self, size_bytes: int) -> cl.Buffer:
+        return cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, size_bytes)
+
+    def _kernel(self, source: str) -> cl.Kernel:
+        if source not in self._kernels:
+            (self._kernels[source],) = build(self._queue.context, source).all_kernels()
+        return self._kernels[source]
+
+    def _make_keys(self, point: Point) -> None:
+        if self._keys.size < 4 * point.keys:
+            self._keys = self._buffer(4 << (point.keys - 1).bit_length())
+        shares = (round(share * _SHARE_STEPS) for share in point.data)
+        # A sum has no bins, and its keys are only amounts.
+        bins = point.shape.bins if KINDS[point.shape.kind].has_bins else 256
+        self._fill.set_args(self._keys, *map(np.uint32, (point.keys, point.shape.key_bytes, bins, *shares)))
+        cl.enqueue_nd_range_kernel(self._queue, self._fill, (point.keys,), (self._fill_group,))
+
+    def _launcher(self, source: str, point: Point) -> Launch:
+        kernel = self._kernel(source)
+        kernel.set_args(self._keys, *self._bins, *map(np.int32, (point.keys, point.length, point.turns)))
+        return partial(cl.enqueue_nd_range_kernel, self._queue, kernel, point.launch.grid or (), (point.group,))
+
+    def _result(self, launch: Launch, point: Point) -> np.ndarray:
+        found = np.zeros((2, MOST_BINS if point.length else 2 * point.shape.bins + 2), np.uint32)
+        for memory, own in zip(self._bins, found, strict=True):
+            cl.enqueue_copy(self._queue, memory, own)
+        launch()
+        for memory, own in zip(self._bins, found, strict=True):
+            cl.enqueue_copy(self._queue, own, memory)
+        return found

@@ -1,0 +1,168 @@
+"""The plain kernels that the probe measures, and the launches and data to measure them at."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import count, cycle
+from random import Random
+from typing import NamedTuple
+
+from aristotle.costmodel.gathering.survey import Survey
+from aristotle.frontend.project.settings import Launch, Settings
+from aristotle.frontend.project.sources import sent_source
+from aristotle.frontend.source.analysis import Analysis, chosen_kernels
+from aristotle.transform.gathering.sampling import Data
+
+MOST_BINS = 2**20  # of a whole array
+
+
+class Kind(NamedTuple):
+    update: str
+    has_bins: bool = False
+    type: str = "uint"
+
+
+# A key's low half is its bin. The rest is an amount, and a bit that says whether it is counted.
+KINDS = {
+    "count": Kind("atomic_inc(&bins[key & 0xFFFF]);", True),
+    "sum": Kind("atomic_add(bins, key + 1);"),
+    "weigh": Kind("atomic_add(&bins[key & 0xFFFF], key + 1);", True),
+    "wide_sum": Kind("atom_add(bins, (ulong)key + 1);", type="ulong"),
+    "wide_weigh": Kind("atom_add(&bins[key & 0xFFFF], (ulong)key + 1);", True, "ulong"),
+    "segments": Kind("atomic_add(&bins[i / length], key + 1);"),
+    "tally": Kind("atomic_inc(bins);"),
+    "stripes": Kind("atomic_add(&bins[i % length], key + 1);"),
+    "both": Kind("{ atomic_inc(&bins[key & 0xFFFF]); atomic_add(&more[key & 0xFFFF], key + 1); }", True),
+    "planes": Kind("atomic_inc(&bins[get_group_id(0) / length * 2048 + (key & 0xFFFF)]);", True),
+    "group_sums": Kind("atomic_add(&bins[get_group_id(0) / length], key + 1);"),
+    "two_sums": Kind("{ atomic_add(&bins[0], key + 1); atomic_add(&bins[1], key * key + 1); }"),
+}
+_LOOP = "for (int i = get_global_id(0); i < n; i += get_global_size(0)) {"
+_ONCE = "const int i = get_global_id(0);\n    if (i < n) {"
+_BUSY = """const float wanted = key >> 24;
+        float worked = wanted;
+        for (int turn = 0; turn < turns; turn++)
+            worked = (worked*0.25f + wanted*0.75f)*worked;
+        if (worked > 0.5f)
+            """
+# Each form's key, its start, and what comes before the update.
+_FORMS = {
+    "once": ("uint", _ONCE, ""),
+    "bytes": ("uchar", _ONCE, ""),
+    "loop": ("uint", _LOOP, ""),
+    "byte_loop": ("uchar", _LOOP, ""),
+    "busy": ("uint", _ONCE, _BUSY),
+    "busy_loop": ("uint", _LOOP, _BUSY),
+}
+
+
+class Shape(NamedTuple):
+    """What is compiled. A CPU's runtime compiles each group size anew, so that is part of it there."""
+
+    kind: str
+    form: str
+    bins: int = 1
+    group: int | None = None
+
+    @property
+    def family(self) -> str:
+        return f"{self.kind} {self.form}" + f" {self.bins}" * KINDS[self.kind].has_bins
+
+    @property
+    def key_bytes(self) -> int:
+        return 1 if _FORMS[self.form][0] == "uchar" else 4
+
+    @property
+    def source(self) -> str:
+        (key, start, before), kind = _FORMS[self.form], KINDS[self.kind]
+        return (
+            "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"
+            * (kind.type == "ulong")
+            + f"__kernel void pair(__global const {key} *keys, __global {kind.type} *bins,\n"
+            f"                   __global {kind.type} *more, int n, int length, int turns)\n"
+            f"{{\n    {start}\n        const uint key = keys[i];\n        {before}{kind.update}\n    }}\n}}\n"
+        )
+
+
+class Point(NamedTuple):
+    """What is passed at run time."""
+
+    shape: Shape
+    group: int
+    keys: int
+    each: int  # keys for a work-item
+    length: int
+    turns: int
+    data: Data
+
+    @property
+    def launch(self) -> Launch:
+        sizes = {"n": self.keys, "length": self.length, "turns": self.turns}
+        grid = -(-self.keys // (self.each * self.group)) * self.group
+        return Launch((grid,), (self.group,), sizes, self.shape.bins)
+
+    @property
+    def label(self) -> str:
+        facts = {"group": self.group, "keys": self.keys, "each": self.each * (self.each > 1), "length": self.length}
+        others = {"turns": self.turns, "hot": self.data.hot_share, "passing": self.data.passing_share % 1}
+        return " ".join([self.shape.family, *(f"{key}={value}" for key, value in (facts | others).items() if value)])
+
+
+# The least that gives a model, for a device on which compiling takes most of the time.
+CORE = (
+    Shape("count", "bytes", 256, 256),
+    Shape("count", "busy_loop", 16, 64),
+    Shape("count", "busy_loop", 2048, 64),
+    Shape("sum", "once", group=256),
+    Shape("sum", "busy_loop", group=1024),
+    Shape("weigh", "loop", 64, 256),
+    Shape("weigh", "loop", 1024, 256),
+    Shape("wide_sum", "busy_loop", group=256),
+    Shape("wide_weigh", "loop", 128, 128),
+    Shape("segments", "once", group=256),
+)
+_DRAWN_KINDS = (*KINDS, "count", "count", "count", "count", "sum", "weigh", "tally")
+_GROUPS = (32, 64, 128, 128, 256, 256, 256, 512, 1024)
+
+
+def further_shapes(is_group_compiled: bool) -> Iterator[Shape]:
+    """Without end, and seeded, so that a longer run adds to a shorter one."""
+    random = Random(0)
+    for kind in cycle(_DRAWN_KINDS):
+        forms = [form for form in _FORMS if kind != "tally" or "busy" in form]
+        form = random.choice(["once"] if kind in ("segments", "planes", "group_sums") else forms)
+        most = 8 if "byte" in form else 11 if kind in ("wide_weigh", "both", "planes") else 13
+        bins = 2 ** random.choice([*range(1, most + 1), 8, 8]) if KINDS[kind].has_bins else 1
+        yield Shape(kind, form, bins, random.choice(_GROUPS) if is_group_compiled else None)
+
+
+def points(shape: Shape, key_powers: tuple[int, int], most_group: int, random: Random) -> Iterator[Point]:
+    """Without end. The number of keys is between two powers of two."""
+    for number in count(random.randrange(4)):
+        group = min(most_group, shape.group or random.choice(_GROUPS))
+        hot_share = (0, 1, 0, random.choice((0.1, 0.5, 0.9, 1)))[number % 4] * KINDS[shape.kind].has_bins
+        # Updates of one address take their turns, so fewer of them are enough.
+        keys = int(2 ** random.uniform(key_powers[0], key_powers[1] - 2 * (hot_share > 0))) // 64 * 64
+        each = min(2 ** random.randrange(9), max(1, keys // (8 * group))) if "loop" in shape.form else 1
+        lengths = {
+            "segments": 2 ** random.randrange(3 if key_powers[1] < 23 else 6, 16),
+            "stripes": 2 ** random.randrange(1, 6),
+            "planes": -(-keys // group // random.choice((3, 16, 128))),
+            "group_sums": max(random.choice((1, 1, 8)), -(-keys // group // MOST_BINS) * 2 - 1),
+        }
+        is_busy = "busy" in shape.form
+        turns = random.choice((0, 0, 4, 16, 64)) * is_busy
+        passing_share = random.choice((1, 1, 1, 0.3, 0.05, 0.01, 0.01)) if is_busy else 1
+        length = max(1, lengths[shape.kind]) if shape.kind in lengths else 0
+        yield Point(shape, group, keys, each, length, turns, Data(hot_share, passing_share))
+
+
+def surveyed(point: Point, device_bytes: int) -> Survey | None:
+    """None if Aristotle would not gather all of the kernel's atomics."""
+    survey = Survey(_analysis(point.shape.source).at(point.launch))
+    fits = survey.local_bytes(survey.windows) <= survey.room_bytes(device_bytes)
+    return survey if fits and not any(survey.obstacle(own, device_bytes) for own in survey.windows.values()) else None
+
+
+@cache
+def _analysis(source: str) -> Analysis:
+    return chosen_kernels(sent_source(source, Settings()))[0]

@@ -1,0 +1,37 @@
+"""What a launch costs the host: waiting for each kernel, or queueing many and waiting once."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from aristotle.device.measure.devices import Found
+from aristotle.device.probing.rig import Figures, Rig, attempt, expect, host_times_us, kernel_text
+from aristotle.store.probes import Finding
+
+_QUEUED = 200
+
+
+def run(found: Found, quick: bool) -> Iterator[Finding]:
+    rig, seconds = Rig(found), 0.3 if quick else 1.0
+    yield attempt("synchronous", launch_cost, rig, 1, seconds)
+    yield attempt("queued", launch_cost, rig, _QUEUED, seconds)
+
+
+def launch_cost(rig: Rig, launches: int, seconds: float) -> Figures:
+    """Per launch, when the host waits after this many."""
+    count = rig.zeros(1)
+    tick = rig.launcher(rig.build(kernel_text("runtime"))["tick"], [1], [1], count)
+
+    def several() -> None:
+        for _ in range(launches):
+            tick()
+        rig.queue.finish()
+
+    times = host_times_us(several, seconds)
+    expect(rig.read(count), [(len(times) + 1) * launches], "count of launches")
+    return overhead(times, launches)
+
+
+def overhead(times_us: list[float], launches: int = 1) -> Figures:
+    median, slow = np.percentile(times_us, [50, 90]) / launches
+    return {"overhead_us": float(median), "slow_tenth_us": float(slow)}

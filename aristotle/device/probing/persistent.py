@@ -1,0 +1,25 @@
+"""A kernel that stays on the device and is woken by a flag, against launching one each time."""
+
+from collections.abc import Iterator
+
+from aristotle.device.measure.devices import Found
+from aristotle.device.probing.flags import Flags
+from aristotle.device.probing.launch import launch_cost, overhead
+from aristotle.device.probing.rig import Figures, Rig, attempt, expect, host_times_us
+from aristotle.store.probes import Finding
+
+_MOST_CALLS = 10**6
+
+
+def run(found: Found, quick: bool) -> Iterator[Finding]:
+    yield attempt("woken by a flag", _woken, Rig(found), 0.3 if quick else 1.0)
+
+
+def _woken(rig: Rig, seconds: float) -> Figures:
+    flags, count = Flags(rig), rig.zeros(1)
+    launch_us = launch_cost(rig, 1, seconds)["overhead_us"]
+    with flags.running("serve_ticks", 1, _MOST_CALLS, count):
+        times = host_times_us(flags.call, seconds)
+    expect(rig.read(count), [len(times) + 1], "count of calls")
+    figures = overhead(times)
+    return {**figures, "synchronous_us": launch_us, "removed_share": 1 - figures["overhead_us"] / launch_us}

@@ -1,0 +1,65 @@
+"""Single settings, read alike from options, comments and a project's files."""
+
+import re
+from typing import Any
+
+from aristotle.errors import InputError, quoted
+from aristotle.frontend.project.settings import Launch
+from aristotle.ir.description import MAX_GRID_SIDE, MAX_GROUP_ITEMS
+from aristotle.ir.fields import as_integer, as_object, as_sizes
+
+# Members of a struct argument are named with dots.
+_ARGUMENT = re.compile(r"[^\W\d][\w.]*")
+_DEFINE = re.compile(r"[^\W\d]\w*(\([\w\s,.]*\))?(=[^\r\n\0]*)?")
+
+
+def as_launch(grid: Any, group: Any, args: Any, prefix: str = "", bins: Any = None) -> Launch:
+    """Each part may be None. `prefix` starts the name of the field in errors."""
+    sizes = {}
+    for name, value in as_object({} if args is None else args, f"{prefix}args").items():
+        if not _ARGUMENT.fullmatch(name):
+            raise InputError(f"{prefix}args", f"{quoted(name)} is not the name of an argument")
+        sizes[name] = as_integer(value, f"{prefix}args.{name}", -MAX_GRID_SIDE, MAX_GRID_SIDE)
+    return Launch(
+        None if grid is None else as_sizes(grid, f"{prefix}grid", MAX_GRID_SIDE),
+        None if group is None else as_sizes(group, f"{prefix}group", MAX_GROUP_ITEMS),
+        sizes,
+        None if bins is None else as_integer(bins, f"{prefix}bins", 1, MAX_GRID_SIDE),
+    )
+
+
+def as_texts(value: Any, field: str) -> tuple[str, ...]:
+    """A list of strings, or one alone."""
+    texts = [value] if isinstance(value, str) else value
+    if not isinstance(texts, list | tuple) or not all(isinstance(text, str) and "\0" not in text for text in texts):
+        raise InputError(field, f"must be a list of strings, not {quoted(value)}")
+    return tuple(texts)
+
+
+def as_names(value: Any, field: str) -> tuple[str, ...]:
+    """Like `as_texts`, with each string cut at its commas."""
+    return tuple(name for text in as_texts(value, field) for part in text.split(",") if (name := part.strip()))
+
+
+def as_codes(value: Any, field: str) -> tuple[str, ...]:
+    return tuple(code.upper() for name in as_names(value, field) for code in name.split())
+
+
+def as_defines(value: Any, field: str) -> tuple[str, ...]:
+    """From a list of NAME or NAME=VALUE, or from a table of values."""
+    if isinstance(value, dict):
+        for name, given in value.items():
+            if not isinstance(given, str | int | float):
+                raise InputError(f"{field}.{name}", f"must be a string or a number, not {quoted(given)}")
+        value = [f"{name}={int(given) if isinstance(given, bool) else given}" for name, given in value.items()]
+    defines = tuple(
+        re.sub(r"\s*=\s*", "=", text.strip().removeprefix("-D"), count=1) for text in as_texts(value, field)
+    )
+    for define in defines:
+        if not is_define(define):
+            raise InputError(field, f"must be NAME or NAME=VALUE on one line, not {quoted(define)}")
+    return defines
+
+
+def is_define(text: str) -> bool:
+    return _DEFINE.fullmatch(text) is not None

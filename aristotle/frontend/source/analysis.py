@@ -1,0 +1,195 @@
+"""The kernels of a source file, each with all that can be worked out about it, when first asked for."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from aristotle.errors import InputError, quoted, suggestion
+from aristotle.frontend.project.settings import Launch
+from aristotle.frontend.project.sources import Source
+from aristotle.frontend.source.describing import Reading, describe_trace
+from aristotle.frontend.source.expressions import UnreadableError
+from aristotle.frontend.source.facts import Facts, option_name
+from aristotle.frontend.source.reading import read_kernel
+from aristotle.frontend.source.rehearsal import Rehearsal
+from aristotle.frontend.source.sharing import Sharing, sharing_of
+from aristotle.frontend.source.trials import Trial, suited, trials
+from aristotle.frontend.source.unstaging import Unstaged, unstage
+from aristotle.frontend.syntax.parser import parse
+from aristotle.ir.description import shape_text
+from aristotle.ir.expr import Expr
+from aristotle.ir.trace import Barrier, Leave, Region, Trace
+from aristotle.ir.tree import BY_DEFAULT, Entry, Unit
+from aristotle.ir.unknowns import ITEM_SOURCES
+
+
+class Analysis:
+    """One kernel at one launch. Most members raise UnreadableError if the kernel cannot be read."""
+
+    def __init__(self, source: Source, unit: Unit, entry: Entry, launch: Launch) -> None:
+        self.source = source
+        self.unit = unit
+        self.entry = entry
+        self.launch = launch
+        self.name = entry.function.name
+
+    def at(self, launch: Launch) -> "Analysis":
+        """The same kernel, with these facts put over its own."""
+        other = Analysis(self.source, self.unit, self.entry, launch.over(self.launch))
+        other.trace = self.trace
+        return other
+
+    @cached_property
+    def trace(self) -> Trace:
+        try:
+            return read_kernel(self.unit, self.entry)
+        except InputError as error:
+            raise UnreadableError(error.problem) from None
+
+    @cached_property
+    def is_readable(self) -> bool:
+        try:
+            return bool(self.trace)
+        except UnreadableError:
+            return False
+
+    @property
+    def size_names(self) -> list[str]:
+        return [option_name(self.trace, size) for size, known in self.trace.sizes.items() if known.constant is None]
+
+    @cached_property
+    def trial(self) -> Trial:
+        return suited(self.trace, self.launch)
+
+    @property
+    def facts(self) -> Facts:
+        return self.trial.facts
+
+    @property
+    def rehearsal(self) -> Rehearsal:
+        return self.trial.rehearsal
+
+    @cached_property
+    def tiles(self) -> dict[Region, Sharing]:
+        """The local arrays whose every use is in sight."""
+        hidden = {gap.region for gap in self.trace.gaps}
+        local = (region for region in self.trace.regions if region.storage == "local" and region not in hidden)
+        return {region: sharing_of(region, self.rehearsal) for region in local}
+
+    @cached_property
+    def trials(self) -> list[Trial]:
+        """Groups at the edges are always tried if a work-item's own id or data can steer it past a barrier."""
+        contexts = [event.context for event in self.trace.events if isinstance(event, Barrier | Leave)]
+        tests = [test for context in contexts for test in context.guard]
+        tests += [part for context in contexts for loop in context.loops for part in (loop.start, loop.test)]
+        is_steered = not self.trace.unknowns.sources(tests).isdisjoint(ITEM_SOURCES)
+        has_barriers = any(isinstance(event, Barrier) for event in self.trace.events)
+        return list(trials(self.trace, self.trial, is_steered and has_barriers))
+
+    def fits(self, sharing: Sharing) -> bool:
+        """Whether a rehearsal is evidence about a tile: the launch is known, or it is one that the tile suits."""
+        offsets = (step.touch.offset for step in sharing.steps)
+        is_known = self.facts.is_group_known and all(offset.names.isdisjoint(self.facts.guessed) for offset in offsets)
+        return is_known or sharing.is_consistent
+
+    def guesses_for(self, sharing: Sharing, facts: Facts) -> list[str]:
+        """What nobody gave, of all that decides where a tile is touched."""
+        group = [f"group {shape_text(facts.group)}"] * (not facts.is_group_known)
+        return group + self.guessed_sizes((step.touch.offset for step in sharing.steps), facts)
+
+    def guessed_sizes(self, exprs: Iterable[Expr], facts: Facts) -> list[str]:
+        sizes = self.trace.unknowns.sources(set(exprs))
+        return [f"{option_name(self.trace, size)}={facts.values[size]}" for size in facts.guessed if size in sizes]
+
+    def sees_all(self, sharing: Sharing) -> bool:
+        """Whether every access to a tile ran in the rehearsal."""
+        return all(
+            id(touch) in self.rehearsal.reached for touch in self.trace.touches if touch.region is sharing.region
+        )
+
+    @cached_property
+    def local_bytes(self) -> dict[Region, int]:
+        """An array that the host sizes counts as far as a known group reaches into it."""
+        used = {touch.region for touch in self.trace.touches} | {gap.region for gap in self.trace.gaps}
+        sizes = {region: region.bytes for region in self.trace.regions if region.storage == "local" and region in used}
+        for region, sharing in self.tiles.items():
+            if (
+                region.bytes is None
+                and sharing.used
+                and self.facts.is_group_known
+                and sharing.is_whole
+                and self.fits(sharing)
+            ):
+                sizes[region] = sharing.size * sharing.cell_bytes
+        return {region: size for region, size in sizes.items() if size}
+
+    @cached_property
+    def unstaged(self) -> Unstaged:
+        return unstage(self.trace, self.facts, self.rehearsal) if self.tiles else Unstaged(self.trace, {})
+
+    @cached_property
+    def reading(self) -> Reading:
+        return self.described(is_scattered=True)
+
+    def described(self, is_scattered: bool) -> Reading:
+        try:
+            return describe_trace(self.unstaged.trace, self.facts, is_scattered)
+        except InputError as error:
+            raise UnreadableError(f"its description is refused ({error})") from None
+
+    @property
+    def assumed(self) -> tuple[str, ...]:
+        staged = ", ".join(dict.fromkeys(region.name for region in self.unstaged.sources.values()))
+        own = [f"the kernel's own staging of {staged} is taken out, and is what is judged"] * bool(staged)
+        return (*self.facts.assumed, *own, *self.reading.assumed)
+
+    def locate(self, error: UnreadableError) -> str:
+        span = error.span
+        return (f"line {span.line}{f' of {span.path}' * bool(span.path)}: " if span else "") + self.explain(error)
+
+    def explain(self, error: UnreadableError) -> str:
+        """With the likely mend, where a compiler's error is the cause."""
+        missing = next((problem.message for problem in self.unit.problems if "not found" in problem.message), None)
+        if missing and error.is_parse_error:
+            return f"{error}; {missing}, so give its folder with -I"
+        is_undefined = error.is_parse_error and any(word in str(error) for word in ("undeclared", "unknown type"))
+        if is_undefined:
+            return f"{error}; if the build defines it, pass it with -D"
+        if error.is_parse_error and any(fact.endswith(BY_DEFAULT) for fact in self.entry.assumed):
+            return f"{error}; the template's arguments are a guess, so give them with --kernel 'NAME<...>'"
+        return str(error)
+
+
+def analyses(source: Source, unit: Unit | None = None) -> list[Analysis]:
+    """Of every kernel in a file, or of the one that its settings name."""
+    unit = unit or parse(source.input)
+    found, previous_end = [], 0
+    data = source.input.text.encode()
+    for entry in unit.kernels:
+        span, lines = entry.function.span, (0, 0, 0)
+        if not span.path:
+            last = span.line + len(data[span.start : span.end].splitlines()) - 1
+            lines, previous_end = (span.line, previous_end, last), last
+        if _is_named(entry, source.settings.kernel):
+            found.append(Analysis(source, unit, entry, source.launch_for(entry.function.name, *lines)))
+    return found
+
+
+def _is_named(entry: Entry, wanted: str | None) -> bool:
+    if wanted is None:
+        return True
+    own, wanted = (text.partition("<")[0].replace(" ", "") for text in (entry.function.name, wanted))
+    return own == wanted or own.endswith(f"::{wanted}")
+
+
+def chosen_kernels(source: Source) -> list[Analysis]:
+    """At least one, or else an error that says why there is none."""
+    unit = parse(source.input)
+    found = analyses(source, unit)
+    if found:
+        return found
+    if unit.kernels:
+        names = [entry.function.name for entry in unit.kernels]
+        wanted = source.settings.kernel or ""
+        raise InputError("kernel", f"{source.name} has no kernel {quoted(wanted)}; {suggestion(wanted, names)}")
+    cause = "; line {0.span.line}: {0.message}".format(unit.problems[0]) if unit.problems else ""
+    raise InputError(source.name, f"has no kernel when read as {unit.language}{cause}")

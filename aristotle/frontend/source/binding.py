@@ -1,0 +1,188 @@
+"""A trace's expressions and loops at one launch, in the terms of a description."""
+
+from contextlib import suppress
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from aristotle.frontend.source.facts import Facts
+from aristotle.frontend.source.roles import size_names, sums
+from aristotle.ir.bounds import Range, UnboundedError, bounds
+from aristotle.ir.evaluate import evaluate
+from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, ZERO, Expr, apply, const, name, substitute
+from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES, Loop, trip_range
+from aristotle.ir.linear import simplify, terms
+from aristotle.ir.logic import conjunction, conjuncts
+from aristotle.ir.parse import OPEN_DRAW
+from aristotle.ir.tidying import rejoined, with_global_ids, without_wraps
+from aristotle.ir.trace import GROUP_COUNTS, Leave, Repeat, Trace
+from aristotle.ir.unknowns import has_unknown, is_unknown
+
+ASSUMED_TRIPS = 16
+_LONGEST_TRIED = 4096
+_LEAST_NAMED_CONSTANT = 65
+_LONG_LOOP = 64
+_ITEM_IDS = frozenset(GLOBAL_IDS + LOCAL_IDS)
+
+
+class Binding:
+    def __init__(self, trace: Trace, facts: Facts, assumed_trips: int = ASSUMED_TRIPS, is_exact: bool = False) -> None:
+        """With `is_exact`, only the group is fixed: what comes out holds for any grid and any sizes."""
+        self.is_exact = is_exact
+        self.renamed: set[Repeat] = set()  # loops whose variable now counts their iterations
+        self.estimated: set[Repeat] = set()  # loops whose length is only known at these sizes, if at all
+        self.trace = trace
+        self.facts = facts
+        self.ranges: dict[str, Range] = facts.ranges | {OPEN_DRAW: (0, 0)}
+        self.sizes = size_names(trace)
+        self.loops: dict[Repeat, Loop | None] = {}  # None for one that never runs
+        self.trips: dict[Repeat, float] = {}
+        self.guards: dict[Repeat, Expr] = {}  # for a loop that was lengthened to be the same for all work-items
+        self.own_lengths: dict[str, Expr] = {}  # the iterations of such a loop in one work-item
+        self.open_ended: list[Repeat] = []  # loops whose length depends on data
+        self._assumed_trips = assumed_trips
+        self._names = self._launch_names() | self._small_constants()
+        self._bound: dict[Expr, Expr] = {}
+        for repeat in dict.fromkeys([*trace.loops, *(loop for work in trace.work for loop in work.loops)]):
+            self._add(repeat)
+
+    def __call__(self, expr: Expr) -> Expr:
+        if expr not in self._bound:
+            bound = with_global_ids(substitute(expr, self._names), self.facts.group)
+            for symbol in filter(is_unknown, bound.names):
+                self.ranges[symbol] = self.trace.unknowns[symbol].range
+            lasting = (symbol for symbol in bound.names if is_unknown(symbol) or symbol in LOCAL_IDS)
+            ranges = {symbol: self.ranges[symbol] for symbol in lasting} if self.is_exact else self.ranges
+            self._bound[expr] = rejoined(without_wraps(bound, ranges), self.sizes)
+        return self._bound[expr]
+
+    def tests(self, tests: tuple[Expr, ...]) -> tuple[Expr, ...]:
+        return tuple(part for whole in tests for part in conjuncts(self(whole)))
+
+    def guard(self, tests: tuple[Expr, ...], loops: tuple[Repeat, ...]) -> tuple[Expr, ...] | None:
+        """Without what holds for the whole launch, or None if it never runs."""
+        if any(self.loops[loop] is None for loop in loops):
+            return None
+        kept = []
+        for test in self.tests(tests):
+            is_shared = test.names <= self.sizes
+            if is_shared and self.reach(test) == (0, 0):
+                return None
+            kept += [test] * (self.is_exact or not is_shared)
+        return (*kept, *(self.guards[loop] for loop in loops if loop in self.guards))
+
+    def reach(self, expr: Expr) -> Range | None:
+        with suppress(KeyError, UnboundedError):
+            return bounds(expr, self.ranges)
+        return None
+
+    def _launch_names(self) -> dict[str, Expr]:
+        facts, names = self.facts, {}
+        for axis, side in enumerate(facts.group):
+            names[GROUP_SIZES[axis]] = const(side)
+            names[GROUP_COUNTS[axis]] = apply("/", name(GRID_SIZES[axis]), side)
+            if side == 1:
+                names[LOCAL_IDS[axis]], names[GROUP_IDS[axis]] = ZERO, name(GLOBAL_IDS[axis])
+            if facts.grid[axis] == 1 and not self.is_exact:
+                names |= dict.fromkeys((GLOBAL_IDS[axis], GROUP_IDS[axis]), ZERO)
+                names |= dict.fromkeys((GRID_SIZES[axis], GROUP_COUNTS[axis]), ONE)
+        return names
+
+    def _small_constants(self) -> dict[str, Expr]:
+        """A named constant stays a name as a pitch or a loop's end. As a radius or a tile's side it is a number."""
+        trace = self.trace
+        small = {size for size, known in trace.sizes.items() if known.constant is not None}
+        small = {size for size in small if self.facts.values[size] < _LEAST_NAMED_CONSTANT}
+        if not small and not any(known.constant for known in trace.sizes.values()):
+            return {}
+        numbers: set[str] = set()
+        lengths = {loop.stop.text for loop in trace.loops if loop.stop}
+        for touch in trace.touches:
+            for found in sums(touch.offset, self.sizes):
+                for term in found:
+                    if term.atom.text in GROUP_IDS and any(t.atom.text in LOCAL_IDS for t in found):
+                        numbers |= term.scale.names
+                    elif term.atom.op in ("/", "%", "<<", ">>", "&", "^"):
+                        numbers |= term.atom.operands[1].names & small
+                    elif term.atom == ONE and term.scale.op == "name" and not self._is_pitch(term.scale, found):
+                        numbers |= term.scale.names & small - lengths
+        for loop in trace.loops:
+            numbers |= (loop.start.names | loop.step.names) & small
+        return {size: const(self.facts.values[size]) for size in numbers if _is_constant(trace, size)}
+
+    @staticmethod
+    def _is_pitch(scale: Expr, found: Any) -> bool:
+        return any(term.scale == scale and term.atom != ONE for term in found)
+
+    def _add(self, repeat: Repeat) -> None:
+        start, step = self(repeat.start), self(repeat.step)
+        stop = self(repeat.stop) if repeat.stop else None
+        length = simplify(stop - start) if stop else None
+        is_plain = step.names <= self.sizes and (self.reach(step) or (0, 0))[0] > 0
+        if stop and length and is_plain and not has_unknown(start + stop) and self.reach(length):
+            loop = Loop(repeat.name, start, stop, step)
+        else:
+            loop = self._counted(repeat, length if is_plain else None)
+        fewest, most = trip_range(loop, self.ranges) if self.reach(loop.stop) else (0, 0)
+        if most > _LONG_LOOP and fewest < most - 1 and not _ITEM_IDS.isdisjoint(loop.start.names | loop.stop.names):
+            loop = self._lengthened(repeat, loop)
+        self.loops[repeat], self.trips[repeat] = loop if most else None, (fewest + most) / 2
+        low, high = self.reach(loop.start) or (0, 0), self.reach(loop.stop) or (0, 1)
+        self.ranges[loop.name] = (low[0], max(low[0], high[1] - 1))
+
+    def _counted(self, repeat: Repeat, length: Expr | None) -> Loop:
+        """A loop over the iterations' numbers."""
+        step = self(repeat.step)
+        if length and not has_unknown(length) and self.reach(length):
+            trips = apply("/", length + (step - 1), step)
+        else:
+            trips = const(self._tried_trips(repeat))
+            self.estimated.add(repeat)
+        self._rename(repeat)
+        return Loop(repeat.name, ZERO, trips, ONE)
+
+    def _rename(self, repeat: Repeat) -> None:
+        self._names[repeat.name] = self(repeat.start) + name(repeat.name) * self(repeat.step)
+        self._bound.clear()
+        self.renamed.add(repeat)
+
+    def _tried_trips(self, repeat: Repeat) -> int:
+        """How long the loop runs in the first work-item of the middle group."""
+        leaves = [e for e in self.trace.events if isinstance(e, Leave) and e.context.loops[-1] is repeat]
+        tests = [self(test) for test in conjuncts(repeat.test)]
+        tests += [apply("==", self(conjunction(leave.context.guard)), 0) for leave in leaves]
+        values: dict[str, Any] = {symbol: (low + high) // 2 for symbol, (low, high) in self.ranges.items()}
+        for axis, side in enumerate(self.facts.group):
+            values[LOCAL_IDS[axis]], values[GLOBAL_IDS[axis]] = 0, values[GROUP_IDS[axis]] * side
+        running = np.ones(_LONGEST_TRIED, dtype=bool)
+        with np.errstate(all="ignore"), suppress(KeyError, ZeroDivisionError, OverflowError, ValueError):
+            start, step = (evaluate(self(part), values) for part in (repeat.start, repeat.step))
+            values[repeat.name] = start + np.arange(_LONGEST_TRIED) * step
+            for test in (test for test in tests if not has_unknown(test + repeat.start + repeat.step)):
+                running &= evaluate(test, values) != 0
+        if running.all():
+            self.open_ended.append(repeat)
+            return self._assumed_trips
+        return int(running.argmin())
+
+    def _lengthened(self, repeat: Repeat, loop: Loop) -> Loop:
+        """A triangular loop runs as long as its group's longest, under a guard. Then it can hold barriers."""
+        length = longest = simplify(loop.stop - loop.start)
+        for term in terms(length, self.sizes):
+            for axis, side in enumerate(self.facts.group):
+                last = const((side - 1) * (term.factor > 0))
+                ends = {LOCAL_IDS[axis]: last, GLOBAL_IDS[axis]: name(GROUP_IDS[axis]) * side + last}
+                longest = substitute(longest, {id_: end for id_, end in ends.items() if id_ in term.atom.names})
+        self.own_lengths[loop.name] = apply("/", length + (loop.step - 1), loop.step)
+        self.guards[repeat] = apply("<", name(loop.name) * loop.step, length)
+        self._rename(repeat)
+        return Loop(loop.name, ZERO, apply("/", longest + (loop.step - 1), loop.step), ONE)
+
+    def repeats(self, loops: tuple[Repeat, ...]) -> float:
+        return prod(self.trips[loop] for loop in loops)
+
+
+def _is_constant(trace: Trace, size: str) -> bool:
+    known = trace.sizes.get(size)
+    return bool(known and known.constant is not None and known.label not in GRID_SIZES + GROUP_SIZES)

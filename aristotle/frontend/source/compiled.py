@@ -1,0 +1,84 @@
+"""What a compiler makes of the accesses as written, in the terms of the microbenchmarks that were measured."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from aristotle.ir.arithmetic import place_arithmetic
+from aristotle.ir.banks import LINE_BYTES
+from aristotle.ir.expr import ONE, ZERO, Expr
+from aristotle.ir.kernel import Kernel, Loop, Mode, Ops
+from aristotle.ir.trace import Touch, Trace
+
+_MOST_WAITS = 8
+
+
+class Use(NamedTuple):
+    touch: Touch
+    mode: Mode
+    index: Expr  # type: ignore[assignment]  # hides tuple.index
+    loops: tuple[Loop, ...]
+    guard: tuple[Expr, ...]
+
+
+def with_updates(uses: list[Use]) -> list[Use]:
+    """A read of an element that the same work-item stores is part of an update."""
+    stored = {use.index: use for use in reversed(uses) if use.mode != "read"}
+    updated, written = set(), set()
+    for use in uses:
+        if use.mode != "read":
+            written.add((use.index, use.loops))
+        elif use.index in stored and (use.index, use.loops) not in written:
+            updated.add((use.index, use.loops))
+    # A sum that is cleared before its loop, or scaled after it, costs what the loop's stores do.
+    deepest = {use.index: use.loops for use in sorted(uses, key=lambda use: len(use.loops)) if use.mode != "read"}
+    uses = [use for use in uses if use.mode == "read" or not _is_around(use.loops, deepest[use.index])]
+    return [
+        use._replace(mode="update") if use.mode == "write" and (use.index, use.loops) in updated else use
+        for use in uses
+        if use.mode != "read" or use.index not in stored or (use.index, use.loops) in updated - written
+    ]
+
+
+def _is_around(outer: tuple[Loop, ...], inner: tuple[Loop, ...]) -> bool:
+    return len(outer) < len(inner) and inner[: len(outer)] == outer
+
+
+def as_measured(kernel: Kernel) -> Ops:
+    """The description's count for which a microbenchmark would do as much arithmetic as was counted."""
+    updates = (access for access in kernel.accesses if access.mode == "update")
+    plain = kernel.ops.plain - round(sum(kernel.repeats(own.loops) * own.array.element.lanes for own in updates))
+    special = kernel.ops.special
+    arithmetic = place_arithmetic(replace(kernel, ops=Ops(plain, special)))
+    busiest = next((block for block in kernel.body.walk() if block.loops == arithmetic.busiest), None)
+    if busiest and any(arithmetic.each) and len({access.array for access in busiest.reads}) > 1:
+        # There, arithmetic on a product keeps it from fusing with the sum.
+        plain -= round(kernel.repeats(busiest.loops))
+    return Ops(plain if plain > round(arithmetic.combining) else 0, special)
+
+
+def without_shift(uses: list[Use]) -> list[Use]:
+    """A pointer that is moved by whole lines before any use costs what it did."""
+    shifts = {use.index.operands[0].value if use.index.op == "+" else 0 for use in uses}
+    is_shifted = len(shifts) == 1 and min(shifts) > 0 and min(shifts) % LINE_BYTES == 0
+    return [use._replace(index=use.index.operands[1]) for use in uses] if is_shifted else uses
+
+
+def waiting_loops(trace: Trace) -> dict[int, tuple[Loop, ...]]:
+    """A load cannot start before a store that may alias it. In a description, a loop of one turn holds it back."""
+    waits: dict[int, tuple[Loop, ...]] = {}
+    stored = {touch.offset for touch in trace.touches if touch.mode != "read"}
+    loose = [touch for touch in trace.touches if touch.region.storage == "global" and not touch.context.loops]
+    rounds, guard, is_waiting = 0, None, False
+    for touch in loose if may_alias(trace) else ():
+        if touch.mode != "read":
+            guard, is_waiting = touch.context.guard, True
+        elif touch.offset not in stored and touch.context.guard == guard:
+            rounds, is_waiting = min(rounds + is_waiting, _MOST_WAITS), False
+            waits[id(touch)] = (Loop(f"after_store_{rounds}", ZERO, ONE, ONE),)
+    return waits
+
+
+def may_alias(trace: Trace) -> bool:
+    """`restrict` on all that is written, or on all that is read, settles it."""
+    loose = [t for t in trace.touches if t.region.storage == "global" and t.region.bytes is None]
+    return {touch.mode == "read" for touch in loose if not touch.region.type.is_restrict} == {True, False}

@@ -1,0 +1,236 @@
+"""From a trace and its facts to the kernel description that the predictor takes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from math import prod
+from typing import Any, NamedTuple
+
+from aristotle.frontend.source.binding import Binding
+from aristotle.frontend.source.borders import with_one_border
+from aristotle.frontend.source.compiled import Use, as_measured, may_alias, waiting_loops, with_updates, without_shift
+from aristotle.frontend.source.elements import element_of, indices_of
+from aristotle.frontend.source.facts import Facts
+from aristotle.frontend.source.folding import changed, unfold_launch
+from aristotle.frontend.source.indirect import own_element, stand_in, table_index, why_not_followed
+from aristotle.frontend.source.machine import description_name
+from aristotle.ir.checks import CONSTANT_BYTES
+from aristotle.ir.describe import describe
+from aristotle.ir.description import read_description, shape_text
+from aristotle.ir.element import ELEMENTS
+from aristotle.ir.expr import GLOBAL_IDS, ONE, ZERO, Expr, all_of, apply, const, name, substitute
+from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES, Access, Array, Kernel, Mode, Ops
+from aristotle.ir.linear import Term, simplify, terms
+from aristotle.ir.logic import slack
+from aristotle.ir.parse import OPEN_DRAW
+from aristotle.ir.trace import Event, Gap, Region, Touch, Trace
+from aristotle.ir.unknowns import has_unknown
+
+# What a measured special operation includes, and what an access to local memory costs in issued instructions.
+_PLAIN_IN_SPECIAL = 2
+_PLAIN_IN_LOCAL_ACCESS = 2
+_MOST_STORE_ARRAYS = 3
+_TRIPS = {False: 4, True: 32}
+
+
+class Unfollowed(NamedTuple):
+    region: Region | None
+    event: Event
+    reason: str
+    depends_on_data: bool
+
+
+class Reading(NamedTuple):
+    kernel: Kernel | None  # None if it touches no global memory at this launch
+    regions: dict[str, Region]  # of the arrays that can be judged
+    touches: dict[Access, list[Touch]]
+    unfollowed: tuple[Unfollowed, ...]
+    assumed: tuple[str, ...]
+    is_ranged: bool  # the description stands for one end of a range that depends on data
+
+
+def describe_trace(trace: Trace, facts: Facts, is_scattered: bool = True) -> Reading:
+    """What depends on data is taken at its most scattered, or else at its most regular. Raises InputError."""
+    return _Describer(trace, facts, is_scattered).run()
+
+
+class _Describer:
+    def __init__(self, trace: Trace, facts: Facts, is_scattered: bool) -> None:
+        self.trace = trace
+        self.facts = facts
+        self.is_scattered = is_scattered
+        self.bind = Binding(trace, facts, _TRIPS[is_scattered])
+        self.uses: list[tuple[Array, Use]] = []
+        self.regions: dict[str, Region] = {}
+        self.unfollowed: dict[Region | None, Unfollowed] = {}
+        self.assumed: dict[str, None] = {}
+        self.is_ranged = False
+        self.names: set[str] = set()
+        self.waits = waiting_loops(trace)
+
+    def run(self) -> Reading:
+        by_region: dict[Region, list[Touch]] = {}
+        for event in self.trace.events:
+            if isinstance(event, Touch | Gap) and self.bind.guard(event.context.guard, event.context.loops) is not None:
+                if isinstance(event, Gap):
+                    self.gap(event)
+                elif event.region.storage != "local":
+                    by_region.setdefault(event.region, []).append(event)
+        for region in (region for region in self.trace.regions if region in by_region):
+            self.array(region, by_region[region])
+        kernel, touches = self.kernel() if self.regions else (None, {})
+        if kernel and any(loop.name in kernel.loops for loop in self.bind.open_ended):
+            self.is_ranged = True
+            self.assume("{} to {} iterations where a loop's length depends on data".format(*_TRIPS.values()))
+        return Reading(
+            kernel, self.regions, touches, tuple(self.unfollowed.values()), tuple(self.assumed), self.is_ranged
+        )
+
+    def assume(self, text: str) -> None:
+        self.assumed[text] = None
+
+    def name(self, label: str) -> str:
+        self.names.add(chosen := description_name(label, self.names))
+        return chosen
+
+    def gap(self, gap: Gap) -> None:
+        if gap.region and gap.region.storage == "local":
+            return
+        if gap.region not in self.unfollowed:
+            self.unfollowed[gap.region] = Unfollowed(gap.region, gap, gap.reason, depends_on_data=False)
+            self.is_ranged = True
+            if self.is_scattered:
+                array = Array(self.name(gap.region.name if gap.region else "unfollowed"), ELEMENTS["float4"])
+                self.uses.append((array, Use(gap, "read", own_element(self.facts), (), ())))  # type: ignore[arg-type]
+
+    def array(self, region: Region, touches: list[Touch]) -> None:
+        element, uses = element_of(touches), []
+        for touch in touches:
+            guard = self.bind.guard(touch.context.guard, touch.context.loops) or ()
+            if any(map(has_unknown, guard)):
+                self.assume("conditions on data hold")
+            loops = tuple(filter(None, map(self.bind.loops.get, touch.context.loops)))
+            loops += self.waits.get(id(touch), ())
+            mode: Mode = "update" if touch.mode == "atomic" else touch.mode
+            for index in indices_of(touch, self.bind(touch.offset), element, self.bind.sizes):
+                followed = self.followed(touch, index, element.bytes)
+                uses.append(Use(touch, mode, followed, loops, tuple(t for t in guard if not has_unknown(t))))
+        uses = with_updates(self.with_one_border(without_shift(uses)))
+        reads = [use for use in uses if use.mode == "read"]
+        # Stores that move differently, as to both halves of a symmetric matrix, are judged as separate arrays.
+        stores: dict[frozenset[Term], list[Use]] = {}
+        for use in (use for use in uses if use.mode != "read"):
+            moving = frozenset(term for term in terms(use.index, self.bind.sizes) if term.atom != ONE)
+            stores.setdefault(
+                moving if moving in stores or len(stores) < _MOST_STORE_ARRAYS else next(iter(stores)), []
+            ).append(use)
+        for number, own in enumerate([reads] * bool(reads) + list(stores.values())):
+            if any(use.mode == "update" for use in own):
+                own = [use._replace(mode="update") for use in own]
+            label = f"{region.name}_stores" if number else region.name
+            array = Array(self.name(label), element, "constant" if self.is_constant(region, own) else "global")
+            self.uses += [(array, use) for use in own]
+            if region not in self.unfollowed:
+                self.regions[array.name] = region
+        if reads and stores and region not in self.unfollowed:
+            self.assume(f"no work-item reads what another writes to {region.name}, whose stores are judged apart")
+
+    def is_constant(self, region: Region, uses: list[Use]) -> bool:
+        reaches = [self.bind.reach(use.index) or (0, CONSTANT_BYTES) for use in uses]
+        elements = max(high for _, high in reaches) - min(low for low, _ in reaches) + 1
+        fits = elements * max(use.touch.alignment for use in uses) <= CONSTANT_BYTES
+        return region.storage == "constant" and fits and uses[0].mode == "read"
+
+    def followed(self, touch: Touch, index: Expr, element_bytes: int) -> Expr:
+        region = touch.region
+        if touch.mode == "atomic":
+            self.unfollowed.setdefault(region, Unfollowed(region, touch, "it is updated by atomics", True))
+        if not has_unknown(index) and self.bind.reach(index):
+            return index
+        self.is_ranged = True
+        table = table_index(index, touch, element_bytes, self.bind, self.is_scattered)
+        if table is not None and touch.mode == "read":
+            self.assume(f"indices into {region.name} range from one element for all work-items to random")
+            return table
+        self.unfollowed.setdefault(region, Unfollowed(region, touch, *why_not_followed(index, self.trace)))
+        return table or stand_in(index, touch, element_bytes, self.bind, self.is_scattered)
+
+    def with_one_border(self, uses: list[Use]) -> list[Use]:
+        def holds(number: int, margin: Expr) -> bool:
+            slacks = (ZERO, *filter(None, map(slack, uses[number].guard)))
+            return any((self.bind.reach(simplify(margin - known)) or (-1,))[0] >= 0 for known in slacks)
+
+        indices = with_one_border([use.index for use in uses], self.bind.sizes, holds)
+        return [use._replace(index=index) for use, index in zip(uses, indices, strict=True)]
+
+    def kernel(self) -> tuple[Kernel, dict[Access, list[Touch]]]:
+        facts, trace = self.facts, self.trace
+        guards = [use.guard for _, use in self.uses if isinstance(use.touch, Touch)]
+        loop_names = {loop.name for loop in self.bind.loops}
+        common = [t for t in guards[0] if t.names.isdisjoint(loop_names) and all(t in guard for guard in guards)]
+        given = [
+            Access(array, use.index, use.mode, use.loops, all_of(test for test in use.guard if test not in common))
+            for array, use in self.uses
+        ]
+        used = Kernel(tuple(given), facts.group, facts.group, guard=all_of(common)).expressions
+        names = frozenset().union(*(expr.names for expr in used))
+        # The kernel sees the launch's size after rounding.
+        grid = facts.grid if names.isdisjoint(GRID_SIZES) else tuple(facts.sizes[size] for size in GRID_SIZES)
+        launch = dict(zip(GRID_SIZES + GROUP_SIZES, grid + facts.group, strict=True))
+        own = {size: known.label for size, known in trace.sizes.items() if known.label in launch}
+        renamed = {size: label for size, label in own.items() if facts.values.get(size, launch[label]) == launch[label]}
+        runtime = {size for size, known in trace.sizes.items() if known.constant is None} | (names & set(GRID_SIZES))
+        kernel = Kernel(
+            tuple(given),
+            (grid[0], grid[1], grid[2]),
+            facts.group,
+            tuple(sorted((size, facts.values.get(size, 0)) for size in names & trace.sizes.keys() - renamed.keys())),
+            frozenset(renamed.get(size, size) for size in runtime if size in names or size in renamed),
+            all_of(test for test in common if not self.is_bounds_check(test, grid)),
+            self.ops(),
+            may_alias(trace),
+        )
+        if renamed:
+            kernel = changed(kernel, partial(substitute, replacements={s: name(own[s]) for s in renamed}))
+        kernel = unfold_launch(kernel)
+        if kernel.grid != grid:
+            self.assume(
+                f"the flat launch acts as one of {shape_text(kernel.grid)} in groups of {shape_text(kernel.group)}"
+            )
+        distinct = tuple(dict.fromkeys(kernel.accesses))
+        checked = read_description(_with_open_draws(describe(replace(kernel, accesses=distinct)))).kernel
+        final = dict(zip(distinct, checked.accesses, strict=False))
+        touches: dict[Access, list[Touch]] = {}
+        for access, (_, use) in zip(kernel.accesses, self.uses, strict=True):
+            touches.setdefault(final[access], []).append(use.touch)
+        return replace(checked, ops=as_measured(checked)), touches
+
+    def is_bounds_check(self, test: Expr, grid: Sequence[int]) -> bool:
+        """A description's grid implies the check for a last group that is not whole."""
+        margin = slack(substitute(test, {size: const(value) for size, value in self.facts.values.items()}))
+        sides = zip(GLOBAL_IDS, grid, self.facts.group, strict=True)
+        return any(items % side and margin == slack(apply("<", name(id_), items)) for id_, items, side in sides)
+
+    def ops(self) -> Ops:
+        plain, special = item_ops(self.bind)
+        for touch in (touch for touch in self.trace.touches if touch.region.storage == "local"):
+            self.assume("the kernel's own local memory costs a few instructions an access, and its barriers nothing")
+            plain += _PLAIN_IN_LOCAL_ACCESS * prod(self.bind.trips[loop] for loop in touch.context.loops)
+        return Ops(*(min(2**40, max(0, round(count))) for count in (plain - _PLAIN_IN_SPECIAL * special, special)))
+
+
+def item_ops(bind: Binding) -> tuple[float, float]:
+    """The plain and the special operations of one work-item."""
+    plain = special = 0.0
+    for work in bind.trace.work:
+        if bind.guard(work.guard, work.loops) is not None:
+            times = bind.repeats(work.loops)
+            plain, special = plain + times * work.plain, special + times * work.special
+    return plain, special
+
+
+def _with_open_draws(description: dict[str, Any]) -> dict[str, Any]:
+    """The description's reader gives each access and iteration its own draw."""
+    for entry in description["maps"]:
+        entry["index"] = entry["index"].replace(f", {OPEN_DRAW})", ")")
+    return description

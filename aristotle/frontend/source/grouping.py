@@ -1,0 +1,119 @@
+"""The group's shape, from what the source declares or implies."""
+
+from itertools import pairwise
+from math import prod
+from typing import NamedTuple
+
+from aristotle.frontend.source.roles import AXIS_OF, size_names, sums
+from aristotle.ir.description import DEFAULT_GROUPS
+from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr, const, substitute
+from aristotle.ir.kernel import GROUP_SIZES, Shape
+from aristotle.ir.linear import Term, terms
+from aristotle.ir.trace import GROUP_COUNTS, Touch, Trace
+
+FROM_TILES = "from the tiles' sizes"
+_MOST_ITEMS = 1024
+_LEAST_SIDE = 4
+
+
+class Grouping(NamedTuple):
+    group: Shape
+    origin: str  # empty if the source requires it
+
+
+def used_ids(trace: Trace) -> frozenset[str]:
+    """Without those that only join the others in a flat number, which any shape of group gives alike."""
+    sizes, flattening = size_names(trace), {GROUP_SIZES[0], GROUP_COUNTS[0]}
+    exprs = {touch.offset for touch in trace.touches} | {test for e in trace.events for test in e.context.guard}
+    exprs |= {part for loop in trace.loops for part in (loop.start, loop.test)}
+    direct, flat, through_data = set(), set(), set[str]()
+    for term in (term for expr in exprs for found in sums(expr, sizes) for term in found):
+        if term.atom.text in LOCAL_IDS[1:] + GROUP_IDS[1:] and not flattening.isdisjoint(term.scale.names):
+            flat.add(term.atom.text)
+        elif term.atom.text in AXIS_OF:
+            direct.add(term.atom.text)
+        elif term.atom.op == "name":
+            through_data |= trace.unknowns.sources([term.atom])
+    return frozenset(direct | (through_data - flat)).intersection(AXIS_OF)
+
+
+def grouping(trace: Trace, used: frozenset[str]) -> Grouping:
+    entry = trace.entry
+    if entry.required_group:
+        return Grouping(entry.required_group, "")
+    if entry.hinted_group:
+        return Grouping(entry.hinted_group, "from work_group_size_hint")
+    axes = [axis for axis in range(3) if GLOBAL_IDS[axis] in used or LOCAL_IDS[axis] in used] or [0]
+    axes = _tiled_axes(trace, axes)
+    usual = dict(zip(axes, DEFAULT_GROUPS[len(axes) - 1], strict=True))
+    implied = {axis: side for axis in axes if (side := _implied_side(trace, axis))}
+    most = min(entry.most_group_items or _MOST_ITEMS, _MOST_ITEMS)
+    if entry.most_group_items and len(axes) == 1 and not implied:
+        usual[axes[0]] = most
+    sides = [(usual | implied).get(axis, 1) for axis in range(3)]
+    while prod(sides) > most:
+        sides[max(axes, key=lambda axis: (sides[axis] > 1, axis not in implied, axis))] //= 2
+    origin = FROM_TILES if implied else "from __launch_bounds__" if entry.most_group_items else "a default"
+    return Grouping((sides[0], sides[1], sides[2]), origin)
+
+
+def _tiled_axes(trace: Trace, axes: list[int]) -> list[int]:
+    """A tile that ignores an id is written for groups that are one wide there."""
+    stores = [touch for touch in trace.touches if touch.region.storage == "local" and touch.mode == "write"]
+    placing = trace.unknowns.sources(touch.offset for touch in stores)
+    limiting = trace.unknowns.sources(test for touch in stores for test in touch.context.guard if test.op == "==")
+    placing |= trace.unknowns.sources(loop.start for touch in stores for loop in touch.context.loops)
+    if placing.isdisjoint(LOCAL_IDS):
+        return axes
+    return [axis for axis in axes if (placing | limiting) & {LOCAL_IDS[axis], GLOBAL_IDS[axis]}] or axes
+
+
+def _implied_side(trace: Trace, axis: int) -> int | None:
+    """Work-items write apart from one another, so a side ends where the next stride of a store begins."""
+    constants = {size: const(known.constant) for size, known in trace.sizes.items() if known.constant is not None}
+    sizes, local_id = size_names(trace), LOCAL_IDS[axis]
+    steps = {loop.name: substitute(loop.step, constants).value for loop in trace.loops}
+    exact: list[int] = []
+    padded: list[int] = []
+    offsets: dict[tuple[object, object, int], set[int]] = {}
+    for touch in trace.touches:
+        for loop in touch.context.loops:
+            if loop.start.text == local_id and steps[loop.name] > 1:
+                exact.append(steps[loop.name])
+        found = terms(substitute(touch.offset, constants), sizes)
+        own = [term for term in found if term.atom.text == local_id]
+        if len(own) != 1 or touch.mode != "write" or _is_limited(touch, local_id):
+            continue
+        stride, scale = abs(own[0].factor), own[0].scale
+        for term in (term for term in found if term.scale == scale and term.atom.op == "name"):
+            gap = abs(term.factor) * steps.get(term.atom.text, 1)
+            if gap > stride and gap % stride == 0:
+                is_pitch = touch.region.storage == "local" and term.atom.text not in steps
+                is_row = term.atom.text in AXIS_OF and AXIS_OF[term.atom.text] != axis
+                (padded if is_pitch else [] if is_row else exact).append(gap // stride)
+        if touch.region.storage == "local" and touch.region.bytes and scale.is_const:
+            padded.append(touch.region.bytes // touch.unit // stride)
+        if scale.is_const:
+            moving = frozenset(term for term in found if not _is_number(term))
+            offsets.setdefault((touch.region, moving, stride), set()).add(sum(t.factor for t in found if _is_number(t)))
+    for (_, _, stride), seen in offsets.items():
+        exact += [(b - a) // stride for a, b in pairwise(sorted(seen)) if b - a >= 32 * stride]
+    least = min((side for side in exact if _LEAST_SIDE <= side <= _MOST_ITEMS), default=None)
+    room = min((side for side in padded if side >= _LEAST_SIDE), default=None)
+    if least and (not room or least <= room):
+        return least
+    # A tile's rows may hold a halo or padding.
+    return room and min(_MOST_ITEMS, room if room % 32 == 0 else 1 << room.bit_length() - 1)
+
+
+def _is_number(term: Term) -> bool:
+    return term.atom.is_const and term.scale.is_const
+
+
+def _is_limited(touch: Touch, local_id: str) -> bool:
+    """Whether only the first few work-items make this access."""
+
+    def limits(test: Expr) -> bool:
+        return test.op in ("<", "<=", "==") and local_id in test.names and test.names.isdisjoint(GROUP_IDS)
+
+    return any(map(limits, touch.context.guard))

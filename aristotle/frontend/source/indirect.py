@@ -1,0 +1,113 @@
+"""Indices that depend on data: a range for a small table, and a stand-in for the traffic of any other."""
+
+from collections.abc import Iterator
+from math import prod
+
+from aristotle.frontend.source.binding import Binding
+from aristotle.frontend.source.facts import Facts
+from aristotle.ir.bounds import Range
+from aristotle.ir.expr import GLOBAL_IDS, ZERO, Expr, apply, name, substitute, total
+from aristotle.ir.parse import OPEN_DRAW
+from aristotle.ir.trace import Repeat, Touch, Trace
+from aristotle.ir.unknowns import CARRIED, DATA, INT_RANGE, ITEM_SOURCES, has_unknown, is_unknown
+
+LARGEST_TABLE_BYTES = 48 * 1024
+_SCATTERED_ELEMENTS = 2**18  # more than L1 holds
+
+
+def drawn_parts(
+    index: Expr, element_bytes: int, bind: Binding, most_bytes: int = LARGEST_TABLE_BYTES
+) -> dict[Expr, Range] | None:
+    """The range of each summand that depends on data, if together they pick from a small table."""
+
+    def parts(part: Expr) -> Iterator[Expr]:
+        if part.op in ("+", "-") or (part.op == "*" and any(side.names <= bind.sizes for side in part.operands)):
+            yield from (inner for operand in part.operands for inner in parts(operand))
+        elif has_unknown(part):
+            yield part
+
+    ranges = {part: bind.reach(part) or INT_RANGE for part in parts(index)}
+    for part, (low, high) in ranges.items():
+        # What a remainder leaves of a negative number would be below the table, unless something is added to it.
+        if part.op == "%" and (part == index or not bind.is_exact):
+            ranges[part] = max(0, low), high
+    elements = prod(high - low + 1 for low, high in ranges.values())
+    return ranges if elements * element_bytes <= most_bytes else None
+
+
+def table_index(
+    index: Expr,
+    touch: Touch,
+    element_bytes: int,
+    bind: Binding,
+    is_scattered: bool,
+    most_bytes: int = LARGEST_TABLE_BYTES,
+) -> Expr | None:
+    """With each part that depends on data replaced by a draw from its range, if that range is small."""
+    ranges = drawn_parts(index, element_bytes, bind, most_bytes)
+
+    def drawn(part: Expr) -> Expr:
+        if ranges and part in ranges:
+            low, high = ranges[part]
+            return _draw(part, high - low + 1, touch.context.loops, bind, is_scattered) + low
+        return apply(part.op, *map(drawn, part.operands)) if has_unknown(part) else part
+
+    if ranges and bind.reach(ranged := drawn(index)):
+        return ranged
+    size = touch.region.bytes
+    if size and size <= most_bytes:
+        return _draw(index, max(1, size // element_bytes), touch.context.loops, bind, is_scattered)
+    return None
+
+
+def _draw(atom: Expr, extent: int, loops: tuple[Repeat, ...], bind: Binding, is_scattered: bool) -> Expr:
+    sources = bind.trace.unknowns.sources([atom])
+    turns = total(name(loop.name) for loop in loops if loop.name in sources)
+    if is_scattered and not sources.isdisjoint(ITEM_SOURCES):
+        # Reads around one index, as in an interpolation, share its draw.
+        symbols = set(filter(is_unknown, atom.names))
+        is_shared = sum(not symbols.isdisjoint(touch.offset.names) for touch in bind.trace.touches) > 1
+        return apply("random", extent, turns if is_shared and turns != ZERO else name(OPEN_DRAW))
+    # All work-items read one element, which changes from one iteration to the next.
+    return apply("%", apply("max", turns, 0) * 7 + extent - 1, extent)
+
+
+def own_element(facts: Facts) -> Expr:
+    axes = (axis for axis in range(3) if facts.grid[axis] > 1)
+    return total(name(GLOBAL_IDS[axis]) * prod(facts.grid[:axis]) for axis in axes)
+
+
+def stand_in(index: Expr, touch: Touch, element_bytes: int, bind: Binding, is_scattered: bool) -> Expr:
+    """Anywhere in a large array, as far as the index can reach, or else the work-item's own element."""
+    most_bytes = _SCATTERED_ELEMENTS * element_bytes
+    if (
+        is_scattered
+        and has_unknown(index)
+        and (bounded := table_index(index, touch, element_bytes, bind, True, most_bytes))
+    ):
+        return bounded
+    unknowns = bind.trace.unknowns
+    rest = substitute(index, dict.fromkeys(filter(is_unknown, index.names), ZERO))
+    rest = rest if bind.reach(rest) else ZERO
+    if unknowns.sources(map(name, filter(is_unknown, index.names))).isdisjoint(ITEM_SOURCES):
+        return rest
+    extent = min(prod(bind.facts.grid), _SCATTERED_ELEMENTS)
+    return rest + (apply("random", extent, name(OPEN_DRAW)) if is_scattered else own_element(bind.facts))
+
+
+def why_not_followed(index: Expr, trace: Trace) -> tuple[str, bool]:
+    """The reason, and whether it is that the index depends on data."""
+    symbols = sorted(filter(is_unknown, index.names))
+    sources = trace.unknowns.sources(map(name, symbols))
+    label = next(filter(None, (trace.unknowns[symbol].label for symbol in symbols)), "")
+    through = f" ({label})" if label else ""
+    if not sources.isdisjoint(DATA):
+        return (
+            f"its index depends on data{through} and has no small bound; a mask or a narrow type would give one",
+            True,
+        )
+    if CARRIED in sources:
+        return f"its index follows a variable{through} that a loop changes unevenly", False
+    if symbols:
+        return f"its index comes from floating-point or other arithmetic that cannot be followed{through}", False
+    return "its index can overflow or divide by zero at these sizes; give them", False

@@ -1,0 +1,104 @@
+"""From a kernel's syntax tree to its trace."""
+
+import sys
+from collections.abc import Callable
+from functools import cache
+
+from aristotle.frontend.source.expressions import UnreadableError
+from aristotle.frontend.source.loops import Reader
+from aristotle.ir.expr import Expr, apply, nodes
+from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES
+from aristotle.ir.linear import terms
+from aristotle.ir.logic import conjuncts, unwrapped
+from aristotle.ir.trace import Context, Event, Repeat, Size, Touch, Trace, Work
+from aristotle.ir.tree import Entry, Unit
+from aristotle.ir.unknowns import COMPUTED, LOADED, LOCAL, is_unknown
+
+MAX_EVENTS = 5000
+# Each level of the tree takes a few frames, and the parser allows a thousand or so levels.
+_FRAMES = 20_000
+
+
+def read_kernel(unit: Unit, entry: Entry) -> Trace:
+    """Raises UnreadableError."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
+    reader = Reader(unit)
+    for parameter in entry.function.parameters:
+        reader.bind(
+            parameter._replace(is_reference=False), reader.argument(parameter.name, parameter.type, parameter.span)
+        )
+    reader.declare_globals(entry.function)
+    reader.enter(entry.function)
+    if len(reader.events) > MAX_EVENTS:
+        raise UnreadableError(f"with its helpers inlined it has more than {MAX_EVENTS:,} accesses")
+    loops = {loop.name: loop for loop in reader.all_loops}
+    final = _finisher(reader, loops)
+    for loop in loops.values():
+        loop.start, loop.step, loop.stop = final(loop.start), final(loop.step), loop.stop and final(loop.stop)
+        loop.test = final(loop.test)
+
+    @cache
+    def context(given: Context) -> Context:
+        guard = (part for test in given.guard for part in conjuncts(reader.folded(final(test))))
+        return given._replace(guard=tuple(dict.fromkeys(guard)))
+
+    events: list[Event] = []
+    for event in reader.events:
+        event = event._replace(context=context(event.context))
+        if isinstance(event, Touch):
+            event = event._replace(
+                offset=final(event.offset), value=event.value and reader.unknowns.resolve(event.value)
+            )
+        events.append(event)
+    work = _work(reader, context)
+    return Trace(entry, unit.language, tuple(events), work, tuple(reader.regions), reader.sizes, reader.unknowns)
+
+
+def _finisher(reader: Reader, loops: dict[str, Repeat]) -> Callable[[Expr], Expr]:
+    """Puts in the loops' closed forms, and drops the wrapping of what is never negative."""
+
+    @cache
+    def is_natural(expr: Expr) -> bool:
+        if expr.op == "name" and is_unknown(expr.text):
+            unknown = reader.unknowns[expr.text]
+            return unknown.range[0] >= 0 or unknown.kind == "carried"
+        if expr.op == "name":
+            return expr.text not in loops or is_natural(reader.unknowns.resolve(loops[expr.text].start))
+        if expr.op in ("&", "max"):
+            return any(map(is_natural, expr.operands))
+        if expr.op == "-":
+            return all(term.factor > 0 and is_natural(term.atom) for term in terms(expr, frozenset()))
+        return expr.value >= 0 and all(map(is_natural, expr.operands[expr.op == "?:" :]))
+
+    @cache
+    def plain(expr: Expr) -> Expr:
+        if not expr.operands:
+            return _as_size(reader, expr)
+        expr = apply(expr.op, *map(plain, expr.operands))
+        return unwrapped(expr) if is_natural(unwrapped(expr)) else expr
+
+    return lambda expr: plain(reader.unknowns.resolve(expr))
+
+
+def _as_size(reader: Reader, leaf: Expr) -> Expr:
+    """A named number that all work-items load or work out alike is as good as an argument."""
+    if not is_unknown(leaf.text) or not (label := reader.unknowns[leaf.text].label):
+        return leaf
+    is_shared = reader.unknowns.sources([leaf]) <= {*reader.sizes, *GRID_SIZES, *GROUP_SIZES, LOADED, COMPUTED}
+    return reader.size(Size(label)) if is_shared and reader.unknowns[leaf.text].kind != "carried" else leaf
+
+
+def _work(reader: Reader, final: Callable[[Context], Context]) -> tuple[Work, ...]:
+    totals: dict[tuple[tuple[Repeat, ...], tuple[Expr, ...]], tuple[int, int]] = {}
+    # The arithmetic of an index is counted from the index.
+    indexing = {part for event in reader.events if isinstance(event, Touch) for part in nodes(event.offset)}
+    for result, operation in reader.operations.items():
+        sources = reader.unknowns.sources([result])
+        if operation.is_integer and (result in indexing or sources.isdisjoint((LOADED, LOCAL))):
+            continue
+        loops, guard, _ = final(operation.context)
+        while loops and loops[-1].name not in sources:
+            loops = loops[:-1]
+        plain, special = totals.get((loops, guard), (0, 0))
+        totals[loops, guard] = plain + operation.plain, special + operation.special
+    return tuple(Work(*where, *counts) for where, counts in totals.items())

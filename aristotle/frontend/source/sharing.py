@@ -1,0 +1,155 @@
+"""How a group's work-items share the cells of a local array, from a rehearsal."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import groupby
+from math import gcd
+from typing import NamedTuple
+
+import numpy as np
+
+from aristotle.frontend.source.rehearsal import Rehearsal, Step
+from aristotle.ir.banks import WARP, Integers
+from aristotle.ir.trace import Region
+
+_LARGEST_BYTES = 2**21  # more than any device has
+
+
+class Cells(NamedTuple):
+    """The cells that one step touches, and the work-item that touches each."""
+
+    step: Step
+    cells: Integers
+    items: Integers
+
+
+class Race(NamedTuple):
+    earlier: Step
+    later: Step
+    items: tuple[int, int]  # the two work-items, in that order
+    address: int
+
+
+class Sharing:
+    def __init__(self, region: Region, rehearsal: Rehearsal) -> None:
+        self.region = region
+        self.steps = [step for step in rehearsal.steps if step.touch.region is region]
+        self.is_whole = rehearsal.is_whole and all(step.is_sure for step in self.steps)
+        self.cell_bytes = gcd(*(step.touch.alignment for step in self.steps)) or 1
+        self.limit_bytes = min(region.bytes or _LARGEST_BYTES, _LARGEST_BYTES)
+        self.is_inside = True  # no sure access falls outside the array
+        self.used = [self._cells(step, step.addresses) for step in self.steps if step.addresses is not None]
+        self.size = 1 + max((int(own.cells.max(initial=0)) for own in self.used), default=0)
+
+    def _cells(self, step: Step, addresses: Integers) -> Cells:
+        size = step.touch.type.bytes
+        addresses, items = addresses[step.active], np.flatnonzero(step.active) % step.active.shape[1]
+        if len(items) and (addresses.min() < 0 or addresses.max() + size > self.limit_bytes):
+            self.is_inside &= not step.is_sure
+            inside = (addresses >= 0) & (addresses + size <= self.limit_bytes)
+            addresses, items = addresses[inside], items[inside]
+        cells, parts = addresses // self.cell_bytes, size // self.cell_bytes
+        if parts > 1:
+            cells, items = (cells[:, None] + np.arange(parts)).ravel(), items.repeat(parts)
+        return Cells(step, cells, items)
+
+    @cached_property
+    def is_consistent(self) -> bool:
+        """Whether the launch that was tried fits the array: all that is read is written, and by one work-item."""
+        written = np.zeros(self.size, dtype=bool)
+        for own in (own for own in self.used if own.step.touch.mode != "read"):
+            written[own.cells] = True
+        is_filled = all(written[own.cells].all() for own in self.used if own.step.is_sure)
+        is_known = len(self.used) == len(self.steps)
+        return self.is_inside and (is_filled or not is_known) and not any(map(self._is_crowded, self.used))
+
+    def _is_crowded(self, own: Cells) -> bool:
+        """Whether work-items store different values in one cell at once."""
+        touch = own.step.touch
+        if touch.mode != "write" or not own.step.is_sure or touch.value is None or touch.value.is_const:
+            return False
+        addresses = own.step.addresses
+        assert addresses is not None
+        first = np.argmax(own.step.active.sum(axis=1))
+        stored = addresses[first][own.step.active[first]]
+        return 1 < len(np.unique(stored)) < len(stored)
+
+    @cached_property
+    def is_overlaid(self) -> bool:
+        """Whether work-items store over one another before anything is read, as they do if a guessed size is wrong."""
+        reading = {loop for step in self.steps if step.touch.mode != "write" for loop in step.touch.context.loops}
+
+        def counts(own: Cells) -> bool:
+            # A step can stand for many iterations, with reads between them.
+            is_read_between = len(own.step.active) > 1 and own.step.touch.context.loops[-1] in reading
+            return own.step.is_sure and not is_read_between and bool(len(own.cells) and np.ptp(own.cells))
+
+        for (_, is_store), run in groupby(self.used, key=lambda own: (own.step.phase, own.step.touch.mode == "write")):
+            stores = [own for own in run if is_store and counts(own)]
+            if stores and _meets_another(stores, self._owners(*stores)):
+                return True
+        return False
+
+    def _owners(self, *used: Cells) -> Integers:
+        """The work-item that touches each cell last, or -1."""
+        owners = np.full(self.size, -1)
+        for own in used:
+            owners[own.cells] = own.items
+        return owners
+
+    @property
+    def is_unshared(self) -> bool:
+        if not self.is_whole or not self.is_inside or len({own.step.touch.mode for own in self.used}) < 2:
+            return False
+        owners = self._owners(*self.used)
+        return len(np.unique(owners[owners >= 0])) > 1 and not _meets_another(self.used, owners)
+
+    def races(self) -> Iterator[Race]:
+        """A write and another work-item's read with no barrier between, once for each pair of accesses."""
+        seen = set()
+        for _, together in groupby(self.used, key=lambda own: own.step.phase):
+            phase = [own for own in together if len(own.cells)]
+            for first, writer in enumerate(phase):
+                owners = self._owners(writer) if writer.step.touch.mode != "read" else None
+                for second, other in enumerate(phase) if owners is not None else ():
+                    key = frozenset((id(writer.step.touch.node), id(other.step.touch.node)))
+                    modes = writer.step.touch.mode, other.step.touch.mode
+                    if key in seen or modes not in (("write", "read"), ("write", "atomic"), ("atomic", "read")):
+                        continue
+                    if race := _race(writer, other, owners, self.cell_bytes):  # type: ignore[arg-type]
+                        seen.add(key)
+                        yield race if first < second else Race(race.later, race.earlier, race.items[::-1], race.address)
+
+
+def sharing_of(region: Region, rehearsal: Rehearsal) -> Sharing:
+    if region not in rehearsal.sharings:
+        rehearsal.sharings[region] = Sharing(region, rehearsal)
+    found: Sharing = rehearsal.sharings[region]
+    return found
+
+
+def _meets_another(used: list[Cells], owners: Integers) -> bool:
+    return any((owners[own.cells] != own.items).any() for own in used)
+
+
+def _race(writer: Cells, other: Cells, owners: Integers, cell_bytes: int) -> Race | None:
+    steps = writer.step, other.step
+    if not any(step.is_sure for step in steps):
+        return None
+    writers = owners[other.cells]
+    clash = (writers >= 0) & (writers != other.items)
+    # Code that counts on a warp running in step says so, with `volatile` or a barrier of the warp.
+    if steps[0].warp_phase != steps[1].warp_phase or any(_is_volatile(step) for step in steps):
+        clash &= writers // WARP != other.items // WARP
+    if clash.any() and writer.step.touch.mode == "write":
+        # Where several store the same cell, each may read back its own store.
+        span = int(max(writer.items.max(), other.items.max())) + 1
+        clash &= ~np.isin(other.cells * span + other.items, writer.cells * span + writer.items)
+    if not clash.any():
+        return None
+    at = int(clash.argmax())
+    return Race(*steps, (int(writers[at]), int(other.items[at])), int(other.cells[at]) * cell_bytes)
+
+
+def _is_volatile(step: Step) -> bool:
+    return step.touch.type.is_volatile or step.touch.region.element.is_volatile

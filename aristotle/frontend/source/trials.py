@@ -1,0 +1,93 @@
+"""Rehearsals that between them reach as much of a kernel as can be reached, for finding hazards."""
+
+from collections.abc import Iterator
+from math import prod
+from typing import NamedTuple
+
+from aristotle.frontend.project.settings import Launch
+from aristotle.frontend.source.facts import Facts, option_name, settle
+from aristotle.frontend.source.rehearsal import Rehearsal, middle, rehearse
+from aristotle.frontend.source.sharing import sharing_of
+from aristotle.ir.trace import Barrier, Touch, Trace
+
+_SIDES = ("extent", "total", "length")
+_MOST_FLAGS = 3
+_MOST_STEPS = 800  # after which a large kernel gets no further trial
+_MOST_ITEMS = 1024
+
+
+class Trial(NamedTuple):
+    facts: Facts
+    rehearsal: Rehearsal
+    changed: str = ""  # the sizes that differ from those assumed
+
+
+def suited(trace: Trace, launch: Launch) -> Trial:
+    """At the facts as settled, unless the group is a guess and another one suits the tiles better."""
+    facts = settle(trace, launch)
+    first = Trial(facts, rehearse(trace, facts, middle(facts)))
+    if facts.is_group_known or len(first.rehearsal.steps) > _MOST_STEPS / 4 or _suits(trace, first.rehearsal):
+        return first
+    for group in _other_groups(facts):
+        other = settle(trace, launch, guessed_group=group)
+        if _suits(trace, rehearsal := rehearse(trace, other, middle(other))):
+            return Trial(other, rehearsal)
+    return first
+
+
+def _suits(trace: Trace, rehearsal: Rehearsal) -> bool:
+    return all(sharing_of(region, rehearsal).is_consistent for region in trace.regions if region.storage == "local")
+
+
+def _other_groups(facts: Facts) -> Iterator[tuple[int, int, int]]:
+    x, y, z = facts.group
+    for scale in (2, 0.5, 4, 0.25):
+        groups = [(int(x * scale), y, z), *[(int(x * scale), int(y * scale), z), (x, int(y * scale), z)] * (y > 1)]
+        yield from (group for group in groups[: 3 if scale in (2, 0.5) else 1] if 4 <= prod(group) <= _MOST_ITEMS)
+
+
+def trials(trace: Trace, first: Trial, with_edges: bool) -> Iterator[Trial]:
+    """The middle group, and then other groups and sizes while some barrier or local access has not been reached.
+
+    `with_edges` always tries the first and the last group, also at sizes that the group does not divide.
+    """
+    unseen = {
+        id(event)
+        for event in trace.events
+        if isinstance(event, Barrier) or (isinstance(event, Touch) and event.region.storage == "local")
+    }
+    steps = 0
+    for number, (facts, changed) in enumerate(_other_sizes(trace, first.facts)):
+        x, y, z = (count - 1 for count in facts.groups)
+        for place in dict.fromkeys((middle(facts), (0, 0, 0), (x, y, z)) if number < 2 else ((0, 0, 0),)):
+            for choice in (True, False):
+                is_first = facts is first.facts and place == middle(facts) and choice
+                if not (unseen or is_first or (with_edges and number < 2 and choice)):
+                    break
+                rehearsal = first.rehearsal if is_first else rehearse(trace, facts, place, choice)
+                unseen -= rehearsal.reached
+                yield Trial(facts, rehearsal, changed)
+                if (steps := steps + len(rehearsal.steps)) > _MOST_STEPS:
+                    return
+                if not rehearsal.has_choices:
+                    break
+        if not unseen and number >= with_edges:
+            return
+
+
+def _other_sizes(trace: Trace, facts: Facts) -> Iterator[tuple[Facts, str]]:
+    def changed(values: dict[str, int]) -> tuple[Facts, str]:
+        text = ", ".join(f"{option_name(trace, size)}={value}" for size, value in values.items())
+        return facts._replace(values=facts.values | values), text
+
+    yield facts, ""
+    if odd := {size: facts.values[size] - 3 for size, role in facts.guessed.items() if role in _SIDES}:
+        yield changed(odd)
+    steering = frozenset().union(*(test.names for event in trace.events for test in event.context.guard))
+    flags = [size for size, role in facts.guessed.items() if role == "offset" and size in steering]
+    for size in flags[:_MOST_FLAGS]:
+        yield changed({size: int(not facts.values[size])})
+    # A length may be a block's side, or a count of steps that each eat into a halo.
+    for value, roles in ((32, ("length", "pitch", "tile")), (2, ("length",))):
+        if smaller := {size: value for size, role in facts.guessed.items() if role in roles}:
+            yield changed(smaller)

@@ -1,1 +1,0 @@
-"""Gathering atomic updates in local memory before they reach global memory."""

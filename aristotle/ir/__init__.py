@@ -1,0 +1,1 @@
+"""Expressions, statements, the kernel description with its JSON, and the catalogue of MAPs."""

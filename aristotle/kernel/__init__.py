@@ -1,1 +1,0 @@
-"""The kernel description: accesses as index expressions, their loops, and the launch."""

@@ -1,0 +1,92 @@
+"""Where platforms are kept: the shipped ones in the package, the user's in their data folder."""
+
+import os
+import re
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+from platformdirs import user_data_path
+
+from aristotle.errors import AristotleError, quoted
+from aristotle.store import reading
+from aristotle.store.checksums import DamagedError, damage
+from aristotle.store.connection import connect
+from aristotle.store.outside import RUNTIME, outside_platform
+from aristotle.store.records import Platform
+
+_FILE_NAME = re.compile(r"\w[\w. -]*")
+
+
+class Place(NamedTuple):
+    platform: Platform
+    id: int  # in its database
+    database: Path
+    model: Path
+    is_shipped: bool
+    is_collected_here: bool
+
+    @property
+    def is_outside(self) -> bool:
+        return self.platform.device.runtime == RUNTIME
+
+
+def home() -> Path:
+    chosen = os.environ.get("ARISTOTLE_HOME")
+    return Path(chosen).expanduser() if chosen else user_data_path("aristotle", appauthor=False)
+
+
+def user_database() -> Path:
+    return home() / "measurements.sqlite"
+
+
+def user_models() -> Path:
+    return home() / "models"
+
+
+def shipped_databases() -> list[Path]:
+    return sorted(Path(str(files("aristotle.mapdb"))).glob("*.sqlite"))
+
+
+def _places(database: Path, models: Path, is_shipped: bool) -> tuple[list[Place], DamagedError | None]:
+    """The sound platforms, the one collected last first; and the damage to any other."""
+    with connect(database) as connection:
+        stored, damaged = reading.stored_platforms(connection)
+        error = damage(connection, damaged) if damaged else None
+    places = []
+    for own in sorted(stored, key=lambda own: own.collected_at, reverse=True):
+        if not _FILE_NAME.fullmatch(own.name):
+            raise AristotleError(f"the database {database} is damaged: {quoted(own.name)} is not a platform's name")
+        is_collected_here = bool(own.collected_at) and not is_shipped
+        if platform := outside_platform(own.name, own.device.name) if own.device.runtime == RUNTIME else own.current:
+            places.append(Place(platform, own.id, database, models / f"{own.name}.npz", is_shipped, is_collected_here))
+    return places, error
+
+
+def shipped_place(database: Path) -> Place | None:
+    """None for a platform that was only probed."""
+    places, error = _places(database, Path(str(files("aristotle.models"))), True)
+    if error:
+        raise error
+    return next(iter(places), None)
+
+
+def shipped_places() -> list[Place]:
+    return list(filter(None, map(shipped_place, shipped_databases())))
+
+
+def user_places() -> list[Place]:
+    """The one collected last comes first."""
+    return user_places_and_damage()[0]
+
+
+def user_places_and_damage() -> tuple[list[Place], DamagedError | None]:
+    return _places(user_database(), user_models(), False) if user_database().exists() else ([], None)
+
+
+def user_names() -> list[str]:
+    """Also of the platforms that cannot answer."""
+    if not user_database().exists():
+        return []
+    with connect(user_database()) as connection:
+        return reading.platform_names(connection)

@@ -1,0 +1,1 @@
+"""The profiler, the AMD instruction scheduler, the occupancy calculator, and export and import."""

@@ -1,0 +1,135 @@
+"""What came of scheduling a kernel, in words and as JSON."""
+
+from typing import Any
+
+from aristotle.tools.amd_scheduler.compiled import LEAST_SAVING, Compiled
+from aristotle.tools.amd_scheduler.graph import counts
+from aristotle.tools.amd_scheduler.kernel import Outcome, Search
+from aristotle.tools.amd_scheduler.regions import Region
+from aristotle.tools.amd_scheduler.second_pass import Shortest
+
+OURS = "aristotle"
+
+
+def as_json(outcome: Outcome) -> dict[str, Any]:
+    search = outcome.search
+    return {
+        "kept": OURS if search and search.is_better else "llvm",
+        "reason": verdict(outcome),
+        "group_items": outcome.default.resources.group_items,
+        "llvm": _figures(outcome.default),
+        "result": _figures(outcome.kept),
+        "other_schedulers": {name: own and _figures(own) for name, own in outcome.rivals.items()},
+        "search": search and _search_json(search),
+        "assembly": outcome.kept.assembly,
+    }
+
+
+def rows(outcome: Outcome) -> list[list[object]]:
+    results = {"LLVM's default": outcome.default, **outcome.rivals}
+    if outcome.search:
+        results["Aristotle"] = outcome.search.best.compiled
+    table: list[list[object]] = [["Scheduler", "VGPRs", "SGPRs", "Spills", "Waves", "Groups", "Modelled cycles"]]
+    for name, own in results.items():
+        if own:
+            used = own.resources
+            table.append([name, used.total_vgprs, used.sgprs, used.spills, own.waves, own.groups, f"{own.length:,.0f}"])
+        else:
+            table.append([name, *"-----", "LLVM fails with it"])
+    return table
+
+
+def sentences(outcome: Outcome) -> list[str]:
+    search, said = outcome.search, [verdict(outcome)]
+    if search:
+        said += [_reach(search, outcome.default), _proof(search)]
+        tried = [attempt.compiled for attempt in search.attempts]
+        fewer = [own for own in tried if own.is_better_than(outcome.default) and own.groups < outcome.kept.groups]
+        if (short := min(fewer, key=lambda own: own.length, default=None)) and short.length < outcome.kept.length:
+            said.append(f"With {_waves(short.waves)} there is an order of {short.length:,.0f} cycles (--waves).")
+    if better := {name: own for name, own in outcome.rivals.items() if own and own.is_better_than(outcome.kept)}:
+        name = max(better, key=lambda name: (better[name].groups, -better[name].length))
+        said.append(f"Another of LLVM's schedulers does better: give clang -mllvm -misched={name}.")
+    return said
+
+
+def verdict(outcome: Outcome) -> str:
+    if not outcome.search:
+        return f"Kept LLVM's order, as no other could be tried: {outcome.refusal}"
+    old, new = outcome.default, outcome.kept
+    if not outcome.search.is_better:
+        return (
+            f"Kept LLVM's order: after recompiling, none gained occupancy that pays, or {LEAST_SAVING:.0%} in length."
+        )
+    change = f"{abs(new.length / old.length - 1):.1%} {'longer' if new.length > old.length else 'shorter'}"
+    waves = f"{old.waves} to {new.waves} waves" if new.waves > old.waves else "the same occupancy"
+    return f"Kept Aristotle's order: {waves}, and {change} in the model."
+
+
+def open_regions(search: Search) -> list[tuple[Region, Shortest]]:
+    """Those that have more than one order."""
+    return [pair for pair in zip(search.regions, search.best.orders, strict=True) if pair[0].graph.has_choice]
+
+
+def _reach(search: Search, default: Compiled) -> str:
+    reachable, got = search.reachable_waves, search.best.compiled.waves if search.is_better else default.waves
+    if reachable == search.ceiling_waves:
+        said = f"{search.ceiling} allows no gain beyond {_waves(reachable)}"
+    elif search.is_reach_proved:
+        said = f"it is proved that no order of its regions has few enough live registers to pass {_waves(reachable)}"
+    else:
+        said = f"time ran out in the search for more than {_waves(reachable)}"
+    if got >= reachable:
+        return f"Occupancy: {said}."
+    is_too_long = any(attempt.compiled.waves > got for attempt in search.attempts)
+    why = "cost more in length or spills than they gained" if is_too_long else "needed more once they were allocated"
+    return f"Occupancy: {said}. The orders with registers for more than {got} {why}."
+
+
+def _waves(count: int) -> str:
+    return f"{count} wave{'s' * (count != 1)}"
+
+
+def _proof(search: Search) -> str:
+    found = [own for _, own in open_regions(search)]
+    proved, vectors = sum(own.is_proved for own in found), counts(search.best.limit)[0]
+    said = f"Length: {proved} of {len(found)} regions are proved optimal within {vectors} live VGPRs"
+    said += " (or the fewest found)" * (counts(search.best.peak)[0] > vectors)
+    gap = sum(own.length - own.bound for own in found)
+    return f"{said}; time ran out on the rest, which are at most {gap:,} cycles over." if gap else f"{said}."
+
+
+def _figures(own: Compiled) -> dict[str, Any]:
+    used = own.resources
+    return {
+        "vgprs": used.vgprs,
+        "agprs": used.agprs,
+        "sgprs": used.sgprs,
+        "local_bytes": used.local_bytes,
+        "scratch_bytes": used.scratch_bytes,
+        "spills": used.spills,
+        "waves_per_simd": own.waves,
+        "groups_per_unit": own.groups,
+        "modelled_cycles": own.length,
+    }
+
+
+def _search_json(search: Search) -> dict[str, Any]:
+    return {
+        "ceiling_waves": search.ceiling_waves,
+        "reachable_waves": search.reachable_waves,
+        "reach_proved": search.is_reach_proved,
+        "live_vgpr_limit": counts(search.best.limit)[0],
+        "best": _figures(search.best.compiled),
+        "regions": [
+            {
+                "block": region.block,
+                "instructions": len(region.graph),
+                "llvm_cycles": region.graph.length(region.graph.given),
+                "cycles": own.length,
+                "bound": own.bound,
+                "proved": own.is_proved,
+            }
+            for region, own in open_regions(search)
+        ],
+    }

@@ -1,0 +1,82 @@
+"""Everything that is stored of one platform, apart from any database or file."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from aristotle.store.records import Device, Origin, OutsidePair, Rates
+from aristotle.transform.plan.recipe import Recipe
+
+# Some twenty times the largest shipped platform.
+MOST_BYTES = 512 * 2**20
+MOST_RECORDS = 1_000_000
+MOST_RECORD_BYTES = 2**20
+MOST_PLATFORMS = 200
+
+
+class StoredKernel(NamedTuple):
+    key: str
+    description: bytes  # compressed, as in the database
+
+
+class StoredPair(NamedTuple):
+    """This and the next two have their tables' columns. `kernel` counts from 0 among the bundle's."""
+
+    kernel: int
+    generator: int
+    run: int
+    stage: str
+    fill: str
+    pitch: str
+    chunk: int
+    reads: str
+    plan: str
+    cache_policy: str
+    naive_us: float
+    staged_us: float
+    uncertainty: float
+    samples_us: bytes
+
+
+class StoredFailure(NamedTuple):
+    kernel: int
+    generator: int
+    run: int
+    stage: str
+    kind: str
+    message: str
+
+
+class StoredProbe(NamedTuple):
+    probe: str
+    version: int
+    variant: str
+    status: str
+    figures: str
+    note: str
+    measured_at: str
+
+
+class Facts(NamedTuple):
+    name: str
+    device: Device
+    rates: Rates | None  # None if other people measured it, with another recipe
+    recipes: dict[int, Recipe]  # by the generator's version
+    collected_at: str
+
+
+class Bundle(NamedTuple):
+    facts: Facts
+    kernels: Sequence[StoredKernel] = ()
+    pairs: Sequence[StoredPair] = ()
+    failures: Sequence[StoredFailure] = ()
+    probes: Sequence[StoredProbe] = ()
+    outside_pairs: Sequence[OutsidePair] = ()
+    origins: Sequence[Origin] = ()
+
+
+class Parcel(NamedTuple):
+    """What one file holds."""
+
+    bundles: list[Bundle]
+    writer: str
+    note: str = ""

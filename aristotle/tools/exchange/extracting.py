@@ -1,0 +1,69 @@
+"""From a database to a bundle."""
+
+from pathlib import Path
+from sqlite3 import Connection, Row
+from typing import Any
+
+from aristotle.advisor.prediction.platforms import choose_platform, latest_platform
+from aristotle.errors import InputError
+from aristotle.store import reading
+from aristotle.store.checksums import read_sound, snapshot
+from aristotle.store.connection import connect
+from aristotle.store.outside import RUNTIME, outside_pairs
+from aristotle.store.places import shipped_databases, user_database, user_names
+from aristotle.tools.exchange.bundle import Bundle, Facts, StoredFailure, StoredKernel, StoredPair, StoredProbe
+
+
+def chosen_platform(wanted: str | None) -> tuple[Path, str]:
+    """As other commands choose it, but it may also be one that was only probed or has too few pairs to answer."""
+    if wanted is None and (latest := latest_platform()):
+        return latest.place.database, latest.name
+    if wanted is None and (names := user_names()):
+        raise InputError("--platform", f"no platform here has been collected; name one, such as {', '.join(names[:9])}")
+    text = (wanted or "").strip().lower()
+    if database := database_of(text):
+        return database, text
+    try:
+        known, _ = choose_platform(wanted)
+    except InputError:
+        matches = [name for name in user_names() if text and text in name]
+        if len(matches) != 1 or any(text in path.stem for path in shipped_databases()):
+            raise
+        return user_database(), matches[0]
+    return known.place.database, known.name
+
+
+def database_of(name: str) -> Path | None:
+    """By the exact name, also of a platform that has too few pairs to answer."""
+    for path in filter(Path.exists, (*shipped_databases(), user_database())):
+        with connect(path) as connection:
+            if name in reading.platform_names(connection):
+                return path
+    return None
+
+
+def extract(database: Path, name: str) -> Bundle:
+    """Whatever is damaged is left out, and named in the log."""
+    with connect(database) as connection, snapshot(connection):
+        platform = reading.stored_platform(connection, name).id
+        pairs, failures = read_sound(connection, "pairs", platform), read_sound(connection, "failures", platform)
+        kernels = dict.fromkeys(StoredKernel(row["key"], row["description"]) for row in (*pairs, *failures))
+        places = {kernel.key: place for place, kernel in enumerate(kernels)}
+
+        def columns(row: Row, fields: tuple[str, ...]) -> list[Any]:
+            return [places[row["key"]] if field == "kernel" else row[field] for field in fields]
+
+        return Bundle(
+            facts_of(connection, name),
+            list(kernels),
+            [StoredPair(*columns(row, StoredPair._fields)) for row in pairs],
+            [StoredFailure(*columns(row, StoredFailure._fields)) for row in failures],
+            [StoredProbe(*columns(row, StoredProbe._fields)) for row in read_sound(connection, "probes", platform)],
+            outside_pairs(connection, platform),
+            reading.origins(connection, platform),
+        )
+
+
+def facts_of(connection: Connection, name: str) -> Facts:
+    _, _, device, rates, recipes, collected_at = reading.stored_platform(connection, name)
+    return Facts(name, device, None if device.runtime == RUNTIME else rates, recipes, collected_at)

@@ -1,0 +1,119 @@
+"""Adding a bundle to a database, inside the caller's transaction. Pairs, rates and recipes that are there stay."""
+
+import json
+from collections.abc import Iterable, Sequence
+from sqlite3 import Connection
+from typing import Any, NamedTuple
+
+from aristotle.ir.identity import matching_arrays
+from aristotle.store.checksums import Record, changing
+from aristotle.store.outside import MARK, RUNTIME, outside_pairs, outside_platform
+from aristotle.store.reading import stored_kernel, stored_platform
+from aristotle.store.records import Origin
+from aristotle.store.writing import find_platform, insert_platform, name_stem, stored_description
+from aristotle.tools.exchange.bundle import Bundle, Facts, StoredFailure, StoredKernel, StoredPair, StoredProbe
+
+_SAME_PAIR = StoredPair._fields[: StoredPair._fields.index("plan")]
+# A spreadsheet may keep fewer digits.
+_SAME_TIME = 1e-4
+
+
+class Merged(NamedTuple):
+    platform: str
+    is_new: bool
+    new_pairs: int
+    known_pairs: int
+    differing_pairs: int  # of the known ones, those whose times are not the file's
+    new_failures: int
+    new_probes: int
+
+
+def merge(connection: Connection, bundle: Bundle, origin: Origin, reserved: Sequence[str]) -> Merged:
+    name, is_new = _platform(connection, bundle.facts, reserved)
+    platform = stored_platform(connection, name).id
+    with changing(
+        connection,
+        *(Record(kind, platform) for kind in ("recipes", "outside_pairs", "origins")),
+        *(Record(kind, platform, kernel.key) for kind in ("pairs", "failures") for kernel in bundle.kernels),
+        *{Record("probes", platform, row.probe) for row in bundle.probes},
+    ):
+        return Merged(name, is_new, *_added(connection, platform, bundle, origin, is_new))
+
+
+def _added(
+    connection: Connection, platform: int, bundle: Bundle, origin: Origin, is_new: bool
+) -> tuple[int, int, int, int, int]:
+    """The counts of `Merged`."""
+
+    def add(table: str, rows: Iterable[tuple[Any, ...]]) -> int:
+        own = [(platform, *row) for row in rows]
+        marks = ", ".join("?" * len(own[0])) if own else ""
+        return connection.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", own).rowcount if own else 0
+
+    def stored(table: str, columns: Sequence[str]) -> list[Any]:
+        return connection.execute(f"SELECT {', '.join(columns)} FROM {table} WHERE platform = ?", [platform]).fetchall()
+
+    kernels = [_kernel(connection, kernel) for kernel in bundle.kernels]
+
+    def moved(record: Any) -> Any:
+        kernel_id, names = kernels[record.kernel]
+        stage = ",".join(names.get(array, array) for array in record.stage.split(","))
+        return record._replace(kernel=kernel_id, stage=stage)
+
+    # A stage's arrays are listed in their kernel's order, which its twin need not share.
+    def identity(pair: Sequence[Any]) -> tuple[Any, ...]:
+        return *pair[:3], frozenset(pair[3].split(",")), *pair[4 : len(_SAME_PAIR)]
+
+    times = {identity(row): row[-2:] for row in stored("pairs", (*_SAME_PAIR, "naive_us", "staged_us"))}
+    times |= {pair[:2]: pair[2:4] for pair in outside_pairs(connection, platform)}
+    pairs = {identity(pair): pair for pair in map(moved, bundle.pairs)}
+    offered: dict[Any, Any] = pairs | {pair[:2]: pair for pair in bundle.outside_pairs}
+    known = [(times[key], (pair.naive_us, pair.staged_us)) for key, pair in offered.items() if key in times]
+    differing = sum(any(abs(a / b - 1) > _SAME_TIME for a, b in zip(*both, strict=True)) for both in known)
+    add("recipes", ((generator, *recipe) for generator, recipe in bundle.facts.recipes.items()))
+    added = add("pairs", (pair for key, pair in pairs.items() if key not in times))
+    added += add("outside_pairs", bundle.outside_pairs)
+    failed = {row[:-1] for row in stored("failures", StoredFailure._fields)}
+    failures = add("failures", (row for row in dict.fromkeys(map(moved, bundle.failures)) if row[:-1] not in failed))
+    better = _better_probes(bundle.probes, [StoredProbe(*row) for row in stored("probes", StoredProbe._fields)])
+    replaced = {(platform, row.probe) for row in better}
+    connection.executemany("DELETE FROM probes WHERE (platform, probe) = (?, ?)", replaced)
+    probes = add("probes", better)
+    if is_new or added or failures or probes:
+        add("origins", (*bundle.origins, origin._replace(collected_at=bundle.facts.collected_at, pairs=added)))
+    return added, len(known), differing, failures, probes
+
+
+def _platform(connection: Connection, facts: Facts, reserved: Sequence[str]) -> tuple[str, bool]:
+    """The device decides which platform it is. The file's name for it is only a wish."""
+    if facts.rates is None:
+        query = "SELECT name FROM platforms WHERE device = ? COLLATE NOCASE AND runtime = ?"
+        if found := connection.execute(query, (facts.device.name, RUNTIME)).fetchone():
+            return found[0], False
+        _, device, rates, _ = outside_platform("", facts.device.name)
+        return insert_platform(connection, device, rates, name_stem(device.name) + MARK, reserved), True
+    if found := find_platform(connection, facts.device):
+        return found[0], False
+    stem = name_stem(facts.name).replace(MARK, "")
+    return insert_platform(connection, facts.device, facts.rates, stem, reserved), True
+
+
+def _kernel(connection: Connection, kernel: StoredKernel) -> tuple[int, dict[str, str]]:
+    """Its row, and what its arrays are called there if that differs."""
+    kernel_id, stored = stored_description(connection, *kernel)
+    is_same = stored == kernel.description
+    return kernel_id, {} if is_same else matching_arrays(stored_kernel(kernel.description), stored_kernel(stored))
+
+
+def _better_probes(offered: Sequence[StoredProbe], stored: Sequence[StoredProbe]) -> list[StoredProbe]:
+    """Whole runs of a probe, since the figures of two runs do not compare."""
+
+    def worth(rows: Sequence[StoredProbe]) -> dict[str, tuple[Any, ...]]:
+        ranked = sorted(
+            (row.status == "ok", row.version, not json.loads(row.figures).get("quick"), row.measured_at, row.probe)
+            for row in rows
+        )
+        return {rank[-1]: rank for rank in ranked}
+
+    theirs, ours = worth(offered), worth(stored)
+    return [row for row in offered if theirs[row.probe] > ours.get(row.probe, ())]

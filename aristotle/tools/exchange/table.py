@@ -1,0 +1,59 @@
+"""The paper's table for any platform: each catalogue MAP's measured speed-ups by size, and its class."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
+
+from aristotle.advisor.prediction.outside import catalogue_kernel
+from aristotle.advisor.prediction.platforms import Known, Outside
+from aristotle.advisor.prediction.predictor import planner_for
+from aristotle.costmodel.model.scores import verdict
+from aristotle.errors import InputError
+from aristotle.ir.catalogue import CATALOGUE
+from aristotle.transform.plan.view import UnstageableError
+
+SIZES = (128, 256, 512, 1024, 2048, 4096)
+Class = Literal["gain", "loss", "similar", "varied", "unmeasured"]
+CLASSES: tuple[Class, ...] = ("gain", "loss", "similar", "varied", "unmeasured")
+
+
+class Row(NamedTuple):
+    map: str
+    speedups: dict[int, float]  # by n, for n by n outputs in groups of 16x16; only those that were measured
+    kind: Class
+
+    def summary(self) -> dict[str, Any]:
+        speedups = {str(n): float(f"{speedup:.4g}") for n, speedup in self.speedups.items()}
+        return {"map": self.map, "class": self.kind, "speedups": speedups}
+
+
+def catalogue_table(known: Known) -> list[Row]:
+    """One row for each of the 33 MAPs."""
+    found = ((entry.id, dict(_speedups(known, number))) for number, entry in CATALOGUE.items())
+    return [Row(name, speedups, class_of(speedups.values())) for name, speedups in found]
+
+
+def class_counts(rows: Iterable[Row]) -> dict[Class, int]:
+    counts = Counter(row.kind for row in rows)
+    return {kind: counts[kind] for kind in CLASSES}
+
+
+def class_of(speedups: Iterable[float]) -> Class:
+    """`gain` gains at some size and loses at none, `loss` is the reverse, and `varied` does both."""
+    verdicts = set(map(verdict, speedups))
+    if "gain" in verdicts:
+        return "varied" if "loss" in verdicts else "gain"
+    return "loss" if "loss" in verdicts else "similar" if verdicts else "unmeasured"
+
+
+def _speedups(known: Known, number: int) -> Iterator[tuple[int, float]]:
+    if isinstance(known, Outside):
+        yield from ((pair.n, pair.speedup) for pair in known.pairs if pair.map == number)
+        return
+    for n in SIZES:
+        kernel, key = catalogue_kernel(number, n)
+        pairs = known.measured(key)
+        with suppress(InputError, UnstageableError):
+            plan = planner_for(kernel, known.platform).plan([kernel.accesses[0].array.name]) if pairs else None
+            yield from ((n, pair.speedup) for pair in pairs if plan and pair.is_of(plan))

@@ -1,0 +1,111 @@
+"""The occupancy of a kernel in a file, and of its staged rewrite, from what the compiler says they use."""
+
+from collections.abc import Collection
+from math import prod
+from typing import NamedTuple
+
+from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.rewriting.rewrite import rewrite
+from aristotle.costmodel.occupancy.architectures import Architecture
+from aristotle.costmodel.occupancy.limits import Usage
+from aristotle.errors import AristotleError, InputError
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.frontend.source.expressions import UnreadableError
+from aristotle.ir.description import shape_text
+from aristotle.ir.tree import Input
+from aristotle.tools.occupancy.amd_compiler import kernel_resources
+from aristotle.tools.occupancy.amd_tools import CompileError
+from aristotle.tools.occupancy.assessment import Assessment
+from aristotle.tools.occupancy.nvidia_compiler import NoCompilerError, compile_for_nvidia
+
+_USUAL_GROUP = (256, 1, 1)
+
+
+class Given(NamedTuple):
+    registers: int | None = None  # in place of the compiler's
+    scalar_registers: int = 0
+    launch_local_bytes: int | None = None
+
+
+class Compared(NamedTuple):
+    original: Assessment
+    staged: Assessment | None
+    stage: tuple[str, ...]
+    refusal: str | None  # why nothing is staged
+    assumed: tuple[str, ...]
+
+
+def compare(
+    analysis: Analysis, arch: Architecture, known: Known, given: Given, stage: Collection[str] | None = None
+) -> Compared:
+    """`known` is the platform that the staging is planned for."""
+    group, assumed = _group(analysis)
+    added_bytes, is_added_known = _launch_local_bytes(analysis, given, assumed)
+    declared = sum(region.bytes or 0 for region in analysis.local_bytes) if analysis.is_readable else 0
+
+    def assessed(source: Input, declared_bytes: int) -> Assessment:
+        own = Assessment(arch, Usage(prod(group), given.registers or 0, declared_bytes, given.scalar_registers))
+        if given.registers is None:
+            try:
+                own = _compiled(source, analysis.name, arch, prod(group))
+            except NoCompilerError as error:
+                assumed.append(f"registers limit nothing, as they cannot be counted ({error})")
+        usage = own.usage._replace(local_bytes=own.usage.local_bytes + added_bytes)
+        is_whole = bool(usage.registers) and is_added_known and bool(own.compiler or analysis.is_readable)
+        return own._replace(usage=usage, is_whole=is_whole)
+
+    original = assessed(analysis.source.input, declared)
+    if original.compiler == "clang and ptxas":
+        assumed.append("the driver's compiler, which is not here, takes as many registers as clang and ptxas")
+    try:
+        written = rewrite(analysis, known, stage)
+    except InputError:
+        raise
+    except AristotleError as error:
+        return Compared(original, None, (), str(error), tuple(assumed))
+    staged = assessed(analysis.source.input._replace(text=written.text), declared + written.local_bytes)
+    assumed = [*assumed, *analysis.facts.assumed, f"the staging is that for {known.name}"]
+    return Compared(original, staged, written.stage, None, tuple(dict.fromkeys(assumed)))
+
+
+def _group(analysis: Analysis) -> tuple[tuple[int, ...], list[str]]:
+    if analysis.is_readable:
+        return analysis.facts.group, [fact for fact in analysis.facts.assumed if fact.startswith("group ")]
+    # The compiler may take what Aristotle cannot read.
+    if group := analysis.launch.group or analysis.entry.required_group:
+        return group, []
+    group = (analysis.entry.most_group_items, 1, 1) if analysis.entry.most_group_items else _USUAL_GROUP
+    return group, [f"group {shape_text(group)}"]
+
+
+def _launch_local_bytes(analysis: Analysis, given: Given, assumed: list[str]) -> tuple[int, bool]:
+    """What the host adds to the kernel's own, and whether that is known."""
+    if given.launch_local_bytes is not None:
+        return given.launch_local_bytes, True
+    try:
+        regions, sizes = analysis.trace.regions, analysis.local_bytes
+    except UnreadableError:
+        assumed.append("the launch adds no local memory (--local-bytes)")
+        return 0, False
+    sized_by_host = [region for region in regions if region.storage == "local" and region.bytes is None]
+    for region in sized_by_host:
+        size = f"the {sizes[region]:,} bytes that a group touches" if region in sizes else "no bytes"
+        assumed.append(f"the launch gives {region.name} {size} (--local-bytes)")
+    own = [sizes.get(region, 0) for region in sized_by_host]
+    # All of a CUDA kernel's `extern __shared__` arrays start at one address.
+    return sum(own) if analysis.unit.language == "opencl" else max(own, default=0), not own
+
+
+def _compiled(source: Input, kernel: str, arch: Architecture, group_items: int) -> Assessment:
+    if arch.vendor == "nvidia":
+        report, compiler = compile_for_nvidia(source, kernel, arch.name)
+        usage = Usage(group_items, report.registers, report.local_bytes, barriers=report.barriers)
+        return Assessment(arch, usage, compiler, report.spilled_bytes)
+    try:
+        used = kernel_resources(source, kernel, arch.name, min(group_items, arch.group_items))
+    except (CompileError, InputError):
+        raise
+    except AristotleError as error:
+        raise NoCompilerError(str(error)) from None
+    usage = Usage(group_items, max(1, used.total_vgprs), used.local_bytes, used.sgprs)
+    return Assessment(arch, usage, "clang", used.scratch_bytes if used.spills else 0)

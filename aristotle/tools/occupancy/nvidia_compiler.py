@@ -1,0 +1,109 @@
+"""Compiling a kernel for NVIDIA, to learn what it uses. Nothing is run."""
+
+import os
+import shutil
+import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from aristotle.costmodel.occupancy.ptxas import Report, report_of
+from aristotle.device.verify.device_code import device_code
+from aristotle.device.verify.opencl import whole_text
+from aristotle.errors import AristotleError
+from aristotle.ir.tree import Input
+from aristotle.watchdog import Overrun, run_capped
+
+_SECONDS = 120
+_LONGEST_LOG = 1500
+_LIBCLC = "clc/nvptx64--nvidiacl.bc"
+# Clang writes PTX for a fixed, old target, which ptxas takes for any later one.
+_PTX_TARGET = ("-target", "nvptx64-nvidia-nvcl", "-march=sm_70", "--cuda-feature=+ptx80")
+
+
+class NoCompilerError(AristotleError):
+    """Says what to install."""
+
+
+def compile_for_nvidia(source: Input, kernel: str, arch: str) -> tuple[Report, str]:
+    """With the compiler's name."""
+    if source.language != "opencl":
+        return report_of(_by_nvcc(source, kernel, arch), kernel), "nvcc"
+    if log := _by_driver(source, arch):
+        return report_of(log, kernel), "driver"
+    return report_of(_by_clang(source, arch), kernel), "clang and ptxas"
+
+
+def _by_nvcc(source: Input, kernel: str, arch: str) -> str:
+    nvcc = _cuda_tool("nvcc", "install the CUDA toolkit, and put its nvcc on PATH")
+    # A template is compiled only if it is used.
+    use = f"\nvoid *aristotle_instance = (void *)&{kernel};\n" * ("<" in kernel)
+    folders = [f"-I{folder}" for folder in source.include_folders]
+    with TemporaryDirectory() as folder:
+        Path(folder, "kernel.cu").write_text(device_code(source, kernel) + use, encoding="utf-8")
+        return _run([nvcc, "-cubin", f"-arch={arch}", "-Xptxas=-v", "-w", *folders, "kernel.cu"], folder)
+
+
+def _by_driver(source: Input, arch: str) -> str | None:
+    """The build log, if a device of that architecture is here."""
+    # A program from the driver's cache has an empty log.
+    os.environ["CUDA_CACHE_DISABLE"] = "1"
+    import pyopencl as cl
+
+    from aristotle.device.measure.devices import context_of, find_devices
+
+    for _, handle in find_devices():
+        if "cl_nv_device_attribute_query" not in handle.extensions:
+            continue
+        if f"sm_{handle.compute_capability_major_nv}{handle.compute_capability_minor_nv}" != arch:
+            continue
+        program = cl.Program(context_of(handle), whole_text(source))
+        folders = [part for folder in _folders(source) for part in ("-I", f'"{folder}"' if " " in folder else folder)]
+        try:
+            with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+                program.build(["-cl-nv-verbose", *folders], cache_dir=False)  # type: ignore[arg-type]
+        except cl.Error as error:
+            raise _refusal("the driver", str(error)) from None
+        return str(program.get_build_info(handle, cl.program_build_info.LOG))  # type: ignore[no-untyped-call]
+    return None
+
+
+def _by_clang(source: Input, arch: str) -> str:
+    mend = "install NVIDIA's driver, or the CUDA toolkit with clang and libclc (Debian: clang-19 libclc-19)"
+    ptxas, clang = _cuda_tool("ptxas", mend), shutil.which("clang-19") or shutil.which("clang")
+    places = (Path(clang).parent.parent / part / _LIBCLC for part in ("lib", "lib64", "share")) if clang else ()
+    library = next((place for place in places if place.is_file()), None)
+    if not clang or not library:
+        raise NoCompilerError(mend)
+    options = ["-x", "cl", "-cl-std=CL1.2", "-D__OPENCL_VERSION__=120", "-O3", "-w", "-S", *_PTX_TARGET]
+    options += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(library), *(f"-I{f}" for f in _folders(source))]
+    with TemporaryDirectory() as folder:
+        Path(folder, "kernel.cl").write_text(whole_text(source), encoding="utf-8")
+        _run([clang, *options, "kernel.cl", "-o", "kernel.ptx"], folder)
+        return _run([ptxas, "-v", f"-arch={arch}", "kernel.ptx"], folder)
+
+
+def _folders(source: Input) -> list[str]:
+    return [*([str(Path(source.path).parent)] if source.path else []), *source.include_folders]
+
+
+def _cuda_tool(name: str, mend: str) -> str:
+    found = shutil.which(name) or shutil.which(name, path=Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "bin"))
+    if not found:
+        raise NoCompilerError(mend)
+    return found
+
+
+def _run(command: list[str], folder: str) -> str:
+    tool = Path(command[0]).name
+    try:
+        done = run_capped(command, _SECONDS, folder=folder)
+    except Overrun as overrun:
+        raise AristotleError(f"{tool} {overrun}; give --registers") from None
+    if done.returncode:
+        raise _refusal(tool, done.stderr)
+    return done.stdout + done.stderr
+
+
+def _refusal(tool: str, log: str) -> AristotleError:
+    errors = "\n".join(line for line in log.splitlines() if "error" in line or "fatal" in line) or log
+    return AristotleError(f"{tool} refuses it (--registers does without the compiler):\n{errors[:_LONGEST_LOG]}")

@@ -1,0 +1,36 @@
+"""Occupancy against each resource, with the others held as they are."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from aristotle.costmodel.occupancy.limits import Usage, occupancy
+from aristotle.plotting import BLUE, ORANGE, picture
+from aristotle.tools.occupancy.assessment import Assessment
+
+_STYLES = ((BLUE, "-", "o"), (ORANGE, "--", "s"))
+_KIB = 1024
+
+
+def plot(variants: Mapping[str, Assessment], title: str, path: Path, force: bool) -> None:
+    arch = next(iter(variants.values())).arch
+    used_bytes = max(own.usage.local_bytes for own in variants.values())
+    last_bytes = min(arch.group_local_bytes, max(arch.static_local_bytes, 2 * used_bytes))
+    panels = {
+        "group_items": ("work-items in a group", range(arch.wave_items, arch.group_items + 1, arch.wave_items), 1),
+        "registers": ("registers of a work-item", range(1, arch.most_registers + 1), 1),
+        "local_bytes": ("local memory of a group (KiB)", range(0, last_bytes + 1, arch.local_granule_bytes), _KIB),
+    }
+    with picture(path, 11, 3.6, force) as figure:
+        all_axes = figure.subplots(1, len(panels), sharey=True)
+        for axes, (field, (label, amounts, unit)) in zip(all_axes, panels.items(), strict=True):
+            for (name, own), (colour, line, marker) in zip(variants.items(), _STYLES, strict=False):
+                shares = [100 * occupancy(arch, Usage(**own.usage._asdict() | {field: n})).share for n in amounts]
+                axes.step([n / unit for n in amounts], shares, where="pre", color=colour, linestyle=line)
+                if field != "registers" or own.usage.registers:
+                    here = getattr(own.usage, field) / unit, 100 * own.resident.share
+                    axes.plot(*here, color=colour, linestyle=line, marker=marker, label=name)
+            axes.set(xlabel=label, ylim=(0, 105))
+            axes.grid(alpha=0.3)
+        all_axes[0].set_ylabel(f"occupancy (% of {arch.waves} waves)")
+        all_axes[0].legend(loc="lower right")
+        figure.suptitle(title)

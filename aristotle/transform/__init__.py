@@ -1,0 +1,1 @@
+"""What can be done to a kernel, and the proofs that it is safe."""

@@ -1,0 +1,1 @@
+"""Which atomic updates can be gathered in local memory, and in what window."""

@@ -1,0 +1,98 @@
+"""The global arrays that a kernel updates by atomics, and what stands in the way of gathering each."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from aristotle.ir.trace import Region, Touch, Trace
+from aristotle.ir.tree import Node, Type, Unit, walk
+
+# CUDA's atomicInc and atomicDec wrap at a limit, so they are no sums.
+_STEPS = {"atomic_inc": 1, "atom_inc": 1, "atomic_dec": -1, "atom_dec": -1}
+_SIGNS = {"atomic_add": 1, "atom_add": 1, "atomicAdd": 1, "atomic_sub": -1, "atom_sub": -1, "atomicSub": -1}
+
+
+class Target(NamedTuple):
+    region: Region
+    touches: tuple[Touch, ...]  # its atomics
+    obstacle: str | None  # why the updates cannot wait in local memory until the group ends
+
+    @property
+    def type(self) -> Type:
+        return self.touches[0].type
+
+
+def function_name(call: Node) -> str:
+    return call.text.rpartition("::")[2].partition("<")[0]
+
+
+def sign_of(call: Node) -> int | None:
+    """1 for an atomic that adds, -1 for one that subtracts, and None for any other."""
+    return _STEPS.get(function_name(call)) or _SIGNS.get(function_name(call))
+
+
+def has_atomics(trace: Trace) -> bool:
+    return any(touch.mode == "atomic" and touch.region.storage == "global" for touch in trace.touches)
+
+
+def find_targets(trace: Trace, unit: Unit) -> list[Target]:
+    found: dict[Region, list[Touch]] = {}
+    for touch in trace.touches:
+        if touch.mode == "atomic" and touch.region.storage == "global":
+            found.setdefault(touch.region, []).append(touch)
+    bodies = reached_bodies(trace.entry.function.body, unit) if found else []
+    return [
+        Target(region, tuple(touches), next(_obstacles(region, touches, trace, bodies), None))
+        for region, touches in found.items()
+    ]
+
+
+def reached_bodies(body: Node, unit: Unit) -> list[Node]:
+    """A kernel's body, and those of the helpers that it can call."""
+    bodies, seen = [body], set()
+    for own in bodies:
+        for part in walk(own):
+            if part.kind in ("call", "construct") and part.value in unit.functions and part.value not in seen:
+                seen.add(part.value)
+                bodies.append(unit.functions[part.value].body)
+    return bodies
+
+
+def statements(body: Node) -> Iterator[Node]:
+    """The expressions that stand as statements, so that nothing uses their value."""
+    for part in walk(body):
+        inner = {"block": 0, "case": 0, "default": 0, "label": 0, "if": 1, "loop": 3}
+        if part.kind in inner:
+            yield from part.children[inner[part.kind] :]
+
+
+def _discarded(body: Node) -> Iterator[Node]:
+    headers = (part.children[at] for part in walk(body) if part.kind == "loop" for at in (0, 2))
+    waiting = [*statements(body), *headers]
+    for node in waiting:
+        yield node
+        if (node.kind, node.text) == ("binary", ",") or (node.kind, node.type.kind) == ("cast", "void"):
+            waiting += node.children
+
+
+def _obstacles(region: Region, touches: list[Touch], trace: Trace, bodies: list[Node]) -> Iterator[str]:
+    discarded = {id(node) for body in bodies for node in _discarded(body)}
+    for touch in touches:
+        call = f"{function_name(touch.node)} on line {touch.node.span.line}"
+        if id(touch.node) not in discarded:
+            yield f"the result of {call} is used, and gathering would change it"
+        if sign_of(touch.node) is None:
+            yield f"{call} is not a plain addition or subtraction"
+        if touch.type.kind != "int" or touch.type.bytes not in (4, 8):
+            yield f"{call} adds {touch.type.name}, and only sums of integers are the same in any order"
+        if (touch.type.bytes, touch.type.is_signed) != (touches[0].type.bytes, touches[0].type.is_signed):
+            yield "its atomics are of different types"
+    for touch in (touch for touch in trace.touches if touch.region is region and touch.mode != "atomic"):
+        yield f"it is also {'read' if touch.mode == 'read' else 'stored to'} on line {touch.node.span.line}"
+    for gap in (gap for gap in trace.gaps if gap.region in (region, None)):
+        yield f"the access on line {gap.node.span.line} may reach it: {gap.reason}"
+    for part in (part for body in bodies for part in walk(body)):
+        is_fence = re.fullmatch(r"__threadfence(_system)?|\w*(mem|work_item|thread)_fence", function_name(part))
+        is_grid_barrier = bool(part.children) and "grid_group" in part.children[0].type.name and "sync" in part.text
+        if part.kind == "call" and (is_fence or is_grid_barrier):
+            yield f"the fence on line {part.span.line} may promise other groups that the updates are done"

@@ -1,0 +1,1 @@
+"""Proofs that a staging plan is safe for any sizes."""

@@ -1,0 +1,162 @@
+"""Rewrites on PoCL and under Oclgrind, at other sizes than they were planned for, and the refusals."""
+
+import pytest
+from applications_check import on_device, under_oclgrind
+from applications_variants import Variant
+
+from aristotle.advisor.prediction.platforms import choose_platform
+from aristotle.advisor.rewriting.fixes import best_fix
+from aristotle.advisor.rewriting.rewrite import rewrite
+from aristotle.codegen.rewriting.text import Text
+from aristotle.device.verify.runner import open_backend
+from aristotle.errors import AristotleError
+from aristotle.frontend.project.settings import Launch, Settings
+from aristotle.frontend.project.sources import read_source, sent_source
+from aristotle.frontend.source.analysis import chosen_kernels
+from tests.advisor.rewriting.random_kernels import draw
+
+
+def analysis(text, launch=None):
+    return chosen_kernels(sent_source(text, Settings(launch=launch or Launch())))[0]
+
+
+def rewritten(text, stage=None, launch=None):
+    return rewrite(analysis(text, launch), choose_platform("h100")[0], stage).text
+
+
+def assert_same(text, new_text, launch):
+    run, variants = analysis(text, launch), [Variant("rewrite", new_text)]
+    assert on_device(run, variants, open_backend("opencl", "cpu")) + under_oclgrind(run, variants) == []
+
+
+def kernel(body, before=""):
+    return f"""{before}
+__kernel void k(__global const float *a, __global float *out, int n)
+{{
+    int x = get_global_id(0);  // the row
+    if (x >= n) return;
+    float s = 0;
+    {body}
+    out[x] = s;
+}}
+"""
+
+
+@pytest.mark.parametrize("seed", [2, 35, 101, 102, 114])
+def test_a_random_kernel_keeps_its_output_and_stays_in_bounds(seed):
+    source, planned, run = draw(seed)
+    assert_same(source, rewritten(source, launch=planned), run)
+
+
+@pytest.mark.parametrize(
+    ("body", "before"),
+    [
+        ("for (int k = 0; k < n; k++) s += AT(x, k) / 3;", "#define AT(i, j) ((int)a[(i)*n + (j)])"),
+        ("for (int k = 0; k < n; k++) s += SQUARE(a[x*n + k]);", "#define SQUARE(v) ((v)*(v))"),
+        ("int at = x*n; for (int k = 0; k < n; k++) s += a[at++]; s += at;", ""),
+        ("float2 v = (float2)(a[x]); for (int k = 0; k < n; k++) v += (float2)(a[k]); s = v.y;", ""),
+        ("uchar at = 250; for (int k = 0; k < 20; k++) s += a[at++];", ""),
+        ("s = a[((int)(out[x]*90) - 40) % 8 + 8];", ""),
+        ("a += 3; n -= 1; for (int k = 0; k < n; k++) s += a[k];", ""),
+        ("for (int k = 0; k <= x; k++) s += a[x*n + k];", ""),
+    ],
+)
+def test_awkward_spellings(body, before):
+    text = kernel(body, before)
+    assert_same(text, rewritten(text, ["a"], Launch(group=(32,))), Launch((96,), (32,), {"n": 75}))
+
+
+@pytest.mark.parametrize(
+    ("body", "before", "reason"),
+    [
+        ("out[x + 1] = a[x]; s = out[x + 2];", "", "may write elements of out that others read"),
+        ("s = a[(int)out[x]];", "", "has no small bound"),
+        ("for (int k = 0; k < n; k++) if (out[x] > k) s += a[k];", "", "a fill could go past them"),
+        ("for (int k = 0; k < n; k++) { s += a[k]; if (s > 9) break; }", "", "a fill could go past them"),
+        ("uchar v = out[x]; if (v < 100) s = a[v];", "", "decides how much of a is read"),
+        ("s = a[(char)out[x]];", "", "can be negative"),
+        ("for (int k = 0; k < n; k++, s += a[k]) {}", "", "a loop's test or step"),
+        ("s = a[(get_global_id(0) - 1) % n];", "", "may have wrapped"),
+        ("s = BOTH(x);", "#define BOTH(i) (a[i] + a[(i) + 1])", "does more than read a"),
+        ("s = twice(a, x);", "float twice(__global const float *p, int i) { return 2*p[i]; }", "inside a helper"),
+    ],
+)
+def test_refusals(body, before, reason):
+    with pytest.raises(AristotleError, match=reason):
+        rewritten(kernel(body, before), ["out" if "out that" in reason else "a"])
+
+
+def test_another_files_macro_is_refused(write):
+    write("at.h", "#define AT(i, j) a[(i)*n + (j)]\n")
+    path = write("k.cl", kernel("for (int k = 0; k < n; k++) s += AT(x, k);", '#include "at.h"'))
+    with pytest.raises(AristotleError, match="macro AT, which another file defines"):
+        rewrite(chosen_kernels(read_source(path, Settings()))[0], choose_platform("h100")[0])
+
+
+def test_the_users_text_is_kept_and_the_group_declared():
+    text = kernel("s = a[x] + a[x + 1] + a[x + 2]; /* three points */", "// A heading.")
+    new_text = rewritten(text)
+    kept = [line for line in text.splitlines() if "a[x]" not in line and "__kernel" not in line]
+    assert [line for line in new_text.splitlines() if line in kept and line.strip()][-6:] == kept[-6:]
+    assert "/* three points */" in new_text
+    assert "reqd_work_group_size(256, 1, 1))) void k(__global const float *a, __global float *out, int n)" in new_text
+
+
+def test_cuda_checks_its_block():
+    text = """__global__ void k(const float *a, float *o, int n) {
+    int x = blockIdx.x*blockDim.x + threadIdx.x;
+    if (x < n) o[x] = a[x] + a[x + 1];
+}"""
+    assert "if (blockDim.x != 256 || blockDim.y != 1 || blockDim.z != 1) __trap();" in rewritten(text)
+
+
+def test_a_guarded_auto_keeps_its_type():
+    text = """__global__ void k(const unsigned char *a, const float *m, float *o, int n) {
+    int x = blockIdx.x*blockDim.x + threadIdx.x;
+    if (x >= n) return;
+    auto wraps = a[x];
+    for (int i = 0; i < n; i++) wraps += m[x*n + i];
+    o[x] = wraps;
+}"""
+    assert "auto wraps = active ? (a[x]) : (unsigned char)0;" in rewritten(text, ["m"])
+
+
+def test_a_template_is_refused():
+    text = "template <class T> __global__ void k(const T *a, T *o) { o[threadIdx.x] = a[threadIdx.x / 2]; }"
+    with pytest.raises(AristotleError, match="it is a template"):
+        rewritten(text)
+
+
+def test_stores_in_a_loop_that_does_not_run_are_not_written_back():
+    text = """__kernel void k(__global float *out, int w, int n) {
+        int x = get_global_id(0), y = get_global_id(1);
+        for (int k = 0; k < n; k++) out[x*w + y] = k;
+    }"""
+    assert "const bool staged = n > 0;" in rewritten(text, ["out"], Launch(args={"n": 4}))
+
+
+TRANSPOSE = """#define T 32
+__kernel __attribute__((reqd_work_group_size(T, T, 1))) void k(__global const float *in, __global float *out, int n) {{
+    __local float tile{0};
+    int lx = get_local_id(0), ly = get_local_id(1), x = get_group_id(0)*T, y = get_group_id(1)*T, first = ly*T;
+    tile{1} = in[(y + ly)*n + x + lx];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[(x + ly)*n + y + lx] = tile{2};
+}}"""
+
+
+@pytest.mark.parametrize(
+    ("forms", "declared"),
+    [
+        (("[T][T]", "[ly][lx]", "[lx][ly]"), "tile[T][T + 1]"),
+        (("[T*T]", "[ly*T + lx]", "[lx*T + ly]"), "tile[T*T + 32]"),
+        (("[T*T]", "[first + lx]", "[lx*T + ly]"), "tile[T*T + 32]"),
+    ],
+)
+def test_a_pitch_is_mended(forms, declared):
+    text, known = TRANSPOSE.format(*forms), choose_platform("h100")[0]
+    new_text = Text(text).edited(best_fix(analysis(text), known).edits)
+    assert declared in new_text
+    assert_same(text, new_text, Launch((64, 64), (32, 32), {"n": 64}))
+    with pytest.raises(AristotleError, match="local memory or barriers of its own"):
+        best_fix(analysis(new_text), known)

@@ -1,0 +1,34 @@
+from itertools import cycle
+from types import SimpleNamespace
+
+from aristotle.device.measure.devices import context_of
+from aristotle.device.measure.timing import Precision, profiling_queue, time_pair
+
+
+def launcher(name, durations, log):
+    def launch():
+        log.append(name)
+        return SimpleNamespace(wait=lambda: None, profile=SimpleNamespace(start=0, end=next(durations)))
+
+    return launch
+
+
+def timed(naive, staged, cap_ns=1e9):
+    log = []
+    timing = time_pair(launcher("n", cycle(naive), log), launcher("s", cycle(staged), log), Precision(0.01, cap_ns))
+    return timing, "".join(log)
+
+
+def test_steady_kernels_alternate_and_stop_early_and_the_warm_up_is_dropped():
+    timing, order = timed([90000] + [2000] * 99, [1000])
+    assert (timing.speedup, timing.samples_ns, order) == (2, ((2000, 1000),) * 5, "ns" * 6)
+
+
+def test_noisy_kernels_are_sampled_longer_up_to_the_time_cap():
+    noisy = [1700, 2300, 1900, 2100, 2000]
+    assert len(timed(noisy, [1000])[0].samples_ns) > 20
+    assert len(timed(noisy, [1000], cap_ns=20000)[0].samples_ns) == 10
+
+
+def test_queues_share_a_context_that_outlives_them(cpu):
+    assert profiling_queue(cpu.handle).context == context_of(cpu.handle)

@@ -1,0 +1,118 @@
+"""`tests/released/COMMIT` holds files as that release wrote them, and the answers that it gave from them."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+import pytest
+from durability import DATABASE, OLD, OLD_HOME, succeeds
+
+import aristotle
+from aristotle.costmodel.model.storage import load_model, save_model
+from aristotle.store import schema
+from aristotle.store.connection import connect, refuse_damaged, uri_of
+from aristotle.store.places import shipped_databases, user_places
+from aristotle.tools.exchange.extracting import extract
+
+RELEASED = OLD_HOME.parent
+ANSWERS = json.loads((RELEASED / "answers.json").read_text())
+
+
+@pytest.fixture
+def old(home):
+    return shutil.copytree(OLD_HOME, home) / DATABASE
+
+
+def contents(path):
+    with connect(path) as connection:
+        return {table: connection.execute(f"SELECT * FROM {table}").fetchall() for table in schema.TABLES}
+
+
+def layout(path):
+    with connect(path) as connection:
+        return connection.execute("SELECT sql, user_version FROM sqlite_master, pragma_user_version").fetchall()
+
+
+def answers():
+    return [json.loads(json.dumps(aristotle.predict(**own["request"]).to_dict())) for own in ANSWERS]
+
+
+@pytest.fixture
+def new_layout(tmp_path):
+    with connect(tmp_path / "new.sqlite", create=True):
+        pass
+    return layout(tmp_path / "new.sqlite")
+
+
+def test_a_released_folder_that_cannot_be_written_gives_the_same_answers_and_exports(old, home, tmp_path, monkeypatch):
+    monkeypatch.setattr("os.access", lambda *_: False)
+    assert answers() == [own["answer"] for own in ANSWERS]
+    monkeypatch.undo()
+    succeeds(home, "export", tmp_path / "again.csv", "--platform", OLD)
+    assert (tmp_path / "again.csv").read_bytes() == (RELEASED / "old-xeon.csv").read_bytes()
+    assert "synchronous  28.6" in succeeds(home, "probe", "--platform", "pthread")
+    for name in (DATABASE, f"models/{OLD}.npz"):
+        assert (home / name).read_bytes() == (OLD_HOME / name).read_bytes()
+
+
+def test_its_first_answer_gives_a_released_folder_checksums_and_a_model_that_knows_its_data(old, new_layout):
+    for answer, released in zip(answers(), (own["answer"] for own in ANSWERS), strict=True):
+        assert (answer["verdict"], answer["basis"]) == (released["verdict"], released["basis"])
+        assert (answer["speedup"] or 0) == pytest.approx(released["speedup"] or 0, rel=0.02)
+    assert (contents(old), layout(old)) == (contents(OLD_HOME / DATABASE), new_layout)
+    place = user_places()[0]
+    assert load_model(place.platform, place.model).provenance
+
+
+def test_a_released_model_loads_with_every_array(old, tmp_path):
+    place = user_places()[0]
+    save_model(load_model(place.platform, place.model), place.platform, tmp_path / "again.npz")
+    with np.load(place.model) as released, np.load(tmp_path / "again.npz") as again:
+        assert set(released) == set(again)
+        assert all(np.array_equal(released[name], again[name]) for name in released)
+
+
+@pytest.mark.parametrize("name", ["old-xeon.aristotle", "old-xeon.csv"])
+def test_a_released_export_arrives_whole(home, name):
+    succeeds(home, "import", RELEASED / name)
+    sent, arrived = (extract(folder / DATABASE, OLD) for folder in (OLD_HOME, home))
+    assert (arrived.facts[:4], arrived.pairs) == (sent.facts[:4], sent.pairs)
+    assert arrived.failures == (sent.failures if name.endswith(".aristotle") else [])
+
+
+def test_a_released_recording_gives_the_same_report(home):
+    report = succeeds(home, "profile", RELEASED / "blur.npz", "--format", "json")
+    assert json.loads(report) == json.loads((RELEASED / "blur.json").read_text())
+
+
+def test_a_migration_that_fails_at_its_last_step_changes_nothing(old, monkeypatch):
+    monkeypatch.setattr(schema, "seal_all", lambda connection: connection.execute("SELECT no_such_function()"))
+    with pytest.raises(aristotle.AristotleError, match="no_such_function"), connect(old, create=True):
+        pass
+    assert old.read_bytes() == (OLD_HOME / DATABASE).read_bytes()
+
+
+@pytest.mark.parametrize("path", shipped_databases(), ids=lambda path: path.stem)
+def test_shipped_databases_are_sound_and_have_tables_that_old_sqlite_can_parse(path, new_layout):
+    assert sorted(layout(path), key=str) == sorted(new_layout, key=str)
+    assert "STRICT" not in str(new_layout)
+    with connect(path) as connection:
+        refuse_damaged(connection)
+
+
+def test_a_file_without_tables_is_an_empty_database(home):
+    home.mkdir()
+    (home / DATABASE).touch()
+    assert aristotle.predict([408]).platform == "h100"
+
+
+def test_a_windows_share_has_no_host_in_its_uri(old):
+    assert uri_of(PureWindowsPath(r"\\nas\home\a b.sqlite")) == "file:////nas/home/a%20b.sqlite"
+    assert uri_of(PureWindowsPath(r"C:\data\m.sqlite")) == "file:///C:/data/m.sqlite"
+    # As a share, /tmp/x/y is \\tmp\x\y, which POSIX opens too.
+    share = PureWindowsPath("/" + Path(old).as_posix())
+    with closing(sqlite3.connect(f"{uri_of(share)}?mode=ro", uri=True)) as connection:
+        assert connection.execute("PRAGMA user_version").fetchone() == (2,)
