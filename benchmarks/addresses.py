@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from aristotle.device.verify.job import Job
+from aristotle.device.verify.job import VerifyJob
 from aristotle.device.verify.preparing import make_job
 from aristotle.device.verify.values import Values
 from aristotle.errors import AristotleError
@@ -31,7 +31,7 @@ from aristotle.frontend.syntax.parser import parse
 from aristotle.ir.evaluate import evaluate
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr
 from aristotle.ir.kernel import Kernel, Loop
-from aristotle.ir.trace import Event, Leave, Region, Repeat, Touch
+from aristotle.ir.trace import Event, LoopExit, MemoryAccess, Region, SourceLoop
 from aristotle.ir.unknowns import DATA
 from benchmarks.grinding import as_source, grind, tiny
 from benchmarks.projects import PROJECTS, fresh_kernels, inputs
@@ -78,10 +78,12 @@ def compare(analysis: Analysis, plugin: Path) -> Result:
         return Result("skipped", "it cannot be read")
     trace, values = analysis.trace, Values(analysis, {}, {})
     sizes = {size: value for size, value in values.facts.sizes.items() if size not in values.trusted}
-    if trace.gaps:
-        return Result("skipped", "it uses images" if "image" in trace.gaps[0].reason else "an access is not followed")
-    unknown = {touch: _unknown_names(analysis, touch, sizes) for touch in trace.touches}
-    if names := [name for touch, own in unknown.items() if touch.region.storage != "local" for name in own]:
+    if trace.unanalysable:
+        return Result(
+            "skipped", "it uses images" if "image" in trace.unanalysable[0].reason else "an access is not followed"
+        )
+    unknown = {access: _unknown_names(analysis, access, sizes) for access in trace.accesses}
+    if names := [name for access, own in unknown.items() if access.region.storage != "local" for name in own]:
         is_data = trace.unknowns.sources(Expr("name", name=name) for name in names) & DATA
         return Result("skipped", "an access depends on " + ("data" if is_data else "a value with no closed form"))
     try:
@@ -89,7 +91,7 @@ def compare(analysis: Analysis, plugin: Path) -> Result:
         real, local = _real(job, analysis.facts.sizes, plugin)
     except AristotleError as error:
         return Result("skipped", "its buffers cannot be sized" if "the size of" in str(error) else str(error))
-    hidden = {touch.region for touch, own in unknown.items() if own}
+    hidden = {access.region for access, own in unknown.items() if own}
     traced = _traced(analysis, sizes, hidden)
     arrays = [region for region in trace.regions if region.is_argument and region.storage != "local"]
     count = sum(len(real[region.name]) for region in arrays)
@@ -98,7 +100,7 @@ def compare(analysis: Analysis, plugin: Path) -> Result:
     for buffer in job.buffers:
         if (real[buffer.name] // 2 % 2**_BYTE_BITS >= buffer.bytes).any():
             return Result("mismatch", f"the buffer that verify makes for {buffer.name} is too small", count)
-    lanes = {touch.region: size for touch in trace.touches if (size := _vector_bytes(touch))}
+    lanes = {access.region: size for access in trace.accesses if (size := _vector_bytes(access))}
 
     def differing(region: Region, ours: Keys, theirs: Keys) -> str:
         ours, theirs = (_by_vector(keys, lanes[region]) if region in lanes else keys for keys in (ours, theirs))
@@ -125,17 +127,17 @@ def compare(analysis: Analysis, plugin: Path) -> Result:
     return Result("mismatch", "the description; " + next(iter(wrong.values())), count)
 
 
-def _unknown_names(analysis: Analysis, touch: Touch, sizes: dict[str, int]) -> frozenset[str]:
-    loops = touch.context.loops
-    leaves = [e for e in analysis.trace.events if isinstance(e, Leave) and e.context.loops[e.depth] in loops]
-    parts = [touch.offset]
-    for event in (touch, *leaves):
+def _unknown_names(analysis: Analysis, access: MemoryAccess, sizes: dict[str, int]) -> frozenset[str]:
+    loops = access.context.loops
+    leaves = [e for e in analysis.trace.events if isinstance(e, LoopExit) and e.context.loops[e.depth] in loops]
+    parts = [access.offset]
+    for event in (access, *leaves):
         parts += [*event.context.guard, *(part for o in event.context.loops for part in (o.start, o.step, o.test))]
     known = {*sizes, *GLOBAL_IDS, *LOCAL_IDS, *GROUP_IDS, *(loop.name for loop in analysis.trace.loops)}
     return frozenset().union(*(part.names for part in parts)) - known
 
 
-def _real(job: Job, sizes: dict[str, int], plugin: Path) -> tuple[Seen, Seen]:
+def _real(job: VerifyJob, sizes: dict[str, int], plugin: Path) -> tuple[Seen, Seen]:
     """By argument name, and local memory by number."""
     with TemporaryDirectory() as folder:
         path = Path(folder, "addresses")
@@ -168,20 +170,20 @@ def _ids(grid: Sequence[int], group: Sequence[int], sizes: dict[str, int]) -> Na
 def _traced(analysis: Analysis, sizes: dict[str, int], hidden: set[Region]) -> Seen:
     """All work-items in step, one iteration at a time."""
     seen, left = Seen(), {}
-    touches = [touch for touch in analysis.trace.touches if touch.region not in hidden]
-    loops = {loop for touch in touches for loop in touch.context.loops}
+    accesses = [access for access in analysis.trace.accesses if access.region not in hidden]
+    loops = {loop for access in accesses for loop in access.context.loops}
     events = [
         event
         for event in analysis.trace.events
-        if (isinstance(event, Touch) and event.region not in hidden)
-        or (isinstance(event, Leave) and event.context.loops[event.depth] in loops)
+        if (isinstance(event, MemoryAccess) and event.region not in hidden)
+        or (isinstance(event, LoopExit) and event.context.loops[event.depth] in loops)
     ]
 
     def present(active: Any) -> Any:
         return active & ~np.any([np.zeros_like(active), *left.values()], axis=0)
 
     def run(events: list[Event], depth: int, active: Any, values: Names) -> None:
-        def inner(event: Event) -> Repeat | None:
+        def inner(event: Event) -> SourceLoop | None:
             return event.context.loops[depth] if len(event.context.loops) > depth else None
 
         for loop, own in ((loop, list(own)) for loop, own in groupby(events, key=inner)):
@@ -201,9 +203,9 @@ def _traced(analysis: Analysis, sizes: dict[str, int], hidden: set[Region]) -> S
     def happen(event: Event, active: Any, values: Names) -> None:
         for test in event.context.guard:
             active = active & (evaluate(test, values) != 0)
-        if isinstance(event, Leave):
+        if isinstance(event, LoopExit):
             left[event.depth] = left.get(event.depth, False) | active
-        elif isinstance(event, Touch):
+        elif isinstance(event, MemoryAccess):
             starts = np.broadcast_to(evaluate(event.offset, values), active.shape)[active] * event.unit
             for mode in {"read": [READ], "write": [WRITE], "atomic": [READ, WRITE]}[event.mode]:
                 seen.add(event.region, mode, np.flatnonzero(active), starts, event.type.bytes)
@@ -224,14 +226,14 @@ def _described(analysis: Analysis) -> Seen:
     width, height, _ = kernel.grid if is_unfolded else kernel.launch_grid
     items = (values["z"] * height + values["y"]) * width + values["x"]
     with np.errstate(all="ignore"):
-        for access, touches in analysis.reading.touches.items():
+        for access, accesses in analysis.reading.accesses.items():
             for inside, active in _iterations(kernel, access.loops, values, np.ones(len(items), dtype=bool)):
                 for test in filter(None, (kernel.active, access.guard)):
                     active = active & (evaluate(test, inside) != 0)
                 size = access.array.element.bytes
                 starts = np.broadcast_to(evaluate(access.index, inside), active.shape)[active] * size
                 for mode in {"read": [READ], "write": [WRITE], "update": [READ, WRITE]}[access.mode]:
-                    seen.add(touches[0].region, mode, items[active], starts, size)
+                    seen.add(accesses[0].region, mode, items[active], starts, size)
     return seen
 
 
@@ -245,9 +247,9 @@ def _iterations(kernel: Kernel, loops: Sequence[Loop], values: Names, active: An
         at = at + step
 
 
-def _vector_bytes(touch: Touch) -> int:
+def _vector_bytes(access: MemoryAccess) -> int:
     """Of the vector that this is a lane of, if it is."""
-    node = touch.node.children[0] if touch.node.kind in ("assign", "unary") and touch.node.children else touch.node
+    node = access.node.children[0] if access.node.kind in ("assign", "unary") and access.node.children else access.node
     whole = node.children[0].type if node.kind in ("lanes", "index") else None
     return whole.bytes if whole and whole.kind == "vector" else 0
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from aristotle.device.probing.registry import PROBES
 from aristotle.device.probing.session import stored_report
-from aristotle.device.probing.sum_family import Member, member_of
+from aristotle.device.probing.sum_family import ReductionVariant, member_of
 from aristotle.device.probing.sum_source import in_language, sum_source, usage
 from aristotle.errors import AristotleError
 
@@ -25,10 +25,10 @@ CUB, COPY = -1, -2
 UNIT_ITEMS = (0, 1024, 1536, 2048, 4096, 8192, 16384, 65536)
 # How many go on from each round of the search, and the samples of each in it.
 ROUNDS = ((100, 2), (12, 15), (1, 100))
-Contender = Member | int
+Contender = ReductionVariant | int
 
 
-def family() -> list[Member]:
+def family() -> list[ReductionVariant]:
     choices = product(
         (128, 256, 512, 1024),
         (2, 3, 4, 6, 8, 12, 16),
@@ -36,10 +36,10 @@ def family() -> list[Member]:
         ("none", "bypass", "stream"),
         ("cleared", "counted"),
     )
-    return [member for group, *rest in choices if (member := Member("warp", group, 4, *rest)).is_sound()]
+    return [member for group, *rest in choices if (member := ReductionVariant("warp", group, 4, *rest)).is_sound()]
 
 
-def build(kernels: list[Member], folder: Path, arch: str) -> Path:
+def build(kernels: list[ReductionVariant], folder: Path, arch: str) -> Path:
     sources = [sum_source(kernel, "cuda", f"sum{number}") for number, kernel in enumerate(kernels)]
     table = ", ".join(f"(const void *)sum{number}" for number in range(len(kernels)))
     (folder / "members.inc").write_text("\n".join([*sources, f"static const void *members[] = {{{table}}};\n"]))
@@ -50,7 +50,7 @@ def build(kernels: list[Member], folder: Path, arch: str) -> Path:
 
 
 class Gpu:
-    def __init__(self, library: ctypes.CDLL, kernels: list[Member], elements: int) -> None:
+    def __init__(self, library: ctypes.CDLL, kernels: list[ReductionVariant], elements: int) -> None:
         library.set_up.restype = library.sample.restype = ctypes.c_char_p
         self.library, self.elements = library, elements
         self.numbers = {kernel: number for number, kernel in enumerate(kernels)}
@@ -75,7 +75,7 @@ class Gpu:
 
     def _sample(self, contender: Contender, runs: int) -> float:
         launch = (contender, 0, 0, 0)
-        if isinstance(contender, Member):
+        if isinstance(contender, ReductionVariant):
             groups, is_counted = contender.groups(self.elements, self.units), int(contender.finish == "counted")
             launch = (self.numbers[contender.kernel], groups, contender.group, is_counted)
         time_us, total = ctypes.c_double(), ctypes.c_uint()
@@ -86,7 +86,7 @@ class Gpu:
         return time_us.value
 
 
-def search(gpu: Gpu, kernels: list[Member]) -> Member:
+def search(gpu: Gpu, kernels: list[ReductionVariant]) -> ReductionVariant:
     members = [kernel._replace(unit_items=items) for kernel in kernels for items in UNIT_ITEMS]
     for kept, samples in ROUNDS:
         medians = {member: np.median(spent) for member, spent in gpu.times_us(members, samples).items()}
@@ -112,13 +112,17 @@ def compare(gpu: Gpu, named: dict[str, Contender], samples: int, runs: int) -> d
         low, high = np.percentile(np.median(cubs[picks], 1) / np.median(own[picks], 1), [2.5, 97.5])
         ratio = np.median(cubs) / np.median(own)
         share = rate / gpu.peak_bytes_per_ns
-        against = f"  {ratio:.4f} times CUB's speed (95%: {low:.4f} to {high:.4f})" * isinstance(contender, Member)
+        against = f"  {ratio:.4f} times CUB's speed (95%: {low:.4f} to {high:.4f})" * isinstance(
+            contender, ReductionVariant
+        )
         print(f"  {name:16}{np.median(own):8.2f} us {rate:6.0f} GB/s {share:6.1%} of the peak{against}", flush=True)
         rows[name] = {"time_us": np.median(own), "share_of_peak": share, "ratio": ratio, "samples_us": list(own)}
     return rows
 
 
-def contest(gpu: Gpu, kernels: list[Member], probed: Member | None, samples: int, out: Path) -> None:
+def contest(
+    gpu: Gpu, kernels: list[ReductionVariant], probed: ReductionVariant | None, samples: int, out: Path
+) -> None:
     print(f"{gpu.name}, peak {gpu.peak_bytes_per_ns:.0f} GB/s, CUB {gpu.cub_version}, {gpu.elements:,} ints")
     best = search(gpu, kernels)
     (out / "best_sum.cu").write_text(usage(best, f"Tuned in CUDA on {gpu.name}.") + sum_source(best, "cuda"))
@@ -131,7 +135,7 @@ def contest(gpu: Gpu, kernels: list[Member], probed: Member | None, samples: int
     print(f"{len(gpu.faults)} failed or were wrong", *list(gpu.faults.items())[:5], sep="\n")
 
 
-def probes_winner(platform: str | None) -> Member | None:
+def probes_winner(platform: str | None) -> ReductionVariant | None:
     try:
         results = stored_report(platform, [PROBES["sum"]]).results if platform else []
     except AristotleError as error:

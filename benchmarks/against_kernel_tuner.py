@@ -19,10 +19,10 @@ from aristotle.codegen.generate.buffers import buffers
 from aristotle.codegen.generate.opencl import kernel_source, preamble
 from aristotle.device.collect.scale import scale_for
 from aristotle.device.collect.spread import spread
-from aristotle.device.measure.devices import Found, choose_device, find_devices
+from aristotle.device.measure.devices import OpenCLDevice, choose_device, find_devices
 from aristotle.device.measure.pool import Pool, worker_count
 from aristotle.device.measure.probes import measure_rates
-from aristotle.device.measure.trial import Job, Outcome
+from aristotle.device.measure.trial import PairJob, PairResults
 from aristotle.ir.description import read_description
 from aristotle.transform.plan.plan import NAIVE, Planner
 from aristotle.transform.plan.recipe import Recipe
@@ -31,7 +31,7 @@ from aristotle.transform.plan.recipe import Recipe
 ARRAY_BYTES = 2**26
 
 
-def with_kernel_tuner(outcome: Outcome, found: Found) -> tuple[float, float]:
+def with_kernel_tuner(outcome: PairResults, found: OpenCLDevice) -> tuple[float, float]:
     """The speed-up that it measures, and the seconds that it takes."""
     import pyopencl as cl
     from kernel_tuner import tune_kernel
@@ -74,7 +74,7 @@ def main() -> None:
     found = find_devices()[number]
     scale = scale_for(found.device, measure_rates(found))._replace(array_bytes=ARRAY_BYTES)
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 60
-    jobs = [Job(description, (Recipe(),)) for description in islice(spread(scale, seed=7), count)]
+    jobs = [PairJob(description, (Recipe(),)) for description in islice(spread(scale, seed=7), count)]
 
     start = perf_counter()
     with Pool(number, found.device) as pool:

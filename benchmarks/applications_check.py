@@ -11,7 +11,7 @@ from applications_oclgrind import complaints, touched
 from applications_suite import Case, all_cases
 from applications_variants import Variant, one_line, rewrites
 
-from aristotle.advisor.prediction.platforms import Known, choose_platform
+from aristotle.advisor.prediction.platforms import PlatformModel, choose_platform
 from aristotle.advisor.rewriting.rewrite import rewrite
 from aristotle.device.verify.backend import Backend
 from aristotle.device.verify.preparing import make_job
@@ -28,7 +28,7 @@ class Checked(NamedTuple):
 
 
 def check(options: Namespace) -> int:
-    known = choose_platform(options.platform)[0]
+    platform_model = choose_platform(options.platform)[0]
     backend = None if options.skip_device else open_backend("opencl", options.device)
     ragged = {case.name: case for case in all_cases("tiny", options.polybench, options.only)}
     cases = all_cases(options.scale, options.polybench, options.only)
@@ -36,13 +36,13 @@ def check(options: Namespace) -> int:
     for case in cases:
         if not options.launch or case.label in options.launch:
             run_at = case if options.scale == "tiny" else shrunk(case, ragged[case.name])
-            variants = rewrites(case.analysis(), known)
+            variants = rewrites(case.analysis(), platform_model)
             results.append(Checked(case, variants, faults_in(variants, run_at, backend, not options.skip_oclgrind)))
             for fault in results[-1].faults:
                 print(f"WRONG {case.name} {case.label}: {fault}", flush=True)
     for title, is_polybench in (("The suite", False), ("PolyBench-ACC", True)):
         if own := [result for result in results if (result.case.set == "polybench") == is_polybench]:
-            _report(title, own, known)
+            _report(title, own, platform_model)
     return int(any(result.faults for result in results))
 
 
@@ -82,13 +82,13 @@ def on_device(analysis: Analysis, variants: list[Variant], backend: Backend) -> 
 
 def under_oclgrind(analysis: Analysis, variants: list[Variant]) -> list[str]:
     job = make_job(analysis)
-    by_data = {touch.region.name for touch in analysis.trace.touches if any(map(is_unknown, touch.offset.names))}
+    by_data = {access.region.name for access in analysis.trace.accesses if any(map(is_unknown, access.offset.names))}
     cuts = touched(job, by_data)
     texts = {"the original": job.original.source.text} | {variant.name: variant.text for variant in variants}
     return [f"[{name}] Oclgrind: {found}" for name, text in texts.items() for found in complaints(job, text, cuts)]
 
 
-def _report(title: str, results: list[Checked], known: Known) -> None:
+def _report(title: str, results: list[Checked], platform_model: PlatformModel) -> None:
     kernels: dict[str, list[Checked]] = defaultdict(list)
     for result in results:
         kernels[result.case.name].append(result)
@@ -101,7 +101,7 @@ def _report(title: str, results: list[Checked], known: Known) -> None:
     print(f"  best plan rewritten at every launch: {len(whole)} ({len(whole) / max(1, len(stageable)):.0%})")
     print(f"  some plan rewritten: {len(some)}")
     print(f"  rewrites: {accepted}, faults: {sum(len(result.faults) for result in results)}")
-    if times := {name: _warm_ms(kernels[name][-1].case, known) for name in whole}:
+    if times := {name: _warm_ms(kernels[name][-1].case, platform_model) for name in whole}:
         slowest = max(times, key=times.get)
         print(f"  warm rewrite: median {median(times.values()):.0f} ms, at most {times[slowest]:.0f} ms ({slowest})")
     for name, own in variants.items():
@@ -111,11 +111,11 @@ def _report(title: str, results: list[Checked], known: Known) -> None:
             print(f"  {name}: {count} {first.status}{', the best among them' * first.is_best}: {first.detail}")
 
 
-def _warm_ms(case: Case, known: Known) -> float:
+def _warm_ms(case: Case, platform_model: PlatformModel) -> float:
     """From the file to the rewritten text, with the choice of plan. The lesser of two tries."""
     times = []
     for _ in range(2):
         started = perf_counter()
-        rewrite(case.analysis(), known)
+        rewrite(case.analysis(), platform_model)
         times.append(1000 * (perf_counter() - started))
     return min(times)

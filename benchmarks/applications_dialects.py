@@ -68,13 +68,13 @@ def _verify(cases: list[Case], platform: str, device: str | None) -> list[tuple[
 
 def compile_hip(options: Namespace) -> int:
     """Device code only, against HIP's own headers. Nothing is run."""
-    known = choose_platform(options.platform)[0]
+    platform_model = choose_platform(options.platform)[0]
     command = [options.clang, "-x", "hip", "--offload-arch=gfx908", "--cuda-device-only", "-O3", "-S", *options.flag]
     version = subprocess.run([options.clang, "--version"], capture_output=True, text=True, check=True).stdout
     print(f"{version.splitlines()[0]}: {' '.join(command)}")
     failed = 0
     for case in suite_cases("gpu", ".hip"):
-        for variant in rewrites(case.analysis(), known) if case.label in ("gpu0", "gpu3") else ():
+        for variant in rewrites(case.analysis(), platform_model) if case.label in ("gpu0", "gpu3") else ():
             is_built, outcome = _compile(command, variant.text) if variant.text else (False, variant.detail)
             failed += not is_built
             print(f"{case.path.name} {case.label} [{variant.name}]: {outcome}", flush=True)

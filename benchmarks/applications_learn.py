@@ -21,8 +21,8 @@ from applications_pool import Task, platform_for, run_tasks
 from applications_suite import Case, suite_cases
 from applications_variants import Variant, stage_name
 
-from aristotle.advisor.prediction.judging import judge
-from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.prediction.kernel_answer import analyse
+from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.prediction.predictor import planner_for
 from aristotle.advisor.prediction.recording import recordable
 from aristotle.advisor.rewriting.rewrite import rewrite
@@ -49,22 +49,25 @@ def learn(options: Namespace) -> int:
     deadline = monotonic() + options.seconds
     number = choose_device(options.device)
     device = find_devices()[number].device
-    known = platform_for(device, None)
-    if known.platform.device._replace(memory_bytes=device.memory_bytes, buffer_bytes=device.buffer_bytes) != device:
-        raise AristotleError(f"{known.name} was collected on another device or driver")
-    scale = scale_for(device, known.platform.rates)
+    platform_model = platform_for(device, None)
+    if (
+        platform_model.platform.device._replace(memory_bytes=device.memory_bytes, buffer_bytes=device.buffer_bytes)
+        != device
+    ):
+        raise AristotleError(f"{platform_model.name} was collected on another device or driver")
+    scale = scale_for(device, platform_model.platform.rates)
     scale = scale._replace(array_bytes=min(scale.array_bytes, _ARRAY_BYTES))
     statuses: Counter[str] = Counter()
     with TemporaryDirectory() as folder, connect(options.database) as connection:
-        recorder = Recorder(connection, known.name, is_collecting=False)
+        recorder = Recorder(connection, platform_model.name, is_collecting=False)
         cases = _cases(scale, device.kind, options.seed, Path(folder))
-        for case, rows in run_tasks((Task(case, known.name, subsets) for case in cases), number, deadline):
+        for case, rows in run_tasks((Task(case, platform_model.name, subsets) for case in cases), number, deadline):
             statuses.update(row.status for row in rows)
             for row in (row for row in rows if row.status in ("different", "failed")):
                 print(f"{row.status}: {case.name} {case.launch} [{row.variant}] {row.detail[:200]}", flush=True)
             if timed := [row for row in rows if row.naive_us]:
                 kernel = case.analysis().reading.kernel
-                planner = planner_for(kernel, known.platform)
+                planner = planner_for(kernel, platform_model.platform)
                 plans = (planner.plan(row.variant.split("+")) for row in timed)
                 pairs = [
                     Pair(plan.stage, plan.recipe, plan.summary(), Timing(*row[-len(Timing._fields) :]))
@@ -75,17 +78,17 @@ def learn(options: Namespace) -> int:
     return 0
 
 
-def subsets(analysis: Analysis, known: Known) -> list[Variant]:
+def subsets(analysis: Analysis, platform_model: PlatformModel) -> list[Variant]:
     """The largest plan and a few others, so that the choice owes nothing to today's model."""
-    weighed = judge(analysis, known).weighed
-    if not weighed or not weighed.best or weighed.best.naive_us > _LONGEST_US[known.platform.device.kind]:
+    weighed = analyse(analysis, platform_model).variants
+    if not weighed or not weighed.best or weighed.best.naive_us > _LONGEST_US[platform_model.platform.device.kind]:
         return []
     *others, largest = weighed.options
     variants = []
     for stage in (largest, *Random(str(analysis.launch)).sample(others, min(len(others), _OTHER_SUBSETS))):
         with suppress(AristotleError):
-            rewritten = rewrite(analysis, known, stage)
-            recordable(analysis, rewritten.plan, known)
+            rewritten = rewrite(analysis, platform_model, stage)
+            recordable(analysis, rewritten.plan, platform_model)
             variants.append(Variant(stage_name(stage), rewritten.text))
     return variants
 

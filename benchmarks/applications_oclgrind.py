@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from aristotle.device.verify.job import Job
+from aristotle.device.verify.job import VerifyJob
 
 Cuts = dict[str, tuple[int, int]]  # by buffer: the first element kept, and the one after the last
 
@@ -23,7 +23,7 @@ _GROWTH = 16
 _TIMEOUT_SECONDS = 300
 
 
-def touched(job: Job, whole: Collection[str]) -> Cuts:
+def touched(job: VerifyJob, whole: Collection[str]) -> Cuts:
     """The buffers in `whole` stay uncut: where indices depend on data, other data would reach other elements."""
     counts = {buffer.name: buffer.bytes // buffer.dtype.itemsize for buffer in job.buffers}
     lows = {name: 0 for name in counts if name in whole}
@@ -46,14 +46,14 @@ def touched(job: Job, whole: Collection[str]) -> Cuts:
     return {name: (lows[name], highs[name]) for name in counts}
 
 
-def complaints(job: Job, text: str, cuts: Cuts) -> list[str]:
+def complaints(job: VerifyJob, text: str, cuts: Cuts) -> list[str]:
     """Each kind of race, divergence or invalid access once."""
     log = _simulate(job, text, cuts, "", "--data-races", "--max-errors", "20").stderr
     heads = (line for line in log.splitlines() if line.strip() and not line[0].isspace())
     return list(dict.fromkeys(re.sub(r" address 0x\w+", "", line) for line in heads))
 
 
-def _strays(job: Job, cuts: Cuts) -> dict[str, list[int]]:
+def _strays(job: VerifyJob, cuts: Cuts) -> dict[str, list[int]]:
     """The elements that the original touches outside each cut."""
     first = " && ".join(f"get_global_id({axis}) == 0" for axis in range(3))
     prints = "".join(f'printf("%lu ", (ulong){buffer.name});' for buffer in job.buffers)
@@ -65,7 +65,7 @@ def _strays(job: Job, cuts: Cuts) -> dict[str, list[int]]:
     }
 
 
-def _simulate(job: Job, text: str, cuts: Cuts, extra: str, *options: str) -> subprocess.CompletedProcess[str]:
+def _simulate(job: VerifyJob, text: str, cuts: Cuts, extra: str, *options: str) -> subprocess.CompletedProcess[str]:
     program = job.original
     # A buffer starts at its first kept element, so the kernel's first statements move its pointers back.
     opening = "".join(f" {name} -= {low};" for name, (low, _) in cuts.items() if low) + extra

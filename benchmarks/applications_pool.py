@@ -11,14 +11,14 @@ import pyopencl as cl
 from applications_suite import Case
 from applications_variants import Variant, one_line
 
-from aristotle.advisor.prediction.platforms import Known, choose_platform, known_platforms
+from aristotle.advisor.prediction.platforms import PlatformModel, choose_platform, known_platforms
 from aristotle.children import follow_parent
-from aristotle.device.measure.devices import Found, find_devices
+from aristotle.device.measure.devices import OpenCLDevice, find_devices
 from aristotle.device.measure.pool import Pool
 from aristotle.device.measure.timing import CPU_PRECISION, GPU_PRECISION
-from aristotle.device.measure.trial import Outcome
+from aristotle.device.measure.trial import PairResults
 from aristotle.device.measure.worker import DONE, READY
-from aristotle.device.verify.opencl import OpenCL
+from aristotle.device.verify.opencl import OpenCLBackend
 from aristotle.device.verify.preparing import make_job
 from aristotle.device.verify.runner import Runner
 from aristotle.errors import AristotleError
@@ -33,7 +33,7 @@ _HANG_SECONDS = {"gpu": 10.0}
 class Task(NamedTuple):
     case: Case
     platform: str
-    variants: Callable[[Analysis, Known], list[Variant]]  # a module's function, so that it can go to a worker
+    variants: Callable[[Analysis, PlatformModel], list[Variant]]  # a module's function, so that it can go to a worker
     tolerance: float = 0
 
 
@@ -52,9 +52,11 @@ class Row(NamedTuple):
 COLUMNS = Row._fields[:-1]
 
 
-def platform_for(device: Device, wanted: str | None) -> Known:
+def platform_for(device: Device, wanted: str | None) -> PlatformModel:
     """The one that is named, else the one measured on a device of this name, else the default."""
-    same = (known for known in known_platforms() if known.platform.device.name == device.name)
+    same = (
+        platform_model for platform_model in known_platforms() if platform_model.platform.device.name == device.name
+    )
     return (None if wanted else next(same, None)) or choose_platform(wanted)[0]
 
 
@@ -66,10 +68,10 @@ def run_tasks(tasks: Iterable[Task], device_number: int, deadline: float) -> Ite
             yield task.case, [*rows, *(Row("", "failed", f"{fault.kind}: {fault.message}") for fault in failures)]
 
 
-class _Prebuilt(OpenCL):
+class _Prebuilt(OpenCLBackend):
     """Keeps its programs, so that they can be compiled while another process has the device."""
 
-    def __init__(self, found: Found) -> None:
+    def __init__(self, found: OpenCLDevice) -> None:
         super().__init__(found)
         self.programs: dict[tuple[str, bool, int], cl.Program] = {}
         self._compare  # noqa: B018
@@ -163,7 +165,7 @@ def _work(device_number: int, pipe: Connection) -> None:
             (task,) = pipe.recv()
             rows = _measure(_Trial(task, backend), pipe)
             backend.programs.clear()
-            pipe.send(Outcome(task, tuple(rows), ()))
+            pipe.send(PairResults(task, tuple(rows), ()))
             # A fault can kill the context. The pool replaces a worker that ends.
             if any(row.status == "failed" for row in rows) and not backend.is_alive():
                 break

@@ -11,9 +11,9 @@ from applications_suite import Case, all_cases
 from applications_variants import rewritten, stage_name
 
 from aristotle.advisor.prediction.answer import Prediction
-from aristotle.advisor.prediction.judging import judge
-from aristotle.advisor.prediction.platforms import Known, choose_platform
-from aristotle.advisor.prediction.predictor import Option
+from aristotle.advisor.prediction.kernel_answer import analyse
+from aristotle.advisor.prediction.platforms import PlatformModel, choose_platform
+from aristotle.advisor.prediction.predictor import VariantPrediction
 from aristotle.costmodel.model.scores import THRESHOLD, quantile, score, verdict
 
 _CLEAR_GAIN = 1.2
@@ -24,7 +24,7 @@ Rows = dict[str, dict[str, str]]  # of one launch, by variant
 class Scored(NamedTuple):
     case: Case
     prediction: Prediction
-    option: Option  # the best plan, which has a speed-up even where the prediction is unknown
+    option: VariantPrediction  # the best plan, which has a speed-up even where the prediction is unknown
     measured: float
     naive_us: float
     best_measured: float  # over all the plans
@@ -40,19 +40,19 @@ def score_file(options: Namespace) -> int:
         raise SystemExit("--worst is for the development set alone: nothing may be tuned on the others")
     if options.set == "polybench" and not options.polybench:
         raise SystemExit("give PolyBench-ACC's folder with --polybench")
-    known = choose_platform(options.platform)[0]
+    platform_model = choose_platform(options.platform)[0]
     device, scale, launches = _read(options.csv)
     scored, apart = [], defaultdict(list)
     cases = all_cases(scale, options.polybench, [options.set])
     for case in cases:
-        found = _scored(case, known, launches.get((case.name, case.label), {}))
+        found = _scored(case, platform_model, launches.get((case.name, case.label), {}))
         if isinstance(found, Scored):
             scored.append(found)
         else:
             apart[found].append(case)
 
     families = {own.case.family for own in scored}
-    print(f"{options.set} set, measured on {device}, predicted for {known.name}")
+    print(f"{options.set} set, measured on {device}, predicted for {platform_model.name}")
     print(f"scored: {len(scored)} of {len(cases)} launches, in {len(families)} families")
     for why, left in apart.items():
         print(f"apart, {why}: {len(left)} ({', '.join(dict.fromkeys(case.name for case in left))})")
@@ -113,13 +113,13 @@ def _read(path: Path) -> tuple[str, str, dict[tuple[str, str], Rows]]:
     return *runs.pop(), launches
 
 
-def _scored(case: Case, known: Known, rows: Rows) -> Scored | str:
+def _scored(case: Case, platform_model: PlatformModel, rows: Rows) -> Scored | str:
     """Or why the launch cannot be scored."""
     if not rows:
         return "not measured"
     analysis = case.analysis()
-    prediction, weighed = judge(analysis, known)
-    if not weighed or not (option := weighed.best):
+    prediction, variants = analyse(analysis, platform_model)
+    if not variants or not (option := variants.best):
         return "no plan to time"
     if option.basis != "modelled":
         return "in the model's own database"
@@ -127,7 +127,7 @@ def _scored(case: Case, known: Known, rows: Rows) -> Scored | str:
     if not row or not row["staged_us"]:
         return f"best plan {row['status'] if row else 'not measured'}"
     speedups = {name: float(own["naive_us"]) / float(own["staged_us"]) for name, own in rows.items() if own["naive_us"]}
-    is_stale = rewritten(analysis, known, option.plan.stage).digest != row["digest"]
+    is_stale = rewritten(analysis, platform_model, option.plan.stage).digest != row["digest"]
     measured, best = speedups[row["variant"]], max(speedups.values())
     return Scored(case, prediction, option, measured, float(row["naive_us"]), best, is_stale)
 

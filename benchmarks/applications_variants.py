@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from hashlib import sha256
 from typing import NamedTuple
 
-from aristotle.advisor.prediction.judging import judge
-from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.prediction.kernel_answer import analyse
+from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.rewriting.rewrite import rewrite
 from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
@@ -31,17 +31,17 @@ def stage_name(stage: Iterable[str]) -> str:
     return "+".join(sorted(stage))
 
 
-def rewrites(analysis: Analysis, known: Known) -> list[Variant]:
-    prediction, weighed = judge(analysis, known)
-    if not weighed or not weighed.best:
+def rewrites(analysis: Analysis, platform_model: PlatformModel) -> list[Variant]:
+    prediction, variants = analyse(analysis, platform_model)
+    if not variants or not variants.best:
         return [Variant("", status="unstageable", detail=prediction.reason)]
-    best = weighed.best.plan.stage
-    return [rewritten(analysis, known, stage)._replace(is_best=stage == best) for stage in weighed.options]
+    best = variants.best.plan.stage
+    return [rewritten(analysis, platform_model, stage)._replace(is_best=stage == best) for stage in variants.options]
 
 
-def rewritten(analysis: Analysis, known: Known, stage: tuple[str, ...]) -> Variant:
+def rewritten(analysis: Analysis, platform_model: PlatformModel, stage: tuple[str, ...]) -> Variant:
     try:
-        return Variant(stage_name(stage), rewrite(analysis, known, stage).text)
+        return Variant(stage_name(stage), rewrite(analysis, platform_model, stage).text)
     except AristotleError as error:
         return Variant(stage_name(stage), status="refused", detail=one_line(error))
     except Exception as error:

@@ -29,9 +29,9 @@ from aristotle.advisor.prediction.atomics import forecast_gathering
 from aristotle.advisor.prediction.platforms import choose_platform
 from aristotle.codegen.rewriting.checking import checked
 from aristotle.codegen.rewriting.gathering import gather
-from aristotle.costmodel.gathering.fitting import Model
+from aristotle.costmodel.gathering.analysis import AtomicsAnalysis
+from aristotle.costmodel.gathering.fitting import GatheringModel
 from aristotle.costmodel.gathering.stored import pairs_from
-from aristotle.costmodel.gathering.survey import Survey
 from aristotle.costmodel.model.scores import score
 from aristotle.store.connection import connect
 from aristotle.store.places import user_database
@@ -116,7 +116,7 @@ def _measured(case: Case, backend):
     from aristotle.device.verify.preparing import make_job
     from aristotle.device.verify.runner import Runner
 
-    survey = Survey(case.analysis())
+    survey = AtomicsAnalysis(case.analysis())
     kinds = list(survey.kinds_of_data(survey.windows))
     for data in [*kinds, TYPICAL] if kinds else ["uniform"]:
         try:
@@ -130,21 +130,21 @@ def _measured(case: Case, backend):
         yield case.path.name, case.label, data, status, *times
 
 
-def _probed(folder: Path) -> tuple[Platform, Model, int]:
+def _probed(folder: Path) -> tuple[Platform, GatheringModel, int]:
     """With the number of pairs that failed."""
     if not (folder / "gathering_probe.json").exists():
         sys.exit(f"{folder} has no results of the probe, so nothing can be scored.")
     stored = json.loads((folder / "gathering_probe.json").read_text(encoding="utf-8"))
     platform = Platform("measured", Device(**stored["device"]), Rates(**stored["rates"]), Recipe())
     pairs = list(pairs_from(row["figures"] for row in stored["rows"] if row["status"] == "ok"))
-    return platform, Model(platform, pairs), sum(row["status"] == "failed" for row in stored["rows"])
+    return platform, GatheringModel(platform, pairs), sum(row["status"] == "failed" for row in stored["rows"])
 
 
-def _of_platform(name: str) -> tuple[Platform, Model, int]:
-    known = choose_platform(name)[0]
-    if not known.probed.gathering:
-        sys.exit(f"{known.name} has no results of the probe, so nothing can be scored.")
-    return known.platform, known.probed.gathering, 0
+def _of_platform(name: str) -> tuple[Platform, GatheringModel, int]:
+    platform_model = choose_platform(name)[0]
+    if not platform_model.probed.gathering:
+        sys.exit(f"{platform_model.name} has no results of the probe, so nothing can be scored.")
+    return platform_model.platform, platform_model.probed.gathering, 0
 
 
 def report(folder: Path, platform_name: str | None) -> int:
@@ -169,10 +169,10 @@ def report(folder: Path, platform_name: str | None) -> int:
     return int(faults > 0)
 
 
-def _compared(rows: list[dict], known: dict[tuple[str, str], Case], model: Model):
+def _compared(rows: list[dict], known: dict[tuple[str, str], Case], model: GatheringModel):
     rows.sort(key=lambda row: (row["kernel"], row["launch"]))
     for key, own in groupby(rows, key=lambda row: (row["kernel"], row["launch"])):
-        survey = Survey(known[key].analysis())
+        survey = AtomicsAnalysis(known[key].analysis())
         gathered = forecast_gathering(survey, tuple(survey.windows), model)
         for row in own:
             speedup, forecast = float(row["direct_us"]) / float(row["gathered_us"]), gathered.forecasts.get(row["data"])

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from aristotle.device.verify.job import Job
+from aristotle.device.verify.job import VerifyJob
 from aristotle.device.verify.opencl import whole_text
 from aristotle.errors import AristotleError
 from aristotle.frontend.project.settings import Launch, Settings
@@ -44,7 +44,7 @@ def tiny(analysis: Analysis, is_ragged: bool) -> Analysis:
 
 
 def grind(
-    job: Job,
+    job: VerifyJob,
     *options: str,
     text: str | None = None,
     environment: dict[str, str] | None = None,

@@ -20,7 +20,7 @@ from random import Random
 from typing import NamedTuple
 
 from aristotle.advisor.lint.check import check
-from aristotle.device.verify.job import Job
+from aristotle.device.verify.job import VerifyJob
 from aristotle.device.verify.preparing import make_job
 from aristotle.errors import AristotleError
 from aristotle.frontend.project.settings import Settings
@@ -81,13 +81,13 @@ def hazards(given: Input, kernel: str) -> tuple[set[str], Analysis | None]:
     }, analysis if analysis and analysis.is_readable else None
 
 
-def reported(job: Job, text: str | None = None, seconds: float = SECONDS) -> set[str]:
+def reported(job: VerifyJob, text: str | None = None, seconds: float = SECONDS) -> set[str]:
     report = grind(job, "--data-races", "--max-errors", "5000", text=text, seconds=seconds)
     found = {name for words, name in _REPORTS.items() if words in report}
     return found | ({"stray access"} if "Invalid" in report else set())
 
 
-def clean_job(analysis: Analysis) -> tuple[Job | None, set[str]]:
+def clean_job(analysis: Analysis) -> tuple[VerifyJob | None, set[str]]:
     """At a launch where Oclgrind runs it and finds nothing wrong with its barriers or its addresses."""
     with suppress(AristotleError):
         job = make_job(tiny(analysis, is_ragged=False), invents_indices=True)
@@ -138,7 +138,7 @@ def _cause(faulty: Analysis, kind: str) -> str:
         "a race is seen, but the assumed launch does not suit the array": any(
             any(True for _ in own.races()) and not faulty.fits(own) for own in tiles
         ),
-        "a local array is volatile": any(t.type.is_volatile for t in faulty.trace.touches if t.region in local),
+        "a local array is volatile": any(t.type.is_volatile for t in faulty.trace.accesses if t.region in local),
         "data decides some local accesses": any(not step.is_sure for own in tiles for step in own.steps),
         "some local accesses do not run in the rehearsal": not all(map(faulty.sees_all, tiles)),
     }

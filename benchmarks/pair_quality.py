@@ -5,7 +5,7 @@ python benchmarks/pair_quality.py
 
 from aristotle.device.measure.bench import Bench
 from aristotle.device.measure.devices import choose_device, find_devices
-from aristotle.device.measure.trial import Job, Trial
+from aristotle.device.measure.trial import PairJob, PairTrial
 from aristotle.transform.plan.recipe import Recipe
 
 CLAMPED = {
@@ -24,7 +24,7 @@ def main() -> None:
     bench = Bench(find_devices()[choose_device(None)])
     print(bench.device.name)
     for name, description in KERNELS.items():
-        trial = Trial(Job(description, RECIPES), bench, "pair")
+        trial = PairTrial(PairJob(description, RECIPES), bench, "pair")
         trial.functions = bench.build(trial.source())
         trial.check()
         for _, recipe, _, timing in map(trial.time, trial.plans):

@@ -31,10 +31,10 @@ def main(path: Path) -> int:
     import_file(path, print)
     rows, gaps = [], []
     for device, theirs in AUTHORS.items():
-        known, _ = choose_platform(device)
-        ours = list(class_counts(catalogue_table(known)).values())[: len(theirs)]
+        platform_model, _ = choose_platform(device)
+        ours = list(class_counts(catalogue_table(platform_model)).values())[: len(theirs)]
         gaps.append(max(abs(a - b) for a, b in zip(ours, theirs, strict=True)))
-        _, model, guess, guess_right, _ = known.accuracy
+        _, model, guess, guess_right, _ = platform_model.accuracy
         counts = ("/".join(map(str, own)) for own in (ours, theirs))
         rows.append((device, *counts, gaps[-1], *map(percent, model[:3]), f"{percent(guess_right)} ({guess})"))
     print_table(

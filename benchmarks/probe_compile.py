@@ -11,7 +11,7 @@ from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from aristotle.device.probing.sum_family import Member
+from aristotle.device.probing.sum_family import ReductionVariant
 from aristotle.device.probing.sum_source import sum_source
 
 # What NVIDIA's OpenCL compiler has built in.
@@ -27,11 +27,13 @@ _NVIDIA_BUILT_INS = """
 """
 
 
-def members() -> list[Member]:
+def members() -> list[ReductionVariant]:
     """Every way of combining, reading and finishing, at a few sizes."""
     sizes = ((64, 1, 1), (128, 2, 3), (256, 4, 16), (1024, 4, 8), (64, 16, 4))
     ways = product(("global", "local", "tree", "warp"), sizes, ("striped", "blocked"), ("none", "bypass", "stream"))
-    every = [Member(way, *size, *rest, finish) for way, size, *rest in ways for finish in ("cleared", "counted")]
+    every = [
+        ReductionVariant(way, *size, *rest, finish) for way, size, *rest in ways for finish in ("cleared", "counted")
+    ]
     return [member for member in every if member.is_sound()]
 
 

@@ -19,13 +19,13 @@ from applications_suite import MANIFEST, suite_cases
 from aristotle.advisor.prediction.platforms import choose_platform
 from aristotle.advisor.prediction.recording import platform_of
 from aristotle.advisor.rewriting.rewrite import rewrite
-from aristotle.device.verify.child import Child
+from aristotle.device.verify.child import DeviceProcess
 from aristotle.device.verify.preparing import make_job
 from aristotle.errors import AristotleError
 from aristotle.frontend.project.settings import Launch, Settings
 from aristotle.frontend.project.sources import read_source
 from aristotle.frontend.source.analysis import Analysis, chosen_kernels
-from aristotle.tools.profiling.measuring import Subject, record
+from aristotle.tools.profiling.measuring import ProfiledKernel, record
 from aristotle.tools.profiling.recording import save
 from aristotle.tools.profiling.summary import MOST_OVERHEAD, as_json, summarise
 
@@ -56,7 +56,9 @@ class Bench:
 
     def restart(self) -> None:
         self.stack.close()
-        self.child = self.stack.enter_context(Child(self.language, self.options.device, 5 if self.options.gpu else 60))
+        self.child = self.stack.enter_context(
+            DeviceProcess(self.language, self.options.device, 5 if self.options.gpu else 60)
+        )
 
     def full(self, items: int) -> int:
         """The groups that fill the device, or more."""
@@ -73,8 +75,8 @@ class Bench:
         with suppress(AristotleError):
             if stages:
                 rewritten = rewrite(analysis, platform_of(self.child.device) or choose_platform(None)[0])
-                staged, stage = Subject.of(job.original.with_text(rewritten.text)), rewritten.stage
-        recording = self.child.ask(record, job, Subject.of(job.original), staged)._replace(stage=stage)
+                staged, stage = ProfiledKernel.of(job.original.with_text(rewritten.text)), rewritten.stage
+        recording = self.child.ask(record, job, ProfiledKernel.of(job.original), staged)._replace(stage=stage)
         report = as_json(recording, summarise(recording))
         stem = self.options.folder / f"{self.language}-{name}"
         stem.with_suffix(".json").write_text(json.dumps(report))

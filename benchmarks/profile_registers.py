@@ -13,7 +13,7 @@ from aristotle.advisor.prediction.platforms import choose_platform
 from aristotle.advisor.rewriting.rewrite import rewrite
 from aristotle.costmodel.occupancy.architectures import architecture
 from aristotle.costmodel.occupancy.limits import Usage, occupancy
-from aristotle.costmodel.occupancy.ptxas import Report
+from aristotle.costmodel.occupancy.ptxas import PtxasReport
 from aristotle.device.verify.job import Program
 from aristotle.device.verify.preparing import make_job
 from aristotle.errors import AristotleError
@@ -26,7 +26,7 @@ ARCH = architecture("sm_90")
 
 
 @cache
-def compiled(program: Program) -> Report:
+def compiled(program: Program) -> PtxasReport:
     run = nvidia_compiler._run
 
     def capped(command: list[str], folder: str) -> str:
@@ -63,14 +63,14 @@ def changes(plain: Program) -> list[str]:
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--suffix", action="append", choices=(".cu", ".cl"))
-    known = choose_platform("h100")[0]
+    platform_model = choose_platform("h100")[0]
     for suffix in parser.parse_args().suffix or (".cu", ".cl"):
         counts = Counter()
         for case in (case for case in suite_cases("gpu", suffix) if case.label == "gpu0"):
             analysis = case.analysis()
             programs = {"original": make_job(analysis).original}
             with suppress(AristotleError):
-                programs["staged"] = programs["original"].with_text(rewrite(analysis, known).text)
+                programs["staged"] = programs["original"].with_text(rewrite(analysis, platform_model).text)
             for name, plain in programs.items():
                 counts.update(["kernels", *(found := changes(plain))])
                 if found:

@@ -24,7 +24,7 @@ from time import perf_counter
 from aristotle.errors import InputError
 from aristotle.frontend.syntax.parser import parse
 from aristotle.frontend.syntax.soundness import first_problem
-from aristotle.ir.tree import Entry, Input, Language, Unit
+from aristotle.ir.tree import Input, KernelEntry, Language, TranslationUnit
 
 # What Rodinia's host programs and makefiles pass, by the folder that they run in.
 RODINIA_DEFINES = {
@@ -127,7 +127,7 @@ def inputs(root: Path, projects: Collection[str] = PROJECTS) -> Iterator[tuple[s
             yield project, Path(given.path), given
 
 
-def fresh_kernels(given: Input, unit: Unit, seen: set[tuple[str, int, str]]) -> Iterator[Entry]:
+def fresh_kernels(given: Input, unit: TranslationUnit, seen: set[tuple[str, int, str]]) -> Iterator[KernelEntry]:
     """Each kernel once, though several files include it or are strung after it. Keep `seen` between calls."""
     for kernel in unit.kernels:
         place = kernel.function.name_span

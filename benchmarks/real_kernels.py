@@ -16,7 +16,7 @@ import numpy as np
 from projects import PROJECTS, fresh_kernels, inputs
 
 from aristotle.advisor.lint.check import findings
-from aristotle.advisor.lint.rule import Case
+from aristotle.advisor.lint.rule import LintContext
 from aristotle.advisor.lint.rules import RULES
 from aristotle.advisor.prediction.platforms import choose_platform
 from aristotle.frontend.project.settings import Launch, Settings
@@ -29,7 +29,7 @@ from aristotle.garbage import collect_rarely
 from aristotle.ir.tree import Input
 
 
-def causes_of_unknowns(case: Case) -> set[str]:
+def causes_of_unknowns(case: LintContext) -> set[str]:
     try:
         unfollowed = case.analysis.reading.unfollowed
     except UnreadableError as error:
@@ -61,7 +61,7 @@ def main(root: str, *projects: str) -> None:
         unit = parse(given)
         parse_share = (perf_counter() - start) / max(1, len(unit.kernels))
         for entry in fresh_kernels(given, unit, seen):
-            case = Case(
+            case = LintContext(
                 Analysis(Source(given, Settings(), str(path), Launch(), ()), unit, entry, Launch()), platforms, True
             )
             start = perf_counter()

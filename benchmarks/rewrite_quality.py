@@ -22,7 +22,7 @@ from applications_pool import COLUMNS, Row, Task, platform_for, run_tasks
 from applications_suite import Case, suite_cases
 from applications_variants import Variant, rewrites
 
-from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.device.measure.devices import choose_device, find_devices
 from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
@@ -64,8 +64,8 @@ def tuned(name: str, group: tuple[int, ...]) -> list[Variant]:
     return found
 
 
-def contenders(folder: Path, planned: Case, analysis: Analysis, known: Known) -> list[Variant]:
-    own = [variant._replace(name=f"rewrite {variant.name}") for variant in rewrites(planned.analysis(), known)]
+def contenders(folder: Path, planned: Case, analysis: Analysis, platform_model: PlatformModel) -> list[Variant]:
+    own = [variant._replace(name=f"rewrite {variant.name}") for variant in rewrites(planned.analysis(), platform_model)]
     paths = sorted(folder.glob(f"{planned.name}.*.cl"))
     loopy = [Variant(f"loopy {path.name.split('.')[1]}", path.read_text(encoding="utf-8")) for path in paths]
     return [*own, *tuned(planned.name, analysis.facts.group), *loopy]

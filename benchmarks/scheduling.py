@@ -18,7 +18,7 @@ from typing import NamedTuple
 from scheduling_kernels import SETS, Subject, subjects
 
 from aristotle.costmodel.occupancy.architectures import architecture
-from aristotle.tools.amd_scheduler.kernel import RIVALS, Options, Outcome, schedule
+from aristotle.tools.amd_scheduler.kernel import RIVALS, Options, ScheduleResult, schedule
 from aristotle.tools.amd_scheduler.report import open_regions, verdict
 from aristotle.tools.occupancy.amd_compiler import check_assembly, kernel_ir
 from aristotle.tools.occupancy.amd_tools import CompileError
@@ -28,7 +28,7 @@ COLUMNS = ("Kernels", "Could gain", "Gain occupancy", "Shorter", "By 5% or more"
 
 class Result(NamedTuple):
     subject: Subject
-    outcome: Outcome
+    outcome: ScheduleResult
     wall_s: float
     cpu_s: float
 

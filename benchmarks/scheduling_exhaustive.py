@@ -20,7 +20,7 @@ from aristotle.tools.amd_scheduler.graph import Graph, Order, counts, pressure
 from aristotle.tools.amd_scheduler.mir import read_function
 from aristotle.tools.amd_scheduler.regions import regions
 from aristotle.tools.amd_scheduler.reordering import reordered
-from aristotle.tools.amd_scheduler.second_pass import Shortest, search, shortest
+from aristotle.tools.amd_scheduler.second_pass import ShortestOrder, search, shortest
 
 CLASSES = ["vgpr_32"] * 8 + ["vreg_64"] * 3 + ["sreg_32"] * 4 + ["sreg_64"]
 _SPACES = (", addrspace 1", ", addrspace 1", ", addrspace 3", ", addrspace 3", "")
@@ -135,7 +135,7 @@ def compare(seed: int) -> Counter[str]:
         best = shortest(graph, limit, [lean.order], inf)
         # The greedy orders are often optimal. So both searches also run without them, and from the worst order.
         worst, early, late = max(lengths, key=lengths.__getitem__), heads(graph), tails(graph)
-        bare = search(graph, limit, Shortest(worst, lengths[worst], 0), early, late, inf)
+        bare = search(graph, limit, ShortestOrder(worst, lengths[worst], 0), early, late, inf)
         assert best.is_proved and bare.is_proved
         assert best.length == bare.length == lengths[best.order] == lengths[bare.order] == min(lengths.values())
         assert relaxed_length(zip(early, late, strict=True)) <= best.length

@@ -11,14 +11,14 @@ from aristotle.ir.description import read_description
 from aristotle.ir.identity import family
 from aristotle.store import reading
 from aristotle.store.connection import connect
-from aristotle.store.places import Place, shipped_places
+from aristotle.store.places import PlatformFiles, shipped_places
 from aristotle.store.records import MAIN_RUN
 
 # A kernel counts as inside the catalogue if all its arrays have a catalogue MAP's structure, at any radius or type.
 CATALOGUED = {shape for number in CATALOGUE for shape in family(read_description({"maps": [number]}).kernel).split()}
 
 
-def report(place: Place) -> None:
+def report(place: PlatformFiles) -> None:
     name = place.platform.name
     with connect(place.database) as connection:
         pairs = [pair for pair in reading.pairs(connection, place.id, place.platform.recipe) if pair.run == MAIN_RUN]

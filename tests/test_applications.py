@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from aristotle.advisor.prediction.platforms import choose_platform
-from aristotle.device.verify.opencl import OpenCL
+from aristotle.device.verify.opencl import OpenCLBackend
 from aristotle.device.verify.preparing import make_job
 from tests import ROOT
 
@@ -50,7 +50,7 @@ def test_rewrites_are_right_at_a_ragged_size(name, cpu):
     variants = rewrites(RAGGED[name].analysis(), choose_platform("h100")[0])
     best = [variant for variant in variants if variant.is_best and variant.text]
     assert best
-    assert not faults_in(best, RAGGED[name], OpenCL(cpu))
+    assert not faults_in(best, RAGGED[name], OpenCLBackend(cpu))
 
 
 def test_buffers_are_cut_so_that_one_element_too_far_shows():

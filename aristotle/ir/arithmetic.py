@@ -14,7 +14,7 @@ _MAX_UNROLLED_OPERATIONS = 512
 _SPECIAL_OPERATIONS = 6
 
 
-class Arithmetic(NamedTuple):
+class ArithmeticPlacement(NamedTuple):
     scalar: str  # float, double or uint
     busiest: tuple[Loop, ...] | None
     each: Ops  # in every iteration of the busiest block
@@ -22,19 +22,19 @@ class Arithmetic(NamedTuple):
     combining: float  # the operations that only join what is read
 
 
-def place_arithmetic(kernel: Kernel) -> Arithmetic:
+def place_arithmetic(kernel: Kernel) -> ArithmeticPlacement:
     scalars = {array.element.scalar for array in kernel.arrays}
     scalar = "double" if "double" in scalars else "float" if "float" in scalars or kernel.ops.special else "uint"
     reading = [block for block in kernel.body.walk() if block.reads]
     combining = sum(kernel.repeats(block.loops) * _combining(block) for block in reading)
     extra = Ops(max(0, kernel.ops.plain - round(combining)), kernel.ops.special)
     if not reading:
-        return Arithmetic(scalar, None, Ops(), extra, 0)
+        return ArithmeticPlacement(scalar, None, Ops(), extra, 0)
     busiest = max(reading, key=lambda block: kernel.repeats(block.loops)).loops
     repeats = max(1, round(kernel.repeats(busiest)))
     each = Ops(extra.plain // repeats, extra.special // repeats)
     once = Ops(extra.plain % repeats, extra.special % repeats) if kernel.body.writes else Ops()
-    return Arithmetic(scalar, busiest, each, once, combining)
+    return ArithmeticPlacement(scalar, busiest, each, once, combining)
 
 
 def _combining(block: Block) -> int:
@@ -43,12 +43,12 @@ def _combining(block: Block) -> int:
     return lanes - (len({access.array for access in block.reads}) > 1)
 
 
-def unrolls(kernel: Kernel, arithmetic: Arithmetic, block: Block, chunk: int | None = None) -> bool:
+def unrolls(kernel: Kernel, arithmetic: ArithmeticPlacement, block: Block, chunk: int | None = None) -> bool:
     """Whether this block's loop, or one chunk of it, is short and fixed enough to unroll whole."""
     return _unrolled_operations(kernel, arithmetic, block, chunk) <= _MAX_UNROLLED_OPERATIONS
 
 
-def _unrolled_operations(kernel: Kernel, arithmetic: Arithmetic, block: Block, chunk: int | None) -> float:
+def _unrolled_operations(kernel: Kernel, arithmetic: ArithmeticPlacement, block: Block, chunk: int | None) -> float:
     loop = block.loops[-1]
     fewest, most = (chunk, chunk) if chunk else kernel.trips[loop.name]
     hidden = not chunk and not kernel.runtime_args.isdisjoint(loop.start.names | loop.stop.names | loop.step.names)

@@ -29,13 +29,13 @@ _NAMES_BY_DIMENSION = {
 }
 
 
-class Described(NamedTuple):
+class DescribedKernel(NamedTuple):
     kernel: Kernel
     assumed: tuple[str, ...]
     map_ids: dict[str, str]  # the catalogue id of each array that was given as one
 
 
-def read_description(description: Any) -> Described:
+def read_description(description: Any) -> DescribedKernel:
     given = as_object(description, "description", FIELDS)
     maps = read_maps(given.get("maps"))
     guard = as_expression(given["guard"], "guard") if "guard" in given else None
@@ -74,7 +74,7 @@ def read_description(description: Any) -> Described:
     check_kernel(kernel, maps.fields)
     if kernel.launch_grid != grid:
         assumed.append(f"a launch rounded up to {shape_text(kernel.launch_grid)}, with a bounds check")
-    return Described(kernel, tuple(assumed), maps.map_ids)
+    return DescribedKernel(kernel, tuple(assumed), maps.map_ids)
 
 
 def shape_sides(shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -26,7 +26,7 @@ _MODES = get_args(Mode)
 _SPACES = get_args(Space)
 
 
-class Entry(NamedTuple):
+class MapEntry(NamedTuple):
     field: str
     members: dict[str, Any]  # those of a general access
     map_id: str | None
@@ -71,7 +71,7 @@ def _read(maps: list[Any] | tuple[Any, ...]) -> Maps:
     )
 
 
-def _entries(maps: list[Any] | tuple[Any, ...]) -> Iterator[Entry]:
+def _entries(maps: list[Any] | tuple[Any, ...]) -> Iterator[MapEntry]:
     taken = [given.get("name") for given in maps[: MAX_ACCESSES + 1] if isinstance(given, Mapping)]
     free = (letter for letter in ascii_lowercase if letter not in taken)
     for position, given in enumerate(maps):
@@ -91,7 +91,7 @@ def _entries(maps: list[Any] | tuple[Any, ...]) -> Iterator[Entry]:
             raise InputError("maps", f"has more than {MAX_ARRAYS} arrays; give entries of one array one name")
         map_id = known.id if known and known.number in CATALOGUE else None
         for read in general_form(known, radius) if known else ({},):
-            yield Entry(field, {**members, **read, "name": array}, map_id)
+            yield MapEntry(field, {**members, **read, "name": array}, map_id)
 
 
 def _by_id(given: Any, field: str) -> Map:
@@ -118,7 +118,7 @@ def _by_notation(members: dict[str, Any], field: str) -> tuple[Map, int | None]:
     return known, as_integer(members["radius"], f"{field}.radius", 0, MAX_RADIUS)
 
 
-def _arrays(entries: list[Entry]) -> dict[str, Array]:
+def _arrays(entries: list[MapEntry]) -> dict[str, Array]:
     stated: dict[str, dict[str, Any]] = {}
     for field, members, _ in entries:
         facts = stated.setdefault(members["name"], {})
@@ -135,7 +135,7 @@ def _arrays(entries: list[Entry]) -> dict[str, Array]:
     }
 
 
-def _nests(entries: list[Entry]) -> list[tuple[Loop, ...]]:
+def _nests(entries: list[MapEntry]) -> list[tuple[Loop, ...]]:
     """Each entry's loops, outermost first, with those around them that only other entries name."""
     loops: dict[str, Loop] = {}
     outside: dict[str, set[str]] = {}
@@ -182,7 +182,7 @@ def _loop(variable: str, given: Any, field: str) -> Loop:
     return Loop(variable, *(as_expression(part, field) for part in (start, stop, step)))
 
 
-def _access(entry: Entry, array: Array, loops: tuple[Loop, ...], number: int) -> Access:
+def _access(entry: MapEntry, array: Array, loops: tuple[Loop, ...], number: int) -> Access:
     field, members, _ = entry
     mode = as_choice(members.get("mode", "read"), f"{field}.mode", _MODES)
     if mode != "read" and array.space == "constant":

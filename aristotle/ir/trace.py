@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from aristotle.ir.expr import Expr
-from aristotle.ir.tree import Entry, Language, Node, Span, Storage, Type
+from aristotle.ir.tree import KernelEntry, Language, Node, Span, Storage, Type
 from aristotle.ir.unknowns import Unknowns
 
 GROUP_COUNTS = ("groups_x", "groups_y", "groups_z")
@@ -36,7 +36,7 @@ class Region:
 
 
 @dataclass(eq=False)
-class Repeat:
+class SourceLoop:
     """A loop. Its variable goes from `start` by `step` while `test` holds. A loop that does not count up
     in the source gets a variable that counts its iterations.
     """
@@ -51,16 +51,16 @@ class Repeat:
     leader: int | None = None  # the key of the source's variable, where that is the loop's
 
 
-class Context(NamedTuple):
-    loops: tuple[Repeat, ...]
+class ControlContext(NamedTuple):
+    loops: tuple[SourceLoop, ...]
     guard: tuple[Expr, ...]  # all of these hold
     calls: tuple[Span, ...]  # the calls that lead from the kernel to here
 
 
-class Touch(NamedTuple):
+class MemoryAccess(NamedTuple):
     """One access. It starts `offset * unit` bytes into the region."""
 
-    context: Context
+    context: ControlContext
     node: Node
     region: Region
     mode: Literal["read", "write", "atomic"]
@@ -72,36 +72,36 @@ class Touch(NamedTuple):
 
 
 class Barrier(NamedTuple):
-    context: Context
+    context: ControlContext
     node: Node
     scope: Literal["group", "warp", "unknown"]
 
 
-class Leave(NamedTuple):
+class LoopExit(NamedTuple):
     """A break or a return from inside loops."""
 
-    context: Context
+    context: ControlContext
     node: Node
     depth: int  # the loops that go on
 
 
-class Gap(NamedTuple):
+class UnanalysableAccess(NamedTuple):
     """Something that touches memory, or steers the kernel, in a way that cannot be followed."""
 
-    context: Context
+    context: ControlContext
     node: Node
     region: Region | None
     reason: str
     may_write: bool = True
 
 
-Event = Touch | Barrier | Leave | Gap
+Event = MemoryAccess | Barrier | LoopExit | UnanalysableAccess
 
 
-class Work(NamedTuple):
+class ArithmeticWork(NamedTuple):
     """Arithmetic on data, in the loops that it cannot be hoisted from."""
 
-    loops: tuple[Repeat, ...]
+    loops: tuple[SourceLoop, ...]
     guard: tuple[Expr, ...]
     plain: int
     special: int
@@ -117,10 +117,10 @@ class Size(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    entry: Entry
+    entry: KernelEntry
     language: Language
     events: tuple[Event, ...]
-    work: tuple[Work, ...]
+    work: tuple[ArithmeticWork, ...]
     regions: tuple[Region, ...]
     sizes: dict[str, Size]
     unknowns: Unknowns
@@ -130,15 +130,15 @@ class Trace:
         return self.entry.function.name
 
     @cached_property
-    def touches(self) -> list[Touch]:
-        return [event for event in self.events if isinstance(event, Touch)]
+    def accesses(self) -> list[MemoryAccess]:
+        return [event for event in self.events if isinstance(event, MemoryAccess)]
 
     @cached_property
-    def gaps(self) -> list[Gap]:
-        return [event for event in self.events if isinstance(event, Gap)]
+    def unanalysable(self) -> list[UnanalysableAccess]:
+        return [event for event in self.events if isinstance(event, UnanalysableAccess)]
 
     @cached_property
-    def loops(self) -> list[Repeat]:
+    def loops(self) -> list[SourceLoop]:
         """Each after those around it."""
         return list(dict.fromkeys(loop for event in self.events for loop in event.context.loops))
 

@@ -71,7 +71,7 @@ Kind = Literal[
     "member",  # `text` and `value` are the field's name and offset in bytes; (record). `p->f` is `(*p).f`
     "lanes",  # `lanes` of (vector): `.x`, `.s01`, `.hi`
     "list",  # (parts) of an initialiser list or a vector literal
-    "call",  # `text` is the qualified name, `value` its key in `Unit.functions` or 0; (object if any, arguments)
+    "call",  # `text` is the qualified name, `value` its key in the unit's functions or 0; (object if any, arguments)
     # With no body, an argument that the function can change through a reference is given as its address.
     "construct",  # a constructor with a body: `text` and `value` as for a call; (arguments)
     # Statements. An expression can stand for one.
@@ -125,7 +125,7 @@ class Function(NamedTuple):
 BY_DEFAULT = "by default"  # ends the assumption for a template that the file never uses
 
 
-class Entry(NamedTuple):
+class KernelEntry(NamedTuple):
     """A kernel."""
 
     function: Function
@@ -135,9 +135,9 @@ class Entry(NamedTuple):
     assumed: tuple[str, ...] = ()  # such as the arguments chosen for a template
 
 
-class Unit(NamedTuple):
+class TranslationUnit(NamedTuple):
     language: Language
-    kernels: tuple[Entry, ...]  # in the order of the text, those of included files too
+    kernels: tuple[KernelEntry, ...]  # in the order of the text, those of included files too
     functions: dict[int, Function]  # every function with a body that a kernel can reach
     globals: tuple[Node, ...]  # a `declare` for each file-scope or static variable that those use, in order
     problems: tuple[Problem, ...]  # errors outside those functions; a missing include comes first

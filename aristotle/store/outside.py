@@ -13,7 +13,7 @@ RUNTIME = "another recipe"
 
 
 def outside_platform(name: str, device: str) -> Platform:
-    """Its zeros mean unknown, and `Known.platform` refuses to hand them out."""
+    """Its zeros mean unknown, and `PlatformModel.platform` refuses to hand them out."""
     no_rates: list[Any] = [0] * len(Rates._fields)
     return Platform(name, Device(device, "other", 0, "", RUNTIME, "", 0, 0, 0, 0, False), Rates(*no_rates), Recipe())
 

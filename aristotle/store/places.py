@@ -18,7 +18,7 @@ from aristotle.store.records import Platform
 _FILE_NAME = re.compile(r"\w[\w. -]*")
 
 
-class Place(NamedTuple):
+class PlatformFiles(NamedTuple):
     platform: Platform
     id: int  # in its database
     database: Path
@@ -48,7 +48,7 @@ def shipped_databases() -> list[Path]:
     return sorted(Path(str(files("aristotle.mapdb"))).glob("*.sqlite"))
 
 
-def _places(database: Path, models: Path, is_shipped: bool) -> tuple[list[Place], DamagedError | None]:
+def _places(database: Path, models: Path, is_shipped: bool) -> tuple[list[PlatformFiles], DamagedError | None]:
     """The sound platforms, the one collected last first; and the damage to any other."""
     with connect(database) as connection:
         stored, damaged = reading.stored_platforms(connection)
@@ -59,11 +59,13 @@ def _places(database: Path, models: Path, is_shipped: bool) -> tuple[list[Place]
             raise AristotleError(f"the database {database} is damaged: {quoted(own.name)} is not a platform's name")
         is_collected_here = bool(own.collected_at) and not is_shipped
         if platform := outside_platform(own.name, own.device.name) if own.device.runtime == RUNTIME else own.current:
-            places.append(Place(platform, own.id, database, models / f"{own.name}.npz", is_shipped, is_collected_here))
+            places.append(
+                PlatformFiles(platform, own.id, database, models / f"{own.name}.npz", is_shipped, is_collected_here)
+            )
     return places, error
 
 
-def shipped_place(database: Path) -> Place | None:
+def shipped_place(database: Path) -> PlatformFiles | None:
     """None for a platform that was only probed."""
     places, error = _places(database, Path(str(files("aristotle.models"))), True)
     if error:
@@ -71,16 +73,16 @@ def shipped_place(database: Path) -> Place | None:
     return next(iter(places), None)
 
 
-def shipped_places() -> list[Place]:
+def shipped_places() -> list[PlatformFiles]:
     return list(filter(None, map(shipped_place, shipped_databases())))
 
 
-def user_places() -> list[Place]:
+def user_places() -> list[PlatformFiles]:
     """The one collected last comes first."""
     return user_places_and_damage()[0]
 
 
-def user_places_and_damage() -> tuple[list[Place], DamagedError | None]:
+def user_places_and_damage() -> tuple[list[PlatformFiles], DamagedError | None]:
     return _places(user_database(), user_models(), False) if user_database().exists() else ([], None)
 
 

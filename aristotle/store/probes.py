@@ -13,7 +13,7 @@ from aristotle.store.reading import stored_platform
 Status = Literal["ok", "unsupported", "failed"]
 
 
-class Finding(NamedTuple):
+class VariantResult(NamedTuple):
     """One variant of a probe. `figures` is a JSON object with units in its names; `note` says why it is not ok."""
 
     variant: str
@@ -33,7 +33,7 @@ class ProbeResult(NamedTuple):
     is_quick: bool = False
 
 
-def stamped(probe: str, version: int, finding: Finding, is_quick: bool = False) -> ProbeResult:
+def stamped(probe: str, version: int, finding: VariantResult, is_quick: bool = False) -> ProbeResult:
     return ProbeResult(probe, version, *finding, datetime.now(UTC).isoformat(timespec="seconds"), is_quick)
 
 

@@ -39,7 +39,7 @@ class StoredPlatform(NamedTuple):
         return recipe and Platform(self.name, self.device, self.rates, recipe)
 
 
-class Measured(NamedTuple):
+class MeasuredPair(NamedTuple):
     key: str
     description: bytes
     stage: tuple[str, ...]
@@ -120,7 +120,7 @@ def origins(connection: Connection, platform: int) -> list[Origin]:
     return sorted(found, key=lambda origin: (origin.imported_at, origin.sha256))
 
 
-def pairs(connection: Connection, platform: int, recipe: Recipe, key: str | None = None) -> list[Measured]:
+def pairs(connection: Connection, platform: int, recipe: Recipe, key: str | None = None) -> list[MeasuredPair]:
     """All of a platform's sound pairs in the order measured, or those of one kernel."""
     try:
         if key:
@@ -133,10 +133,12 @@ def pairs(connection: Connection, platform: int, recipe: Recipe, key: str | None
     return current_pairs(rows, recipe)
 
 
-def current_pairs(rows: list[Row], recipe: Recipe) -> list[Measured]:
-    columns = Measured._fields[3:]
+def current_pairs(rows: list[Row], recipe: Recipe) -> list[MeasuredPair]:
+    columns = MeasuredPair._fields[3:]
     return [
-        Measured(row["key"], row["description"], tuple(row["stage"].split(",")), *(row[column] for column in columns))
+        MeasuredPair(
+            row["key"], row["description"], tuple(row["stage"].split(",")), *(row[column] for column in columns)
+        )
         for row in rows
         if row["generator"] == GENERATOR_VERSION and recipe_of(row) == recipe
     ]

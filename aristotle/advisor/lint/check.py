@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from aristotle.advisor.lint.cache import Findings, remembered
 from aristotle.advisor.lint.hint import Hint, Hover
 from aristotle.advisor.lint.hover import hovers
-from aristotle.advisor.lint.remembering import Findings, remembered
-from aristotle.advisor.lint.rule import RELATED, Case, Finding, Rule
+from aristotle.advisor.lint.rule import RELATED, Finding, LintContext, Rule
 from aristotle.advisor.lint.rules import RULES
 from aristotle.advisor.lint.rules.cannot_analyse import CODE as CANNOT_ANALYSE
 from aristotle.advisor.prediction.platforms import choose_platform, is_configured
@@ -21,23 +21,24 @@ from aristotle.frontend.syntax.parser import parse
 from aristotle.frontend.syntax.soundness import first_problem
 
 
-class Checked(NamedTuple):
+class CheckedFile(NamedTuple):
     hints: list[Hint]
-    cases: list[Case]
+    cases: list[LintContext]
     unparsed: frozenset[str]  # kernels that do not compile as they stand
 
     def hovers(self) -> list[Hover]:
         return [hover for case in self.cases if case.analysis.name not in self.unparsed for hover in hovers(case)]
 
 
-def check(source: Source) -> Checked:
+def check(source: Source) -> CheckedFile:
     """Raises InputError if the file cannot be parsed at all."""
     settings = source.settings
     rules = [rule for rule in RULES.values() if _is_selected(rule.code, settings)]
     platforms = tuple(dict.fromkeys(choose_platform(name)[0] for name in settings.platforms or (None,)))
     unit = parse(source.input)
     cases = [
-        Case(analysis, platforms, bool(settings.platforms) or is_configured()) for analysis in analyses(source, unit)
+        LintContext(analysis, platforms, bool(settings.platforms) or is_configured())
+        for analysis in analyses(source, unit)
     ]
     hints = [_hint(source, case.analysis.name, *found) for case in cases for found in findings(case, rules)]
     if not unit.kernels and unit.problems and holds_kernels(source.input.text):
@@ -46,10 +47,10 @@ def check(source: Source) -> Checked:
             _hint(source, None, CANNOT_ANALYSE, Finding(span, "warning", f"No kernel can be read: {message}."))
         )
     unparsed = frozenset(case.analysis.name for case in cases if first_problem(case.analysis.entry, unit))
-    return Checked([hint for hint in hints if _is_selected(hint.code, settings)], cases, unparsed)
+    return CheckedFile([hint for hint in hints if _is_selected(hint.code, settings)], cases, unparsed)
 
 
-def findings(case: Case, rules: list[Rule]) -> Findings:
+def findings(case: LintContext, rules: list[Rule]) -> Findings:
     try:
         return remembered(case, [rule.code for rule in rules], lambda: list(_findings(case, rules)))
     except UnreadableError as error:
@@ -60,7 +61,7 @@ def _is_selected(code: str, settings: Settings) -> bool:
     return (settings.select is None or code.startswith(settings.select)) and not code.startswith(settings.ignore)
 
 
-def _findings(case: Case, rules: list[Rule]) -> Iterator[tuple[str, Finding]]:
+def _findings(case: LintContext, rules: list[Rule]) -> Iterator[tuple[str, Finding]]:
     case.analysis.trace  # noqa: B018 (an unreadable kernel raises here, and its refusal is not remembered)
     refusal = None
     for rule in rules:
@@ -73,7 +74,7 @@ def _findings(case: Case, rules: list[Rule]) -> Iterator[tuple[str, Finding]]:
         yield CANNOT_ANALYSE, _refusal(case, refusal)
 
 
-def _refusal(case: Case, error: UnreadableError) -> Finding:
+def _refusal(case: LintContext, error: UnreadableError) -> Finding:
     analysis = case.analysis
     own = analysis.entry.function.name_span
     is_here = error.span is not None and error.span.path == own.path

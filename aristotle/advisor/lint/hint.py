@@ -2,15 +2,15 @@
 
 from typing import Literal, NamedTuple
 
-from aristotle.frontend.project.places import Place
+from aristotle.frontend.project.places import SourceRange
 
-__all__ = ["Hint", "Hover", "Place", "Severity"]
+__all__ = ["Hint", "Hover", "Severity", "SourceRange"]
 
 Severity = Literal["error", "warning", "information"]
 
 
 class Hint(NamedTuple):
-    place: Place
+    place: SourceRange
     code: str
     severity: Severity
     kernel: str | None
@@ -18,5 +18,5 @@ class Hint(NamedTuple):
 
 
 class Hover(NamedTuple):
-    places: tuple[Place, ...]  # an array's declaration and its accesses
+    places: tuple[SourceRange, ...]  # an array's declaration and its accesses
     markdown: str

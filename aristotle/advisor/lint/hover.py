@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from aristotle.advisor.lint.hint import Hover
-from aristotle.advisor.lint.judged import why_not_judged
-from aristotle.advisor.lint.rule import Case
+from aristotle.advisor.lint.no_verdict import why_not_judged
+from aristotle.advisor.lint.rule import LintContext
 from aristotle.advisor.prediction.answer import Prediction
-from aristotle.advisor.prediction.judging import judge
+from aristotle.advisor.prediction.kernel_answer import analyse
 from aristotle.advisor.prediction.platforms import known_platforms
 from aristotle.errors import AristotleError
 from aristotle.frontend.project.places import place_of
@@ -17,19 +17,19 @@ from aristotle.ir.trace import Region
 _MOST_ACCESSES = 6
 
 
-def hovers(case: Case) -> Iterator[Hover]:
+def hovers(case: LintContext) -> Iterator[Hover]:
     analysis, predictions = case.analysis, []
     for known in dict.fromkeys((*case.platforms, *known_platforms())):
         with suppress(AristotleError):
-            predictions.append(judge(analysis, known).prediction)
+            predictions.append(analyse(analysis, known).prediction)
     with suppress(AristotleError):
         for region in analysis.trace.regions:
-            spans = [region.span, *(touch.node.span for touch in analysis.trace.touches if touch.region is region)]
+            spans = [region.span, *(access.node.span for access in analysis.trace.accesses if access.region is region)]
             places = tuple(place_of(analysis.source, span) for span in dict.fromkeys(spans) if not span.path)
             yield Hover(places, "\n\n".join(filter(None, _paragraphs(case, region, predictions))))
 
 
-def _paragraphs(case: Case, region: Region, predictions: list[Prediction]) -> Iterator[str]:
+def _paragraphs(case: LintContext, region: Region, predictions: list[Prediction]) -> Iterator[str]:
     analysis = case.analysis
     reading, source = analysis.reading, analysis.unstaged.sources.get(region)
     size = f", {analysis.local_bytes[region]:,} bytes" if region in analysis.local_bytes else ""
@@ -37,7 +37,7 @@ def _paragraphs(case: Case, region: Region, predictions: list[Prediction]) -> It
     reasons = (why_not_judged(case, region, lost.reason) for lost in reading.unfollowed if lost.region is region)
     yield from (f"Not judged: {reason}." for reason in reasons if reason)
     names = [name for name, own in reading.regions.items() if own is (source or region)]
-    accesses = [access for access in reading.touches if access.array.name in names]
+    accesses = [access for access in reading.accesses if access.array.name in names]
     more = [f"- and {len(accesses) - _MOST_ACCESSES} more"] * (len(accesses) > _MOST_ACCESSES)
     yield "\n".join([*map(_pattern, accesses[:_MOST_ACCESSES]), *more])
     rows = [

@@ -9,7 +9,7 @@ from aristotle.advisor.lint.review import Review
 _Definition = tuple[str, int]  # a kernel's real path and line
 
 
-class Merged:
+class MergedHints:
     def __init__(self) -> None:
         self._shown: dict[Hint, Hint] = {}  # by the same hint with its real path
         self._included: set[_Definition] = set()

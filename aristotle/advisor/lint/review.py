@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from aristotle.advisor.lint.check import Checked, check
-from aristotle.advisor.lint.hint import Hint, Place
+from aristotle.advisor.lint.check import CheckedFile, check
+from aristotle.advisor.lint.hint import Hint, SourceRange
 from aristotle.advisor.lint.rules import RULES, cannot_analyse
 from aristotle.advisor.lint.suppression import unsuppressed
 from aristotle.errors import AristotleError, InputError, quoted, suggestion
@@ -16,7 +16,7 @@ from aristotle.frontend.project.sources import Source
 
 class Review(NamedTuple):
     hints: list[Hint]
-    checked: Checked | None = None  # None if the whole file was refused
+    checked: CheckedFile | None = None  # None if the whole file was refused
 
 
 def review(name: str, read: Callable[[], Source]) -> Review:
@@ -37,7 +37,7 @@ def review(name: str, read: Callable[[], Source]) -> Review:
 
 
 def failure(name: str, message: str, line: int = 1) -> Hint:
-    return Hint(Place(name, line, 1, line, 1), cannot_analyse.CODE, "error", None, message)
+    return Hint(SourceRange(name, line, 1, line, 1), cannot_analyse.CODE, "error", None, message)
 
 
 def refuse_unknown_codes(settings: Settings, prefix: str = "") -> None:

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from aristotle.advisor.lint.hint import Severity
-from aristotle.advisor.prediction.judging import Judged, judge
-from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.prediction.kernel_answer import SourcePrediction, analyse
+from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.costmodel.occupancy.architectures import architecture_of
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir.description import shape_text
@@ -24,22 +24,22 @@ class Finding(NamedTuple):
 RELATED = "\0"
 
 
-class Case:
+class LintContext:
     """One kernel, and the platforms that it is judged for."""
 
-    def __init__(self, analysis: Analysis, platforms: tuple[Known, ...], is_chosen: bool) -> None:
+    def __init__(self, analysis: Analysis, platforms: tuple[PlatformModel, ...], is_chosen: bool) -> None:
         self.analysis = analysis
         self.platforms = platforms
         # Advice for a platform that nobody asked about must not fail a build.
         self.advice: Severity = "warning" if is_chosen else "information"
 
     @property
-    def gpus(self) -> list[Known]:
-        return [known for known in self.platforms if known.platform.device.kind == "gpu"]
+    def gpus(self) -> list[PlatformModel]:
+        return [platform_model for platform_model in self.platforms if platform_model.platform.device.kind == "gpu"]
 
     @cached_property
-    def judged(self) -> list[Judged]:
-        return [judge(self.analysis, known) for known in self.platforms]
+    def judged(self) -> list[SourcePrediction]:
+        return [analyse(self.analysis, known) for known in self.platforms]
 
     @cached_property
     def scope(self) -> str:
@@ -50,14 +50,14 @@ class Case:
         sentences = [f"For {' and '.join(given)}."] * bool(given)
         return " ".join(sentences + [f"Assumed: {'; '.join(facts.assumed)}."] * bool(facts.assumed))
 
-    def local_limit(self, known: Known) -> int:
+    def local_limit(self, platform_model: PlatformModel) -> int:
         """CUDA can opt in to all that a compute unit has."""
-        device = known.platform.device
+        device = platform_model.platform.device
         can_opt_in = self.analysis.unit.language != "opencl" and device.kind == "gpu"
-        return max(device.local_bytes, architecture_of(known.platform).group_local_bytes * can_opt_in)
+        return max(device.local_bytes, architecture_of(platform_model.platform).group_local_bytes * can_opt_in)
 
     def busiest_use(self, region: Region, is_store: bool = False) -> Span:
-        own = [touch for touch in self.analysis.trace.touches if touch.region is region]
+        own = [access for access in self.analysis.trace.accesses if access.region is region]
         return span_in_kernel(
             min(own, key=lambda t: ((t.mode != "read") != is_store, -len(t.context.loops), t.node.span.start))
         )
@@ -68,4 +68,4 @@ class Rule(NamedTuple):
     name: str
     summary: str
     explanation: str
-    check: Callable[[Case], Iterator[Finding]]
+    check: Callable[[LintContext], Iterator[Finding]]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from aristotle.advisor.prediction.answer import ArrayPrediction, DataPrediction, Prediction, rounded
 from aristotle.advisor.prediction.launching import with_launch_cost
-from aristotle.advisor.prediction.platforms import Known
-from aristotle.costmodel.gathering.fitting import Forecast, Model
-from aristotle.costmodel.gathering.survey import HOT, UNIFORM, Survey, survey_of
+from aristotle.advisor.prediction.platforms import PlatformModel
+from aristotle.costmodel.gathering.analysis import HOT, UNIFORM, AtomicsAnalysis, survey_of
+from aristotle.costmodel.gathering.fitting import GatheringForecast, GatheringModel
 from aristotle.costmodel.model.scores import THRESHOLD, verdict
 from aristotle.frontend.project.settings import USUAL_BINS
 from aristotle.frontend.source.analysis import Analysis
@@ -31,12 +31,12 @@ _LIMITS = {
 }
 
 
-class Gathered(NamedTuple):
+class GatheringPrediction(NamedTuple):
     """Gathering some arrays. Without `doubt`, `forecasts` has one for each kind of data, the uniform first."""
 
     names: tuple[str, ...]
     local_bytes: int
-    forecasts: dict[str, Forecast]
+    forecasts: dict[str, GatheringForecast]
     doubt: str | None
 
     @property
@@ -58,57 +58,65 @@ class Gathered(NamedTuple):
         )
 
 
-def weigh_gathering(survey: Survey, names: tuple[str, ...], known: Known) -> Gathered:
-    if model := known.probed.gathering:
+def predict_gathering(
+    survey: AtomicsAnalysis, names: tuple[str, ...], platform_model: PlatformModel
+) -> GatheringPrediction:
+    if model := platform_model.probed.gathering:
         return forecast_gathering(survey, names, model)
-    why = f"gathering is not measured on {known.name}; run `aristotle probe` on that device"
-    return Gathered(names, survey.local_bytes(names), {}, why)
+    why = f"gathering is not measured on {platform_model.name}; run `aristotle probe` on that device"
+    return GatheringPrediction(names, survey.local_bytes(names), {}, why)
 
 
-def forecast_gathering(survey: Survey, names: tuple[str, ...], model: Model) -> Gathered:
+def forecast_gathering(survey: AtomicsAnalysis, names: tuple[str, ...], model: GatheringModel) -> GatheringPrediction:
     local_bytes = survey.local_bytes(names)
     kinds = survey.kinds_of_data(names) or {"uniform": UNIFORM}
     forecasts = {kind: model.forecast(survey.work(names, data)) for kind, data in kinds.items()}
     if max(own.strangeness for own in forecasts.values()) > _MOST_STRANGENESS:
-        return Gathered(names, local_bytes, {}, "these atomics are far from any that were measured on this platform")
+        return GatheringPrediction(
+            names, local_bytes, {}, "these atomics are far from any that were measured on this platform"
+        )
     own = forecasts["uniform"]
     if own.margin > _WIDEST_MARGIN and own.margin - abs(log(own.speedup)) > log(THRESHOLD):
         why = "the interval holds both a gain and a loss; a full `aristotle probe` on an idle device would narrow it"
-        return Gathered(names, local_bytes, {}, why)
-    return Gathered(names, local_bytes, forecasts, None)
+        return GatheringPrediction(names, local_bytes, {}, why)
+    return GatheringPrediction(names, local_bytes, forecasts, None)
 
 
-def gathering_options(survey: Survey, known: Known) -> list[Gathered]:
+def gathering_options(survey: AtomicsAnalysis, platform_model: PlatformModel) -> list[GatheringPrediction]:
     """Each array that can be gathered, and all that fit together. The best comes first."""
-    limit = known.platform.device.local_bytes
+    limit = platform_model.platform.device.local_bytes
     able = [window for window in survey.windows.values() if not survey.obstacle(window, limit)]
     together, room = [], survey.room_bytes(limit)
     for window in sorted(able, key=lambda window: window.local_bytes):
         room -= window.local_bytes
         together += [window.name] * (room >= 0)
     subsets = [tuple(own.name for own in able if own.name in together), *((window.name,) for window in able)]
-    options = [weigh_gathering(survey, names, known) for names in dict.fromkeys(filter(None, subsets))]
+    options = [predict_gathering(survey, names, platform_model) for names in dict.fromkeys(filter(None, subsets))]
     return sorted(options, key=lambda option: -(option.speedup or 0))
 
 
-def with_gathering(staging: Prediction, analysis: Analysis, known: Known) -> Prediction:
+def with_gathering(staging: Prediction, analysis: Analysis, platform_model: PlatformModel) -> Prediction:
     """`staging` is the answer for the kernel's other arrays, which takes atomics for plain stores."""
     survey = survey_of(analysis)
-    options = gathering_options(survey, known)
+    options = gathering_options(survey, platform_model)
     alone = {option.names[0]: option for option in options if len(option.names) == 1}
-    own = {name: _array(survey, window, alone.get(name), known) for name, window in survey.windows.items()}
+    own = {name: _array(survey, window, alone.get(name), platform_model) for name, window in survey.windows.items()}
     others = (array for array in staging.maps if array.name not in own)
     staging = replace(staging, maps=(*others, *own.values()), assumed=(*staging.assumed, *_assumed(survey)))
     contended = [name for name in survey.windows if survey.is_contended(name)]
     best = options[0] if options else None
     if not contended:
         return staging
-    if _stands(staging, best, survey, known):
+    if _stands(staging, best, survey, platform_model):
         return staging
     staging = replace(staging, maps=tuple(map(_with_caveat, staging.maps)))
     kept = {field: getattr(staging, field) for field in ("platform", "grid", "group", "assumed", "maps", "kernel")}
     if best is None or best.speedup is None:
-        why = best.doubt if best else survey.obstacle(survey.windows[contended[0]], known.platform.device.local_bytes)
+        why = (
+            best.doubt
+            if best
+            else survey.obstacle(survey.windows[contended[0]], platform_model.platform.device.local_bytes)
+        )
         subject = "" if best else f"the atomics on {contended[0]} are contended and cannot be gathered: "
         return Prediction(verdict="unknown", reason=f"Cannot tell: {subject}{why}.", method="gather", **kept)
     uniform = best.forecasts["uniform"]
@@ -129,7 +137,7 @@ def with_gathering(staging: Prediction, analysis: Analysis, known: Known) -> Pre
         by_data=best.by_data,
         **kept,
     )
-    return with_launch_cost(prediction, known)
+    return with_launch_cost(prediction, platform_model)
 
 
 def _with_caveat(array: ArrayPrediction) -> ArrayPrediction:
@@ -137,14 +145,19 @@ def _with_caveat(array: ArrayPrediction) -> ArrayPrediction:
     return replace(array, reason=f"{array.reason} The wait for the atomics is not counted.") if is_upset else array
 
 
-def _stands(staging: Prediction, best: Gathered | None, survey: Survey, known: Known) -> bool:
+def _stands(
+    staging: Prediction, best: GatheringPrediction | None, survey: AtomicsAnalysis, platform_model: PlatformModel
+) -> bool:
     """Whether staging other arrays is the better advice, even if all that its model misses is time in atomics."""
     if staging.verdict != "gain" or not (staging.naive_us and staging.staged_us):
         return False
     if best is None or best.speedup is None:
         # Every compute unit serves loads, and one place serves the atomics on a line.
         queued = max(survey.contention(name, HOT).direct.line_packets for name in survey.windows)
-        return survey.rest.wavefronts * survey.rest.group_items / WARP >= queued * known.platform.device.compute_units
+        return (
+            survey.rest.wavefronts * survey.rest.group_items / WARP
+            >= queued * platform_model.platform.device.compute_units
+        )
     direct_us = max(best.forecasts["uniform"].direct_us, staging.naive_us)
     return direct_us / (direct_us - staging.naive_us + staging.staged_us) > max(best.speedup, THRESHOLD)
 
@@ -154,7 +167,7 @@ def range_sentence(by_data: tuple[DataPrediction, ...]) -> str:
     return f"It depends on the data: {listed}." * bool(by_data)
 
 
-def contention_sentence(survey: Survey, window: Window) -> str:
+def contention_sentence(survey: AtomicsAnalysis, window: Window) -> str:
     """What counting alone says, which holds for any device."""
     uniform, hot = (survey.contention(window.name, data) for data in (UNIFORM, HOT))
     many, few = (f"{max(1, round(own.flush.updates)):,}" for own in (uniform, hot))
@@ -163,8 +176,10 @@ def contention_sentence(survey: Survey, window: Window) -> str:
     return f"A group makes {most}{round(uniform.direct.updates):,} global atomics on {window.name}; gathered, {left}."
 
 
-def _array(survey: Survey, window: Window, option: Gathered | None, known: Known) -> ArrayPrediction:
-    why = option.doubt if option else survey.obstacle(window, known.platform.device.local_bytes)
+def _array(
+    survey: AtomicsAnalysis, window: Window, option: GatheringPrediction | None, platform_model: PlatformModel
+) -> ArrayPrediction:
+    why = option.doubt if option else survey.obstacle(window, platform_model.platform.device.local_bytes)
     unknown = ArrayPrediction(
         name=window.name,
         map=None,
@@ -189,7 +204,7 @@ def _array(survey: Survey, window: Window, option: Gathered | None, known: Known
     )
 
 
-def _assumed(survey: Survey) -> list[str]:
+def _assumed(survey: AtomicsAnalysis) -> list[str]:
     open_ended = (window for window in survey.windows.values() if window.are_bins_assumed)
     return [assumed_bins(window) for window in open_ended if not window.target.obstacle]
 

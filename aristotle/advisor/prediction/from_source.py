@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from aristotle.advisor.prediction.answer import Prediction
-from aristotle.advisor.prediction.flips import flips
-from aristotle.advisor.prediction.judging import judge, unknown_for
-from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.prediction.kernel_answer import analyse, unknown_for
+from aristotle.advisor.prediction.platforms import PlatformModel
+from aristotle.advisor.prediction.sensitivity import flips
 from aristotle.advisor.prediction.subjects import Subject, refuse_unknown_sizes
 from aristotle.advisor.prediction.sweeps import Point
 from aristotle.errors import AristotleError, InputError, quoted
@@ -41,12 +41,12 @@ class SourceSubject:
     def dimensions(self) -> int:
         return len(shape_sides(self.analysis.facts.grid)) if self.analysis.is_readable else 1
 
-    def predict(self, known: Known, with_flips: bool = True) -> Prediction:
-        prediction = judge(self.analysis, known).prediction
-        return replace(prediction, flips=flips(self.analysis, known, prediction)) if with_flips else prediction
+    def predict(self, platform_model: PlatformModel, with_flips: bool = True) -> Prediction:
+        prediction = analyse(self.analysis, platform_model).prediction
+        return replace(prediction, flips=flips(self.analysis, platform_model, prediction)) if with_flips else prediction
 
-    def refused(self, known: Known, why: str) -> Prediction:
-        return unknown_for(self.analysis, known, why)
+    def refused(self, platform_model: PlatformModel, why: str) -> Prediction:
+        return unknown_for(self.analysis, platform_model, why)
 
     def at(self, point: Point) -> Subject:
         if not self.analysis.is_readable:

@@ -3,18 +3,18 @@
 from dataclasses import replace
 
 from aristotle.advisor.prediction.answer import LaunchGain, Prediction, rounded
-from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.costmodel.model.scores import verdict
 
 
-def with_launch_cost(prediction: Prediction, known: Known) -> Prediction:
+def with_launch_cost(prediction: Prediction, platform_model: PlatformModel) -> Prediction:
     naive_us, staged_us, speedup = prediction.naive_us, prediction.staged_us, prediction.speedup
     if naive_us is None or staged_us is None or speedup is None:
         return prediction
     # A kernel's time by the device's clock already holds that of an empty one, and so does the host's overhead.
-    empty_us = known.platform.rates.launch_us
+    empty_us = platform_model.platform.rates.launch_us
     gains = []
-    for launch, overhead_us in known.probed.launch_overheads_us.items():
+    for launch, overhead_us in platform_model.probed.launch_overheads_us.items():
         added_us = max(0, overhead_us - empty_us)
         gains.append(LaunchGain(launch, rounded(overhead_us), rounded((naive_us + added_us) / (staged_us + added_us))))
     waited = next((gain for gain in gains if gain.launch == "synchronous"), LaunchGain("", empty_us, speedup))

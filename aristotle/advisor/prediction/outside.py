@@ -5,11 +5,11 @@ from functools import lru_cache
 from math import exp, hypot, log
 
 from aristotle.advisor.prediction.answer import ArrayPrediction, Basis, Prediction
-from aristotle.advisor.prediction.platforms import Outside
+from aristotle.advisor.prediction.platforms import ExternalPlatform
 from aristotle.costmodel.model.outside import estimate
 from aristotle.costmodel.model.scores import THRESHOLD, verdict
 from aristotle.ir.catalogue import CATALOGUE, EMAPS, PAPER_RADIUS
-from aristotle.ir.description import Described, read_description, shape_sides
+from aristotle.ir.description import DescribedKernel, read_description, shape_sides
 from aristotle.ir.identity import kernel_key
 from aristotle.ir.kernel import Kernel
 from aristotle.store.records import OutsidePair
@@ -33,11 +33,11 @@ def catalogue_kernel(number: int, n: int) -> tuple[Kernel, str]:
     return kernel, kernel_key(kernel)
 
 
-def outside_answer(described: Described, known: Outside) -> Prediction:
+def outside_answer(described: DescribedKernel, platform_model: ExternalPlatform) -> Prediction:
     kernel = described.kernel
     grid = shape_sides(kernel.grid)
     blank = Prediction(
-        platform=known.name,
+        platform=platform_model.name,
         verdict="unknown",
         reason="",
         grid=grid,
@@ -46,7 +46,11 @@ def outside_answer(described: Described, known: Outside) -> Prediction:
         maps=(),
     )
     found = _catalogue_number(kernel)
-    outcome = _outcome(found, grid[0], known) if found else ONLY_THE_CATALOGUE + _each_alone(described, known)
+    outcome = (
+        _outcome(found, grid[0], platform_model)
+        if found
+        else ONLY_THE_CATALOGUE + _each_alone(described, platform_model)
+    )
     if isinstance(outcome, str):
         return replace(blank, reason=f"Cannot tell: {outcome}.")
     pair, margin, basis, reason = outcome
@@ -91,9 +95,9 @@ def _catalogue_number(kernel: Kernel) -> int | None:
     return next((number for number in CATALOGUE if catalogue_kernel(number, width)[1] == key), None)
 
 
-def _outcome(number: int, n: int, known: Outside) -> tuple[OutsidePair, float, Basis, str] | str:
+def _outcome(number: int, n: int, platform_model: ExternalPlatform) -> tuple[OutsidePair, float, Basis, str] | str:
     """A pair with its margin, basis and reason, or why there is none."""
-    own = [pair for pair in known.pairs if pair.map == number]
+    own = [pair for pair in platform_model.pairs if pair.map == number]
     for pair in (pair for pair in own if pair.n == n):
         if pair.naive_spread is None or pair.staged_spread is None:
             why = "Measured with another recipe. No spread was given, so the interval is a nominal 5%."
@@ -101,7 +105,7 @@ def _outcome(number: int, n: int, known: Outside) -> tuple[OutsidePair, float, B
         margin = log(1 + _MARGIN_PER_SPREAD * hypot(pair.naive_spread, pair.staged_spread))
         return pair, margin, "measured", "Measured with another recipe. The interval is the spread of its samples."
     missing = f"this platform was measured with another recipe, and not on MAP-{number} at n = {n}"
-    modelled, accuracy = estimate(known.pairs, number, n), known.accuracy
+    modelled, accuracy = estimate(platform_model.pairs, number, n), platform_model.accuracy
     if not modelled or not accuracy:
         # Not interpolated: a pitch that is no power of two meets other cache sets and memory channels.
         nearest = sorted(own, key=lambda pair: abs(log(pair.n / n)))[:2]
@@ -115,7 +119,7 @@ def _outcome(number: int, n: int, known: Outside) -> tuple[OutsidePair, float, B
     return modelled, accuracy.margin, "modelled", f"From other MAPs, measured with another recipe; that gets {right}."
 
 
-def _each_alone(described: Described, known: Outside) -> str:
+def _each_alone(described: DescribedKernel, platform_model: ExternalPlatform) -> str:
     ids, n = set(described.map_ids.values()), described.kernel.grid[0]
-    alone = [f"MAP-{p.map} gave {p.speedup:.2f}x" for p in known.pairs if p.n == n and f"MAP-{p.map}" in ids]
+    alone = [f"MAP-{p.map} gave {p.speedup:.2f}x" for p in platform_model.pairs if p.n == n and f"MAP-{p.map}" in ids]
     return f"; like that, at n = {n}, {' and '.join(alone)}" * bool(alone)

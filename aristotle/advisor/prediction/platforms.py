@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from aristotle.advisor.prediction.probed import Probed
+from aristotle.advisor.prediction.probe_figures import ProbeFigures
 from aristotle.codegen.generate import GENERATOR_VERSION
 from aristotle.costmodel.model.current import load_current, train_on_demand
 from aristotle.costmodel.model.model import Model
@@ -21,7 +21,7 @@ from aristotle.store.checksums import DamagedError, report
 from aristotle.store.connection import connect
 from aristotle.store.outside import outside_pairs
 from aristotle.store.places import (
-    Place,
+    PlatformFiles,
     shipped_databases,
     shipped_place,
     user_database,
@@ -39,10 +39,10 @@ _LOOK_UPS_BEFORE_READING_KEYS = 16
 before_training: ContextVar[Callable[[], None]] = ContextVar("before_training", default=lambda: None)
 
 
-class Known:
+class PlatformModel:
     """A platform, with its model and its measurements loaded when first needed."""
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: PlatformFiles) -> None:
         self.place = place
         self.name = place.platform.name
         self._look_ups = count()
@@ -83,7 +83,7 @@ class Known:
         return bool(provenance and provenance.beats_constant_guess)
 
     @property
-    def probed(self) -> Probed:
+    def probed(self) -> ProbeFigures:
         path = user_database()
         return _probed(self, path, path.stat().st_mtime_ns) if path.exists() else _probed(self, None, 0)
 
@@ -92,7 +92,7 @@ class Known:
         with connect(self.place.database) as connection:
             return reading.kernel_keys(connection, self.place.id)
 
-    def measured(self, key: str) -> list[reading.Measured]:
+    def measured(self, key: str) -> list[reading.MeasuredPair]:
         if next(self._look_ups) >= _LOOK_UPS_BEFORE_READING_KEYS and self._keys and key not in self._keys:
             return []
         with connect(self.place.database) as connection:
@@ -126,7 +126,7 @@ class Known:
             return [origin._asdict() for origin in reading.origins(connection, self.place.id)]
 
 
-class Outside(Known):
+class ExternalPlatform(PlatformModel):
     """Measured by other people with another recipe. Whatever needs the device's limits or rates is refused."""
 
     @cached_property
@@ -150,7 +150,7 @@ class Outside(Known):
     def totals(self) -> reading.Totals:
         return reading.Totals(len(self.pairs), 0, 0)
 
-    def measured(self, key: str) -> list[reading.Measured]:
+    def measured(self, key: str) -> list[reading.MeasuredPair]:
         return []
 
     def summary(self) -> dict[str, Any]:
@@ -159,13 +159,13 @@ class Outside(Known):
 
 
 @lru_cache(maxsize=32)
-def _probed(known: Known, elsewhere: Path | None, _state_of_file: int) -> Probed:
-    return Probed(known.place, elsewhere)
+def _probed(platform_model: PlatformModel, elsewhere: Path | None, _state_of_file: int) -> ProbeFigures:
+    return ProbeFigures(platform_model.place, elsewhere)
 
 
 @cache
-def _shipped_in(database: Path) -> Known | None:
-    return Known(place) if (place := shipped_place(database)) else None
+def _shipped_in(database: Path) -> PlatformModel | None:
+    return PlatformModel(place) if (place := shipped_place(database)) else None
 
 
 @cache
@@ -173,21 +173,21 @@ def _shipped_files() -> dict[str, Path]:
     return {database.stem: database for database in shipped_databases()}
 
 
-def shipped() -> tuple[Known, ...]:
+def shipped() -> tuple[PlatformModel, ...]:
     return tuple(filter(None, map(_shipped_in, _shipped_files().values())))
 
 
-def collected() -> tuple[Known, ...]:
+def collected() -> tuple[PlatformModel, ...]:
     """Those of our own recipes with enough pairs to answer from: the latest first, then the imported ones."""
-    return tuple(known for known in _stored() if not isinstance(known, Outside))
+    return tuple(known for known in _stored() if not isinstance(known, ExternalPlatform))
 
 
 class _UserPlatforms(NamedTuple):
-    answering: tuple[Known, ...]
+    answering: tuple[PlatformModel, ...]
     damage: DamagedError | None  # that keeps another from answering
 
 
-def _stored() -> tuple[Known, ...]:
+def _stored() -> tuple[PlatformModel, ...]:
     return _user_platforms().answering
 
 
@@ -204,44 +204,49 @@ def _stored_when(*_state_of_files: object) -> _UserPlatforms:
         with connect(place.database) as connection:
             try:
                 if reading.has_enough_pairs(connection, place.id):
-                    own.append(Known(place))
+                    own.append(PlatformModel(place))
             except DamagedError as error:
                 damage = error
-    others = sorted((Outside(place) for place in places if place.is_outside), key=lambda known: known.name)
+    others = sorted(
+        (ExternalPlatform(place) for place in places if place.is_outside),
+        key=lambda platform_model: platform_model.name,
+    )
     return _UserPlatforms((*own, *others), damage)
 
 
-def known_platforms() -> tuple[Known, ...]:
+def known_platforms() -> tuple[PlatformModel, ...]:
     answering, damage = _user_platforms()
     if damage:
         report(damage)
     return shipped() + answering
 
 
-def _collected_here() -> list[Known]:
+def _collected_here() -> list[PlatformModel]:
     answering, damage = _user_platforms()
     if damage:
         # The damaged platform may be the very one that should be the default.
         raise DamagedError(f"{damage}, or name a platform")
-    return [known for known in answering if known.place.is_collected_here]
+    return [platform_model for platform_model in answering if platform_model.place.is_collected_here]
 
 
-def choose_platform(wanted: object) -> tuple[Known, str | None]:
+def choose_platform(wanted: object) -> tuple[PlatformModel, str | None]:
     """The platform, and why it was chosen if none was asked for."""
     if wanted is not None:
         return _named(wanted, "platform"), None
     if configured := os.environ.get("ARISTOTLE_PLATFORM"):
-        known = _named(configured, "ARISTOTLE_PLATFORM")
-        return known, f"platform {known.name}, from ARISTOTLE_PLATFORM"
+        platform_model = _named(configured, "ARISTOTLE_PLATFORM")
+        return platform_model, f"platform {platform_model.name}, from ARISTOTLE_PLATFORM"
     own = _collected_here()
-    for known in (known for known in own if known.beats_constant_guess):
-        which = "the one collected here last" if known is own[0] else "the last collected here with a sound model"
-        return known, f"platform {known.name}, {which}"
+    for platform_model in (platform_model for platform_model in own if platform_model.beats_constant_guess):
+        which = (
+            "the one collected here last" if platform_model is own[0] else "the last collected here with a sound model"
+        )
+        return platform_model, f"platform {platform_model.name}, {which}"
     why = f"the model of {own[0].name} does not yet beat a constant guess" if own else "none is collected here"
     return _named(FALLBACK, "platform"), f"platform {FALLBACK}, as {why}"
 
 
-def latest_platform() -> Known | None:
+def latest_platform() -> PlatformModel | None:
     """For commands about a platform's own data: the one that the user set, or collected last, whatever its model."""
     if os.environ.get("ARISTOTLE_PLATFORM"):
         return choose_platform(None)[0]
@@ -253,25 +258,30 @@ def is_configured() -> bool:
     return bool(os.environ.get("ARISTOTLE_PLATFORM")) or not choose_platform(None)[0].place.is_shipped
 
 
-def _named(wanted: object, field: str) -> Known:
+def _named(wanted: object, field: str) -> PlatformModel:
     if not isinstance(wanted, str) or not wanted.strip():
         raise InputError(field, f"must be a name such as {FALLBACK}, not {quoted(wanted)}")
     text = wanted.strip().lower()
     # A shipped name is settled without reading any other database.
-    if text in _shipped_files() and (known := _shipped_in(_shipped_files()[text])):
-        return known
-    for known in (known for known in _stored() if known.name == text):
-        return known
+    if text in _shipped_files() and (platform_model := _shipped_in(_shipped_files()[text])):
+        return platform_model
+    for platform_model in (platform_model for platform_model in _stored() if platform_model.name == text):
+        return platform_model
     # The name may be that of the damaged platform, or fit it too.
     if damage := _user_platforms().damage:
         raise DamagedError(f"{damage}, or give another platform's whole name")
     candidates = known_platforms()
-    matches = [known for known in candidates if text in known.name]
-    matches = matches or [known for known in candidates if text in known.place.platform.device.name.lower()]
+    matches = [platform_model for platform_model in candidates if text in platform_model.name]
+    matches = matches or [
+        platform_model for platform_model in candidates if text in platform_model.place.platform.device.name.lower()
+    ]
     if len(matches) == 1:
         return matches[0]
     if matches:
-        raise InputError(field, f"{quoted(wanted)} could be {' or '.join(known.name for known in matches)}; say which")
+        raise InputError(
+            field,
+            f"{quoted(wanted)} could be {' or '.join(platform_model.name for platform_model in matches)}; say which",
+        )
     if unready := [name for name in user_names() if text in name]:
         raise InputError(field, f"{unready[0]} has too few pairs of today's generator; run `aristotle collect`")
     raise InputError(field, f"unknown platform {quoted(wanted)}; {suggestion(text, (k.name for k in candidates))}")

@@ -9,17 +9,17 @@ from typing import NamedTuple
 from aristotle.advisor.prediction.answer import ArrayPrediction, Basis, Prediction, rounded
 from aristotle.advisor.prediction.launching import with_launch_cost
 from aristotle.advisor.prediction.outside import ONLY_THE_CATALOGUE, outside_answer
-from aristotle.advisor.prediction.platforms import Known, Outside
+from aristotle.advisor.prediction.platforms import ExternalPlatform, PlatformModel
 from aristotle.advisor.prediction.reasons import bottleneck, pattern
 from aristotle.costmodel.counts.streams import Streams
 from aristotle.costmodel.model.features import count_pairs
 from aristotle.costmodel.model.scores import Verdict, verdict
 from aristotle.costmodel.model.trust import doubt
 from aristotle.errors import InputError
-from aristotle.ir.description import Described, shape_sides
+from aristotle.ir.description import DescribedKernel, shape_sides
 from aristotle.ir.identity import kernel_key, matching_arrays
 from aristotle.ir.kernel import Kernel
-from aristotle.store.reading import Measured, stored_kernel
+from aristotle.store.reading import MeasuredPair, stored_kernel
 from aristotle.store.records import Platform
 from aristotle.transform.plan.plan import Plan, Planner
 from aristotle.transform.plan.view import UnstageableError
@@ -29,7 +29,7 @@ _MOST_FOR_ALL_SUBSETS = 4
 _STANDARD_ERRORS = 1.645
 
 
-class Option(NamedTuple):
+class VariantPrediction(NamedTuple):
     plan: Plan
     speedup: float
     margin: float
@@ -48,14 +48,14 @@ class Option(NamedTuple):
         return rounded(self.speedup * exp(-self.margin)), rounded(self.speedup * exp(self.margin))
 
 
-class Weighed(NamedTuple):
+class VariantPredictions(NamedTuple):
     streams: Streams
     arrays: list[str]
-    options: dict[tuple[str, ...], Option]
+    options: dict[tuple[str, ...], VariantPrediction]
     refusals: dict[tuple[str, ...], str]
 
     @property
-    def best(self) -> Option | None:
+    def best(self) -> VariantPrediction | None:
         """The fastest of the options that can be trusted, if there is one."""
         return max(self.options.values(), key=lambda option: (option.doubt is None, option.speedup), default=None)
 
@@ -71,11 +71,13 @@ def planner_for(kernel: Kernel, platform: Platform) -> Planner:
     return Planner(kernel, platform.recipe, platform.device.local_bytes)
 
 
-def weigh(kernel: Kernel, known: Known, judged: Collection[str] | None = None) -> Weighed:
+def predict_variants(
+    kernel: Kernel, platform_model: PlatformModel, judged: Collection[str] | None = None
+) -> VariantPredictions:
     """`judged` limits it to these arrays. If none of them is tempting, they are weighed all the same."""
-    if isinstance(known, Outside):
-        return Weighed(Streams(kernel), [], {}, {tuple(a.name for a in kernel.arrays): ONLY_THE_CATALOGUE})
-    planner = planner_for(kernel, known.platform)
+    if isinstance(platform_model, ExternalPlatform):
+        return VariantPredictions(Streams(kernel), [], {}, {tuple(a.name for a in kernel.arrays): ONLY_THE_CATALOGUE})
+    planner = planner_for(kernel, platform_model.platform)
     arrays = planner.candidates()
     if judged is not None:
         arrays = [array for array in arrays if array in judged] or [a.name for a in kernel.arrays if a.name in judged]
@@ -95,14 +97,16 @@ def weigh(kernel: Kernel, known: Known, judged: Collection[str] | None = None) -
         for stage in combinations(stageable, size):
             attempt(stage)
     streams = Streams(kernel)
-    return Weighed(streams, arrays, {option.plan.stage: option for option in _options(streams, plans, known)}, refusals)
+    return VariantPredictions(
+        streams, arrays, {option.plan.stage: option for option in _options(streams, plans, platform_model)}, refusals
+    )
 
 
-def _options(streams: Streams, plans: list[Plan], known: Known) -> list[Option]:
+def _options(streams: Streams, plans: list[Plan], platform_model: PlatformModel) -> list[VariantPrediction]:
     if not plans:
         return []
-    forecast = known.model.forecast(count_pairs(streams, plans, known.platform))
-    measured = _measured(streams.kernel, plans, known)
+    forecast = platform_model.model.forecast(count_pairs(streams, plans, platform_model.platform))
+    measured = _measured(streams.kernel, plans, platform_model)
     # One naive kernel has one time, whichever plan it is set against.
     modelled_us = exp(sum(forecast.log_naive_ns.tolist()) / len(plans)) / 1000
     naive_us = next((pair.naive_us for pair in measured.values()), modelled_us)
@@ -110,20 +114,22 @@ def _options(streams: Streams, plans: list[Plan], known: Known) -> list[Option]:
     options = []
     for number, plan in enumerate(plans):
         if pair := measured.get(plan.stage):
-            margin = hypot(known.model.repeat_margin, _STANDARD_ERRORS * pair.uncertainty)
-            option = Option(plan, pair.speedup, margin, pair.naive_us, "measured", None, "")
+            margin = hypot(platform_model.model.repeat_margin, _STANDARD_ERRORS * pair.uncertainty)
+            option = VariantPrediction(plan, pair.speedup, margin, pair.naive_us, "measured", None, "")
         else:
             speedup, margin = exp(forecast.log_speedups[number]), float(forecast.margins[number])
             doubted = doubt(log(speedup), margin, forecast.strangeness[number])
-            option = Option(plan, speedup, margin, naive_us, "modelled", doubted, "")
-        before, after = (known.resources[resource] for resource in busiest[number])
-        reason = bottleneck(option.verdict, before, after, known.platform.device.kind == "cpu")
+            option = VariantPrediction(plan, speedup, margin, naive_us, "modelled", doubted, "")
+        before, after = (platform_model.resources[resource] for resource in busiest[number])
+        reason = bottleneck(option.verdict, before, after, platform_model.platform.device.kind == "cpu")
         options.append(option._replace(reason=_sentence(option.doubt) if option.doubt else reason))
     return options
 
 
-def _measured(kernel: Kernel, plans: Sequence[Plan], known: Known) -> dict[tuple[str, ...], Measured]:
-    pairs = known.measured(kernel_key(kernel))
+def _measured(
+    kernel: Kernel, plans: Sequence[Plan], platform_model: PlatformModel
+) -> dict[tuple[str, ...], MeasuredPair]:
+    pairs = platform_model.measured(kernel_key(kernel))
     if not pairs:
         return {}
     names = matching_arrays(kernel, stored_kernel(pairs[0].description))
@@ -132,10 +138,10 @@ def _measured(kernel: Kernel, plans: Sequence[Plan], known: Known) -> dict[tuple
     return {plan.stage: pair for plan, pair in matches if pair and pair.is_of(plan)}
 
 
-def unknown_answer(described: Described, known: Known, why: str) -> Prediction:
+def unknown_answer(described: DescribedKernel, platform_model: PlatformModel, why: str) -> Prediction:
     grid = shape_sides(described.kernel.grid)
     return Prediction(
-        platform=known.name,
+        platform=platform_model.name,
         verdict="unknown",
         reason=_sentence(why),
         grid=grid,
@@ -145,16 +151,16 @@ def unknown_answer(described: Described, known: Known, why: str) -> Prediction:
     )
 
 
-def answer(described: Described, known: Known) -> Prediction:
-    if isinstance(known, Outside):
-        return outside_answer(described, known)
-    return answer_from(weigh(described.kernel, known), described, known)
+def answer(described: DescribedKernel, platform_model: PlatformModel) -> Prediction:
+    if isinstance(platform_model, ExternalPlatform):
+        return outside_answer(described, platform_model)
+    return answer_from(predict_variants(described.kernel, platform_model), described, platform_model)
 
 
-def answer_from(weighed: Weighed, described: Described, known: Known) -> Prediction:
-    best = weighed.best
-    maps = tuple(_array(array, described.map_ids.get(array), weighed, known) for array in weighed.arrays)
-    unknown = unknown_answer(described, known, best.doubt if best and best.doubt else weighed.refusal)
+def answer_from(variants: VariantPredictions, described: DescribedKernel, platform_model: PlatformModel) -> Prediction:
+    best = variants.best
+    maps = tuple(_array(array, described.map_ids.get(array), variants, platform_model) for array in variants.arrays)
+    unknown = unknown_answer(described, platform_model, best.doubt if best and best.doubt else variants.refusal)
     if best is None or best.doubt:
         return replace(unknown, maps=maps)
     prediction = replace(
@@ -170,13 +176,15 @@ def answer_from(weighed: Weighed, described: Described, known: Known) -> Predict
         reason=best.reason,
         maps=maps,
     )
-    return with_launch_cost(prediction, known)
+    return with_launch_cost(prediction, platform_model)
 
 
-def _array(name: str, map_id: str | None, weighed: Weighed, known: Known) -> ArrayPrediction:
-    option = weighed.options.get((name,))
+def _array(
+    name: str, map_id: str | None, variants: VariantPredictions, platform_model: PlatformModel
+) -> ArrayPrediction:
+    option = variants.options.get((name,))
     if option is None or option.doubt:
-        reason = option.reason if option else _sentence(weighed.refusals[name,])
+        reason = option.reason if option else _sentence(variants.refusals[name,])
         return ArrayPrediction(name=name, map=map_id, verdict="unknown", reason=reason)
     return ArrayPrediction(
         name=name,
@@ -185,7 +193,7 @@ def _array(name: str, map_id: str | None, weighed: Weighed, known: Known) -> Arr
         speedup=rounded(option.speedup),
         interval=option.interval,
         basis=option.basis,
-        reason=pattern(weighed.streams, option.plan, known.platform.device.kind == "cpu"),
+        reason=pattern(variants.streams, option.plan, platform_model.platform.device.kind == "cpu"),
     )
 
 

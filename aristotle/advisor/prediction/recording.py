@@ -1,6 +1,6 @@
 """The platform that a device is, and adding a kernel's measured pair to it."""
 
-from aristotle.advisor.prediction.platforms import Known, collected, shipped
+from aristotle.advisor.prediction.platforms import PlatformModel, collected, shipped
 from aristotle.advisor.prediction.predictor import planner_for
 from aristotle.costmodel.model.current import keeping_model
 from aristotle.errors import AristotleError
@@ -13,24 +13,30 @@ from aristotle.transform.plan.plan import Plan
 from aristotle.transform.plan.view import UnstageableError
 
 
-def platform_of(device: Device) -> Known | None:
+def platform_of(device: Device) -> PlatformModel | None:
     """The one collected with this very driver, or else any of the same hardware."""
-    same = [known for known in (*collected(), *shipped()) if _hardware(known.platform.device) == _hardware(device)]
-    return next((known for known in same if is_collected(known, device)), same[0] if same else None)
+    same = [
+        platform_model
+        for platform_model in (*collected(), *shipped())
+        if _hardware(platform_model.platform.device) == _hardware(device)
+    ]
+    return next(
+        (platform_model for platform_model in same if is_collected(platform_model, device)), same[0] if same else None
+    )
 
 
-def is_collected(known: Known, device: Device) -> bool:
+def is_collected(platform_model: PlatformModel, device: Device) -> bool:
     """Platforms are collected through OpenCL, and CUDA names its driver in another way."""
-    own = known.platform.device
+    own = platform_model.platform.device
     is_same_driver = device.runtime == "CUDA" or (own.driver, own.runtime) == (device.driver, device.runtime)
-    return not known.place.is_shipped and _hardware(own) == _hardware(device) and is_same_driver
+    return not platform_model.place.is_shipped and _hardware(own) == _hardware(device) and is_same_driver
 
 
 def _hardware(device: Device) -> tuple[str, int, str]:
     return device.name, device.compute_units, device.processor
 
 
-def recordable(analysis: Analysis, plan: Plan, known: Known) -> Kernel:
+def recordable(analysis: Analysis, plan: Plan, platform_model: PlatformModel) -> Kernel:
     """The description that the pair belongs to. Raises AristotleError if a model would learn something false."""
     kernel = analysis.reading.kernel
     if not plan.stage:
@@ -40,7 +46,7 @@ def recordable(analysis: Analysis, plan: Plan, known: Known) -> Kernel:
     if analysis.unstaged.sources:
         raise AristotleError("cannot record a kernel that has staging of its own; leave out --record")
     try:
-        is_modelled = planner_for(kernel, known.platform).plan(plan.stage).summary() == plan.summary()
+        is_modelled = planner_for(kernel, platform_model.platform).plan(plan.stage).summary() == plan.summary()
     except (UnstageableError, KeyError):
         is_modelled = False
     if not is_modelled:
@@ -48,6 +54,11 @@ def recordable(analysis: Analysis, plan: Plan, known: Known) -> Kernel:
     return kernel
 
 
-def record(kernel: Kernel, plan: Plan, timing: Timing, known: Known) -> None:
-    with keeping_model(known.place), connect(known.place.database, create=True) as connection:
-        record_pair(connection, known.name, kernel, Pair(plan.stage, known.platform.recipe, plan.summary(), timing))
+def record(kernel: Kernel, plan: Plan, timing: Timing, platform_model: PlatformModel) -> None:
+    with keeping_model(platform_model.place), connect(platform_model.place.database, create=True) as connection:
+        record_pair(
+            connection,
+            platform_model.name,
+            kernel,
+            Pair(plan.stage, platform_model.platform.recipe, plan.summary(), timing),
+        )

@@ -53,5 +53,5 @@ def subject_of(members: dict[str, Any]) -> Subject:
 
 def answer_request(request: Any) -> Prediction:
     members = as_object(request, "request", REQUEST_FIELDS)
-    known, why = choose_platform(members.pop("platform", None))
-    return with_assumption(subject_of(members).predict(known), why)
+    platform_model, why = choose_platform(members.pop("platform", None))
+    return with_assumption(subject_of(members).predict(platform_model), why)

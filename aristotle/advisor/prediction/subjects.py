@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from aristotle.advisor.prediction.answer import Prediction
-from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.prediction.predictor import answer, unknown_answer
 from aristotle.advisor.prediction.sweeps import Point
 from aristotle.errors import InputError, quoted, suggestion
@@ -21,9 +21,9 @@ class Subject(Protocol):
     @property
     def dimensions(self) -> int: ...
 
-    def predict(self, known: Known, with_flips: bool = True) -> Prediction: ...
+    def predict(self, platform_model: PlatformModel, with_flips: bool = True) -> Prediction: ...
 
-    def refused(self, known: Known, why: str) -> Prediction: ...
+    def refused(self, platform_model: PlatformModel, why: str) -> Prediction: ...
 
     def at(self, point: Point) -> "Subject": ...
 
@@ -35,11 +35,11 @@ class DescribedSubject:
         self.kernel = self.described.kernel
         self.dimensions = len(shape_sides(self.kernel.grid))
 
-    def predict(self, known: Known, with_flips: bool = True) -> Prediction:
-        return answer(self.described, known)
+    def predict(self, platform_model: PlatformModel, with_flips: bool = True) -> Prediction:
+        return answer(self.described, platform_model)
 
-    def refused(self, known: Known, why: str) -> Prediction:
-        return unknown_answer(self.described, known, why)
+    def refused(self, platform_model: PlatformModel, why: str) -> Prediction:
+        return unknown_answer(self.described, platform_model, why)
 
     def at(self, point: Point) -> Subject:
         shapes = {name: value for name, value in point.items() if name in ("grid", "group")}

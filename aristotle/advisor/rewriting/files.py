@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from aristotle.advisor.prediction.from_source import only_kernel, source_subjects
-from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.rewriting.fixes import Fix, NoGainError, best_fix
 from aristotle.codegen.rewriting.text import Text
 from aristotle.errors import AristotleError, InputError
@@ -17,12 +17,14 @@ class RewrittenFile(NamedTuple):
     without_gain: int  # of the refusals, those for kernels that could be rewritten
 
 
-def rewrite_file(source: Source, known: Known, stage: tuple[str, ...] | None, only_gain: bool = False) -> RewrittenFile:
+def rewrite_file(
+    source: Source, platform_model: PlatformModel, stage: tuple[str, ...] | None, only_gain: bool = False
+) -> RewrittenFile:
     subjects = source_subjects(source)
     fixes, refusals, without_gain = {}, [], 0
     for subject in [only_kernel(subjects)] if stage else subjects:
         try:
-            fixes[subject.analysis.name] = best_fix(subject.analysis, known, stage, only_gain)
+            fixes[subject.analysis.name] = best_fix(subject.analysis, platform_model, stage, only_gain)
         except InputError:
             raise
         except AristotleError as error:

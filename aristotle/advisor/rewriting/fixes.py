@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from aristotle.advisor.prediction.atomics import range_sentence
-from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.rewriting.rewrite import Rewritten, rewrite
 from aristotle.codegen.rewriting.pitch import Repitched, conflicted, repitch
 from aristotle.codegen.rewriting.text import Edit
@@ -26,12 +26,16 @@ class NoGainError(AristotleError):
     """The kernel can be rewritten, but that is not predicted to make it faster."""
 
 
-def best_fix(analysis: Analysis, known: Known, stage: Collection[str] | None = None, only_gain: bool = False) -> Fix:
+def best_fix(
+    analysis: Analysis, platform_model: PlatformModel, stage: Collection[str] | None = None, only_gain: bool = False
+) -> Fix:
     """Raises AristotleError with the reason for a refusal."""
     if stage or not analysis.is_readable or not conflicted(analysis):
-        return staging_fix(analysis, known, stage, only_gain)
-    if only_gain and known.platform.device.kind != "gpu":
-        raise NoGainError(f"{analysis.name} is left as it is: its bank conflicts cost nothing on {known.name}.")
+        return staging_fix(analysis, platform_model, stage, only_gain)
+    if only_gain and platform_model.platform.device.kind != "gpu":
+        raise NoGainError(
+            f"{analysis.name} is left as it is: its bank conflicts cost nothing on {platform_model.name}."
+        )
     fixes, refusals = [], []
     for region, found in conflicted(analysis).items():
         try:
@@ -55,20 +59,22 @@ def pitch_fix(own: Repitched) -> Fix:
     )
 
 
-def staging_fix(analysis: Analysis, known: Known, stage: Collection[str] | None = None, only_gain: bool = False) -> Fix:
-    own = rewrite(analysis, known, stage)
+def staging_fix(
+    analysis: Analysis, platform_model: PlatformModel, stage: Collection[str] | None = None, only_gain: bool = False
+) -> Fix:
+    own = rewrite(analysis, platform_model, stage)
     if only_gain and not own.is_gain:
-        raise NoGainError(_why_left(analysis.name, own, known.name))
+        raise NoGainError(_why_left(analysis.name, own, platform_model.name))
     title = (
         f"{'Gather' if own.gathered else 'Stage'} {', '.join(own.stage)} in {own.local_bytes:,} bytes of local memory"
     )
-    notes = [f"There is no prediction for this plan on {known.name}."]
+    notes = [f"There is no prediction for this plan on {platform_model.name}."]
     if own.speedup and own.interval:
-        title += f" ({own.speedup:.2f}x on {known.name})"
+        title += f" ({own.speedup:.2f}x on {platform_model.name})"
         notes = {
             "gain": [],
-            "similar": [f"This is predicted to make little difference on {known.name}."],
-            "loss": [f"This is predicted to lose on {known.name}: keep the original."],
+            "similar": [f"This is predicted to make little difference on {platform_model.name}."],
+            "loss": [f"This is predicted to lose on {platform_model.name}: keep the original."],
         }[verdict(own.speedup)]
     if own.gathered and own.gathered.doubt:
         notes = [f"There is no prediction: {own.gathered.doubt}."]

@@ -4,16 +4,16 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from aristotle.advisor.prediction.answer import Prediction, rounded
-from aristotle.advisor.prediction.atomics import Gathered, gathering_options, weigh_gathering
-from aristotle.advisor.prediction.judging import judge
-from aristotle.advisor.prediction.platforms import Known
-from aristotle.advisor.prediction.predictor import Option
+from aristotle.advisor.prediction.atomics import GatheringPrediction, gathering_options, predict_gathering
+from aristotle.advisor.prediction.kernel_answer import analyse
+from aristotle.advisor.prediction.platforms import PlatformModel
+from aristotle.advisor.prediction.predictor import VariantPrediction
 from aristotle.codegen.rewriting.checking import checked
 from aristotle.codegen.rewriting.gathering import gather
 from aristotle.codegen.rewriting.pinning import given_macros, macro_check
 from aristotle.codegen.rewriting.staging import stage as staged_edits
 from aristotle.codegen.rewriting.text import Edit
-from aristotle.costmodel.gathering.survey import survey_of
+from aristotle.costmodel.gathering.analysis import survey_of
 from aristotle.costmodel.model.scores import verdict
 from aristotle.errors import AristotleError, InputError, quoted, suggestion
 from aristotle.frontend.source.analysis import Analysis
@@ -32,7 +32,7 @@ class Rewritten(NamedTuple):
     assumed: tuple[str, ...]
     passed_over: str | None  # why a plan that is predicted to do better was not written
     doubt: str | None = None  # why `predict` gives the kernel no verdict, whatever this plan's own figure
-    gathered: Gathered | None = None  # for a rewrite of atomics, whose plan stages nothing
+    gathered: GatheringPrediction | None = None  # for a rewrite of atomics, whose plan stages nothing
 
     @property
     def stage(self) -> tuple[str, ...]:
@@ -48,20 +48,20 @@ class Rewritten(NamedTuple):
         return (self.gathered or self.plan).local_bytes
 
 
-def rewrite(analysis: Analysis, known: Known, stage: Collection[str] | None = None) -> Rewritten:
+def rewrite(analysis: Analysis, platform_model: PlatformModel, stage: Collection[str] | None = None) -> Rewritten:
     """Raises AristotleError with the reason for a refusal."""
     try:
         reading = analysis.reading
     except UnreadableError as error:
         raise AristotleError(f"{analysis.name} cannot be read: {analysis.locate(error)}") from None
-    prediction, weighed = judge(analysis, known)
-    options = {frozenset(own): option for own, option in weighed.options.items()} if weighed else {}
+    prediction, variants = analyse(analysis, platform_model)
+    options = {frozenset(own): option for own, option in variants.options.items()} if variants else {}
     ranked = sorted(options.values(), key=lambda option: (option.doubt is None, option.speedup), reverse=True)
     regions = {region.name: region for region in analysis.trace.regions if region.storage != "local"} | reading.regions
     for name in (name for name in stage or () if name not in regions):
         raise InputError("--stage", f"there is no array {quoted(name)}; {suggestion(name, regions)}")
-    if subsets := _to_gather(analysis, known, prediction, stage):
-        return _gathered(analysis, known, subsets)
+    if subsets := _to_gather(analysis, platform_model, prediction, stage):
+        return _gathered(analysis, platform_model, subsets)
     if _is_unfolded(analysis):
         raise AristotleError(
             f"{analysis.name} cannot be rewritten: it splits a flat id with / and %; launch it in two dimensions"
@@ -70,7 +70,9 @@ def rewrite(analysis: Analysis, known: Known, stage: Collection[str] | None = No
     for names in [tuple(dict.fromkeys(stage))] if stage else [option.plan.stage for option in ranked]:
         try:
             chosen = dict.fromkeys(regions[name] for name in names)
-            own = staged_edits(analysis, known.platform.recipe, known.platform.device.local_bytes, chosen)
+            own = staged_edits(
+                analysis, platform_model.platform.recipe, platform_model.platform.device.local_bytes, chosen
+            )
             edits = [*given_macros(analysis), *own.edits, *macro_check(analysis)]
             text = checked(analysis, edits).source.input.text
         except UnstageableError as error:
@@ -83,7 +85,7 @@ def rewrite(analysis: Analysis, known: Known, stage: Collection[str] | None = No
 
 
 def _to_gather(
-    analysis: Analysis, known: Known, prediction: Prediction, stage: Collection[str] | None
+    analysis: Analysis, platform_model: PlatformModel, prediction: Prediction, stage: Collection[str] | None
 ) -> list[tuple[str, ...]]:
     """The sets of arrays to try, the best first. Empty if it is staging that is wanted."""
     if not has_atomics(analysis.trace):
@@ -95,15 +97,15 @@ def _to_gather(
         return [tuple(dict.fromkeys(stage))] * (survey.windows.keys() >= set(stage))
     if prediction.method != "gather":
         return []
-    options = [option.names for option in gathering_options(survey, known)]
+    options = [option.names for option in gathering_options(survey, platform_model)]
     if options or any(array.verdict == "gain" for array in prediction.maps):
         return options
     # These will be refused, with the reason.
     return [(name,) for name in survey.windows if survey.is_contended(name)]
 
 
-def _gathered(analysis: Analysis, known: Known, subsets: list[tuple[str, ...]]) -> Rewritten:
-    survey, limit, refusal = survey_of(analysis), known.platform.device.local_bytes, None
+def _gathered(analysis: Analysis, platform_model: PlatformModel, subsets: list[tuple[str, ...]]) -> Rewritten:
+    survey, limit, refusal = survey_of(analysis), platform_model.platform.device.local_bytes, None
     for names in subsets:
         windows = [survey.windows[name] for name in names]
         try:
@@ -116,7 +118,7 @@ def _gathered(analysis: Analysis, known: Known, subsets: list[tuple[str, ...]]) 
         except UnstageableError as error:
             refusal = refusal or f"{', '.join(names)} cannot be gathered safely: {error}"
             continue
-        own = weigh_gathering(survey, names, known)
+        own = predict_gathering(survey, names, platform_model)
         assumed = ("distinct pointer arguments do not overlap", "nothing reads the sums while the kernel runs")
         return Rewritten(text, edits, NAIVE, own.speedup, own.interval, assumed, refusal, gathered=own)
     raise AristotleError(f"{analysis.name} is not rewritten: {refusal}")
@@ -129,5 +131,5 @@ def _is_unfolded(analysis: Analysis) -> bool:
     )
 
 
-def _figures(option: Option | None) -> tuple[float | None, tuple[float, float] | None]:
+def _figures(option: VariantPrediction | None) -> tuple[float | None, tuple[float, float] | None]:
     return (option.speedup, option.interval) if option and not option.doubt else (None, None)

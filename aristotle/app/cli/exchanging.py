@@ -11,7 +11,7 @@ from aristotle.app.cli.output import percent, print_json, print_paragraph
 from aristotle.outputs import is_stdout
 from aristotle.store.outside import MARK
 from aristotle.tools.exchange.extracting import chosen_platform
-from aristotle.tools.exchange.transfer import Imported, export_platform, import_file
+from aristotle.tools.exchange.transfer import ImportResult, export_platform, import_file
 
 
 def run_export(options: Namespace) -> None:
@@ -39,7 +39,7 @@ def run_import(options: Namespace) -> None:
         print_paragraph("Platforms of another recipe answer only for the catalogue's MAPs; see `aristotle table`.")
 
 
-def _report(imported: Imported) -> dict[str, Any]:
+def _report(imported: ImportResult) -> dict[str, Any]:
     merged, unused_pairs, trained, problem = imported
     held_out = trained.held_out._asdict() if trained else None
     return {**merged._asdict(), "unused_pairs": unused_pairs, "held_out": held_out, "problem": problem}
@@ -49,7 +49,7 @@ def _counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
-def _sentences(imported: Imported) -> Iterator[str]:
+def _sentences(imported: ImportResult) -> Iterator[str]:
     merged, unused_pairs, trained, problem = imported
     added = [_counted(merged.new_pairs, "pair")]
     added += [_counted(merged.new_failures, "failure")] * bool(merged.new_failures)

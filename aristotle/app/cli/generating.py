@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from aristotle.advisor.prediction.platforms import Known, choose_platform
-from aristotle.advisor.prediction.predictor import planner_for, weigh
+from aristotle.advisor.prediction.platforms import PlatformModel, choose_platform
+from aristotle.advisor.prediction.predictor import planner_for, predict_variants
 from aristotle.app.cli.output import print_json
 from aristotle.app.cli.targets import targets_from
 from aristotle.codegen.generate.buffers import buffers
@@ -16,8 +16,8 @@ from aristotle.transform.plan.plan import NAIVE, Plan
 
 def run_generate(options: Namespace) -> None:
     (subject,), platform = targets_from(options, is_single=True)
-    known, kernel = choose_platform(platform)[0], subject.kernel
-    plan = _plan(kernel, known, options.stage)
+    platform_model, kernel = choose_platform(platform)[0], subject.kernel
+    plan = _plan(kernel, platform_model, options.stage)
     head, naive, staged = (
         preamble([kernel]),
         kernel_source(kernel, NAIVE, "naive"),
@@ -30,7 +30,7 @@ def run_generate(options: Namespace) -> None:
     sizes = {arg: kernel.sizes[arg] for arg in sorted(kernel.runtime_args)}
     if options.format == "json":
         launch = {"grid": kernel.launch_grid, "group": kernel.group, "buffers": arguments, "runtime_args": sizes}
-        planned = {"platform": known.name, "stage": plan.stage, "local_bytes": plan.local_bytes}
+        planned = {"platform": platform_model.name, "stage": plan.stage, "local_bytes": plan.local_bytes}
         print_json({**planned, **launch, "naive": head + naive, "staged": head + staged})
         return
     listed = [
@@ -40,19 +40,19 @@ def run_generate(options: Namespace) -> None:
     print(
         f"// Grid {shape_text(kernel.launch_grid)}, group {shape_text(kernel.group)}. Arguments: {', '.join(listed)}."
     )
-    print(f"// Staged: {', '.join(plan.stage)}, with the recipe of {known.name} ({plan.recipe}).\n")
+    print(f"// Staged: {', '.join(plan.stage)}, with the recipe of {platform_model.name} ({plan.recipe}).\n")
     print(head + naive + "\n" + staged, end="")
 
 
-def _plan(kernel: Kernel, known: Known, stage: str | None) -> Plan:
+def _plan(kernel: Kernel, platform_model: PlatformModel, stage: str | None) -> Plan:
     if stage is None:
-        weighed = weigh(kernel, known)
-        if weighed.best is None:
-            raise AristotleError(f"no staged kernel: {weighed.refusal}")
-        return weighed.best.plan
+        variants = predict_variants(kernel, platform_model)
+        if variants.best is None:
+            raise AristotleError(f"no staged kernel: {variants.refusal}")
+        return variants.best.plan
     names = [array.name for array in kernel.arrays]
     wanted = [name.strip() for name in stage.split(",")]
     for name in wanted:
         if name not in names:
             raise InputError("--stage", f"there is no array {quoted(name)}; {suggestion(name, names)}")
-    return planner_for(kernel, known.platform).plan(wanted)
+    return planner_for(kernel, platform_model.platform).plan(wanted)

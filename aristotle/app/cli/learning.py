@@ -4,15 +4,15 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-from aristotle.advisor.prediction.platforms import Outside, choose_platform, collected, latest_platform
+from aristotle.advisor.prediction.platforms import ExternalPlatform, choose_platform, collected, latest_platform
 from aristotle.app.cli.output import percent, print_json, print_paragraph, print_table
 from aristotle.costmodel.model.current import retrain
 from aristotle.costmodel.model.evaluate import evaluate
 from aristotle.costmodel.model.outside import FEWEST_MAPS
 from aristotle.costmodel.model.table import load_table
-from aristotle.costmodel.model.train import Trained
+from aristotle.costmodel.model.train import TrainingResult
 from aristotle.errors import AristotleError
-from aristotle.store.places import Place
+from aristotle.store.places import PlatformFiles
 
 _MANY_UNKNOWN = 1 / 3
 
@@ -21,12 +21,16 @@ def run_train(options: Namespace) -> None:
     platforms = [choose_platform(options.platform)[0]] if options.platform is not None else collected()
     if not platforms:
         print("No platform is collected or imported here, and the shipped models need no training.", file=sys.stderr)
-    for known in (known for known in platforms if isinstance(known, Outside)):
-        raise AristotleError(f"{known.name} was measured with another recipe, and has no stored model to rebuild")
-    train_and_report([known.place for known in platforms], options.format)
+    for platform_model in (
+        platform_model for platform_model in platforms if isinstance(platform_model, ExternalPlatform)
+    ):
+        raise AristotleError(
+            f"{platform_model.name} was measured with another recipe, and has no stored model to rebuild"
+        )
+    train_and_report([platform_model.place for platform_model in platforms], options.format)
 
 
-def train_and_report(places: Sequence[Place], output_format: str) -> None:
+def train_and_report(places: Sequence[PlatformFiles], output_format: str) -> None:
     reports = []
     for place in places:
         name = place.platform.name
@@ -47,7 +51,7 @@ def train_and_report(places: Sequence[Place], output_format: str) -> None:
         print_json(reports)
 
 
-def _standing(place: Place, trained: Trained) -> str:
+def _standing(place: PlatformFiles, trained: TrainingResult) -> str:
     if place.is_shipped:
         return " The shipped model is left as it is."
     more = " Collect more, with a larger --budget."
@@ -62,16 +66,16 @@ def _standing(place: Place, trained: Trained) -> str:
 
 
 def run_evaluate(options: Namespace) -> None:
-    known = (options.platform is None and latest_platform()) or choose_platform(options.platform)[0]
-    if isinstance(known, Outside):
-        _evaluate_outside(known, options.format)
+    platform_model = (options.platform is None and latest_platform()) or choose_platform(options.platform)[0]
+    if isinstance(platform_model, ExternalPlatform):
+        _evaluate_outside(platform_model, options.format)
         return
-    print(f"Training {known.name} once for each fold of its families.", file=sys.stderr)
-    report = evaluate(load_table(known.place))
+    print(f"Training {platform_model.name} once for each fold of its families.", file=sys.stderr)
+    report = evaluate(load_table(platform_model.place))
     if options.format == "json":
         print_json(report)
         return
-    print(f"{known.name}: {percent(report['gains'])} of pairs gain and {percent(report['losses'])} lose.")
+    print(f"{platform_model.name}: {percent(report['gains'])} of pairs gain and {percent(report['losses'])} lose.")
     if report["repeated_pairs"]:
         difference = percent(report["repeat_difference"])
         print(f"Two runs of a pair differ by {difference} at the median ({report['repeated_pairs']:,} pairs).")
@@ -85,14 +89,15 @@ def run_evaluate(options: Namespace) -> None:
         )
 
 
-def _evaluate_outside(known: Outside, output_format: str) -> None:
-    if not (accuracy := known.accuracy):
-        raise AristotleError(f"{known.name} has no model: that takes over {FEWEST_MAPS} MAPs at one size")
+def _evaluate_outside(platform_model: ExternalPlatform, output_format: str) -> None:
+    if not (accuracy := platform_model.accuracy):
+        raise AristotleError(f"{platform_model.name} has no model: that takes over {FEWEST_MAPS} MAPs at one size")
     if output_format == "json":
-        print_json({"platform": known.name, **accuracy._asdict(), "model": accuracy.model._asdict()})
+        print_json({"platform": platform_model.name, **accuracy._asdict(), "model": accuracy.model._asdict()})
         return
     print_paragraph(
-        f"{known.name}: {accuracy.pairs:,} pairs, measured with another recipe. With each MAP left out in turn,"
+        f"{platform_model.name}: {accuracy.pairs:,} pairs, measured with another recipe."
+        " With each MAP left out in turn,"
         f" {percent(accuracy.model.verdicts_right)} of verdicts are right"
         f" ({percent(accuracy.model.verdicts_strictly_right)} strictly) and the median error is"
         f" {percent(accuracy.model.median_error)}. Always guessing the commonest verdict, {accuracy.guess}, gets"

@@ -15,7 +15,7 @@ from aristotle.advisor.lint.formats.repository import repository_root
 from aristotle.advisor.lint.formats.sarif import sarif_log
 from aristotle.advisor.lint.formats.text import printable, text_lines
 from aristotle.advisor.lint.hint import Hint
-from aristotle.advisor.lint.merging import Merged
+from aristotle.advisor.lint.merging import MergedHints
 from aristotle.advisor.lint.review import Review, failure, refuse_unknown_codes, review
 from aristotle.advisor.prediction.platforms import choose_platform
 from aristotle.app.cli.output import print_json
@@ -40,7 +40,7 @@ def run_lint(options: Namespace) -> int:
         status = _BAD_PATH
         print(printable(f"aristotle: {error.filename}: {error.strerror}"), file=sys.stderr)
 
-    merged = Merged()
+    merged = MergedHints()
     for path in _files(options, report):
         own = _review(path, settings)
         files += 1

@@ -8,7 +8,7 @@ from aristotle.advisor.prediction.platforms import before_training, choose_platf
 from aristotle.app.cli.output import print_json, print_paragraph, print_table
 from aristotle.errors import AristotleError, InputError
 from aristotle.ir.catalogue import CATALOGUE
-from aristotle.tools.exchange.table import CLASSES, Row, catalogue_table, class_counts
+from aristotle.tools.exchange.table import CLASSES, CatalogueRow, catalogue_table, class_counts
 
 
 def run_maps(options: Namespace) -> None:
@@ -21,7 +21,7 @@ def run_maps(options: Namespace) -> None:
 
 
 def run_platforms(options: Namespace) -> None:
-    platforms = [known.summary() for known in known_platforms()]
+    platforms = [platform_model.summary() for platform_model in known_platforms()]
     if options.format == "json":
         print_json(platforms)
         return
@@ -64,7 +64,7 @@ def _particulars(platform: dict[str, Any]) -> str:
 
 def run_table(options: Namespace) -> None:
     platforms = known_platforms() if options.platform is None else (choose_platform(options.platform)[0],)
-    tables = {known.name: catalogue_table(known) for known in platforms}
+    tables = {platform_model.name: catalogue_table(platform_model) for platform_model in platforms}
     if options.format == "json":
         print_json(
             [
@@ -84,7 +84,7 @@ def run_table(options: Namespace) -> None:
     )
 
 
-def _print_speedups(rows: list[Row]) -> None:
+def _print_speedups(rows: list[CatalogueRow]) -> None:
     sizes = sorted({n for row in rows for n in row.speedups})
     cells = [
         (row.map, *(f"{row.speedups[n]:.2f}x" if n in row.speedups else "" for n in sizes), row.kind) for row in rows

@@ -5,7 +5,7 @@ from argparse import Namespace
 from importlib.util import find_spec
 
 from aristotle.app.cli.output import print_json, print_table
-from aristotle.device.collect.collection import FULL, QUICK, Effort, collect
+from aristotle.device.collect.collection import FULL, QUICK, Budget, collect
 from aristotle.device.measure.devices import NO_DRIVER, build_problem, choose_device, find_devices
 from aristotle.errors import AristotleError
 from aristotle.store.activity import collecting
@@ -31,26 +31,26 @@ def run_devices(options: Namespace) -> None:
 def run_collect(options: Namespace) -> None:
     effort = QUICK if options.quick else FULL
     if options.budget:
-        effort = Effort(options.budget, effort.kernels if options.quick else None)
+        effort = Budget(options.budget, effort.kernels if options.quick else None)
     names = _collect_here(options, effort) if options.scheduler is None else _collect_on_fleet(options, effort)
     # Not at the top, where `devices` would wait for scikit-learn too.
     from aristotle.advisor.prediction.platforms import collected
     from aristotle.app.cli.learning import train_and_report
 
     # One platform of too few pairs must not keep the others from their models.
-    ready = {known.name for known in collected()}.intersection(names) or names
+    ready = {platform_model.name for platform_model in collected()}.intersection(names) or names
     for name in sorted(set(names).difference(ready)):
         print(f"{name} has too few pairs for a model; collect again to add to them.", file=sys.stderr)
     train_and_report([place for place in user_places() if place.platform.name in ready], options.format)
 
 
-def _collect_here(options: Namespace, effort: Effort) -> list[str]:
+def _collect_here(options: Namespace, effort: Budget) -> list[str]:
     number = choose_device(options.device)
     print(f"Measuring {find_devices()[number].device.name} for up to {effort.seconds:.0f} s.", file=sys.stderr)
     return [collect(number, effort, options.seed)]
 
 
-def _collect_on_fleet(options: Namespace, effort: Effort) -> list[str]:
+def _collect_on_fleet(options: Namespace, effort: Budget) -> list[str]:
     if not find_spec("distributed"):
         raise AristotleError("--scheduler needs Dask: pip install distributed (the `fleet` extra)")
     from aristotle.device.fleet.client import collect_on_fleet

@@ -4,7 +4,7 @@ from argparse import Namespace
 from math import prod
 from pathlib import Path
 
-from aristotle.advisor.prediction.platforms import FALLBACK, Known, choose_platform
+from aristotle.advisor.prediction.platforms import FALLBACK, PlatformModel, choose_platform
 from aristotle.app.cli.output import print_json, print_paragraph
 from aristotle.costmodel.occupancy.architectures import Architecture, architecture, architecture_of_device
 from aristotle.costmodel.occupancy.limits import Usage
@@ -45,13 +45,13 @@ def _from_file(options: Namespace) -> None:
     from aristotle.app.cli.sources import settings_from
     from aristotle.frontend.project.sources import read_source
     from aristotle.frontend.project.values import as_names
-    from aristotle.tools.occupancy.from_source import Given, compare
+    from aristotle.tools.occupancy.from_source import GivenResources, compare
 
     source = read_source(Path(options.file), settings_from(options))
     platform = next(iter(source.settings.platforms), None)
     arch, assumed = _architecture(options, platform)
     stage = as_names(options.stage, "--stage") if options.stage is not None else None
-    given = Given(options.registers, options.scalar_registers, options.local_bytes)
+    given = GivenResources(options.registers, options.scalar_registers, options.local_bytes)
     subjects = source_subjects(source)
     for subject in [only_kernel(subjects)] if stage or options.plot or options.format == "json" else subjects:
         name = subject.analysis.name
@@ -75,17 +75,19 @@ def _from_file(options: Namespace) -> None:
 def _architecture(options: Namespace, platform: str | None) -> tuple[Architecture, list[str]]:
     if options.arch is not None:
         return architecture(options.arch), []
-    known, why = choose_platform(platform)
-    arch = architecture_of_device(known.platform.device.name)
+    platform_model, why = choose_platform(platform)
+    arch = architecture_of_device(platform_model.platform.device.name)
     if not arch:
-        raise InputError("--arch", f"the architecture of {known.name} is not known; name one, such as sm_90 or gfx908")
+        raise InputError(
+            "--arch", f"the architecture of {platform_model.name} is not known; name one, such as sm_90 or gfx908"
+        )
     return arch, [why] if why else []
 
 
-def _gpu(platform: str | None) -> Known:
+def _gpu(platform: str | None) -> PlatformModel:
     """A CPU's recipe would give tiles that nobody would use on the architecture."""
-    known, _ = choose_platform(platform)
-    return known if known.platform.device.kind == "gpu" else choose_platform(FALLBACK)[0]
+    platform_model, _ = choose_platform(platform)
+    return platform_model if platform_model.platform.device.kind == "gpu" else choose_platform(FALLBACK)[0]
 
 
 def _print(title: str, own: Assessment) -> None:

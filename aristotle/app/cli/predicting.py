@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from aristotle.advisor.prediction.answer import Prediction
 from aristotle.advisor.prediction.launching import launch_sentences
-from aristotle.advisor.prediction.platforms import Known, choose_platform, known_platforms
+from aristotle.advisor.prediction.platforms import PlatformModel, choose_platform, known_platforms
 from aristotle.advisor.prediction.subjects import Subject, with_assumption
 from aristotle.advisor.prediction.sweeps import Point, sweep_points
 from aristotle.app.cli.output import print_json, print_paragraph, print_table
@@ -18,12 +18,12 @@ from aristotle.ir.description import shape_text
 
 def run_predict(options: Namespace) -> None:
     subjects, platform = targets_from(options, is_single=options.format == "json" or bool(options.sweep))
-    known, why = choose_platform(platform)
+    platform_model, why = choose_platform(platform)
     if options.sweep:
-        _sweep(subjects[0], [known], options)
+        _sweep(subjects[0], [platform_model], options)
         return
     for number, subject in enumerate(subjects):
-        prediction = with_assumption(subject.predict(known), why)
+        prediction = with_assumption(subject.predict(platform_model), why)
         if options.format == "json":
             print_json(prediction.to_dict())
             return
@@ -78,15 +78,15 @@ def run_describe(options: Namespace) -> None:
     print_json(describe(targets_from(options, is_single=True).subjects[0].kernel))
 
 
-def _predicted(subject: Subject, known: Known, with_flips: bool = True) -> Prediction:
+def _predicted(subject: Subject, platform_model: PlatformModel, with_flips: bool = True) -> Prediction:
     """A platform that cannot run the launch does not stop the others."""
     try:
-        return subject.predict(known, with_flips)
+        return subject.predict(platform_model, with_flips)
     except InputError as error:
-        return subject.refused(known, f"the {error.field} {error.problem}")
+        return subject.refused(platform_model, f"the {error.field} {error.problem}")
 
 
-def _sweep(subject: Subject, platforms: Sequence[Known], options: Namespace) -> None:
+def _sweep(subject: Subject, platforms: Sequence[PlatformModel], options: Namespace) -> None:
     points = [(point, subject.at(point)) for point in sweep_points(options.sweep, subject.dimensions)]
     runs = [[(point, _predicted(own, known, with_flips=False)) for point, own in points] for known in platforms]
     if options.format == "json":

@@ -9,15 +9,15 @@ from pathlib import Path
 from aristotle.app.cli.output import print_json, print_paragraph, print_table
 from aristotle.device.probing.picture import draw
 from aristotle.device.probing.registry import PROBES, Probe
-from aristotle.device.probing.session import Report, run_probes, stored_report
-from aristotle.device.probing.sum_family import Member, member_of
+from aristotle.device.probing.session import ProbeReport, run_probes, stored_report
+from aristotle.device.probing.sum_family import ReductionVariant, member_of
 from aristotle.device.probing.sum_source import in_language, sum_source, usage
 from aristotle.device.probing.wording import excerpt, heading, shown
 from aristotle.errors import AristotleError, InputError, quoted, suggestion
 from aristotle.plotting import check_picture
 from aristotle.store.probes import ProbeResult
 
-_ONLY_IN_JSON = {"sum": Member._fields, "gathering": ("family", "counts")}
+_ONLY_IN_JSON = {"sum": ReductionVariant._fields, "gathering": ("family", "counts")}
 
 
 def run_probe(options: Namespace) -> int:
@@ -54,7 +54,7 @@ def _chosen(lists: list[str]) -> list[Probe]:
     return [probe for probe in PROBES.values() if probe.name in names or not names]
 
 
-def _best_sum(report: Report, language: str) -> str:
+def _best_sum(report: ProbeReport, language: str) -> str:
     for result in report.results:
         if (result.probe, result.variant, result.status) == ("sum", "best", "ok"):
             member = in_language(member_of(result.figures), language)
@@ -66,7 +66,7 @@ def _best_sum(report: Report, language: str) -> str:
     raise AristotleError(f"no sum worked: {'; '.join(notes)}")
 
 
-def _print_report(report: Report, is_whole: bool) -> None:
+def _print_report(report: ProbeReport, is_whole: bool) -> None:
     device = report.device
     print_paragraph(
         f"{report.platform or 'Not stored'}: {device.name}, {device.compute_units} units, driver {device.driver}"
@@ -97,4 +97,4 @@ def _print_figures(probe: str, figures: list[str], rows: list[ProbeResult]) -> N
 def _remark(row: ProbeResult) -> str:
     if (row.probe, row.variant) != ("sum", "best"):
         return row.note
-    return f"{row.note}: " + ", ".join(f"{heading(part)} {row.figures.get(part)}" for part in Member._fields)
+    return f"{row.note}: " + ", ".join(f"{heading(part)} {row.figures.get(part)}" for part in ReductionVariant._fields)

@@ -69,22 +69,22 @@ def _recorded(options: Namespace) -> Recording:
     from aristotle.advisor.prediction.recording import platform_of
     from aristotle.advisor.rewriting.rewrite import rewrite
     from aristotle.app.cli.verifying import kernel_and_data, planning_platform
-    from aristotle.device.verify.child import Child
+    from aristotle.device.verify.child import DeviceProcess
     from aristotle.device.verify.preparing import make_job
     from aristotle.frontend.project.values import as_names
-    from aristotle.tools.profiling.measuring import Subject, record
+    from aristotle.tools.profiling.measuring import ProfiledKernel, record
 
     analysis, inputs, values = kernel_and_data(options)
     job = make_job(analysis, inputs, values, options.seed)
-    original = Subject.of(job.original)
+    original = ProfiledKernel.of(job.original)
     stage = None if options.stage is None else as_names(options.stage, "--stage")
-    with Child(analysis.unit.language, options.device, options.timeout, "profile") as child:
+    with DeviceProcess(analysis.unit.language, options.device, options.timeout, "profile") as child:
         if options.no_stage:
             return child.ask(record, job, original, None)
         known = planning_platform(analysis, platform_of(child.device), options)
         try:
             rewritten = rewrite(analysis, known, stage)
-            staged = Subject.of(job.original.with_text(rewritten.text))
+            staged = ProfiledKernel.of(job.original.with_text(rewritten.text))
         except InputError:
             raise
         except AristotleError as error:

@@ -34,9 +34,11 @@ def _attempt(options: Namespace) -> None:
         check_editable(path)
     source = read_source(path, settings_from(options))
     mark = _byte_order_mark(path, source)
-    known, _ = choose_platform(next(iter(source.settings.platforms), None))
+    platform_model, _ = choose_platform(next(iter(source.settings.platforms), None))
     stage = as_names(options.stage, "--stage") if options.stage is not None else None
-    text, fixes, refusals, without_gain = rewrite_file(source, known, stage, only_gain=options.write and not stage)
+    text, fixes, refusals, without_gain = rewrite_file(
+        source, platform_model, stage, only_gain=options.write and not stage
+    )
     if not (fixes or without_gain):
         raise AristotleError("\n".join(refusals))
     before, after = mark + source.input.text.encode(), mark + text.encode()

@@ -15,7 +15,7 @@ from aristotle.frontend.project.sources import read_source
 from aristotle.frontend.source.analysis import Analysis, chosen_kernels
 from aristotle.outputs import FileKind, check_output, is_stdout, write_output
 from aristotle.tools.amd_scheduler import report
-from aristotle.tools.amd_scheduler.kernel import Options, Outcome, schedule
+from aristotle.tools.amd_scheduler.kernel import Options, ScheduleResult, schedule
 from aristotle.tools.amd_scheduler.latencies import ARCHITECTURES
 from aristotle.tools.occupancy.amd_compiler import has_extern_shared, kernel_ir
 
@@ -56,7 +56,7 @@ def run_schedule(options: Namespace) -> None:
         sys.stdout.write(assembly)
 
 
-def _scheduled(kernel: Analysis, arch: Architecture, options: Namespace) -> tuple[Outcome, list[str]]:
+def _scheduled(kernel: Analysis, arch: Architecture, options: Namespace) -> tuple[ScheduleResult, list[str]]:
     items = prod(kernel.launch.group) if kernel.launch.group else None
     required = kernel.entry.required_group
     if items and items > arch.group_items:
@@ -73,7 +73,7 @@ def _scheduled(kernel: Analysis, arch: Architecture, options: Namespace) -> tupl
     return outcome, assumed
 
 
-def _print(title: str, outcome: Outcome, assumed: list[str]) -> None:
+def _print(title: str, outcome: ScheduleResult, assumed: list[str]) -> None:
     used = outcome.default.resources
     print_paragraph(f"{title}: groups of up to {used.group_items}, {used.local_bytes:,} bytes of static local memory")
     print_table(report.rows(outcome), indent="  ")

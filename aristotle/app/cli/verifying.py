@@ -10,15 +10,15 @@ from typing import Any
 from numpy.typing import NDArray
 
 from aristotle.advisor.prediction.from_source import only_kernel, source_subjects
-from aristotle.advisor.prediction.platforms import Known, choose_platform
+from aristotle.advisor.prediction.platforms import PlatformModel, choose_platform
 from aristotle.advisor.prediction.recording import is_collected, platform_of, record, recordable
 from aristotle.app.cli.output import percent, print_json, print_paragraph, print_table
 from aristotle.app.cli.sources import settings_from
 from aristotle.costmodel.model.scores import verdict
 from aristotle.device.verify.against import against
-from aristotle.device.verify.child import Child, Outcome
+from aristotle.device.verify.child import DeviceProcess, VerifyResult
 from aristotle.device.verify.inputs import read_array
-from aristotle.device.verify.job import Job, Program
+from aristotle.device.verify.job import Program, VerifyJob
 from aristotle.device.verify.preparing import make_job
 from aristotle.errors import AristotleError, InputError, quoted
 from aristotle.frontend.project.sources import read_source
@@ -59,44 +59,46 @@ def kernel_and_data(options: Namespace) -> tuple[Analysis, dict[str, NDArray[Any
     return _with_sizes(analysis, values), inputs, values
 
 
-def planning_platform(analysis: Analysis, own: Known | None, options: Namespace) -> Known:
+def planning_platform(analysis: Analysis, own: PlatformModel | None, options: Namespace) -> PlatformModel:
     """`own` is the device's."""
     configured = next(iter(analysis.source.settings.platforms), None)
     return own if own and options.platform is None else choose_platform(configured)[0]
 
 
-def _verify_own(job: Job, variant: Program, options: Namespace) -> dict[str, Any]:
+def _verify_own(job: VerifyJob, variant: Program, options: Namespace) -> dict[str, Any]:
     tolerance = TOLERANCE if options.tolerance is None else options.tolerance
-    with Child(job.original.source.language, options.device, options.timeout) as child:
+    with DeviceProcess(job.original.source.language, options.device, options.timeout) as child:
         outcome = child.check(job, variant, options.against, tolerance)
         report = _report(job, outcome, child.device.name, tolerance)
     return report | {"against": {"path": options.against, "kernel": variant.kernel, **_launch(variant)}}
 
 
-def _verify_rewrite(analysis: Analysis, job: Job, options: Namespace) -> dict[str, Any]:
+def _verify_rewrite(analysis: Analysis, job: VerifyJob, options: Namespace) -> dict[str, Any]:
     from aristotle.advisor.rewriting.rewrite import rewrite
 
     stage = None if options.stage is None else [name.strip() for name in options.stage.split(",")]
-    with Child(analysis.unit.language, options.device, options.timeout) as child:
+    with DeviceProcess(analysis.unit.language, options.device, options.timeout) as child:
         device = child.device
         own = platform_of(device)
-        known = planning_platform(analysis, own, options)
-        if options.record and not is_collected(known, device):
+        platform_model = planning_platform(analysis, own, options)
+        if options.record and not is_collected(platform_model, device):
             if own and is_collected(own, device):
-                raise InputError("--record", f"this device is {own.name}, not {known.name}; leave out --platform")
+                raise InputError(
+                    "--record", f"this device is {own.name}, not {platform_model.name}; leave out --platform"
+                )
             command = f"aristotle collect --quick --device '{device.name}'"
             raise InputError("--record", f"this device has no measurements to add to; first run `{command}`")
-        rewritten = rewrite(analysis, known, stage)
-        kernel = recordable(analysis, rewritten.plan, known) if options.record else None
-        stored = known.platform.rates if kernel else None
+        rewritten = rewrite(analysis, platform_model, stage)
+        kernel = recordable(analysis, rewritten.plan, platform_model) if options.record else None
+        stored = platform_model.platform.rates if kernel else None
         outcome = child.check(job, job.original.with_text(rewritten.text), "the rewrite", stored=stored)
     report = _report(job, outcome, device.name, 0)
     if kernel and outcome.timing:
-        record(kernel, rewritten.plan, outcome.timing, known)
-        print(f"Recorded for {known.name}. `aristotle train` learns from it.", file=sys.stderr)
+        record(kernel, rewritten.plan, outcome.timing, platform_model)
+        print(f"Recorded for {platform_model.name}. `aristotle train` learns from it.", file=sys.stderr)
     predicted = {
-        "platform": known.name,
-        "is_this_device": own is not None and own.platform.device.name == known.platform.device.name,
+        "platform": platform_model.name,
+        "is_this_device": own is not None and own.platform.device.name == platform_model.platform.device.name,
         "speedup": rewritten.speedup,
         "interval": rewritten.interval and list(rewritten.interval),
     }
@@ -110,7 +112,7 @@ def _verify_rewrite(analysis: Analysis, job: Job, options: Namespace) -> dict[st
     }
 
 
-def _report(job: Job, outcome: Outcome, device: str, tolerance: float) -> dict[str, Any]:
+def _report(job: VerifyJob, outcome: VerifyResult, device: str, tolerance: float) -> dict[str, Any]:
     comparison, timing, is_telling = outcome
     if comparison.status == "unrepeatable":
         cause = "it has a race, reads unset local memory, or adds floats by atomics"

@@ -3,14 +3,14 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from aristotle.advisor.lint.hint import Hint, Place
-from aristotle.advisor.lint.rule import Case
+from aristotle.advisor.lint.hint import Hint, SourceRange
+from aristotle.advisor.lint.rule import LintContext
 from aristotle.advisor.lint.rules import bank_conflict, contended_atomic, worth_staging
 from aristotle.advisor.prediction.atomics import gathering_options
 from aristotle.advisor.rewriting.fixes import Fix, pitch_fix, staging_fix
-from aristotle.app.lsp.analysis import Analysis
+from aristotle.app.lsp.analysis import DocumentAnalysis
 from aristotle.codegen.rewriting.pitch import conflicted, repitch
-from aristotle.costmodel.gathering.survey import survey_of
+from aristotle.costmodel.gathering.analysis import survey_of
 from aristotle.errors import AristotleError
 from aristotle.frontend.project.places import place_of
 from aristotle.ir.trace import span_in_kernel
@@ -20,10 +20,10 @@ from aristotle.ir.tree import Span
 class Action(NamedTuple):
     title: str
     hint: Hint
-    edits: list[tuple[Place, str]]
+    edits: list[tuple[SourceRange, str]]
 
 
-def actions(analysis: Analysis, first_line: int, last_line: int) -> list[Action]:
+def actions(analysis: DocumentAnalysis, first_line: int, last_line: int) -> list[Action]:
     cases = {case.analysis.name: case for case in analysis.checked.cases} if analysis.checked else {}
     found: dict[str, Action] = {}
     for hint in analysis.hints:
@@ -38,7 +38,7 @@ def actions(analysis: Analysis, first_line: int, last_line: int) -> list[Action]
     return list(found.values())
 
 
-def _fix(hint: Hint, case: Case) -> Fix | None:
+def _fix(hint: Hint, case: LintContext) -> Fix | None:
     analysis = case.analysis
     if hint.code == worth_staging.CODE:
         return staging_fix(analysis, case.platforms[0], only_gain=True)
@@ -46,6 +46,6 @@ def _fix(hint: Hint, case: Case) -> Fix | None:
         options = gathering_options(survey_of(analysis), case.platforms[0])
         return staging_fix(analysis, case.platforms[0], options[0].names, only_gain=True) if options else None
     for region, found in conflicted(analysis).items() if hint.code == bank_conflict.CODE else ():
-        if place_of(analysis.source, span_in_kernel(found.touch)) == hint.place:
+        if place_of(analysis.source, span_in_kernel(found.source_access)) == hint.place:
             return pitch_fix(repitch(analysis, region, found))
     return None

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pygls.uris import to_fs_path
 
-from aristotle.advisor.lint.check import Checked
+from aristotle.advisor.lint.check import CheckedFile
 from aristotle.advisor.lint.folders import is_excluded
-from aristotle.advisor.lint.hint import Hint, Hover, Place
+from aristotle.advisor.lint.hint import Hint, Hover, SourceRange
 from aristotle.advisor.lint.review import review
 from aristotle.advisor.lint.rules import cannot_analyse
 from aristotle.frontend.project.languages import CPP_SUFFIXES, holds_kernels
@@ -23,11 +23,11 @@ _LANGUAGE_IDS: dict[str, Language] = {"opencl": "opencl", "cuda": "cuda", "cuda-
 
 
 @dataclass(frozen=True)
-class Analysis:
+class DocumentAnalysis:
     name: str  # the path in this document's places
     text: str
     hints: list[Hint]  # all placed in this document
-    checked: Checked | None = None
+    checked: CheckedFile | None = None
     has_failed: bool = False  # as a whole
     _hovers: dict[int, list[Hover]] = field(default_factory=dict, init=False)  # by the kernel's index
 
@@ -53,7 +53,7 @@ class Analysis:
             hovers += self._hovers[index]
         return hovers
 
-    def hover_at(self, line: int, column: int) -> tuple[Place, str] | None:
+    def hover_at(self, line: int, column: int) -> tuple[SourceRange, str] | None:
         """Of nested accesses, as in `a[b[i]]`, the innermost."""
         found = [
             (place, hover.markdown)
@@ -74,22 +74,22 @@ def path_of(uri: str) -> Path | None:
     return path if path.name else None
 
 
-def analyse(uri: str, text: str, language_id: str | None, settings: Settings) -> Analysis:
+def analyse(uri: str, text: str, language_id: str | None, settings: Settings) -> DocumentAnalysis:
     path = path_of(uri)
     name = str(path or SENT_NAME)
     try:
         return _analyse(path, name, text, language_id, settings)
     except Exception:
         logging.getLogger("aristotle").exception("Checking %s failed.", uri)
-        return Analysis(name, text, [], has_failed=True)
+        return DocumentAnalysis(name, text, [], has_failed=True)
 
 
-def _analyse(path: Path | None, name: str, text: str, language_id: str | None, settings: Settings) -> Analysis:
+def _analyse(path: Path | None, name: str, text: str, language_id: str | None, settings: Settings) -> DocumentAnalysis:
     if path is None:
         typed = replace(settings, language=_LANGUAGE_IDS.get(language_id or ""))
         hints, checked = review(name, lambda: sent_source(text, typed))
     elif is_excluded(path) or (path.suffix.lower() in CPP_SUFFIXES and not holds_kernels(text)):
-        return Analysis(name, text, [])
+        return DocumentAnalysis(name, text, [])
     else:
         hints, checked = review(name, lambda: read_source(path, settings, text))
     own = [hint for hint in hints if hint.place.path == name]
@@ -98,7 +98,7 @@ def _analyse(path: Path | None, name: str, text: str, language_id: str | None, s
         for hint in hints
         if hint.place.path != name and (hint.severity != "information" or hint.code == cannot_analyse.CODE)
     ]
-    return Analysis(name, text, own + included, checked, has_failed=checked is None)
+    return DocumentAnalysis(name, text, own + included, checked, has_failed=checked is None)
 
 
 def _on_include_line(hint: Hint, name: str, text: str) -> Hint:
@@ -107,5 +107,5 @@ def _on_include_line(hint: Hint, name: str, text: str) -> Hint:
     includes = [number for number, line in enumerate(lines, 1) if line.lstrip("# \t").startswith("include")]
     # Where the header is reached through another, the first include stands in.
     number = [*(number for number in includes if header in lines[number - 1]), *includes, 1][0]
-    place = Place(name, number, 1, number, len(lines[number - 1]) + 1)
+    place = SourceRange(name, number, 1, number, len(lines[number - 1]) + 1)
     return hint._replace(place=place, message=f"In {header}:{hint.place.line}: {hint.message}")

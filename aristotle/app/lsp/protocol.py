@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from lsprotocol import types
 from pygls.workspace import PositionCodec
 
-from aristotle.advisor.lint.hint import Hint, Place
+from aristotle.advisor.lint.hint import Hint, SourceRange
 
 _SEVERITIES = {
     "error": types.DiagnosticSeverity.Error,
@@ -23,7 +23,7 @@ class Positions:
         severity = _SEVERITIES[hint.severity]
         return types.Diagnostic(self.range(hint.place), hint.message, severity, hint.code, source="aristotle")
 
-    def range(self, place: Place) -> types.Range:
+    def range(self, place: SourceRange) -> types.Range:
         return types.Range(self._position(place.line, place.column), self._position(place.end_line, place.end_column))
 
     def line_and_column(self, position: types.Position) -> tuple[int, int]:

@@ -5,22 +5,22 @@ from typing import NamedTuple
 
 from aristotle.advisor.lint.hint import Hint
 from aristotle.advisor.lint.rules import cannot_analyse
-from aristotle.app.lsp.analysis import Analysis
+from aristotle.app.lsp.analysis import DocumentAnalysis
 
 
-class Shown(NamedTuple):
-    analysis: Analysis
+class PublishedHints(NamedTuple):
+    analysis: DocumentAnalysis
     hints: list[Hint]
     # The kernels whose failure to parse the user has been told of. None stands for the code outside kernels.
     reported: frozenset[str | None]
     is_refusal: bool  # of the whole file, and told
 
 
-def in_full(analysis: Analysis) -> Shown:
-    return Shown(analysis, analysis.hints, _failures(analysis), analysis.has_failed and bool(analysis.hints))
+def in_full(analysis: DocumentAnalysis) -> PublishedHints:
+    return PublishedHints(analysis, analysis.hints, _failures(analysis), analysis.has_failed and bool(analysis.hints))
 
 
-def quietly(analysis: Analysis, before: Shown) -> Shown:
+def quietly(analysis: DocumentAnalysis, before: PublishedHints) -> PublishedHints:
     def carried(hints: Sequence[Hint]) -> list[Hint]:
         return list(_moved(hints, before.analysis.lines, analysis.lines))
 
@@ -34,10 +34,10 @@ def quietly(analysis: Analysis, before: Shown) -> Shown:
     # Broken code can also swallow the kernel after it, or change its name.
     seen = {None, *(case.analysis.name for case in analysis.checked.cases)} if analysis.checked else set()
     kept = carried([hint for hint in before.hints if hint.kernel in new or (new and hint.kernel not in seen)])
-    return Shown(analysis, fresh + kept, failures - new, is_refusal=False)
+    return PublishedHints(analysis, fresh + kept, failures - new, is_refusal=False)
 
 
-def _failures(analysis: Analysis) -> frozenset[str | None]:
+def _failures(analysis: DocumentAnalysis) -> frozenset[str | None]:
     unparsed: frozenset[str | None] = analysis.checked.unparsed if analysis.checked else frozenset()
     is_outside = any(hint.code == cannot_analyse.CODE and hint.kernel is None for hint in analysis.hints)
     return unparsed | {None} if is_outside else unparsed

@@ -13,7 +13,7 @@ from aristotle.app.lsp.analysis import analyse, path_of
 from aristotle.app.lsp.documents import Document, actions_on, hover_at
 from aristotle.app.lsp.options import editor_settings
 from aristotle.app.lsp.protocol import Positions
-from aristotle.app.lsp.quiet import Shown
+from aristotle.app.lsp.quiet import PublishedHints
 from aristotle.errors import InputError
 from aristotle.frontend.project.compile_commands import DATABASE_NAME
 from aristotle.frontend.project.config import CONFIG_NAMES
@@ -54,7 +54,7 @@ class Server(LanguageServer):
         except InputError as error:
             self.window_log_message(types.LogMessageParams(types.MessageType.Error, str(error)))
 
-    def publish(self, uri: str, shown: Shown) -> None:
+    def publish(self, uri: str, shown: PublishedHints) -> None:
         positions = Positions(shown.analysis.lines, self.workspace.position_codec)
         diagnostics = [positions.diagnostic(hint) for hint in shown.hints]
         number = self.workspace.get_text_document(uri).version

@@ -5,7 +5,7 @@ from dataclasses import is_dataclass
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from aristotle.advisor.lint.hint import Hint, Place
+from aristotle.advisor.lint.hint import Hint, SourceRange
 from aristotle.advisor.prediction.answer import Prediction
 from aristotle.app.server.request_schemas import Schema, listed, named
 from aristotle.costmodel.model.scores import Verdict
@@ -85,7 +85,9 @@ def _database_schemas() -> dict[str, Schema]:
 
 
 def answer_schemas() -> dict[str, Schema]:
-    hint = get_type_hints(Place) | {key: own for key, own in get_type_hints(Hint).items() if own is not Place}
+    hint = get_type_hints(SourceRange) | {
+        key: own for key, own in get_type_hints(Hint).items() if own is not SourceRange
+    }
     fix = {"kernel": str, "title": str, "notes": [str], "stage": [str], "speedup": float | None}
     members: dict[str, Any] = {
         "Prediction": Prediction,

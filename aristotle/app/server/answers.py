@@ -7,8 +7,8 @@ from typing import Any
 
 from aristotle.advisor.lint.formats.records import record
 from aristotle.advisor.lint.review import review
-from aristotle.advisor.prediction.platforms import Known
-from aristotle.advisor.prediction.predictor import planner_for, weigh
+from aristotle.advisor.prediction.platforms import PlatformModel
+from aristotle.advisor.prediction.predictor import planner_for, predict_variants
 from aristotle.advisor.prediction.subjects import Subject
 from aristotle.advisor.rewriting.files import rewrite_file
 from aristotle.codegen.generate.opencl import kernel_source, preamble
@@ -26,9 +26,9 @@ def hints(source: Source, platform: str | None) -> list[dict[str, object]]:
     return [record(hint) for hint in sorted(set(found), key=lambda hint: (hint.place, hint.code, hint.message))]
 
 
-def rewritten(source: Source, known: Known, stage: tuple[str, ...] | None) -> dict[str, Any]:
+def rewritten(source: Source, platform_model: PlatformModel, stage: tuple[str, ...] | None) -> dict[str, Any]:
     """A kernel that cannot be rewritten is an answer, with its reason among the refusals."""
-    text, fixes, refusals, _ = rewrite_file(source, known, stage)
+    text, fixes, refusals, _ = rewrite_file(source, platform_model, stage)
     kernels = [
         {"kernel": name, "title": fix.title, "notes": fix.notes, "stage": fix.stage, "speedup": fix.speedup}
         for name, fix in fixes.items()
@@ -36,7 +36,7 @@ def rewritten(source: Source, known: Known, stage: tuple[str, ...] | None) -> di
     return {"source": text, "diff": _diff(source.input.text, text), "kernels": kernels, "refusals": refusals}
 
 
-def generated(subject: Subject, known: Known, stage: tuple[str, ...] | None) -> dict[str, Any]:
+def generated(subject: Subject, platform_model: PlatformModel, stage: tuple[str, ...] | None) -> dict[str, Any]:
     try:
         kernel = subject.kernel
     except AristotleError as error:
@@ -46,13 +46,13 @@ def generated(subject: Subject, known: Known, stage: tuple[str, ...] | None) -> 
         raise InputError("stage", f"there is no array {quoted(name)}; {suggestion(name, names)}")
     if stage:
         try:
-            return pair_source(kernel, planner_for(kernel, known.platform).plan(stage))
+            return pair_source(kernel, planner_for(kernel, platform_model.platform).plan(stage))
         except UnstageableError as error:
             raise InputError("stage", str(error)) from None
-    weighed = weigh(kernel, known)
-    if weighed.best is None:
-        raise InputError("request", f"has no staged kernel: {weighed.refusal}")
-    return pair_source(kernel, weighed.best.plan)
+    variants = predict_variants(kernel, platform_model)
+    if variants.best is None:
+        raise InputError("request", f"has no staged kernel: {variants.refusal}")
+    return pair_source(kernel, variants.best.plan)
 
 
 def pair_source(kernel: Kernel, plan: Plan) -> dict[str, Any]:

@@ -11,10 +11,10 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound, Reque
 
 from aristotle.advisor.prediction.platforms import choose_platform, known_platforms
 from aristotle.advisor.prediction.request import MAX_REQUEST_BYTES
-from aristotle.app.server.asking import asked, asked_of_source, prediction_json
 from aristotle.app.server.examples import examples
 from aristotle.app.server.jobs import SAFETY_HEADERS, Reply, refusal, too_costly, too_large
 from aristotle.app.server.pacing import leave_quick_lane
+from aristotle.app.server.requests import asked, asked_of_source, prediction_json
 from aristotle.errors import AristotleError, InputError, quoted
 from aristotle.frontend.project.values import as_names
 from aristotle.ir.catalogue import CATALOGUE
@@ -77,11 +77,11 @@ def picture() -> Json:
 
 
 def lint() -> list[Json]:
-    members, known, assumption = asked_of_source(request.get_data())
+    members, platform_model, assumption = asked_of_source(request.get_data())
     from aristotle.advisor.prediction.from_source import sent
     from aristotle.app.server.answers import hints
 
-    return hints(sent(members), None if assumption else known.name)
+    return hints(sent(members), None if assumption else platform_model.name)
 
 
 def rewrite() -> Json:
@@ -100,7 +100,7 @@ def generate() -> Json:
 
 
 def platforms() -> list[Json]:
-    return [known.summary() for known in known_platforms()]
+    return [platform_model.summary() for platform_model in known_platforms()]
 
 
 def maps() -> list[Json]:

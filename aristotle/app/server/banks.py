@@ -10,7 +10,7 @@ import numpy as np
 
 from aristotle.app.server.touches import middle_group
 from aristotle.frontend.source.conflicts import conflicts
-from aristotle.frontend.source.facts import Facts
+from aristotle.frontend.source.facts import LaunchFacts
 from aristotle.frontend.source.sharing import Sharing
 from aristotle.ir.banks import BANK_BYTES, ROW_BYTES, WARP, Integers, conflict_degrees
 from aristotle.ir.evaluate import evaluate
@@ -89,10 +89,10 @@ def _request(cells: Integers, joined: int, element_bytes: int) -> tuple[Integers
     return _warps(cells[None] // joined * joined * element_bytes), joined * element_bytes
 
 
-def written_banks(sharing: Sharing, facts: Facts) -> list[dict[str, Any]]:
+def written_banks(sharing: Sharing, facts: LaunchFacts) -> list[dict[str, Any]]:
     """A kernel's own tile as it is written, and at a better pitch if there is one."""
     steps = [step for step in sharing.steps if step.is_sure and step.addresses is not None and step.active.any()]
-    requests = [(_warps(np.where(s.active, s.addresses, -1)), s.touch.alignment) for s in steps]  # type: ignore[arg-type]
+    requests = [(_warps(np.where(s.active, s.addresses, -1)), s.source_access.alignment) for s in steps]  # type: ignore[arg-type]
     requests = [(addresses[(addresses >= 0).any(axis=1)], width) for addresses, width in requests]
     requests = [own for own in requests if len(own[0])]
     if not requests:

@@ -7,48 +7,48 @@ from typing import Any
 import numpy as np
 
 from aristotle.advisor.prediction.outside import catalogue_kernel
-from aristotle.advisor.prediction.platforms import Known, Outside
+from aristotle.advisor.prediction.platforms import ExternalPlatform, PlatformModel
 from aristotle.advisor.prediction.predictor import planner_for
 from aristotle.app.server.answers import pair_source
 from aristotle.costmodel.model.scores import verdict
 from aristotle.ir.catalogue import Map
-from aristotle.tools.exchange.table import SIZES, Row, catalogue_table, class_counts
+from aristotle.tools.exchange.table import SIZES, CatalogueRow, catalogue_table, class_counts
 
 
 @lru_cache(maxsize=64)
-def _rows(known: Known) -> list[Row]:
+def _rows(platform_model: PlatformModel) -> list[CatalogueRow]:
     """Platforms count by identity, as one whose data has changed is another object."""
-    return catalogue_table(known)
+    return catalogue_table(platform_model)
 
 
-def column(known: Known) -> dict[str, Any]:
-    rows = _rows(known)
+def column(platform_model: PlatformModel) -> dict[str, Any]:
+    rows = _rows(platform_model)
     return {
-        "platform": known.name,
-        "device": known.place.platform.device.name,
-        "other_recipe": isinstance(known, Outside),
+        "platform": platform_model.name,
+        "device": platform_model.place.platform.device.name,
+        "other_recipe": isinstance(platform_model, ExternalPlatform),
         "counts": class_counts(rows),
         "maps": [row.summary() for row in rows],
     }
 
 
-def pairs(known: Known, entry: Map) -> list[dict[str, Any]]:
+def pairs(platform_model: PlatformModel, entry: Map) -> list[dict[str, Any]]:
     """From the smallest size up."""
-    if not isinstance(known, Outside):
-        return list(_own_pairs(known, entry))
+    if not isinstance(platform_model, ExternalPlatform):
+        return list(_own_pairs(platform_model, entry))
     return [
         {**_times(pair.n, pair.naive_us, pair.staged_us), "samples_us": None, "source": None}
-        for pair in sorted(known.pairs, key=lambda pair: pair.n)
+        for pair in sorted(platform_model.pairs, key=lambda pair: pair.n)
         if pair.map == entry.number
     ]
 
 
-def _own_pairs(known: Known, entry: Map) -> Iterator[dict[str, Any]]:
-    in_table = next(row.speedups for row in _rows(known) if row.map == entry.id)
+def _own_pairs(platform_model: PlatformModel, entry: Map) -> Iterator[dict[str, Any]]:
+    in_table = next(row.speedups for row in _rows(platform_model) if row.map == entry.id)
     for n in (n for n in SIZES if n in in_table):
         kernel, key = catalogue_kernel(entry.number, n)
-        plan = planner_for(kernel, known.platform).plan([kernel.accesses[0].array.name])
-        for pair in (pair for pair in known.measured(key) if pair.is_of(plan)):
+        plan = planner_for(kernel, platform_model.platform).plan([kernel.accesses[0].array.name])
+        for pair in (pair for pair in platform_model.measured(key) if pair.is_of(plan)):
             packed = pair.samples_us
             samples = np.frombuffer(packed, dtype="<f4", count=len(packed) // 8 * 2).reshape(-1, 2)
             naive, staged = ([_rounded(time) for time in own] for own in samples[np.isfinite(samples).all(axis=1)].T)

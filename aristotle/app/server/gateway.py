@@ -14,7 +14,7 @@ from aristotle.app.server.jobs import (
     LIMITS,
     MAX_BODY_BYTES,
     SAFETY_HEADERS,
-    Job,
+    HttpJob,
     LaneName,
     Limits,
     Reply,
@@ -92,7 +92,7 @@ class Gateway:
         body = await _body(request)
         if isinstance(body, Reply):
             return body
-        job = Job(request.method, request.path, request.rel_url.raw_query_string, body)
+        job = HttpJob(request.method, request.path, request.rel_url.raw_query_string, body)
         lane: LaneName = "quick"
         with self._connections.served(request.protocol):
             for _ in range(_MOST_LANES):

@@ -39,7 +39,7 @@ LIMITS: dict[LaneName, Limits] = {
 }
 
 
-class Job(NamedTuple):
+class HttpJob(NamedTuple):
     method: str
     path: str
     query: str
@@ -52,7 +52,7 @@ class Reply(NamedTuple):
     body: bytes
 
 
-class Outcome(NamedTuple):
+class WorkerReply(NamedTuple):
     result: Reply | LaneName  # a lane, if the job must go there first
     is_last: bool = False  # the worker has grown or was cut short, and is to be replaced
 

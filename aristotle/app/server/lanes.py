@@ -7,8 +7,8 @@ from math import ceil, inf
 from time import monotonic
 from typing import NamedTuple
 
-from aristotle.app.server.jobs import Job, LaneName, Limits, Outcome, Reply, refusal, too_costly
-from aristotle.app.server.processes import LOST, STOP_SECONDS, Worker
+from aristotle.app.server.jobs import HttpJob, LaneName, Limits, Reply, WorkerReply, refusal, too_costly
+from aristotle.app.server.processes import LOST, STOP_SECONDS, WorkerSlot
 
 _MEMORY_OF_MEAN = 0.9
 
@@ -16,7 +16,7 @@ _log = logging.getLogger("aristotle")
 
 
 class _Waiting(NamedTuple):
-    job: Job
+    job: HttpJob
     result: asyncio.Future[Reply | LaneName]
     expiry: asyncio.TimerHandle
 
@@ -24,7 +24,7 @@ class _Waiting(NamedTuple):
 class Lane:
     def __init__(self, name: LaneName, limits: Limits, processes: int) -> None:
         self.name, self.limits = name, limits
-        self._workers = [Worker(name, limits) for _ in range(processes)]
+        self._workers = [WorkerSlot(name, limits) for _ in range(processes)]
         # The one used last is used next, so that others start only when they are needed.
         self._idle = self._workers.copy()
         self._queue: deque[_Waiting] = deque()
@@ -43,7 +43,7 @@ class Lane:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await asyncio.gather(*(worker.stop(0 if worker in busy else STOP_SECONDS) for worker in self._workers))
 
-    async def ask(self, job: Job) -> Reply | LaneName:
+    async def ask(self, job: HttpJob) -> Reply | LaneName:
         is_long = self._backlog_seconds > self.limits.wait_seconds / 2
         if len(self._queue) >= min(self.limits.waiting, self.limits.always_admitted if is_long else inf):
             return self._busy()
@@ -74,7 +74,7 @@ class Lane:
         if not result.done():
             result.set_result(self._busy())
 
-    async def _work(self, worker: Worker) -> None:
+    async def _work(self, worker: WorkerSlot) -> None:
         while self._queue:
             if not worker.is_up:
                 await self._revive(worker)
@@ -92,7 +92,7 @@ class Lane:
                     await worker.stop()
         self._idle.insert(len(self._idle) * worker.is_up, worker)
 
-    async def _revive(self, worker: Worker) -> None:
+    async def _revive(self, worker: WorkerSlot) -> None:
         """Starting costs as much as some hundred quick requests, so only one that all wait for is hurried."""
         async with self._starting:
             is_alone = not any(other.is_up for other in self._workers)
@@ -104,7 +104,7 @@ class Lane:
                 _log.warning("A worker of the %s lane could not start: %r", self.name, error)
                 await asyncio.sleep(1)
 
-    async def _run(self, worker: Worker, jobs: list[Job]) -> list[Outcome]:
+    async def _run(self, worker: WorkerSlot, jobs: list[HttpJob]) -> list[WorkerReply]:
         start = monotonic()
         try:
             outcomes, log_lines = await worker.exchange(jobs, self.limits.wall_seconds)
@@ -112,9 +112,9 @@ class Lane:
             await worker.stop(0)
             _log.warning("A worker of the %s lane was lost: %r", self.name, error)
             if isinstance(error, TimeoutError) and len(jobs) == 1:
-                return [Outcome(too_costly(f"{self.limits.wall_seconds:g} s"))]
+                return [WorkerReply(too_costly(f"{self.limits.wall_seconds:g} s"))]
             lost = refusal(503, "The process that had this request ended; try again.", retry_seconds=1)
-            return [Outcome(lost)] * len(jobs)
+            return [WorkerReply(lost)] * len(jobs)
         self._mean_seconds += (1 - _MEMORY_OF_MEAN) * ((monotonic() - start) / len(jobs) - self._mean_seconds)
         for line in log_lines:
             _log.warning("%s", line)

@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from aristotle.advisor.prediction.from_source import SourceSubject
-from aristotle.advisor.prediction.platforms import Known, Outside
-from aristotle.advisor.prediction.predictor import planner_for, weigh
+from aristotle.advisor.prediction.platforms import ExternalPlatform, PlatformModel
+from aristotle.advisor.prediction.predictor import planner_for, predict_variants
 from aristotle.advisor.prediction.subjects import Subject
 from aristotle.app.server.banks import planned_banks, written_banks
 from aristotle.app.server.touches import touched
@@ -17,20 +17,22 @@ from aristotle.ir.kernel import Kernel
 from aristotle.transform.plan.view import UnstageableError
 
 
-def picture(subject: Subject, known: Known) -> dict[str, Any]:
+def picture(subject: Subject, platform_model: PlatformModel) -> dict[str, Any]:
     """A kernel that cannot be read has no arrays to draw; its prediction says why."""
     if not isinstance(subject, SourceSubject):
         kernel = subject.kernel
-        return _picture(kernel, known, {array.name: array.name for array in kernel.arrays}, None)
+        return _picture(kernel, platform_model, {array.name: array.name for array in kernel.arrays}, None)
     with suppress(UnreadableError):
         reading = subject.analysis.reading
         if reading.kernel:
             names = {name: region.name for name, region in reading.regions.items()}
-            return _picture(reading.kernel, known, names, subject.analysis)
-    return {"platform": known.name, "group": [], "arrays": [], "tiles": []}
+            return _picture(reading.kernel, platform_model, names, subject.analysis)
+    return {"platform": platform_model.name, "group": [], "arrays": [], "tiles": []}
 
 
-def _picture(kernel: Kernel, known: Known, names: dict[str, str], analysis: Analysis | None) -> dict[str, Any]:
+def _picture(
+    kernel: Kernel, platform_model: PlatformModel, names: dict[str, str], analysis: Analysis | None
+) -> dict[str, Any]:
     arrays = [
         {
             "name": names[array.name],
@@ -43,18 +45,22 @@ def _picture(kernel: Kernel, known: Known, names: dict[str, str], analysis: Anal
         if array.name in names and (found := touched(kernel, array))
     ]
     tiles: list[dict[str, Any]] = []
-    if not isinstance(known, Outside) and known.platform.device.kind == "gpu":
-        tiles += _written(analysis) if analysis and analysis.tiles else _planned(kernel, known, names)
-    return {"platform": known.name, "group": shape_sides(kernel.group), "arrays": arrays, "tiles": tiles}
+    if not isinstance(platform_model, ExternalPlatform) and platform_model.platform.device.kind == "gpu":
+        tiles += _written(analysis) if analysis and analysis.tiles else _planned(kernel, platform_model, names)
+    return {"platform": platform_model.name, "group": shape_sides(kernel.group), "arrays": arrays, "tiles": tiles}
 
 
-def _planned(kernel: Kernel, known: Known, names: dict[str, str]) -> Iterator[dict[str, Any]]:
+def _planned(kernel: Kernel, platform_model: PlatformModel, names: dict[str, str]) -> Iterator[dict[str, Any]]:
     """An array's tiles are those of the best plan, or else those that it would have alone."""
-    weighed = weigh(kernel, known, names)
-    for array in weighed.arrays:
+    variants = predict_variants(kernel, platform_model, names)
+    for array in variants.arrays:
         with suppress(UnstageableError):
-            is_best = weighed.best and array in weighed.best.plan.stage
-            plan = weighed.best.plan if weighed.best and is_best else planner_for(kernel, known.platform).plan([array])
+            is_best = variants.best and array in variants.best.plan.stage
+            plan = (
+                variants.best.plan
+                if variants.best and is_best
+                else planner_for(kernel, platform_model.platform).plan([array])
+            )
             for tile in (tile for tile in plan.tiles if tile.array.name == array):
                 yield {"name": names[array], "bytes": tile.local_bytes, "layouts": planned_banks(kernel, tile)}
 

@@ -21,7 +21,7 @@ _START_SECONDS = 120
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-class Worker:
+class WorkerSlot:
     """One place in a lane, and the process that fills it for the time being."""
 
     def __init__(self, lane: LaneName, limits: Limits) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from aristotle.advisor.prediction.answer import Prediction
 from aristotle.advisor.prediction.from_source import SourceSubject
-from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.prediction.subjects import Subject
 from aristotle.advisor.prediction.sweeps import USUAL_GROUPS, Point, sweep_points
 from aristotle.errors import InputError
@@ -18,21 +18,21 @@ from aristotle.ir.description import MAX_GRID_SIDE, shape_sides
 _SCALES = {1: (1 / 16, 1 / 4, 1, 4), 2: (1 / 8, 1 / 4, 1 / 2, 1, 2), 3: (1 / 4, 1 / 2, 1, 2)}
 
 
-def predicted(subject: Subject, known: Known, with_flips: bool = True) -> Prediction:
+def predicted(subject: Subject, platform_model: PlatformModel, with_flips: bool = True) -> Prediction:
     """A platform that cannot run the launch does not stop the others."""
     try:
-        return subject.predict(known, with_flips)
+        return subject.predict(platform_model, with_flips)
     except InputError as error:
-        return subject.refused(known, f"the {error.field} {error.problem}")
+        return subject.refused(platform_model, f"the {error.field} {error.problem}")
 
 
-def swept(subject: Subject, known: Known, axes: tuple[str, ...]) -> list[dict[str, Any]]:
+def swept(subject: Subject, platform_model: PlatformModel, axes: tuple[str, ...]) -> list[dict[str, Any]]:
     """Without axes, over the usual groups and a few multiples of the problem's size."""
     if axes:
         points = [(point, subject.at(point)) for point in sweep_points(list(axes), subject.dimensions)]
     else:
         points = list(_usual_points(subject))
-    return [{**predicted(own, known, with_flips=False).to_dict(), "sweep": point} for point, own in points]
+    return [{**predicted(own, platform_model, with_flips=False).to_dict(), "sweep": point} for point, own in points]
 
 
 def _usual_points(subject: Subject) -> Iterator[tuple[Point, Subject]]:

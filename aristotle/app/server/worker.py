@@ -19,9 +19,9 @@ from flask import Flask
 
 from aristotle.advisor.prediction.platforms import FALLBACK, before_training, collected, shipped
 from aristotle.app.server.app import create_app
-from aristotle.app.server.asking import prediction_json
-from aristotle.app.server.jobs import JSON_HEADERS, Deferred, Job, LaneName, Limits, Outcome, Reply, too_costly
+from aristotle.app.server.jobs import JSON_HEADERS, Deferred, HttpJob, LaneName, Limits, Reply, WorkerReply, too_costly
 from aristotle.app.server.pacing import leave_for_training, own_lane
+from aristotle.app.server.requests import prediction_json
 from aristotle.errors import AristotleError
 from aristotle.frontend.syntax.wire import receive, send
 from aristotle.frontend.syntax.worker import cap_memory
@@ -49,7 +49,7 @@ class _Kept(logging.Handler):
         self.lines += (self.format(record),)
 
 
-def _called(app: Flask, job: Job) -> Reply:
+def _called(app: Flask, job: HttpJob) -> Reply:
     if job[:2] == ("POST", "/predict") and own_lane.get() == "quick":
         # Flask would add a tenth to these. One that fails is made again, for Flask to say why.
         with suppress(Exception):
@@ -78,28 +78,28 @@ def _interrupt(*_: object) -> None:
     raise _OutOfTime
 
 
-def _attempt(app: Flask, lane: LaneName, limits: Limits, job: Job) -> Outcome:
+def _attempt(app: Flask, lane: LaneName, limits: Limits, job: HttpJob) -> WorkerReply:
     try:
         try:
             _allow(limits.cpu_seconds)
-            return Outcome(_called(app, job), is_last=_peak_bytes() > _MOST_RESIDENT_BYTES)
+            return WorkerReply(_called(app, job), is_last=_peak_bytes() > _MOST_RESIDENT_BYTES)
         finally:
             _allow(0)
     except Deferred as deferred:
-        return Outcome(deferred.lane)
+        return WorkerReply(deferred.lane)
     except _OutOfTime:
         if lane == "quick":
-            return Outcome("slow")
-        return Outcome(too_costly(f"{limits.cpu_seconds:g} s of processor time"), is_last=True)
+            return WorkerReply("slow")
+        return WorkerReply(too_costly(f"{limits.cpu_seconds:g} s of processor time"), is_last=True)
 
 
-def _train(_: Job) -> Outcome:
+def _train(_: HttpJob) -> WorkerReply:
     """Asking for a model trains it if need be. The job is then tried again, and meets any error itself."""
     with suppress(AristotleError):
-        for known in collected():
+        for platform_model in collected():
             with suppress(AristotleError):
-                known.model  # noqa: B018
-    return Outcome("slow", is_last=True)
+                platform_model.model  # noqa: B018
+    return WorkerReply("slow", is_last=True)
 
 
 def _peak_bytes() -> int:
@@ -117,17 +117,17 @@ def _follow(parent: int) -> None:
     os._exit(0)
 
 
-def _prepared(lane: LaneName, limits: Limits) -> Callable[[Job], Outcome]:
+def _prepared(lane: LaneName, limits: Limits) -> Callable[[HttpJob], WorkerReply]:
     if lane == "training":
         return _train
     app = create_app()
     for request in _WARM_UPS[lane]:
-        _called(app, Job("POST", "/predict", "", json.dumps(request | {"platform": FALLBACK}).encode()))
+        _called(app, HttpJob("POST", "/predict", "", json.dumps(request | {"platform": FALLBACK}).encode()))
     own_lane.set(lane)
     before_training.set(leave_for_training)
     with suppress(AristotleError):
-        for known in shipped():
-            known.model  # noqa: B018 (it is loaded here, outside any request's time)
+        for platform_model in shipped():
+            platform_model.model  # noqa: B018 (it is loaded here, outside any request's time)
     gc.freeze()
     return partial(_attempt, app, lane, limits)
 

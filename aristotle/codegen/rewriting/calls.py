@@ -9,7 +9,7 @@ from aristotle.codegen.rewriting.text import Text
 from aristotle.frontend.project.lexing import code_only
 from aristotle.ir.trace import Trace
 from aristotle.ir.tree import Node, walk
-from aristotle.transform.gathering.targets import Target, function_name, statements
+from aristotle.transform.gathering.targets import AtomicArray, function_name, statements
 from aristotle.transform.plan.view import UnstageableError
 
 _PIECE = re.compile(rb"""//[^\r\n]*|/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])+'|[()\[\]{},]""", re.DOTALL)
@@ -32,15 +32,15 @@ class Call(NamedTuple):
         return found[1].strip() if _parts(brackets, 0) == [(1, len(brackets) - 1)] else None
 
 
-def written_calls(target: Target, trace: Trace, text: Text) -> Iterator[Call]:
+def written_calls(target: AtomicArray, trace: Trace, text: Text) -> Iterator[Call]:
     """Raises UnstageableError."""
     body = trace.entry.function.body
-    elsewhere = {id(touch.node) for touch in trace.touches if touch.region is not target.region}
+    elsewhere = {id(access.node) for access in trace.accesses if access.region is not target.region}
     spelled = Counter(part.span for part in walk(body) if part.kind == "call")
     standing = {id(statement) for statement in statements(body)}
-    for touch in {id(touch.node): touch for touch in target.touches}.values():
-        node, where = touch.node, f"the atomic on line {touch.node.span.line}"
-        if touch.context.calls:
+    for access in {id(access.node): access for access in target.accesses}.values():
+        node, where = access.node, f"the atomic on line {access.node.span.line}"
+        if access.context.calls:
             raise UnstageableError(f"{where} is in a helper; move it into the kernel")
         if id(node) in elsewhere:
             raise UnstageableError(f"{where} can go to either of two arrays")

@@ -7,7 +7,7 @@ from aristotle.ir.tree import Language, Type
 from aristotle.transform.plan.view import UnstageableError
 
 
-class OpenCL:
+class OpenCLDialect:
     unsigned, wide = "uint", "long"
     barrier = "barrier(CLK_LOCAL_MEM_FENCE);"
     full_barrier = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"
@@ -65,7 +65,7 @@ class OpenCL:
         )
 
 
-class Cuda(OpenCL):
+class CudaDialect(OpenCLDialect):
     unsigned, wide = "unsigned", "long long"
     barrier = full_barrier = "__syncthreads();"
     memory = "shared"
@@ -125,8 +125,8 @@ class Cuda(OpenCL):
         return f'static_assert(sizeof(*{pointer}) == {size_bytes}, "{pointer} was rewritten for {size_bytes} bytes");'
 
 
-class Hip(Cuda):
+class Hip(CudaDialect):
     stop = "__builtin_trap();"
 
 
-DIALECTS: dict[Language, OpenCL] = {"opencl": OpenCL(), "cuda": Cuda(), "hip": Hip()}
+DIALECTS: dict[Language, OpenCLDialect] = {"opencl": OpenCLDialect(), "cuda": CudaDialect(), "hip": Hip()}

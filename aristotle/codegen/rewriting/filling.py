@@ -9,7 +9,7 @@ from aristotle.ir.tree import Type
 from aristotle.transform.plan.plan import Plan
 from aristotle.transform.plan.tiles import Tile, write_guard
 from aristotle.transform.plan.view import UnstageableError
-from aristotle.transform.proofs.exact import Exact
+from aristotle.transform.proofs.exact import ExactKernel
 from aristotle.transform.proofs.safety import Safety
 
 
@@ -25,7 +25,7 @@ def is_element(type_: Type, array: Array) -> bool:
 
 
 class Filler(Copier):
-    def __init__(self, exact: Exact, plan: Plan, safety: Safety, out: Names) -> None:
+    def __init__(self, exact: ExactKernel, plan: Plan, safety: Safety, out: Names) -> None:
         super().__init__(exact.kernel, plan, out)
         self.names, self.regions, self.safety = out, exact.regions, safety
         self.unsigned = out.dialect.unsigned

@@ -17,7 +17,7 @@ from aristotle.codegen.rewriting.text import Edit, Text
 from aristotle.frontend.project.lexing import code_only
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir.expr import ZERO, Expr, apply
-from aristotle.ir.tidying import rebuilt
+from aristotle.ir.simplify import rebuilt
 from aristotle.ir.trace import Barrier
 from aristotle.ir.tree import Node, walk
 from aristotle.transform.gathering.targets import reached_bodies, sign_of
@@ -107,8 +107,8 @@ class _Gatherer:
         return f"&{self.arrays[window.name]}[{cell if start == '0' else start if cell == '0' else f'{start} + {cell}'}]"
 
     def updates(self, window: Window) -> Iterator[Edit]:
-        sums = {id(site.touch.node): site.cell for site in window.sites if window.is_sum(site)}
-        ways = Counter(id(touch.node) for touch in window.target.touches)
+        sums = {id(site.source_access.node): site.cell for site in window.sites if window.is_sum(site)}
+        ways = Counter(id(access.node) for access in window.target.accesses)
         for call in written_calls(window.target, self.analysis.trace, self.text):
             cell = sums.get(id(call.node))
             if cell is not None and ways[id(call.node)] == 1 and not any(map(_may_act, walk(call.node.children[0]))):

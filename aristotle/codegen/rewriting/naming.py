@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from aristotle.codegen.generate.writer import Writer
-from aristotle.codegen.rewriting.dialect import OpenCL
+from aristotle.codegen.rewriting.dialect import OpenCLDialect
 from aristotle.ir.expr import Expr, const, name, substitute
 from aristotle.ir.trace import Trace
 from aristotle.ir.tree import Node, Variable, walk
@@ -27,7 +27,7 @@ def assigned_in(node: Node) -> set[int]:
 
 
 class Names(Writer):
-    def __init__(self, trace: Trace, file_text: str, dialect: OpenCL, indent: str) -> None:
+    def __init__(self, trace: Trace, file_text: str, dialect: OpenCLDialect, indent: str) -> None:
         super().__init__(indent, taken=re.findall(r"\w+", file_text))
         self.trace, self.dialect = trace, dialect
         self.used: set[str] = set()

@@ -80,7 +80,7 @@ def _ways(analysis: Analysis, region: Region, pitch: int, pad: int) -> Iterator[
     if (
         sharing.is_whole
         and analysis.sees_all(sharing)
-        and all(step.touch.offset.names <= own for step in sharing.steps)
+        and all(step.source_access.offset.names <= own for step in sharing.steps)
     ):
         products = (part for index in indices for part in walk(index) if part.kind == "binary" and part.text == "*")
         factors = {side.span: side for part in products for side in part.children if _value(side) == pitch}

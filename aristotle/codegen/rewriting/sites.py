@@ -9,13 +9,13 @@ from aristotle.codegen.rewriting.text import Edit, Text
 from aristotle.frontend.source.values import is_aggregate, lane_type
 from aristotle.ir.expr import ZERO, Expr, apply, const, name, substitute
 from aristotle.ir.linear import simplify
-from aristotle.ir.trace import Repeat, Touch
+from aristotle.ir.trace import MemoryAccess, SourceLoop
 from aristotle.ir.tree import Node, Type, walk
 from aristotle.ir.unknowns import has_unknown
 from aristotle.transform.plan.box import cell, coordinate_name
 from aristotle.transform.plan.tiles import Tile
 from aristotle.transform.plan.view import UnstageableError, step_name
-from aristotle.transform.proofs.exact import Exact, Site
+from aristotle.transform.proofs.exact import AccessSite, ExactKernel
 
 
 def has_effect(node: Node) -> bool:
@@ -23,27 +23,27 @@ def has_effect(node: Node) -> bool:
 
 
 class Sites:
-    def __init__(self, exact: Exact, filler: Filler, text: Text) -> None:
+    def __init__(self, exact: ExactKernel, filler: Filler, text: Text) -> None:
         self.exact, self.filler, self.text, self.names, self.plan = exact, filler, text, filler.names, filler.plan
         self.slots = {view.access: (tile, n) for tile in self.plan.tiles for n, view in enumerate(tile.box.views)}
         self.nodes = list(walk(exact.bind.trace.entry.function.body))
-        self.counted: dict[Repeat, str] = {}  # loops that get a counter of their iterations
+        self.counted: dict[SourceLoop, str] = {}  # loops that get a counter of their iterations
 
     def edits(self) -> list[Edit]:
-        by_touch: dict[int, list[Site]] = {}
+        by_touch: dict[int, list[AccessSite]] = {}
         for site in self.exact.sites:
-            by_touch.setdefault(id(site.touch), []).append(site)
+            by_touch.setdefault(id(site.source_access), []).append(site)
         staged = [sites for sites in by_touch.values() if all(site.access in self.slots for site in sites)]
-        for loop in dict.fromkeys(loop for sites in staged for loop in sites[0].touch.context.loops):
+        for loop in dict.fromkeys(loop for sites in staged for loop in sites[0].source_access.context.loops):
             self._name_loop(loop)
         edits: dict[tuple[int, int], Edit] = {}
         for sites in staged:
-            touch = sites[0].touch
-            if touch.context.calls or touch.node.span.path:
-                raise UnstageableError(f"{touch.region.name} is used inside a helper that does more than fetch it")
-            for edit in self._edits(sites, [other[0].touch.node for other in staged]):
+            access = sites[0].source_access
+            if access.context.calls or access.node.span.path:
+                raise UnstageableError(f"{access.region.name} is used inside a helper that does more than fetch it")
+            for edit in self._edits(sites, [other[0].source_access.node for other in staged]):
                 if edits.setdefault(edit[:2], edit) != edit:
-                    raise UnstageableError(f"line {touch.node.span.line} stands for several different accesses")
+                    raise UnstageableError(f"line {access.node.span.line} stands for several different accesses")
         # An access that only feeds another's index goes with that index.
         return [edit for edit in edits.values() if not any(_is_inside(edit, other) for other in edits.values())]
 
@@ -60,7 +60,7 @@ class Sites:
                 yield Edit(text.end_of(body), text.end_of(body), " }", is_closing=True)
                 yield Edit(text.end_of(node), text.end_of(node), " }", is_closing=True)
 
-    def _name_loop(self, repeat: Repeat) -> None:
+    def _name_loop(self, repeat: SourceLoop) -> None:
         """Settles how added code says where a loop has got to."""
         loop, names, (_, _, step, body) = self.exact.bind.loops[repeat], self.names, repeat.node.children
         if loop is None or loop.name in self.plan.chunks:
@@ -83,26 +83,26 @@ class Sites:
             self.counted[repeat] = names.identifier(step_name(loop.name))
             names.definitions[loop.name] = loop.start + name(step_name(loop.name)) * loop.step
 
-    def _edits(self, sites: list[Site], staged: list[Node]) -> Iterator[Edit]:
-        touch, tile = sites[0].touch, self.slots[sites[0].access][0]
+    def _edits(self, sites: list[AccessSite], staged: list[Node]) -> Iterator[Edit]:
+        access, tile = sites[0].source_access, self.slots[sites[0].access][0]
         if has_unknown(sites[0].index):
-            yield from self._redirected(touch, tile)
+            yield from self._redirected(access, tile)
             return
-        node = touch.node
+        node = access.node
         cells = [self._cell(site) for site in sites]
         if len({self.slots[site.access][0].cut for site in sites}) > 1:
-            raise UnstageableError(f"the parts of one access to {touch.region.name} fall in different tiles")
+            raise UnstageableError(f"the parts of one access to {access.region.name} fall in different tiles")
         if sites[0].access.mode != "read" and not (
-            len(sites) == 1 and is_element(touch.type, tile.array) and node.kind != "call"
+            len(sites) == 1 and is_element(access.type, tile.array) and node.kind != "call"
         ):
-            raise UnstageableError(f"{touch.region.name} is stored in pieces of different types")
-        value = self._value(touch.type, 0, cells, tile)
-        if node.kind == "call" and node.type[:2] != touch.type[:2]:
+            raise UnstageableError(f"{access.region.name} is stored in pieces of different types")
+        value = self._value(access.type, 0, cells, tile)
+        if node.kind == "call" and node.type[:2] != access.type[:2]:
             if is_aggregate(node.type) or "half" in node.text:
-                raise UnstageableError(f"{node.text} converts what it reads from {touch.region.name}")
+                raise UnstageableError(f"{node.text} converts what it reads from {access.region.name}")
             value = f"(({node.type.name}){value})"
         effects = list(self._effects(node))
-        casts = self._casts_in_macro(node, staged, touch)
+        casts = self._casts_in_macro(node, staged, access)
         if effects and (
             casts is not None or any(self._is_within(other, effect) for effect in effects for other in staged)
         ):
@@ -111,10 +111,10 @@ class Sites:
             value = f"(({cast.name}){value})"
         if effects:
             listed = ", ".join(f"(void)({self.text.of(effect)})" for effect in effects)
-            value = f"({listed}, {value})" if touch.mode == "read" else f"(*({listed}, &{value}))"
+            value = f"({listed}, {value})" if access.mode == "read" else f"(*({listed}, &{value}))"
         yield Edit(node.span.start, node.span.end, value, tile.cut)
 
-    def _cell(self, site: Site) -> str:
+    def _cell(self, site: AccessSite) -> str:
         tile, number = self.slots[site.access]
         index = cell([axis.coordinate(number) for axis in tile.box.axes], tile.layout.pitches)
         return f"{self.filler.tile_name(tile)}[{self.names.expression(index)}]"
@@ -165,7 +165,7 @@ class Sites:
     def _is_within(inner: Node, outer: Node) -> bool:
         return outer.span.start <= inner.span.start and inner.span.end <= outer.span.end
 
-    def _casts_in_macro(self, node: Node, staged: list[Node], touch: Touch) -> list[Type] | None:
+    def _casts_in_macro(self, node: Node, staged: list[Node], access: MemoryAccess) -> list[Type] | None:
         """None for an access that is written out. A macro must stand for the access alone, but may cast it."""
         own = {id(part) for twin in staged if twin.span == node.span for part in walk(twin)}
         others = [
@@ -182,17 +182,17 @@ class Sites:
         )
         if any(part.kind != "cast" or part.span != node.span for part in others):
             raise UnstageableError(
-                f"the macro {macro} on line {node.span.line} does more than read {touch.region.name}"
+                f"the macro {macro} on line {node.span.line} does more than read {access.region.name}"
             )
         if is_written_out:
             return None
         if not re.search(rf"#\s*define\s+{macro}\b", self.text.data.decode()):
-            raise UnstageableError(f"{touch.region.name} is used inside the macro {macro}, which another file defines")
+            raise UnstageableError(f"{access.region.name} is used inside the macro {macro}, which another file defines")
         return [part.type for part in reversed(around)]
 
-    def _redirected(self, touch: Touch, tile: Tile) -> Iterator[Edit]:
+    def _redirected(self, access: MemoryAccess, tile: Tile) -> Iterator[Edit]:
         """An index that depends on data stays as it is, and the tile lies as the table does."""
-        node, names, region = touch.node, self.names, touch.region
+        node, names, region = access.node, self.names, access.region
         while node.kind in ("member", "lanes"):
             node = node.children[0]
         base = node.children[0] if node.kind == "index" else node

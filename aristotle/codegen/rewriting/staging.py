@@ -27,7 +27,7 @@ from aristotle.transform.plan.plan import Plan, Planner
 from aristotle.transform.plan.recipe import Recipe
 from aristotle.transform.plan.tiles import Tile
 from aristotle.transform.plan.view import UnstageableError, first_name, step_name
-from aristotle.transform.proofs.exact import Exact, exact_kernel
+from aristotle.transform.proofs.exact import ExactKernel, exact_kernel
 from aristotle.transform.proofs.safety import Safety
 
 
@@ -55,7 +55,7 @@ def stage(analysis: Analysis, recipe: Recipe, local_limit_bytes: int, regions: C
     return _Stager(analysis, exact, plan).run()
 
 
-def _for_any_pitch(tile: Tile, exact: Exact) -> Tile:
+def _for_any_pitch(tile: Tile, exact: ExactKernel) -> Tile:
     """Rows that happen to abut at the sizes planned for cannot be copied as one."""
     if all(stride.names.isdisjoint(exact.kernel.runtime_args) for stride in tile.box.strides):
         return tile
@@ -64,7 +64,7 @@ def _for_any_pitch(tile: Tile, exact: Exact) -> Tile:
 
 
 class _Stager:
-    def __init__(self, analysis: Analysis, exact: Exact, plan: Plan) -> None:
+    def __init__(self, analysis: Analysis, exact: ExactKernel, plan: Plan) -> None:
         self.analysis, self.exact, self.plan, self.kernel = analysis, exact, plan, exact.kernel
         self.function = analysis.entry.function
         self.text = Text(analysis.source.input.text)
@@ -75,7 +75,7 @@ class _Stager:
         self.margin = self.text.indent_at(self.function.name_span.start)
         self.indent = self.text.indent_at(body.children[0].span.start).removeprefix(self.margin) or "    "
         self.out = Names(analysis.trace, analysis.source.input.text, self.dialect, self.indent)
-        self.out.is_wide = any(map(_is_wide, (site.touch.node for site in exact.sites)))
+        self.out.is_wide = any(map(_is_wide, (site.source_access.node for site in exact.sites)))
         self.safety = Safety(exact, plan)
         self.filler = Filler(exact, plan, self.safety, self.out)
         # A flag, and no early return: PoCL miscompiles a barrier that comes after one.

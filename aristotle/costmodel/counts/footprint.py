@@ -17,14 +17,14 @@ from aristotle.transform.plan.view import Frame, View, step_name, view
 Walk = tuple[int, int]  # a stride in bytes, and the places along it
 
 
-class Touched(NamedTuple):
+class CacheFootprint(NamedTuple):
     sectors: float
     lines: float
     runs: float  # stretches of consecutive memory
 
 
 class Footprint(NamedTuple):
-    group: Touched  # by one group in its whole life
+    group: CacheFootprint  # by one group in its whole life
     step_lines: float  # by one group in one iteration
     total_bytes: float
     distinct_groups: int  # 1 when all groups touch the same elements
@@ -46,7 +46,7 @@ class _Cluster(NamedTuple):
     accesses: int
 
 
-def touched(walks: Iterable[Walk], element_bytes: int, origin_bytes: int = 0) -> Touched:
+def touched(walks: Iterable[Walk], element_bytes: int, origin_bytes: int = 0) -> CacheFootprint:
     """Exact for a box whose rows start on a line; else the mean over the alignments that its rows can have."""
     run, runs, alignment, reach, last = element_bytes, 1.0, gcd(origin_bytes, LINE_BYTES), element_bytes, 0
     for stride, places in sorted(walks):
@@ -65,7 +65,7 @@ def touched(walks: Iterable[Walk], element_bytes: int, origin_bytes: int = 0) ->
         step = min(size, max(alignment, element_bytes))
         return min(runs * (-(-run // step) * step + size - step) / size, -(-reach // size) + (step < size))
 
-    return Touched(blocks(SECTOR_BYTES), blocks(LINE_BYTES), runs)
+    return CacheFootprint(blocks(SECTOR_BYTES), blocks(LINE_BYTES), runs)
 
 
 def footprint(kernel: Kernel, array: Array) -> Footprint:
@@ -92,7 +92,7 @@ def footprint(kernel: Kernel, array: Array) -> Footprint:
         total += placed.touched(trips | whole).sectors if shown else own.sectors * distinct_groups
     low, high = kernel.index_range(array)
     span = (high - low + 1) * size + SECTOR_BYTES
-    group = Touched(min(sectors, span // SECTOR_BYTES), min(lines, span // LINE_BYTES + 1), runs)
+    group = CacheFootprint(min(sectors, span // SECTOR_BYTES), min(lines, span // LINE_BYTES + 1), runs)
     return Footprint(group, step_lines, min(total * SECTOR_BYTES, span), distinct_groups, strides)
 
 
@@ -117,7 +117,7 @@ class _Placed:
             if unit := gcd(*(offset - offsets[0] for offset in offsets)):
                 self.spans.append((abs(stride) * unit, (offsets[-1] - offsets[0]) // unit + 1))
 
-    def touched(self, extents: Mapping[str, int]) -> Touched:
+    def touched(self, extents: Mapping[str, int]) -> CacheFootprint:
         """The least of the bounding box, the box along any diagonal, and the accesses taken one by one."""
         walks = [(abs(stride), extents.get(mover, extent)) for mover, stride, extent in self.moves]
         options = [walks]
@@ -127,7 +127,7 @@ class _Placed:
         found = [touched(option + self.spans, self.element_bytes, self.origin) for option in options]
         if self.spans:
             alone = touched(options[-1], self.element_bytes, self.origin)
-            found.append(Touched(*(count * self.accesses for count in alone)))
+            found.append(CacheFootprint(*(count * self.accesses for count in alone)))
         return min(found)
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aristotle.costmodel.counts.activity import activity
-from aristotle.costmodel.counts.footprint import Footprint, Touched, footprint, touched
+from aristotle.costmodel.counts.footprint import CacheFootprint, Footprint, footprint, touched
 from aristotle.costmodel.counts.indexing import addresses, operations
 from aristotle.costmodel.counts.requests import SAMPLES, SECTOR_BYTES, Request, count_requests, sample_values
 from aristotle.ir.arithmetic import place_arithmetic, unrolls
@@ -54,7 +54,7 @@ class Copying(NamedTuple):
 
     request: Request
     requests: float  # by the whole group
-    touched: Touched
+    touched: CacheFootprint
     index_ops: float  # for each request
 
 

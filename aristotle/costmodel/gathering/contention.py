@@ -9,7 +9,7 @@ from aristotle.costmodel.counts.requests import SECTOR_BYTES
 from aristotle.frontend.source.binding import Binding
 from aristotle.ir.banks import WARP
 from aristotle.ir.expr import ONE
-from aristotle.transform.gathering.sampling import Data, Flags, Integers, Sample, value_of
+from aristotle.transform.gathering.sampling import DataAssumption, Flags, Integers, Sample, value_of
 from aristotle.transform.gathering.windows import Window, sharing
 
 _LINE_BYTES = 128
@@ -50,7 +50,7 @@ class Contention(NamedTuple):
     spacing: float = 0  # from one window to the next, in cells; 0 if that is not known
 
 
-def contention(window: Window, bind: Binding, data: Data) -> Contention:
+def contention(window: Window, bind: Binding, data: DataAssumption) -> Contention:
     size = window.target.type.bytes
     direct, local = np.zeros(2), np.zeros(len(Local._fields))
     cells, weights, reached = [], [], []
@@ -109,7 +109,7 @@ def _flush(reached: Integers, window: Window, size: int) -> Global:
     return Global(len(reached) / groups, len(sectors) / groups, on_address, on_line, on_address, line_updates)
 
 
-def _summed(sample: Sample, data: Data, size: int) -> np.ndarray:
+def _summed(sample: Sample, data: DataAssumption, size: int) -> np.ndarray:
     """Each work-item brings its sum to local memory once, unless that is zero."""
     has_sum, groups = np.asarray(sample.passing(data.passing_share * sample.weight).any(axis=1)), len(sample.steady)
     warps = int(has_sum.reshape(-1, WARP).any(axis=1).sum()) / groups
@@ -121,7 +121,7 @@ def _binned(sample: Sample, warps: "_Warps", size: int) -> np.ndarray:
     if sample.site.is_joined:
         return np.array(Local(0, updates, warps.requests, wide_sums=warps.requests * is_wide))
     passes, turns = warps.passes(_BANKS * _WORD_BYTES // size)
-    kind = "wide" if is_wide else "counting" if sample.site.touch.value == ONE else "adding"
+    kind = "wide" if is_wide else "counting" if sample.site.source_access.value == ONE else "adding"
     return np.array(Local(0, updates, passes)._replace(**{f"{kind}_repeats": turns - passes * (not is_wide)}))
 
 

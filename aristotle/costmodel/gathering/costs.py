@@ -7,8 +7,8 @@ numbers here reaches an answer unchecked.
 from math import ceil
 from typing import NamedTuple
 
+from aristotle.costmodel.gathering.analysis import GatheringWork
 from aristotle.costmodel.gathering.contention import Contention, Global, Local
-from aristotle.costmodel.gathering.survey import Work
 from aristotle.ir.banks import WARP
 from aristotle.store.records import Platform
 
@@ -35,12 +35,12 @@ class _Asked(NamedTuple):
     barriers: int
 
 
-def costs(work: Work, platform: Platform, is_gathered: bool) -> Costs:
+def costs(work: GatheringWork, platform: Platform, is_gathered: bool) -> Costs:
     asked = _asked(work, platform, is_gathered)
     return (_cpu_costs if platform.device.kind == "cpu" else _gpu_costs)(work, asked, platform)
 
 
-def _asked(work: Work, platform: Platform, is_gathered: bool) -> _Asked:
+def _asked(work: GatheringWork, platform: Platform, is_gathered: bool) -> _Asked:
     rest, rates = work.rest, platform.rates
     gathered = work.gathered if is_gathered else ()
     sent = [(own, own.flush if is_gathered else own.direct) for own in work.gathered]
@@ -79,14 +79,14 @@ def _asked(work: Work, platform: Platform, is_gathered: bool) -> _Asked:
     )
 
 
-def _memory_ns(work: Work, platform: Platform) -> tuple[float, float, float]:
+def _memory_ns(work: GatheringWork, platform: Platform) -> tuple[float, float, float]:
     """From memory and from the last cache, and the share that misses it."""
     moved, rates = work.rest.moved_bytes, platform.rates
     missing = min(1.0, max(0.0, (moved / rates.cache_bytes - 0.75) / 0.8))
     return moved * missing / rates.memory_bytes_per_ns, moved * (1 - missing) / rates.cache_bytes_per_ns, missing
 
 
-def _gpu_costs(work: Work, asked: _Asked, platform: Platform) -> Costs:
+def _gpu_costs(work: GatheringWork, asked: _Asked, platform: Platform) -> Costs:
     rest, rates, local, units = work.rest, platform.rates, asked.local, platform.device.compute_units
     cycle_ns = units * WARP / rates.local_loads_per_ns
     busiest, warps = ceil(rest.groups / units), ceil(rest.group_items / WARP)
@@ -143,7 +143,7 @@ def _gpu_costs(work: Work, asked: _Asked, platform: Platform) -> Costs:
     ]
 
 
-def _cpu_costs(work: Work, asked: _Asked, platform: Platform) -> Costs:
+def _cpu_costs(work: GatheringWork, asked: _Asked, platform: Platform) -> Costs:
     """A core runs a group's work-items in turn, and a cache line that another core has updated must travel."""
     rest, rates, local, cores = work.rest, platform.rates, asked.local, platform.device.compute_units
     busiest = ceil(rest.groups / cores)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from aristotle.costmodel.gathering.analysis import GatheringWork
 from aristotle.costmodel.gathering.costs import LAUNCH, costs
-from aristotle.costmodel.gathering.rules import Rules
-from aristotle.costmodel.gathering.stored import Measured
-from aristotle.costmodel.gathering.survey import Work
+from aristotle.costmodel.gathering.rules import GatheringRules
+from aristotle.costmodel.gathering.stored import GatheringPair
 from aristotle.costmodel.model.features import Floats
 from aristotle.store.records import Platform
 
@@ -29,7 +29,7 @@ _FOLDS = 5
 _COVERAGE = 0.9
 
 
-class Forecast(NamedTuple):
+class GatheringForecast(NamedTuple):
     speedup: float
     margin: float  # of its logarithm, for a 90% interval
     direct_us: float
@@ -42,18 +42,18 @@ class Forecast(NamedTuple):
         return low, high
 
 
-def are_enough(pairs: Sequence[Measured]) -> bool:
+def are_enough(pairs: Sequence[GatheringPair]) -> bool:
     return len(pairs) >= _FEWEST_PAIRS and len({pair.kind for pair in pairs}) >= _FEWEST_KINDS
 
 
-class Model:
-    def __init__(self, platform: Platform, pairs: Sequence[Measured]) -> None:
+class GatheringModel:
+    def __init__(self, platform: Platform, pairs: Sequence[GatheringPair]) -> None:
         self._platform = platform
         named = [resource for resource, _ in costs(pairs[0].work, platform, False)]
         self._resources = list(dict.fromkeys((LAUNCH, *named)))
         table = np.array([self._table(pair.work) for pair in pairs])
         times = np.log([(1000 * pair.direct_us, 1000 * pair.gathered_us) for pair in pairs])
-        rules, tried = Rules(np.equal.outer(named, self._resources).astype(float), 1, np.zeros(len(named))), []
+        rules, tried = GatheringRules(np.equal.outer(named, self._resources).astype(float), 1, np.zeros(len(named))), []
         for power in _POWERS.get(platform.device.kind, _POWERS["gpu"]):
             tried.append(rules := rules._replace(power=power).fitted(table, times, _STEPS, damping=1))
         self._rules = min(tried, key=lambda own: own.loss(times - own.log_times(table)))
@@ -61,7 +61,7 @@ class Model:
         self._points = self._placed(self._facts, table)
         self._cross_validate(table, times, [pair.kind for pair in pairs])
 
-    def _table(self, work: Work) -> Floats:
+    def _table(self, work: GatheringWork) -> Floats:
         return np.array([[cost for _, cost in costs(work, self._platform, variant)] for variant in (False, True)])
 
     def _placed(self, facts: Floats, table: Floats) -> Floats:
@@ -98,7 +98,7 @@ class Model:
         worst, near = max(1e-3, float(np.quantile(self.errors, _COVERAGE))), _nearness(around.distances, _LENGTHS[0])
         return np.asarray(((near * self.errors[around.numbers]).sum(axis=1) + worst) / (near.sum(axis=1) + 1))
 
-    def forecast(self, work: Work) -> Forecast:
+    def forecast(self, work: GatheringWork) -> GatheringForecast:
         table, facts = self._table(work)[None], np.array([_facts(work)])
         around = _Around(self._placed(facts, table), self._points)
         direct, gathered = self._rules.log_times(table)[0]
@@ -106,7 +106,7 @@ class Model:
         outside = np.maximum(self._facts.min(axis=0) - facts, facts - self._facts.max(axis=0))
         strangeness = float(np.maximum(outside * _SURPRISE, 0).max())
         before, after = (self._resources[own] for own in self._rules.loads(table)[0].argmax(axis=-1))
-        return Forecast(
+        return GatheringForecast(
             exp(direct - gathered + speedup_left),
             self._spread * float(self._usual_error(around)[0]) * (1 + strangeness / 2),
             exp(direct + direct_left) / 1000,
@@ -119,7 +119,7 @@ class Model:
 _SURPRISE = np.array([0.3, 1, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.3, 2, 2, 0.3])
 
 
-def _facts(work: Work) -> list[float]:
+def _facts(work: GatheringWork) -> list[float]:
     """Scaled so that a difference of 1 matters about as much in each."""
     rest, arrays = work.rest, work.gathered
     updates = max(1e-3, sum(own.direct.updates for own in arrays))

@@ -14,7 +14,7 @@ _OUTLYING = 0.15
 _LEAST_PROGRESS = 0.005
 
 
-class Rules(NamedTuple):
+class GatheringRules(NamedTuple):
     """The last axis of a table is the cost, and the one before it the variant: direct, gathered."""
 
     members: Floats  # by cost and resource, of which the first is the launch
@@ -37,7 +37,7 @@ class Rules(NamedTuple):
         huber = np.where(sizes < _OUTLYING, sizes**2, _OUTLYING * (2 * sizes - _OUTLYING))
         return float(huber.sum() + _PRIOR_WEIGHT**2 * (self.log_multiples**2).sum())
 
-    def fitted(self, table: Floats, log_times: Floats, steps: int, damping: float) -> "Rules":
+    def fitted(self, table: Floats, log_times: Floats, steps: int, damping: float) -> "GatheringRules":
         """By damped Gauss-Newton steps, in which outliers count for less."""
         rules, errors, unit = self, log_times - self.log_times(table), np.eye(len(self.log_multiples))
         for _ in range(steps):

@@ -5,13 +5,13 @@ from contextlib import suppress
 from math import isfinite
 from typing import Any, NamedTuple
 
+from aristotle.costmodel.gathering.analysis import GatheringWork, NonAtomicWork
 from aristotle.costmodel.gathering.contention import Contention, Global, Local
-from aristotle.costmodel.gathering.survey import Rest, Work
 
 
-class Measured(NamedTuple):
+class GatheringPair(NamedTuple):
     family: str  # the kind of update, then the form of its kernel and its bins
-    work: Work
+    work: GatheringWork
     direct_us: float
     gathered_us: float
 
@@ -20,7 +20,7 @@ class Measured(NamedTuple):
         return self.family.partition(" ")[0]
 
 
-def figures_of(pair: Measured) -> dict[str, Any]:
+def figures_of(pair: GatheringPair) -> dict[str, Any]:
     """With the counts, so that fitting need not read each pair's source again."""
     return {
         "speedup": _short(pair.direct_us / pair.gathered_us),
@@ -31,13 +31,13 @@ def figures_of(pair: Measured) -> dict[str, Any]:
     }
 
 
-def pairs_from(rows: Iterable[Mapping[str, Any]]) -> Iterator[Measured]:
+def pairs_from(rows: Iterable[Mapping[str, Any]]) -> Iterator[GatheringPair]:
     """Rows can be imported from anywhere, so those that are not whole are passed over."""
     for figures in rows:
         with suppress(KeyError, TypeError, ValueError):
             rest, *arrays = figures["counts"]
-            work = Work(Rest._make(_counts(rest)), tuple(map(_contention, arrays)))
-            pair = Measured(str(figures["family"]), work, *_counts([figures["direct_us"], figures["gathered_us"]]))
+            work = GatheringWork(NonAtomicWork._make(_counts(rest)), tuple(map(_contention, arrays)))
+            pair = GatheringPair(str(figures["family"]), work, *_counts([figures["direct_us"], figures["gathered_us"]]))
             sizes = [size for own in work.gathered for size in (own.windows, own.run, own.local.cells)]
             if arrays and min(pair.direct_us, pair.gathered_us, *work.rest[:2], *sizes) > 0:
                 yield pair

@@ -13,14 +13,14 @@ _REGISTERS_PER_ITEM = 32  # what full occupancy leaves each work-item
 _SPARE_REGISTERS = 16  # what a fill can hold within those
 
 
-class Occupancy(NamedTuple):
+class Residency(NamedTuple):
     groups: int  # on a compute unit at once
     share: float  # of the work-items that a unit can hold
     rounds: float  # of resident groups, on the busiest unit
     busiest_groups: int
 
 
-def occupancy(demand: Demand, traffic: Traffic, platform: Platform) -> Occupancy:
+def occupancy(demand: Demand, traffic: Traffic, platform: Platform) -> Residency:
     arch = architecture_of(platform)
     registers = _REGISTERS_PER_ITEM + max(0, ceil((demand.held_words + demand.kept_words - _SPARE_REGISTERS) / 8) * 8)
     usage = limits.Usage(traffic.group_items, min(registers, arch.most_registers), ceil(demand.local_bytes))
@@ -30,7 +30,7 @@ def occupancy(demand: Demand, traffic: Traffic, platform: Platform) -> Occupancy
     rounds = busiest / groups
     share = groups * limits.group_waves(arch, traffic.group_items) / arch.waves
     # A last, partly filled round takes less than a full one but more than its share.
-    return Occupancy(groups, share, (rounds + ceil(rounds)) / 2, busiest)
+    return Residency(groups, share, (rounds + ceil(rounds)) / 2, busiest)
 
 
 def working_groups(demand: Demand, traffic: Traffic) -> float:

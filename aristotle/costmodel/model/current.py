@@ -12,13 +12,13 @@ from aristotle.store import format2, reading
 from aristotle.store.activity import is_collecting
 from aristotle.store.checksums import damaged_path, report
 from aristotle.store.connection import connect
-from aristotle.store.places import Place
+from aristotle.store.places import PlatformFiles
 
 if TYPE_CHECKING:
-    from aristotle.costmodel.model.train import Trained
+    from aristotle.costmodel.model.train import TrainingResult
 
 
-def load_current(place: Place) -> StoredModel:
+def load_current(place: PlatformFiles) -> StoredModel:
     """Raises OutdatedModelError unless the stored model came from the pairs that the database has now."""
     stored = load_model(place.platform, place.model)
     if place.is_shipped:
@@ -35,7 +35,7 @@ def load_current(place: Place) -> StoredModel:
     return stored
 
 
-def retrain(place: Place) -> "Trained":
+def retrain(place: PlatformFiles) -> "TrainingResult":
     """A shipped platform's model is part of the installed package, and stays as it is."""
     trained = _trained(place)
     if not place.is_shipped:
@@ -43,7 +43,7 @@ def retrain(place: Place) -> "Trained":
     return trained
 
 
-def train_on_demand(place: Place, why: OutdatedModelError) -> StoredModel:
+def train_on_demand(place: PlatformFiles, why: OutdatedModelError) -> StoredModel:
     """For an answer, which a read-only folder or a full disk must not stop."""
     logging.getLogger("aristotle").warning("Training the model for %s: %s.", place.platform.name, why)
     stored = _trained(place).stored
@@ -57,7 +57,7 @@ def train_on_demand(place: Place, why: OutdatedModelError) -> StoredModel:
 
 
 @contextmanager
-def keeping_model(place: Place) -> Iterator[None]:
+def keeping_model(place: PlatformFiles) -> Iterator[None]:
     """Around the adding of one pair, which answers as measured and is not worth minutes of training."""
     try:
         model, provenance = load_current(place)
@@ -69,12 +69,12 @@ def keeping_model(place: Place) -> Iterator[None]:
         save_model(StoredModel(model, provenance._replace(data=_fingerprint(place))), place.platform, place.model)
 
 
-def _fingerprint(place: Place) -> str:
+def _fingerprint(place: PlatformFiles) -> str:
     with connect(place.database) as connection:
         return reading.fingerprint(connection, place.id, place.platform)
 
 
-def _trained(place: Place) -> "Trained":
+def _trained(place: PlatformFiles) -> "TrainingResult":
     # Not at the top, where every prediction would wait for scikit-learn.
     from aristotle.costmodel.model.table import load_table
     from aristotle.costmodel.model.train import train

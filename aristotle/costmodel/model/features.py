@@ -13,7 +13,7 @@ from aristotle.costmodel.counts.demand import Demand
 from aristotle.costmodel.counts.streams import Streams
 from aristotle.costmodel.counts.tally import tally
 from aristotle.costmodel.counts.traffic import Traffic, traffic
-from aristotle.costmodel.model.capacity import Occupancy, miss_share, occupancy
+from aristotle.costmodel.model.capacity import Residency, miss_share, occupancy
 from aristotle.costmodel.model.cost import Cost
 from aristotle.costmodel.model.cpu_costs import cpu_costs
 from aristotle.costmodel.model.gpu_costs import gpu_costs
@@ -27,17 +27,17 @@ _read_demand = attrgetter(*_DEMANDS)
 _TIME = itemgetter(3)
 _LAUNCH_FACTS = ("miss_share", "may_alias")
 LAUNCH_FACTS = (*(f"launch_{name}" for name in Traffic._fields), *_LAUNCH_FACTS)
-FACTS = (*_DEMANDS, *(f"resident_{name}" for name in Occupancy._fields), *LAUNCH_FACTS)
+FACTS = (*_DEMANDS, *(f"resident_{name}" for name in Residency._fields), *LAUNCH_FACTS)
 
 
-class Counted(NamedTuple):
+class PairCounts(NamedTuple):
     """Pairs. The first axis is the pair, the second the variant (naive, staged)."""
 
     costs: Floats
     facts: Floats
 
-    def take(self, chosen: NDArray[np.bool_] | NDArray[np.intp] | slice) -> "Counted":
-        return Counted(self.costs[chosen], self.facts[chosen])
+    def take(self, chosen: NDArray[np.bool_] | NDArray[np.intp] | slice) -> "PairCounts":
+        return PairCounts(self.costs[chosen], self.facts[chosen])
 
 
 def costs(asked: Demand, moved: Traffic, platform: Platform) -> list[Cost]:
@@ -49,7 +49,7 @@ def cost_table(platform: Platform) -> list[Cost]:
     return costs(Demand(), Traffic._make([1] * len(Traffic._fields)), platform)
 
 
-def count_pairs(streams: Streams, plans: list[Plan], platform: Platform) -> Counted:
+def count_pairs(streams: Streams, plans: list[Plan], platform: Platform) -> PairCounts:
     kernel = streams.kernel
     moved = traffic(streams)
     shared = (*moved, miss_share(moved, platform), kernel.may_alias)
@@ -58,7 +58,7 @@ def count_pairs(streams: Streams, plans: list[Plan], platform: Platform) -> Coun
         asked = tally(streams, plan)
         timed.append(tuple(map(_TIME, costs(asked, moved, platform))))
         facts.append((*_read_demand(asked), *occupancy(asked, moved, platform), *shared))
-    return Counted(_paired(timed), np.log(_paired(facts) + 0.25))
+    return PairCounts(_paired(timed), np.log(_paired(facts) + 0.25))
 
 
 def _paired(variants: list[tuple[Any, ...]]) -> Floats:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aristotle.costmodel.model.features import FACTS, LAUNCH_FACTS, Counted, Floats
+from aristotle.costmodel.model.features import FACTS, LAUNCH_FACTS, Floats, PairCounts
 from aristotle.costmodel.model.rules import Estimate, Rules
 from aristotle.costmodel.model.trees import Trees
 from aristotle.costmodel.model.trust import strangeness_of, widened
@@ -24,7 +24,7 @@ class Forecast(NamedTuple):
     by_rules: Estimate
 
 
-class Core(NamedTuple):
+class SpeedupModel(NamedTuple):
     rules: Rules
     speedup_trees: Trees
 
@@ -33,14 +33,14 @@ class Core(NamedTuple):
 
 
 class Model(NamedTuple):
-    core: Core
+    core: SpeedupModel
     time_trees: Trees
     error_trees: Trees  # the logarithm of the error to expect
     margin_scale: Floats  # from that to a 90% interval
     repeat_margin: Floats  # 90% of repeated measurements agree within this
     envelope: Floats  # the least and the greatest of each fact
 
-    def forecast(self, counted: Counted) -> Forecast:
+    def forecast(self, counted: PairCounts) -> Forecast:
         estimate = self.core.rules.estimate(counted.costs)
         rows = feature_rows(counted, self.core.rules, estimate)
         log_speedups = self.core.log_speedups(estimate, rows)
@@ -63,7 +63,7 @@ def unsquash(learned: Floats) -> Floats:
     return np.sinh(learned) * _SQUASH
 
 
-def feature_rows(counted: Counted, rules: Rules, estimate: Estimate) -> Floats:
+def feature_rows(counted: PairCounts, rules: Rules, estimate: Estimate) -> Floats:
     """The rules' view of each pair and its counts: the naive kernel's, and what staging changes."""
     resources = estimate.resources / np.exp(estimate.log_times)[..., None]
     costs, facts = rules.slopes(estimate), counted.facts

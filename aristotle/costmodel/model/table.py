@@ -12,13 +12,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from aristotle.costmodel.counts.streams import Streams
-from aristotle.costmodel.model.features import Counted, Floats, count_pairs
+from aristotle.costmodel.model.features import Floats, PairCounts, count_pairs
 from aristotle.costmodel.model.parallel import in_processes
 from aristotle.errors import InputError
 from aristotle.ir.identity import family, structures
 from aristotle.store import checksums, reading
 from aristotle.store.connection import connect
-from aristotle.store.places import Place
+from aristotle.store.places import PlatformFiles
 from aristotle.store.records import MAIN_RUN, REPEAT_RUN, Platform
 from aristotle.transform.plan.plan import Plan, Planner
 from aristotle.transform.plan.view import UnstageableError
@@ -34,7 +34,7 @@ class TooFewPairsError(InputError):
 class Table(NamedTuple):
     platform: Platform
     pairs: pd.DataFrame
-    counted: Counted
+    counted: PairCounts
     data: str = ""  # the fingerprint of what was read
     damaged_kernels: int = 0
 
@@ -59,7 +59,7 @@ class Table(NamedTuple):
         return np.array([blake2b(name.encode()).digest()[purpose] % count for name in self.pairs["family"]])
 
 
-def load_table(place: Place) -> Table:
+def load_table(place: PlatformFiles) -> Table:
     with connect(place.database) as connection:
         return read_table(connection, place.platform)
 
@@ -88,11 +88,13 @@ def read_table(connection: Connection, platform: Platform) -> Table:
     return Table(platform, pairs, _joined([counted for _, own in parts for counted in own]), data, len(damaged))
 
 
-def _joined(parts: list[Counted]) -> Counted:
-    return Counted(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+def _joined(parts: list[PairCounts]) -> PairCounts:
+    return PairCounts(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
-def _count(kernels: list[list[reading.Measured]], platform: Platform) -> tuple[list[dict[str, Any]], list[Counted]]:
+def _count(
+    kernels: list[list[reading.MeasuredPair]], platform: Platform
+) -> tuple[list[dict[str, Any]], list[PairCounts]]:
     rows, counted = [], []
     for pairs in kernels:
         kernel = reading.stored_kernel(pairs[0].description)
@@ -124,7 +126,7 @@ def _count(kernels: list[list[reading.Measured]], platform: Platform) -> tuple[l
     return rows, [_joined(counted)] if counted else []
 
 
-def _todays_plan(planner: Planner, pair: reading.Measured) -> Plan | None:
+def _todays_plan(planner: Planner, pair: reading.MeasuredPair) -> Plan | None:
     try:
         plan = planner.plan(pair.stage)
     except UnstageableError:

@@ -24,7 +24,7 @@ _LEAST_ERROR = 0.005
 _PAIRS_FOR_THREADS = 500
 
 
-class Trained(NamedTuple):
+class TrainingResult(NamedTuple):
     model: Model
     held_out: Score
     unknown: float  # the share of held-out answers, which count as wrong
@@ -44,14 +44,14 @@ class Trained(NamedTuple):
         return StoredModel(self.model, Provenance(self.data, self.beats_constant_guess, self.damaged_kernels))
 
 
-def train(table: Table) -> Trained:
+def train(table: Table) -> TrainingResult:
     if any(len(set(table.folds(*split))) < 2 for split in ((_FOLDS, _CALIBRATION_SPLIT), (3, _ERROR_SPLIT))):
         raise TooFewPairsError(table.platform.name, "pairs of too few families of kernels")
     with threadpool_limits(1 if len(table.pairs) < _PAIRS_FOR_THREADS else None):
         return _trained(table)
 
 
-def _trained(table: Table) -> Trained:
+def _trained(table: Table) -> TrainingResult:
     unseen, predicted, rows, strangeness, guessed = _held_out(table)
     errors = np.abs(predicted - unseen.log_speedups)
     error_trees, margin_scale, expected = _calibrated(unseen, rows, errors)
@@ -77,7 +77,9 @@ def _trained(table: Table) -> Trained:
     unknown = float(np.average(~answered, weights=unseen.weights))
     guess = score(guessed, unseen.log_speedups, unseen.weights)
     families = table.pairs["family"].nunique()
-    return Trained(model, held_out, unknown, len(table.pairs), families, guess, table.data, table.damaged_kernels)
+    return TrainingResult(
+        model, held_out, unknown, len(table.pairs), families, guess, table.data, table.damaged_kernels
+    )
 
 
 def _envelope(table: Table) -> Floats:

@@ -71,9 +71,9 @@ def architecture(name: str) -> Architecture:
 
 
 def architecture_of_device(name: str) -> Architecture | None:
-    for known in architectures().values():
-        if re.search(known.devices or rf"\b{known.name}\b", name):
-            return known
+    for platform_model in architectures().values():
+        if re.search(platform_model.devices or rf"\b{platform_model.name}\b", name):
+            return platform_model
     return None
 
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from aristotle.errors import AristotleError
 
 
-class Report(NamedTuple):
+class PtxasReport(NamedTuple):
     registers: int
     local_bytes: int  # declared in the kernel
     barriers: int
     spilled_bytes: int
 
 
-def report_of(log: str, kernel: str) -> Report:
+def report_of(log: str, kernel: str) -> PtxasReport:
     """`kernel` is the name in the source, which C++ mangles."""
     _, *parts = re.split(r"Compiling entry function '([^']+)'", log)
     entries = dict(zip(parts[::2], parts[1::2], strict=True))
@@ -32,4 +32,4 @@ def report_of(log: str, kernel: str) -> Report:
         return int(found[1]) if found else 0
 
     counts = amount("bytes smem", registers[2]), amount("barriers", registers[2])
-    return Report(int(registers[1]), *counts, amount("bytes spill stores", own))
+    return PtxasReport(int(registers[1]), *counts, amount("bytes spill stores", own))

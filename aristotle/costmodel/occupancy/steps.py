@@ -9,18 +9,18 @@ from aristotle.costmodel.occupancy.limits import Occupancy, Resource, Usage, occ
 _FIXED = ("waves", "groups")  # only another group size moves these
 
 
-class Step(NamedTuple):
+class OccupancyStep(NamedTuple):
     most: dict[Resource, int]  # all of these must hold
     reached: Occupancy
 
 
-def next_step(arch: Architecture, usage: Usage) -> Step | None:
+def next_step(arch: Architecture, usage: Usage) -> OccupancyStep | None:
     """The least cut that lets one more group in, at this group size."""
     now = occupancy(arch, usage)
     if any(resource in _FIXED for resource in now.limited_by):
         return None
     most = {resource: most_for(arch, usage, resource, now.groups_per_unit + 1) for resource in now.limited_by}
-    return Step(most, occupancy(arch, with_amounts(usage, most))) if all(most.values()) else None
+    return OccupancyStep(most, occupancy(arch, with_amounts(usage, most))) if all(most.values()) else None
 
 
 def most_for(arch: Architecture, usage: Usage, resource: Resource, groups: int) -> int:

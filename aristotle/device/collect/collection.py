@@ -12,13 +12,13 @@ from tqdm import tqdm
 from aristotle.device.collect.scale import Scale, scale_for
 from aristotle.device.collect.schedule import jobs
 from aristotle.device.collect.tuning import FILL_RECIPES, best_recipe, chunk_recipes, tuning_kernels
-from aristotle.device.measure.busy import Notice, shipped_rates
+from aristotle.device.measure.busy import WaitNotifier, shipped_rates
 from aristotle.device.measure.devices import find_devices, slot_of
 from aristotle.device.measure.groups import GroupLimits, device_limits
 from aristotle.device.measure.lock import device_lock
 from aristotle.device.measure.pool import Pool
 from aristotle.device.measure.probes import measure_rates
-from aristotle.device.measure.trial import Job, Outcome
+from aristotle.device.measure.trial import PairJob, PairResults
 from aristotle.ir.description import read_description
 from aristotle.ir.identity import kernel_key
 from aristotle.store.connection import connect
@@ -32,24 +32,24 @@ _BATCHES = {"gpu": 8, "cpu": 3, "other": 3}
 _BAR_FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
 
 
-class Effort(NamedTuple):
+class Budget(NamedTuple):
     seconds: float
     kernels: int | None  # the length of the schedule; None goes on until the time is spent
 
 
-FULL = Effort(300, 13000)
-QUICK = Effort(130, 1500)
+FULL = Budget(300, 13000)
+QUICK = Budget(130, 1500)
 
 
 class Round(NamedTuple):
     """Its jobs can be measured in any order, but all come back before the next round is drawn."""
 
-    jobs: Iterator[Job]
+    jobs: Iterator[PairJob]
     batch: int
     deadline: float  # of `time.monotonic`; no job starts after it
 
 
-def collect(device_number: int, effort: Effort, seed: int) -> str:
+def collect(device_number: int, effort: Budget, seed: int) -> str:
     """Returns the platform's name."""
     found = find_devices()[device_number]
     user_database().parent.mkdir(parents=True, exist_ok=True)
@@ -59,7 +59,7 @@ def collect(device_number: int, effort: Effort, seed: int) -> str:
         Collection(connection, found.device, device_limits(found.handle), effort) as own,
     ):
         if not own.is_probed:
-            own.add(measure_rates(found, shipped_rates(found.device), Notice()))
+            own.add(measure_rates(found, shipped_rates(found.device), WaitNotifier()))
         with Pool(device_number, found.device, expected=own.rates) as pool:
             for round_ in own.rounds(seed):
                 for outcome in pool.run(*round_):
@@ -70,7 +70,7 @@ def collect(device_number: int, effort: Effort, seed: int) -> str:
 class Collection:
     """What one platform has yet to measure, and the keeping of what comes back. The budget runs from its making."""
 
-    def __init__(self, connection: Connection, device: Device, limits: GroupLimits, effort: Effort) -> None:
+    def __init__(self, connection: Connection, device: Device, limits: GroupLimits, effort: Budget) -> None:
         self.device = device
         self._limits = limits
         self.deadline = monotonic() + effort.seconds
@@ -123,7 +123,7 @@ class Collection:
         yield Round(self._new(scheduled, done), _BATCHES[self.device.kind], self.deadline)
         self._bar.update(100 - self._bar.n)
 
-    def record(self, outcome: Outcome) -> None:
+    def record(self, outcome: PairResults) -> None:
         job, pairs, failures = outcome
         self._recorder.add(read_description(job.description).kernel, job.run, pairs, failures)
         self._kernels_seen += 1
@@ -141,9 +141,11 @@ class Collection:
     def _contest(self, scale: Scale, recipes: tuple[Recipe, ...], run: int, done: set[tuple[str, int]]) -> Round:
         kernels = tuning_kernels(scale, long_loops_only=run == CHUNK_RUN)
         # No deadline: every later pair depends on this choice.
-        return Round(self._new((Job(description, recipes, run=run) for description in kernels), done), 1, float("inf"))
+        return Round(
+            self._new((PairJob(description, recipes, run=run) for description in kernels), done), 1, float("inf")
+        )
 
-    def _new(self, scheduled: Iterable[Job], done: set[tuple[str, int]]) -> Iterator[Job]:
+    def _new(self, scheduled: Iterable[PairJob], done: set[tuple[str, int]]) -> Iterator[PairJob]:
         for job in scheduled:
             identity = (kernel_key(read_description(job.description).kernel), job.run)
             if identity in done:

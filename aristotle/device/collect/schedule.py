@@ -8,7 +8,7 @@ from typing import Any
 
 from aristotle.device.collect.scale import Scale, fits, largest_fitting
 from aristotle.device.collect.spread import spread
-from aristotle.device.measure.trial import Job
+from aristotle.device.measure.trial import PairJob
 from aristotle.ir.catalogue import CATALOGUE
 from aristotle.ir.description import read_description
 from aristotle.store.records import REPEAT_RUN
@@ -26,11 +26,11 @@ _SINGLES = [[entry.id] for entry in CATALOGUE.values()]
 _PRODUCTS = [["MAP-205", "MAP-302"], ["MAP-205", "MAP-204"], ["MAP-303", "MAP-302"], ["MAP-303", "MAP-204"]]
 
 
-def jobs(scale: Scale, recipe: Recipe, seed: int) -> Iterator[Job]:
+def jobs(scale: Scale, recipe: Recipe, seed: int) -> Iterator[PairJob]:
     """Endless, and the same for the same arguments, which is what lets a collection resume."""
-    waiting: deque[Job] = deque()
+    waiting: deque[PairJob] = deque()
     for number, description in enumerate(_descriptions(scale, seed)):
-        job = Job(description, (recipe,), _SUBSETS)
+        job = PairJob(description, (recipe,), _SUBSETS)
         yield job
         if number % _REPEAT_EVERY == 0:
             waiting.append(job._replace(run=REPEAT_RUN))

@@ -14,10 +14,10 @@ from typing import Any
 from distributed import Client
 from tqdm import tqdm
 
-from aristotle.device.collect.collection import Collection, Effort
+from aristotle.device.collect.collection import Budget, Collection
 from aristotle.device.fleet import relay
-from aristotle.device.fleet.shift import PATIENCE_SECONDS, Campaign, LostError, Worker, work_shift
-from aristotle.device.fleet.survey import Seen
+from aristotle.device.fleet.shift import PATIENCE_SECONDS, Campaign, DaskWorker, LostError, work_shift
+from aristotle.device.fleet.survey import WorkerDevice
 from aristotle.device.measure.busy import BusyError
 from aristotle.errors import AristotleError, InputError, quoted
 from aristotle.store.connection import connect
@@ -29,11 +29,11 @@ _WATCH_SECONDS = 1.0
 _TRIES = 3
 
 
-def collect_on_fleet(address: str, wanted: str | None, effort: Effort, seed: int) -> list[str]:
+def collect_on_fleet(address: str, wanted: str | None, effort: Budget, seed: int) -> list[str]:
     """Returns the platforms' names."""
 
     async def run(connection: Connection, bars: ExitStack) -> list[str]:
-        def begin(seen: Seen) -> Collection:
+        def begin(seen: WorkerDevice) -> Collection:
             return bars.enter_context(Collection(connection, seen.device, seen.limits, effort))
 
         async with _connected(address) as client:
@@ -64,7 +64,7 @@ async def _connected(address: str) -> AsyncIterator[Any]:
 
 
 class _Fleet:
-    def __init__(self, client: Any, wanted: str | None, seed: int, begin: Callable[[Seen], Collection]) -> None:
+    def __init__(self, client: Any, wanted: str | None, seed: int, begin: Callable[[WorkerDevice], Collection]) -> None:
         self._client, self._wanted, self._seed, self._begin = client, wanted, seed, begin
         self._platforms: dict[tuple[Any, ...], Campaign] = {}
         # Workers of one host can see the same device. One has it, and the others stand by.
@@ -112,7 +112,7 @@ class _Fleet:
     async def _employ(self, worker: str) -> None:
         self._surveys += 1
         try:
-            host, code, answer = await Worker(self._client, worker).call(relay.survey, self._wanted or "")
+            host, code, answer = await DaskWorker(self._client, worker).call(relay.survey, self._wanted or "")
         except LostError as error:
             _say(f"{worker} is left out ({error}); it needs Aristotle and an OpenCL driver.")
             return
@@ -121,7 +121,7 @@ class _Fleet:
         if code != relay.fingerprint():
             _say(f"{worker} is left out: it has another version of Aristotle.")
             return
-        found = [Seen(*seen) for seen in pickle.loads(answer)]
+        found = [WorkerDevice(*seen) for seen in pickle.loads(answer)]
         # A CPU that compiles for a GPU cannot be timed meanwhile.
         chosen = [seen for seen in found if seen.device.kind != "cpu"] or found[:1]
         if not chosen:
@@ -130,7 +130,7 @@ class _Fleet:
             for seen in chosen:
                 devices.create_task(self._attend(worker, host, seen))
 
-    async def _attend(self, worker: str, host: str, seen: Seen) -> None:
+    async def _attend(self, worker: str, host: str, seen: WorkerDevice) -> None:
         identity = device_identity(seen.device)
         if identity not in self._platforms:
             self._platforms[identity] = Campaign(self._begin(seen))
@@ -143,7 +143,7 @@ class _Fleet:
                         return None
                     _say(f"Measuring {seen.device.name} on {host}, through {worker}.")
                     try:
-                        return await work_shift(Worker(self._client, worker), seen, platform, self._seed)
+                        return await work_shift(DaskWorker(self._client, worker), seen, platform, self._seed)
                     except LostError as error:
                         _say(f"{seen.device.name} on {host} stopped ({error}).")
                     except BusyError as error:

@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from aristotle.device.measure.trial import Job, Outcome
+from aristotle.device.measure.trial import PairJob, PairResults
 from aristotle.store.records import Rates
 
 # A station ends when its client has been silent for this long, which frees the device for another.
 LEASE_SECONDS = 20.0
 
 
-class Probe(NamedTuple):
+class RatesRequest(NamedTuple):
     """Answered with the device's rates."""
 
     expected: Rates | None  # of the same hardware
@@ -22,12 +22,12 @@ class Begin(NamedTuple):
 
 
 class Order(NamedTuple):
-    jobs: list[Job]
+    jobs: list[PairJob]
     batch: int
     is_late: bool  # so the jobs that have not started are handed back
 
 
 class Delivery(NamedTuple):
-    outcomes: list[Outcome]
-    dropped: list[Job]
+    outcomes: list[PairResults]
+    dropped: list[PairJob]
     wanted_batches: int  # to keep the device busy until the next order

@@ -7,7 +7,7 @@ from time import monotonic
 
 from aristotle.device.collect.collection import Round
 from aristotle.device.fleet.messages import Order
-from aristotle.device.measure.trial import Job
+from aristotle.device.measure.trial import PairJob
 
 
 class Share:
@@ -16,7 +16,7 @@ class Share:
     def __init__(self, rounds: Iterator[Round]) -> None:
         self._rounds = rounds
         self._round = next(rounds, None)
-        self._returned: deque[Job] = deque()
+        self._returned: deque[PairJob] = deque()
         self._out = 0
 
     @property
@@ -40,6 +40,6 @@ class Share:
         """One job's outcome is stored."""
         self._out -= 1
 
-    def give_back(self, jobs: list[Job]) -> None:
+    def give_back(self, jobs: list[PairJob]) -> None:
         self._out -= len(jobs)
         self._returned += jobs

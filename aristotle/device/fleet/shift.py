@@ -10,11 +10,11 @@ from uuid import uuid4
 
 from aristotle.device.collect.collection import Collection
 from aristotle.device.fleet import relay
-from aristotle.device.fleet.messages import LEASE_SECONDS, Begin, Probe
+from aristotle.device.fleet.messages import LEASE_SECONDS, Begin, RatesRequest
 from aristotle.device.fleet.share import Share
-from aristotle.device.fleet.survey import Seen
+from aristotle.device.fleet.survey import WorkerDevice
 from aristotle.device.measure.busy import BusyError, shipped_rates
-from aristotle.device.measure.trial import Job
+from aristotle.device.measure.trial import PairJob
 from aristotle.errors import AristotleError
 
 PATIENCE_SECONDS = 60.0  # for a first worker, and for another when a platform's last is lost
@@ -26,7 +26,7 @@ class LostError(Exception):
     """A worker or its station did not answer, or refused."""
 
 
-class Worker(NamedTuple):
+class DaskWorker(NamedTuple):
     client: Any
     address: str
 
@@ -60,10 +60,10 @@ class Campaign:
         return not self.devices and (bool(self.busy) or monotonic() > self.attended_at + PATIENCE_SECONDS)
 
 
-async def work_shift(worker: Worker, seen: Seen, campaign: Campaign, seed: int) -> None:
+async def work_shift(worker: DaskWorker, seen: WorkerDevice, campaign: Campaign, seed: int) -> None:
     """Until the platform is finished. However it ends, each job that it took is stored or given back."""
     station, collection = uuid4().hex, campaign.collection
-    out: list[Job] = []
+    out: list[PairJob] = []
 
     async def ask(request: object) -> Any:
         answer = await worker.call(relay.ask_station, station, pickle.dumps(request))
@@ -78,7 +78,7 @@ async def work_shift(worker: Worker, seen: Seen, campaign: Campaign, seed: int) 
         async with campaign.probing:
             await worker.call(relay.open_station, station, seen.number, seen.slot)
             if not collection.is_probed:
-                collection.add(await ask(Probe(shipped_rates(seen.device))))
+                collection.add(await ask(RatesRequest(shipped_rates(seen.device))))
             share = campaign.share = campaign.share or Share(collection.rounds(seed))
         await ask(Begin(collection.rates))
         wanted_batches, asked_at = 2, monotonic()

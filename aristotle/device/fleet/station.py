@@ -12,14 +12,14 @@ from collections import deque
 from contextlib import ExitStack
 from time import monotonic, sleep
 
-from aristotle.device.fleet.messages import LEASE_SECONDS, Begin, Delivery, Order, Probe
+from aristotle.device.fleet.messages import LEASE_SECONDS, Begin, Delivery, Order, RatesRequest
 from aristotle.device.fleet.survey import private_output
-from aristotle.device.measure.busy import Notice
-from aristotle.device.measure.devices import Found, find_devices
+from aristotle.device.measure.busy import WaitNotifier
+from aristotle.device.measure.devices import OpenCLDevice, find_devices
 from aristotle.device.measure.lock import device_lock
 from aristotle.device.measure.pool import Pool, worker_count
 from aristotle.device.measure.probes import measure_rates
-from aristotle.device.measure.trial import Job, Outcome
+from aristotle.device.measure.trial import PairJob, PairResults
 from aristotle.errors import AristotleError
 from aristotle.store.records import Rates
 
@@ -29,11 +29,11 @@ _LONGEST_WAIT_SECONDS = 2.0
 class Backlog:
     """The jobs that wait for the pool. It can run dry and be filled again, so the pool never has to drain."""
 
-    def __init__(self, number: int, found: Found, rates: Rates) -> None:
+    def __init__(self, number: int, found: OpenCLDevice, rates: Rates) -> None:
         self._workers = worker_count(found.device)
         self._changed = threading.Condition()
-        self._jobs: deque[Job] = deque()
-        self._outcomes: list[Outcome] = []
+        self._jobs: deque[PairJob] = deque()
+        self._outcomes: list[PairResults] = []
         self._batch = self._running_batch = 1
         self._error: Exception | None = None
         threading.Thread(target=self._measure, args=(number, found, rates), daemon=True).start()
@@ -41,7 +41,7 @@ class Backlog:
     def __iter__(self) -> "Backlog":
         return self
 
-    def __next__(self) -> Job:
+    def __next__(self) -> PairJob:
         with self._changed:
             # A new round's batches start with the pool's next run.
             if not self._jobs or self._batch != self._running_batch:
@@ -64,7 +64,7 @@ class Backlog:
     def _is_low(self) -> bool:
         return len(self._jobs) < self._workers * self._batch
 
-    def _measure(self, number: int, found: Found, rates: Rates) -> None:
+    def _measure(self, number: int, found: OpenCLDevice, rates: Rates) -> None:
         try:
             with Pool(number, found.device, expected=rates) as pool:
                 while True:
@@ -90,9 +90,9 @@ class Station:
         self._held = ExitStack()
         self._held.enter_context(device_lock(slot, self._found.device.name, "collect --scheduler", 2 * LEASE_SECONDS))
 
-    def answer(self, request: Probe | Begin | Order) -> Rates | Delivery | None:
-        if isinstance(request, Probe):
-            return measure_rates(self._found, request.expected, Notice())
+    def answer(self, request: RatesRequest | Begin | Order) -> Rates | Delivery | None:
+        if isinstance(request, RatesRequest):
+            return measure_rates(self._found, request.expected, WaitNotifier())
         if isinstance(request, Begin):
             self._rates = request.rates
             return None

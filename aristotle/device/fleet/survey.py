@@ -10,14 +10,14 @@ from aristotle.device.measure.groups import GroupLimits, device_limits
 from aristotle.store.records import Device
 
 
-class Seen(NamedTuple):
+class WorkerDevice(NamedTuple):
     number: int  # among this worker's devices
     device: Device
     slot: str  # the same for every worker of the host that sees this very device
     limits: GroupLimits
 
 
-def survey(wanted: str) -> list[Seen]:
+def survey(wanted: str) -> list[WorkerDevice]:
     """`wanted` is a position or a part of a name, and the empty text is part of all."""
 
     def is_wanted(number: int, device: Device) -> bool:
@@ -25,7 +25,7 @@ def survey(wanted: str) -> list[Seen]:
         return wanted == str(number) if is_number else is_named(device, wanted)
 
     return [
-        Seen(number, found.device, slot_of(found), device_limits(found.handle))
+        WorkerDevice(number, found.device, slot_of(found), device_limits(found.handle))
         for number, found in enumerate(find_devices())
         if is_wanted(number, found.device) and build_problem(found.handle) is None
     ]
@@ -40,5 +40,5 @@ def private_output() -> BinaryIO:
 
 if __name__ == "__main__":
     with private_output() as answer:
-        # As plain tuples, since here `Seen` belongs to `__main__`.
+        # As plain tuples, since here `WorkerDevice` belongs to `__main__`.
         pickle.dump([tuple(seen) for seen in survey(sys.argv[1])], answer)

@@ -9,14 +9,14 @@ import pyopencl as cl
 
 from aristotle.codegen.generate.buffers import Buffer, buffers
 from aristotle.codegen.generate.reference import Expected
-from aristotle.device.measure.devices import Found, build
+from aristotle.device.measure.devices import OpenCLDevice, build
 from aristotle.device.measure.groups import GroupLimits, kernel_limits
 from aristotle.device.measure.timing import Launch, profiling_queue
 from aristotle.ir.kernel import Kernel
 
 
 class Bench:
-    def __init__(self, found: Found) -> None:
+    def __init__(self, found: OpenCLDevice) -> None:
         self.device, self._handle = found
         self.queue = profiling_queue(found.handle)
         sources = files("aristotle.kernels")

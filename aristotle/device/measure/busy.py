@@ -23,7 +23,7 @@ class Waiting(NamedTuple):
     cause: str
 
 
-class Notice:
+class WaitNotifier:
     """Tells the user of a wait at once, and then seldom."""
 
     def __init__(self) -> None:

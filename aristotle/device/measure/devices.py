@@ -20,25 +20,25 @@ NO_DRIVER = (
 )
 
 
-class Found(NamedTuple):
+class OpenCLDevice(NamedTuple):
     device: Device
     handle: cl.Device
 
 
-def find_devices() -> list[Found]:
+def find_devices() -> list[OpenCLDevice]:
     """In a stable order, so that a worker process finds a device by its position."""
     try:
         runtimes = cl.get_platforms()
     except cl.Error:
         return []
-    found: dict[int, Found] = {}
+    found: dict[int, OpenCLDevice] = {}
     for runtime in runtimes:
         try:
             handles = runtime.get_devices()
         except cl.Error:
             continue
         # One machine can list the same runtime twice.
-        found |= {handle.int_ptr: Found(_facts(handle), handle) for handle in handles}
+        found |= {handle.int_ptr: OpenCLDevice(_facts(handle), handle) for handle in handles}
     return list(found.values())
 
 
@@ -94,7 +94,7 @@ def build_problem(handle: cl.Device) -> str | None:
     return None
 
 
-def slot_of(found: Found) -> str:
+def slot_of(found: OpenCLDevice) -> str:
     """Names its lock. A number will not do: CUDA_VISIBLE_DEVICES makes each process's GPU number 0."""
     device, handle = found
     if device.kind == "cpu":

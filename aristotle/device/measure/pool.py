@@ -12,8 +12,8 @@ from time import monotonic
 from typing import Any, Literal, Self
 
 from aristotle.children import usable_cores
-from aristotle.device.measure.busy import Notice, Waiting
-from aristotle.device.measure.trial import Job, Outcome
+from aristotle.device.measure.busy import Waiting, WaitNotifier
+from aristotle.device.measure.trial import PairJob, PairResults
 from aristotle.device.measure.watch import Baseline
 from aristotle.device.measure.worker import DONE, READY, TIMED, Go, work
 from aristotle.errors import AristotleError
@@ -32,7 +32,7 @@ class _Worker:
     process: BaseProcess
     pipe: Connection
     state: Literal["starting", "idle", "building", "ready", "measuring", "reporting"] = "starting"
-    jobs: dict[int, Job] = field(default_factory=dict)
+    jobs: dict[int, PairJob] = field(default_factory=dict)
     at_stake: int | None = None
     heard_at: float = field(default_factory=monotonic)
 
@@ -58,12 +58,12 @@ class Pool:
         expected: Rates | None = None,
     ) -> None:
         """`expected` holds the platform's rates, which show a device that is throttled from the start."""
-        self._go, self._notice = Go(expected, None), Notice()
+        self._go, self._notice = Go(expected, None), WaitNotifier()
         self._start_with = (target, device_number)
         self._shares_cores = device.kind == "cpu"
         self._hang_seconds = hang_seconds
         self._workers = [self._spawn() for _ in range(worker_count(device))]
-        self._retries: deque[list[Job]] = deque()
+        self._retries: deque[list[PairJob]] = deque()
         self._losses = 0
 
     def __enter__(self) -> Self:
@@ -75,7 +75,7 @@ class Pool:
         for worker in self._workers:
             _end(worker)
 
-    def run(self, jobs: Iterable[Job], batch: int, deadline: float = float("inf")) -> Iterator[Outcome]:
+    def run(self, jobs: Iterable[PairJob], batch: int, deadline: float = float("inf")) -> Iterator[PairResults]:
         """Outcomes as they come. Past the deadline (of `time.monotonic`) no new batch starts.
 
         Raises BusyError if the device stays busy.
@@ -111,7 +111,7 @@ class Pool:
         """Where the device is the CPU, building would disturb the timing, so the two take turns."""
         return not self._shares_cores or self._states().isdisjoint(("ready", "measuring"))
 
-    def _assign(self, worker: _Worker, jobs: list[Job]) -> None:
+    def _assign(self, worker: _Worker, jobs: list[PairJob]) -> None:
         if jobs:
             worker.jobs = dict(enumerate(jobs))
             _tell(worker, jobs, "building")
@@ -122,7 +122,7 @@ class Pool:
         if ready and self._states().isdisjoint(in_the_way):
             _tell(min(ready, key=lambda worker: worker.heard_at), self._go, "measuring")
 
-    def _hear(self, worker: _Worker) -> Iterator[Outcome]:
+    def _hear(self, worker: _Worker) -> Iterator[PairResults]:
         try:
             message = worker.pipe.recv()
         except (EOFError, ConnectionError):
@@ -131,7 +131,7 @@ class Pool:
         worker.heard_at = monotonic()
         if isinstance(message, Failure):
             yield from self._replace(worker, message)
-        elif isinstance(message, Outcome):
+        elif isinstance(message, PairResults):
             del worker.jobs[min(worker.jobs)]
             worker.at_stake, self._losses = None, 0
             yield message
@@ -150,12 +150,12 @@ class Pool:
         else:
             worker.at_stake = message
 
-    def _watch(self, worker: _Worker) -> Iterator[Outcome]:
+    def _watch(self, worker: _Worker) -> Iterator[PairResults]:
         patience = self._hang_seconds if worker.at_stake is not None else _BUILD_PATIENCE * HANG_SECONDS
         if worker.state != "ready" and monotonic() - worker.heard_at > patience and not worker.pipe.poll():
             yield from self._replace(worker, Failure("hang", f"no answer in {patience:g} s"))
 
-    def _replace(self, worker: _Worker, failure: Failure) -> Iterator[Outcome]:
+    def _replace(self, worker: _Worker, failure: Failure) -> Iterator[PairResults]:
         """Blames the job at stake, and tries the worker's other jobs again."""
         worker.process.kill()
         _end(worker)
@@ -171,7 +171,7 @@ class Pool:
             # The compiler failed on one of these; built one by one, they show which.
             self._retries.extend([job] for job in jobs.values())
             return
-        outcome = Outcome(jobs.pop(blamed), (), (failure,))
+        outcome = PairResults(jobs.pop(blamed), (), (failure,))
         self._retries.extend([list(jobs.values())] if jobs else [])
         yield outcome
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from aristotle.device.measure.devices import Found
+from aristotle.device.measure.devices import OpenCLDevice
 from aristotle.device.measure.groups import kernel_limits
 from aristotle.device.measure.reference import GROUP, GROUPS_PER_UNIT, OPS_PER_ROUND, probe_kernels, reference_on
 from aristotle.device.measure.timing import duration_ns, profiling_queue
-from aristotle.device.measure.watch import Watch
+from aristotle.device.measure.watch import DriftMonitor
 from aristotle.store.records import Rates
 
 _LONG_ENOUGH_NS = 1e6
@@ -21,16 +21,16 @@ _HELD_BYTES = 12 * 1024
 
 
 def measure_rates(
-    found: Found, expected: Rates | None = None, on_wait: Callable[[str], None] = lambda _: None
+    found: OpenCLDevice, expected: Rates | None = None, on_wait: Callable[[str], None] = lambda _: None
 ) -> Rates:
-    """While the device is quiet; see `Watch`."""
+    """While the device is quiet; see `DriftMonitor`."""
     probes = _Probes(found)
-    watch = Watch(found.device, reference_on(probes.queue), expected, on_wait)
+    watch = DriftMonitor(found.device, reference_on(probes.queue), expected, on_wait)
     return Rates(**{name: rate for rates in watch.measured(probes.steps()) for name, rate in rates.items()})
 
 
 class _Probes:
-    def __init__(self, found: Found) -> None:
+    def __init__(self, found: OpenCLDevice) -> None:
         self.device = found.device
         self.queue = profiling_queue(found.handle)
         self.kernels = probe_kernels(self.queue.context)

@@ -20,20 +20,20 @@ from aristotle.transform.plan.recipe import Recipe
 from aristotle.transform.plan.view import UnstageableError
 
 
-class Job(NamedTuple):
+class PairJob(NamedTuple):
     description: dict[str, Any]
     recipes: tuple[Recipe, ...]
     subsets: int = 1  # of the arrays to stage: first all of them, then a seeded choice
     run: int = MAIN_RUN
 
 
-class Outcome(NamedTuple):
-    job: Job
+class PairResults(NamedTuple):
+    job: PairJob
     pairs: tuple[Pair, ...]
     failures: tuple[Failure, ...]
 
 
-def plans_for(kernel: Kernel, job: Job, local_limit_bytes: int, seed: int) -> list[Plan]:
+def plans_for(kernel: Kernel, job: PairJob, local_limit_bytes: int, seed: int) -> list[Plan]:
     plans = []
     for recipe in job.recipes:
         planner = Planner(kernel, recipe, local_limit_bytes)
@@ -50,8 +50,8 @@ def plans_for(kernel: Kernel, job: Job, local_limit_bytes: int, seed: int) -> li
     return plans
 
 
-class Trial:
-    def __init__(self, job: Job, bench: Bench, prefix: str) -> None:
+class PairTrial:
+    def __init__(self, job: PairJob, bench: Bench, prefix: str) -> None:
         self.job = job
         self.bench = bench
         self.kernel = read_description(job.description).kernel

@@ -57,7 +57,7 @@ class Baseline(NamedTuple):
     round_ns: float  # in a short run, or by the stored rates if they say less
 
 
-class Watch:
+class DriftMonitor:
     """`expected` holds earlier rates of this hardware. `on_wait` gets the cause, again and again while it lasts."""
 
     def __init__(

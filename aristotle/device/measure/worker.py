@@ -1,6 +1,6 @@
 """A process that builds batches of kernels and, when given the device, measures them.
 
-It is sent a list of jobs and answers READY; it is sent Go, and answers TIMED, each job's Outcome, and DONE.
+It is sent a list of jobs and answers READY; it is sent Go, and answers TIMED, each job's results, and DONE.
 Before any step that could hang or crash the driver, it sends the number of the job at stake. It sends Waiting while
 the device is busy, the Baseline if it was the first to take one, and an AristotleError if it must give up.
 """
@@ -20,8 +20,8 @@ from aristotle.device.measure.bench import Bench
 from aristotle.device.measure.busy import Waiting
 from aristotle.device.measure.devices import find_devices
 from aristotle.device.measure.reference import reference_on
-from aristotle.device.measure.trial import Job, Outcome, Trial
-from aristotle.device.measure.watch import Baseline, Reference, Watch
+from aristotle.device.measure.trial import PairJob, PairResults, PairTrial
+from aristotle.device.measure.watch import Baseline, DriftMonitor, Reference
 from aristotle.errors import AristotleError
 from aristotle.store.records import Failure, Pair, Rates
 
@@ -49,8 +49,8 @@ def work(device_number: int, pipe: Connection) -> None:
     os._exit(0)
 
 
-def _batch(bench: Bench, reference: Reference, jobs: list[Job], pipe: Connection) -> None:
-    trials = [Trial(job, bench, f"k{number}") for number, job in enumerate(jobs)]
+def _batch(bench: Bench, reference: Reference, jobs: list[PairJob], pipe: Connection) -> None:
+    trials = [PairTrial(job, bench, f"k{number}") for number, job in enumerate(jobs)]
     _build(bench, trials)
     # A CPU runtime finishes compiling at a kernel's first launch, so there the check belongs with the build.
     checks_early = bench.device.kind == "cpu"
@@ -59,7 +59,7 @@ def _batch(bench: Bench, reference: Reference, jobs: list[Job], pipe: Connection
             trial.check()
     pipe.send(READY)
     expected, baseline = pipe.recv()
-    watch = Watch(bench.device, reference, expected, lambda cause: pipe.send(Waiting(cause)), baseline)
+    watch = DriftMonitor(bench.device, reference, expected, lambda cause: pipe.send(Waiting(cause)), baseline)
     for number, trial in enumerate(() if checks_early else trials):
         with _at_stake(pipe, number):
             trial.check()
@@ -75,11 +75,13 @@ def _batch(bench: Bench, reference: Reference, jobs: list[Job], pipe: Connection
         pipe.send(watch.baseline)
     pipe.send(TIMED)
     for number, trial in enumerate(trials):
-        pipe.send(Outcome(trial.job, tuple(pair for owner, pair in pairs if owner == number), tuple(trial.failures)))
+        pipe.send(
+            PairResults(trial.job, tuple(pair for owner, pair in pairs if owner == number), tuple(trial.failures))
+        )
     pipe.send(DONE)
 
 
-def _build(bench: Bench, trials: list[Trial]) -> None:
+def _build(bench: Bench, trials: list[PairTrial]) -> None:
     source = "\n".join(trial.source() for trial in trials)
     if not source.strip():
         return

@@ -5,12 +5,12 @@ from itertools import cycle
 
 import numpy as np
 
-from aristotle.device.measure.devices import Found
+from aristotle.device.measure.devices import OpenCLDevice
 from aristotle.device.probing.enqueue import device_launchers
 from aristotle.device.probing.flags import Flags
-from aristotle.device.probing.rig import Figures, Rig, Words, attempt, expect, host_times_us, kernel_text
-from aristotle.device.probing.sharing import WAYS, Copied, Fine, Shared
-from aristotle.store.probes import Finding
+from aristotle.device.probing.harness import Figures, ProbeHarness, Words, attempt, expect, host_times_us, kernel_text
+from aristotle.device.probing.sharing import WAYS, CopiedBuffer, FineGrainedSvm, SharedArray
+from aristotle.store.probes import VariantResult
 
 SIDE = 64  # as in probe_filter.cl
 PASSES = 8  # even, so that the result ends where the frame began
@@ -18,8 +18,8 @@ _FRAMES = 7
 _MOST_CALLS = 10**6
 
 
-def run(found: Found, quick: bool) -> Iterator[Finding]:
-    application = _Application(Rig(found), 0.1 if quick else 0.5)
+def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
+    application = _Application(ProbeHarness(found), 0.1 if quick else 0.5)
     yield attempt("synchronous, copied", application.launched, "copied", True)
     for way in WAYS:
         yield attempt(f"queued, {way}", application.launched, way, False)
@@ -36,7 +36,7 @@ def smoothed(frame: Words) -> Words:
 
 
 class _Application:
-    def __init__(self, rig: Rig, seconds: float) -> None:
+    def __init__(self, rig: ProbeHarness, seconds: float) -> None:
         self.rig, self.seconds = rig, seconds
         self.spare = rig.zeros(SIDE**2)
         self.frames = np.random.default_rng(0).integers(2**16, size=(_FRAMES, SIDE**2), dtype=np.uint32)
@@ -63,12 +63,12 @@ class _Application:
 
     def enqueued(self) -> Figures:
         kernels, _queue = device_launchers(self.rig)
-        shared = Copied(self.rig, SIDE**2)
+        shared = CopiedBuffer(self.rig, SIDE**2)
         arguments = (shared.argument, self.spare, PASSES, self.group)
         return self._through(shared, self.rig.launcher(kernels["launch_passes"], [1], [1], *arguments))
 
     def persistent(self) -> Figures:
-        flags, shared = Flags(self.rig), Fine(self.rig, SIDE**2)
+        flags, shared = Flags(self.rig), FineGrainedSvm(self.rig, SIDE**2)
 
         def process(frame: Words, result: Words) -> None:
             shared.view[:] = frame
@@ -80,7 +80,7 @@ class _Application:
         with flags.running("serve_frames", group, _MOST_CALLS, shared.argument, self.spare, PASSES):
             return self._timed(process)
 
-    def _through(self, shared: Shared, smooth: Callable[[], object]) -> Figures:
+    def _through(self, shared: SharedArray, smooth: Callable[[], object]) -> Figures:
         def process(frame: Words, result: Words) -> None:
             shared.write(frame)
             smooth()

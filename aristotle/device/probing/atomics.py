@@ -5,22 +5,22 @@ from collections.abc import Iterator
 import numpy as np
 import pyopencl as cl
 
-from aristotle.device.measure.devices import Found
+from aristotle.device.measure.devices import OpenCLDevice
 from aristotle.device.measure.timing import duration_ns
-from aristotle.device.probing.rig import Figures, Rig, added, attempt, expect, kernel_text, round_ns
-from aristotle.store.probes import Finding
+from aristotle.device.probing.harness import Figures, ProbeHarness, added, attempt, expect, kernel_text, round_ns
+from aristotle.store.probes import VariantResult
 
 _LINE_WORDS = 32
 
 
-def run(found: Found, quick: bool) -> Iterator[Finding]:
-    rig = Rig(found, profiles=True)
+def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
+    rig = ProbeHarness(found, profiles=True)
     kernel = rig.build(kernel_text("atomics"))["contend"]
     for addresses in (1, 32, 2**15) if quick else (1, 2, 8, 32, 256, 2**12, 2**15):
         yield attempt(f"{addresses} address{'es' * (addresses > 1)}", _contended, rig, kernel, addresses)
 
 
-def _contended(rig: Rig, kernel: cl.Kernel, addresses: int) -> Figures:
+def _contended(rig: ProbeHarness, kernel: cl.Kernel, addresses: int) -> Figures:
     items = 2**19 if rig.device.kind == "gpu" else 2**16
 
     def time_ns(rounds: int) -> int:

@@ -9,16 +9,16 @@ from collections.abc import Iterator
 import numpy as np
 import pyopencl as cl
 
-from aristotle.device.measure.devices import Found
+from aristotle.device.measure.devices import OpenCLDevice
 from aristotle.device.measure.timing import duration_ns
-from aristotle.device.probing.rig import Figures, Rig, added, attempt, expect, kernel_text, round_ns
-from aristotle.store.probes import Finding
+from aristotle.device.probing.harness import Figures, ProbeHarness, added, attempt, expect, kernel_text, round_ns
+from aristotle.store.probes import VariantResult
 
 _REPEATS = 7
 
 
-def run(found: Found, quick: bool) -> Iterator[Finding]:
-    rig = Rig(found, profiles=True)
+def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
+    rig = ProbeHarness(found, profiles=True)
     kernels = rig.build(kernel_text("atomics"))
     measured = []
     for group in (16, 128, 1024) if quick else (16, 32, 64, 128, 256, 512, 1024):
@@ -28,10 +28,10 @@ def run(found: Found, quick: bool) -> Iterator[Finding]:
             yield finding
     if measured:
         best = max(measured, key=lambda figures: figures["gathered_items_per_ns"])
-        yield Finding("fastest", "ok", {"group": best["group"]})
+        yield VariantResult("fastest", "ok", {"group": best["group"]})
 
 
-def _costs(rig: Rig, kernels: dict[str, cl.Kernel], group: int) -> Figures:
+def _costs(rig: ProbeHarness, kernels: dict[str, cl.Kernel], group: int) -> Figures:
     def passing_ns(rounds: int) -> int:
         values = rig.zeros(group)
         launch = rig.launcher(kernels["pass_along"], [group], [group], values, rounds, cl.LocalMemory(8 * group))

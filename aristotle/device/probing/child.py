@@ -12,15 +12,15 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from aristotle.children import follow_parent
-from aristotle.device.measure.busy import BusyError, Notice, Waiting
+from aristotle.device.measure.busy import BusyError, Waiting, WaitNotifier
 from aristotle.device.measure.lock import device_lock
 from aristotle.errors import AristotleError, InputError
-from aristotle.store.probes import Finding
+from aristotle.store.probes import VariantResult
 from aristotle.store.records import Device, Rates
 
 if TYPE_CHECKING:
-    from aristotle.device.measure.devices import Found
-    from aristotle.device.measure.watch import Watch
+    from aristotle.device.measure.devices import OpenCLDevice
+    from aristotle.device.measure.watch import DriftMonitor
 
 _LEAST_SETUP_SECONDS = 180.0
 _RATES, _WATCH, _AGAIN = "rates", "watch", "again"
@@ -40,7 +40,7 @@ class Prober:
         self._folder = TemporaryDirectory(prefix="aristotle-")
         self._log = Path(self._folder.name, "log")
         self._is_running = False
-        self._held, self._is_locked, self._notice = ExitStack(), False, Notice()
+        self._held, self._is_locked, self._notice = ExitStack(), False, WaitNotifier()
         self.expected: Rates | None = None  # of this hardware, to tell a throttled device by
 
     def __enter__(self) -> Self:
@@ -73,9 +73,9 @@ class Prober:
         rates: Rates = self._answer(max(self._seconds, _LEAST_SETUP_SECONDS))
         return rates
 
-    def findings(self, module: str, quick: bool) -> list[Finding]:
+    def findings(self, module: str, quick: bool) -> list[VariantResult]:
         """Of one run during which the device was quiet. Raises BusyError if there is none."""
-        found: list[Finding] = []
+        found: list[VariantResult] = []
         try:
             self._ask(_Request(_WATCH, self.expected))
             self._answer(max(self._seconds, _LEAST_SETUP_SECONDS))
@@ -85,7 +85,7 @@ class Prober:
         except (BusyError, InputError):
             raise
         except AristotleError as error:
-            found.append(Finding("the rest", "failed", {}, str(error)))
+            found.append(VariantResult("the rest", "failed", {}, str(error)))
         if any(finding.status == "failed" for finding in found):
             self._stop()  # a fault can spoil the driver for the rest of its process
         return found
@@ -140,7 +140,7 @@ def _serve(wanted: str | None, log: Path, pipe: Connection) -> None:
     from aristotle.device.measure.probes import measure_rates
     from aristotle.device.measure.reference import reference_on
     from aristotle.device.measure.timing import profiling_queue
-    from aristotle.device.measure.watch import Watch
+    from aristotle.device.measure.watch import DriftMonitor
 
     def on_wait(cause: str) -> None:
         pipe.send(Waiting(cause))
@@ -154,7 +154,9 @@ def _serve(wanted: str | None, log: Path, pipe: Connection) -> None:
             if task == _RATES:
                 pipe.send(measure_rates(found, expected, on_wait))
             elif task == _WATCH:
-                watch = watch or Watch(found.device, reference_on(profiling_queue(found.handle)), expected, on_wait)
+                watch = watch or DriftMonitor(
+                    found.device, reference_on(profiling_queue(found.handle)), expected, on_wait
+                )
                 watch.begin()
                 pipe.send(None)
             else:
@@ -173,7 +175,9 @@ def _serve(wanted: str | None, log: Path, pipe: Connection) -> None:
     os._exit(0)
 
 
-def _ran_quietly(module: str, found: "Found", quick: bool, watch: "Watch", send: Callable[[Finding], None]) -> bool:
+def _ran_quietly(
+    module: str, found: "OpenCLDevice", quick: bool, watch: "DriftMonitor", send: Callable[[VariantResult], None]
+) -> bool:
     for finding in import_module(module).run(found, quick):
         if finding.status == "ok" and watch.has_drifted():
             return False

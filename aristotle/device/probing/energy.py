@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from aristotle.device.probing.rig import Figures, Rig, UnsupportedError
-from aristotle.device.probing.sum_family import Member
+from aristotle.device.probing.harness import Figures, ProbeHarness, UnsupportedError
+from aristotle.device.probing.sum_family import ReductionVariant
 from aristotle.device.probing.sum_trials import Trials
 
 # Recent GPUs report their mean power over the last second.
@@ -16,7 +16,7 @@ SETTLING_SECONDS = 1.2
 _BATCH = 32
 
 
-def energy_figures(trials: Trials, member: Member, quick: bool) -> Figures:
+def energy_figures(trials: Trials, member: ReductionVariant, quick: bool) -> Figures:
     try:
         nvml = import_module("pynvml")
     except ImportError:
@@ -29,7 +29,7 @@ def energy_figures(trials: Trials, member: Member, quick: bool) -> Figures:
         raise UnsupportedError(f"no reading of power: {error}") from None
 
 
-def _gpu(nvml: Any, rig: Rig) -> Any:
+def _gpu(nvml: Any, rig: ProbeHarness) -> Any:
     gpus = [nvml.nvmlDeviceGetHandleByIndex(number) for number in range(nvml.nvmlDeviceGetCount())]
     gpus = [gpu for gpu in gpus if nvml.nvmlDeviceGetName(gpu) == rig.device.name]
     if len(gpus) > 1:
@@ -39,7 +39,7 @@ def _gpu(nvml: Any, rig: Rig) -> Any:
     return gpus[0]
 
 
-def _measured(trials: Trials, member: Member, watts: Callable[[], float], lengths: int) -> Figures:
+def _measured(trials: Trials, member: ReductionVariant, watts: Callable[[], float], lengths: int) -> Figures:
     def busy(seconds: float) -> tuple[list[float], float]:
         """Readings, and the time of one run. A batch is always waiting, so the device works during a reading."""
         readings: list[float] = []

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from aristotle.device.measure.devices import Found
-from aristotle.device.probing.launch import overhead
-from aristotle.device.probing.rig import (
+from aristotle.device.measure.devices import OpenCLDevice
+from aristotle.device.probing.harness import (
     Figures,
-    Rig,
+    ProbeHarness,
     UnsupportedError,
     attempt,
     cause,
@@ -18,17 +17,18 @@ from aristotle.device.probing.rig import (
     host_times_us,
     kernel_text,
 )
-from aristotle.store.probes import Finding
+from aristotle.device.probing.launch import overhead
+from aristotle.store.probes import VariantResult
 
 # Few enough for the smallest device queue that the standard allows, 16 KiB.
 _LAUNCHES = 64
 
 
-def run(found: Found, quick: bool) -> Iterator[Finding]:
-    yield attempt("from the device", _chain, Rig(found), 0.3 if quick else 1.0)
+def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
+    yield attempt("from the device", _chain, ProbeHarness(found), 0.3 if quick else 1.0)
 
 
-def device_launchers(rig: Rig) -> tuple[dict[str, cl.Kernel], cl.CommandQueue]:
+def device_launchers(rig: ProbeHarness) -> tuple[dict[str, cl.Kernel], cl.CommandQueue]:
     """The kernels, and the device's queue, which must be kept for as long as they run."""
     # In this order, since PoCL ends the process when asked for such a queue.
     kernels = rig.build_modern(kernel_text("filter", "enqueue"))
@@ -40,7 +40,7 @@ def device_launchers(rig: Rig) -> tuple[dict[str, cl.Kernel], cl.CommandQueue]:
         raise UnsupportedError(f"no queue on the device: {cause(error)}") from None
 
 
-def _chain(rig: Rig, seconds: float) -> Figures:
+def _chain(rig: ProbeHarness, seconds: float) -> Figures:
     """Per launch, with a share of the host's launch of the first kernel."""
     kernels, _queue = device_launchers(rig)
     count = rig.zeros(1)

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from aristotle.device.probing.rig import Rig, WrongResultError, kernel_text
-from aristotle.device.probing.sharing import Fine
+from aristotle.device.probing.harness import ProbeHarness, WrongResultError, kernel_text
+from aristotle.device.probing.sharing import FineGrainedSvm
 
 HOST, DEVICE = 0, 32
 # No wait on the device lasts much longer, which is below the two seconds of a display's watchdog.
@@ -25,9 +25,9 @@ _STOP = 2**31
 
 
 class Flags:
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: ProbeHarness) -> None:
         self.rig = rig
-        self._memory = Fine(rig, 2 * DEVICE, has_atomics=True)
+        self._memory = FineGrainedSvm(rig, 2 * DEVICE, has_atomics=True)
         self.words = self._memory.view.data  # three times as quick to index as the array
         self._kernels = rig.build_modern(kernel_text("filter", "flags"))
         self.patience = self._looks_in(PATIENCE_SECONDS)

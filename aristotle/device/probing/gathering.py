@@ -13,39 +13,51 @@ import pyopencl as cl
 
 from aristotle.codegen.rewriting.gathering import gather
 from aristotle.codegen.rewriting.text import Text
-from aristotle.costmodel.gathering.stored import Measured, figures_of
-from aristotle.device.measure.devices import Found, build
+from aristotle.costmodel.gathering.stored import GatheringPair, figures_of
+from aristotle.device.measure.devices import OpenCLDevice, build
 from aristotle.device.measure.groups import device_limits, kernel_limits
 from aristotle.device.measure.timing import Launch, Precision, profiling_queue, time_pair
-from aristotle.device.probing.gathering_pairs import CORE, KINDS, MOST_BINS, Point, further_shapes, points, surveyed
-from aristotle.store.probes import Finding
+from aristotle.device.probing.gathering_pairs import (
+    CORE,
+    KINDS,
+    MOST_BINS,
+    LaunchPoint,
+    further_shapes,
+    points,
+    surveyed,
+)
+from aristotle.store.probes import VariantResult
 
 _WIDE_ATOMICS = "cl_khr_int64_base_atomics"
 _SHARE_STEPS = 2**16
 _MOST_PAIRS = 600  # which keeps fitting quick
 
 
-class Effort(NamedTuple):
+class ProbeBudget(NamedTuple):
     seconds: float  # after which no pair beyond the core is begun
     key_powers: tuple[int, int]
     points: int  # for each shape
     precision: Precision
 
 
-def effort_for(kind: str, quick: bool) -> Effort:
+def effort_for(kind: str, quick: bool) -> ProbeBudget:
     if kind == "cpu":
-        return Effort(0, (14, 19), 8, Precision(0.03, 2e7)) if quick else Effort(80, (14, 21), 8, Precision(0.02, 6e7))
-    return Effort(10 if quick else 38, (16, 26), 4, Precision(0.01, 1e7))
+        return (
+            ProbeBudget(0, (14, 19), 8, Precision(0.03, 2e7))
+            if quick
+            else ProbeBudget(80, (14, 21), 8, Precision(0.02, 6e7))
+        )
+    return ProbeBudget(10 if quick else 38, (16, 26), 4, Precision(0.01, 1e7))
 
 
-def run(found: Found, quick: bool) -> Iterator[Finding]:
+def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
     is_cpu = found.device.kind == "cpu"
     effort, bench, random = effort_for(found.device.kind, quick), PairBench(found), Random(0)
     deadline = monotonic() + effort.seconds
     core = [shape if is_cpu else shape._replace(group=None) for shape in CORE]
     has_wide = _WIDE_ATOMICS in found.handle.extensions
     if not has_wide:
-        yield Finding("64-bit sums", "unsupported", {}, f"the device lacks {_WIDE_ATOMICS}")
+        yield VariantResult("64-bit sums", "unsupported", {}, f"the device lacks {_WIDE_ATOMICS}")
     most = min(effort.key_powers[1], (found.device.buffer_bytes // 4).bit_length() - 1)
     powers, seen = (effort.key_powers[0], most), set()
     most_group = device_limits(found.handle).line(1024)
@@ -59,7 +71,7 @@ def run(found: Found, quick: bool) -> Iterator[Finding]:
 
 
 class PairBench:
-    def __init__(self, found: Found) -> None:
+    def __init__(self, found: OpenCLDevice) -> None:
         self._device, self._queue = found.device, profiling_queue(found.handle)
         self._kernels: dict[str, cl.Kernel] = {}
         sources = (files("aristotle.kernels").joinpath(name) for name in ("prelude.cl", "gathering_keys.cl"))
@@ -68,7 +80,7 @@ class PairBench:
         self._keys = self._buffer(4)
         self._bins = [self._buffer(8 * MOST_BINS) for _ in range(2)]
 
-    def measure(self, point: Point, precision: Precision) -> Finding | None:
+    def measure(self, point: LaunchPoint, precision: Precision) -> VariantResult | None:
         """None for a pair that Aristotle would not advise on."""
         shape, survey = point.shape, surveyed(point, self._device.local_bytes)
         if survey is None:
@@ -77,17 +89,17 @@ class PairBench:
         try:
             for source in (shape.source, gathered):
                 if problem := kernel_limits(self._kernel(source), self._handle).problem([point.group]):
-                    return Finding(point.label, "unsupported", {}, problem)
+                    return VariantResult(point.label, "unsupported", {}, problem)
             self._make_keys(point)
             before, after = (self._launcher(source, point) for source in (shape.source, gathered))
             direct_bins, gathered_bins = (self._result(launch, point) for launch in (before, after))
             if not direct_bins.any() or not np.array_equal(direct_bins, gathered_bins):
-                return Finding(point.label, "failed", {}, "the two kernels give different sums, or none")
+                return VariantResult(point.label, "failed", {}, "the two kernels give different sums, or none")
             timing = time_pair(before, after, precision)
         except cl.Error as error:
-            return Finding(point.label, "failed", {}, " ".join(str(error).split())[:200])
-        pair = Measured(shape.family, survey.work(survey.windows, point.data), timing.naive_us, timing.staged_us)
-        return Finding(point.label, "ok", figures_of(pair))
+            return VariantResult(point.label, "failed", {}, " ".join(str(error).split())[:200])
+        pair = GatheringPair(shape.family, survey.work(survey.windows, point.data), timing.naive_us, timing.staged_us)
+        return VariantResult(point.label, "ok", figures_of(pair))
 
     def _buffer(self, size_bytes: int) -> cl.Buffer:
         return cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, size_bytes)
@@ -97,7 +109,7 @@ class PairBench:
             (self._kernels[source],) = build(self._queue.context, source).all_kernels()
         return self._kernels[source]
 
-    def _make_keys(self, point: Point) -> None:
+    def _make_keys(self, point: LaunchPoint) -> None:
         if self._keys.size < 4 * point.keys:
             self._keys = self._buffer(4 << (point.keys - 1).bit_length())
         shares = (round(share * _SHARE_STEPS) for share in point.data)
@@ -106,12 +118,12 @@ class PairBench:
         self._fill.set_args(self._keys, *map(np.uint32, (point.keys, point.shape.key_bytes, bins, *shares)))
         cl.enqueue_nd_range_kernel(self._queue, self._fill, (point.keys,), (self._fill_group,))
 
-    def _launcher(self, source: str, point: Point) -> Launch:
+    def _launcher(self, source: str, point: LaunchPoint) -> Launch:
         kernel = self._kernel(source)
         kernel.set_args(self._keys, *self._bins, *map(np.int32, (point.keys, point.length, point.turns)))
         return partial(cl.enqueue_nd_range_kernel, self._queue, kernel, point.launch.grid or (), (point.group,))
 
-    def _result(self, launch: Launch, point: Point) -> np.ndarray:
+    def _result(self, launch: Launch, point: LaunchPoint) -> np.ndarray:
         found = np.zeros((2, MOST_BINS if point.length else 2 * point.shape.bins + 2), np.uint32)
         for memory, own in zip(self._bins, found, strict=True):
             cl.enqueue_copy(self._queue, memory, own)

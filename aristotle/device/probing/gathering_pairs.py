@@ -6,11 +6,11 @@ from itertools import count, cycle
 from random import Random
 from typing import NamedTuple
 
-from aristotle.costmodel.gathering.survey import Survey
+from aristotle.costmodel.gathering.analysis import AtomicsAnalysis
 from aristotle.frontend.project.settings import Launch, Settings
 from aristotle.frontend.project.sources import sent_source
 from aristotle.frontend.source.analysis import Analysis, chosen_kernels
-from aristotle.transform.gathering.sampling import Data
+from aristotle.transform.gathering.sampling import DataAssumption
 
 MOST_BINS = 2**20  # of a whole array
 
@@ -83,7 +83,7 @@ class Shape(NamedTuple):
         )
 
 
-class Point(NamedTuple):
+class LaunchPoint(NamedTuple):
     """What is passed at run time."""
 
     shape: Shape
@@ -92,7 +92,7 @@ class Point(NamedTuple):
     each: int  # keys for a work-item
     length: int
     turns: int
-    data: Data
+    data: DataAssumption
 
     @property
     def launch(self) -> Launch:
@@ -135,7 +135,7 @@ def further_shapes(is_group_compiled: bool) -> Iterator[Shape]:
         yield Shape(kind, form, bins, random.choice(_GROUPS) if is_group_compiled else None)
 
 
-def points(shape: Shape, key_powers: tuple[int, int], most_group: int, random: Random) -> Iterator[Point]:
+def points(shape: Shape, key_powers: tuple[int, int], most_group: int, random: Random) -> Iterator[LaunchPoint]:
     """Without end. The number of keys is between two powers of two."""
     for number in count(random.randrange(4)):
         group = min(most_group, shape.group or random.choice(_GROUPS))
@@ -153,12 +153,12 @@ def points(shape: Shape, key_powers: tuple[int, int], most_group: int, random: R
         turns = random.choice((0, 0, 4, 16, 64)) * is_busy
         passing_share = random.choice((1, 1, 1, 0.3, 0.05, 0.01, 0.01)) if is_busy else 1
         length = max(1, lengths[shape.kind]) if shape.kind in lengths else 0
-        yield Point(shape, group, keys, each, length, turns, Data(hot_share, passing_share))
+        yield LaunchPoint(shape, group, keys, each, length, turns, DataAssumption(hot_share, passing_share))
 
 
-def surveyed(point: Point, device_bytes: int) -> Survey | None:
+def surveyed(point: LaunchPoint, device_bytes: int) -> AtomicsAnalysis | None:
     """None if Aristotle would not gather all of the kernel's atomics."""
-    survey = Survey(_analysis(point.shape.source).at(point.launch))
+    survey = AtomicsAnalysis(_analysis(point.shape.source).at(point.launch))
     fits = survey.local_bytes(survey.windows) <= survey.room_bytes(device_bytes)
     return survey if fits and not any(survey.obstacle(own, device_bytes) for own in survey.windows.values()) else None
 

@@ -4,20 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from aristotle.device.measure.devices import Found
-from aristotle.device.probing.rig import Figures, Rig, attempt, expect, host_times_us, kernel_text
-from aristotle.store.probes import Finding
+from aristotle.device.measure.devices import OpenCLDevice
+from aristotle.device.probing.harness import Figures, ProbeHarness, attempt, expect, host_times_us, kernel_text
+from aristotle.store.probes import VariantResult
 
 _QUEUED = 200
 
 
-def run(found: Found, quick: bool) -> Iterator[Finding]:
-    rig, seconds = Rig(found), 0.3 if quick else 1.0
+def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
+    rig, seconds = ProbeHarness(found), 0.3 if quick else 1.0
     yield attempt("synchronous", launch_cost, rig, 1, seconds)
     yield attempt("queued", launch_cost, rig, _QUEUED, seconds)
 
 
-def launch_cost(rig: Rig, launches: int, seconds: float) -> Figures:
+def launch_cost(rig: ProbeHarness, launches: int, seconds: float) -> Figures:
     """Per launch, when the host waits after this many."""
     count = rig.zeros(1)
     tick = rig.launcher(rig.build(kernel_text("runtime"))["tick"], [1], [1], count)

@@ -6,10 +6,19 @@ from contextlib import suppress
 import numpy as np
 import pyopencl as cl
 
-from aristotle.device.measure.devices import Found
+from aristotle.device.measure.devices import OpenCLDevice
 from aristotle.device.measure.timing import duration_ns
-from aristotle.device.probing.rig import Figures, Rig, UnsupportedError, added, attempt, expect, kernel_text, round_ns
-from aristotle.store.probes import Finding
+from aristotle.device.probing.harness import (
+    Figures,
+    ProbeHarness,
+    UnsupportedError,
+    added,
+    attempt,
+    expect,
+    kernel_text,
+    round_ns,
+)
+from aristotle.store.probes import VariantResult
 
 # The orders of an update, a store and a load.
 _ORDERS = {
@@ -21,8 +30,8 @@ _SCOPES = ("work_group", "device", "all_svm_devices")
 _LINE_WORDS = 32
 
 
-def run(found: Found, quick: bool) -> Iterator[Finding]:
-    rig = Rig(found, profiles=True)
+def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
+    rig = ProbeHarness(found, profiles=True)
     yield attempt("1.2", _rates, rig, rig.build(kernel_text("orders") + "BASELINE(plain)").__getitem__, "plain")
     for scope in _SCOPES[1:2] if quick else _SCOPES:
         kernel_of = _builder(rig, scope)
@@ -30,7 +39,7 @@ def run(found: Found, quick: bool) -> Iterator[Finding]:
             yield attempt(f"{order}, {scope}", _rates, rig, kernel_of, order)
 
 
-def _builder(rig: Rig, scope: str) -> Callable[[str], cl.Kernel]:
+def _builder(rig: ProbeHarness, scope: str) -> Callable[[str], cl.Kernel]:
     """One build for all orders is quickest. If it fails, each is tried alone."""
 
     def build(*orders: str) -> dict[str, cl.Kernel]:
@@ -45,7 +54,7 @@ def _builder(rig: Rig, scope: str) -> Callable[[str], cl.Kernel]:
     return lambda order: build(order)[order]
 
 
-def _rates(rig: Rig, kernel_of: Callable[[str], cl.Kernel], name: str) -> Figures:
+def _rates(rig: ProbeHarness, kernel_of: Callable[[str], cl.Kernel], name: str) -> Figures:
     kernel = kernel_of(name)
     group, groups = rig.limits(kernel).line(64), 16 * rig.device.compute_units
     items = groups * group

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 
-from aristotle.device.measure.devices import Found
+from aristotle.device.measure.devices import OpenCLDevice
 from aristotle.device.probing.flags import Flags
+from aristotle.device.probing.harness import Figures, ProbeHarness, attempt, expect, host_times_us
 from aristotle.device.probing.launch import launch_cost, overhead
-from aristotle.device.probing.rig import Figures, Rig, attempt, expect, host_times_us
-from aristotle.store.probes import Finding
+from aristotle.store.probes import VariantResult
 
 _MOST_CALLS = 10**6
 
 
-def run(found: Found, quick: bool) -> Iterator[Finding]:
-    yield attempt("woken by a flag", _woken, Rig(found), 0.3 if quick else 1.0)
+def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
+    yield attempt("woken by a flag", _woken, ProbeHarness(found), 0.3 if quick else 1.0)
 
 
-def _woken(rig: Rig, seconds: float) -> Figures:
+def _woken(rig: ProbeHarness, seconds: float) -> Figures:
     flags, count = Flags(rig), rig.zeros(1)
     launch_us = launch_cost(rig, 1, seconds)["overhead_us"]
     with flags.running("serve_ticks", 1, _MOST_CALLS, count):

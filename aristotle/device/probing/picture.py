@@ -5,7 +5,7 @@ from textwrap import shorten
 from typing import TYPE_CHECKING
 
 from aristotle.device.probing.registry import PROBES
-from aristotle.device.probing.session import Report
+from aristotle.device.probing.session import ProbeReport
 from aristotle.device.probing.wording import excerpt, heading, shown
 from aristotle.plotting import BLUE, GREY, ORANGE, picture
 from aristotle.store.probes import ProbeResult
@@ -17,7 +17,7 @@ _COLUMNS = 3
 _WIDEST_LINEAR_RANGE = 100
 
 
-def draw(report: Report, path: Path, force: bool) -> None:
+def draw(report: ProbeReport, path: Path, force: bool) -> None:
     panels = [
         (probe.name, figure, excerpt(rows))
         for probe in PROBES.values()

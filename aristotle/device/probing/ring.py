@@ -6,25 +6,25 @@ from time import perf_counter
 
 import numpy as np
 
-from aristotle.device.measure.devices import Found
+from aristotle.device.measure.devices import OpenCLDevice
 from aristotle.device.probing.flags import HOST, Flags
-from aristotle.device.probing.rig import Figures, Rig, Words, WrongResultError, attempt
-from aristotle.device.probing.sharing import Fine
-from aristotle.store.probes import Finding
+from aristotle.device.probing.harness import Figures, ProbeHarness, Words, WrongResultError, attempt
+from aristotle.device.probing.sharing import FineGrainedSvm
+from aristotle.store.probes import VariantResult
 
 ITEMS = 10**6
 _SLOTS = 4096
 
 
-def run(found: Found, quick: bool) -> Iterator[Finding]:
-    flags = cache(lambda: Flags(Rig(found)))
+def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
+    flags = cache(lambda: Flags(ProbeHarness(found)))
     yield attempt("host to device", _measured, flags, _produce)
     yield attempt("device to host", _measured, flags, _consume)
 
 
-def _measured(opened: Callable[[], Flags], exchange: Callable[[Flags, Fine, int], Words]) -> Figures:
+def _measured(opened: Callable[[], Flags], exchange: Callable[[Flags, FineGrainedSvm, int], Words]) -> Figures:
     flags = opened()
-    ring = Fine(flags.rig, _SLOTS)
+    ring = FineGrainedSvm(flags.rig, _SLOTS)
     exchange(flags, ring, 1)
     start = perf_counter()
     taken = exchange(flags, ring, ITEMS)
@@ -45,7 +45,7 @@ def count_faults(taken: Words) -> dict[str, int]:
     }
 
 
-def _produce(flags: Flags, ring: Fine, items: int) -> Words:
+def _produce(flags: Flags, ring: FineGrainedSvm, items: int) -> Words:
     """The host puts as many as there is room for; the kernel takes them one by one."""
     taken, values, put = flags.rig.zeros(items), np.arange(1, items + 1, dtype=np.uint32), 0
     with flags.running("consume", 1, items, ring.argument, _SLOTS, taken):
@@ -58,7 +58,7 @@ def _produce(flags: Flags, ring: Fine, items: int) -> Words:
     return flags.rig.read(taken)
 
 
-def _consume(flags: Flags, ring: Fine, items: int) -> Words:
+def _consume(flags: Flags, ring: FineGrainedSvm, items: int) -> Words:
     values, taken = np.zeros(items, np.uint32), 0
     with flags.running("produce", 1, items, ring.argument, _SLOTS):
         while taken < items:

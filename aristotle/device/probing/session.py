@@ -20,7 +20,7 @@ from aristotle.store.records import Device
 from aristotle.store.writing import add_platform, find_platform
 
 
-class Report(NamedTuple):
+class ProbeReport(NamedTuple):
     platform: str | None  # None where the results could not be stored
     device: Device
     results: list[ProbeResult]
@@ -28,7 +28,7 @@ class Report(NamedTuple):
 
 def run_probes(
     probes: Sequence[Probe], device: str | None, quick: bool, seconds: float, tell: Callable[[str], None]
-) -> Report:
+) -> ProbeReport:
     """Each probe is stored as it ends, so an interrupted run keeps what it had."""
     if hasattr(os, "getloadavg") and (load := os.getloadavg()[0]) > usable_cores():
         tell(f"This machine is busy (load {load:.1f}), which inflates launch costs and all of a CPU's times.")
@@ -36,7 +36,7 @@ def run_probes(
         facts = prober.device()
         user_database().parent.mkdir(parents=True, exist_ok=True)
         with connect(user_database(), create=True) as connection:
-            report = Report(_platform(connection, prober, tell), facts, [])
+            report = ProbeReport(_platform(connection, prober, tell), facts, [])
             for number, probe in enumerate(probes, 1):
                 tell(f"[{number}/{len(probes)}] {probe.name}")
                 results = [stamped(probe.name, probe.version, f, quick) for f in prober.findings(probe.module, quick)]
@@ -72,7 +72,7 @@ def platforms_in(database: Path) -> dict[str, Device]:
     return {platform.name: platform.device for platform in sound}
 
 
-def stored_report(wanted: str, probes: Sequence[Probe]) -> Report:
+def stored_report(wanted: str, probes: Sequence[Probe]) -> ProbeReport:
     name, device, database = _named(wanted)
     with connect(database) as connection:
         stored = [(probe, read_probes(connection, name, probe.name)) for probe in probes]
@@ -80,7 +80,7 @@ def stored_report(wanted: str, probes: Sequence[Probe]) -> Report:
     if not results:
         what = "probe results" if len(probes) > 1 else f"results of the {probes[0].name} probe"
         raise AristotleError(f"{name} has no {what}; run `aristotle probe` on that device")
-    return Report(name, device, results)
+    return ProbeReport(name, device, results)
 
 
 def _named(wanted: str) -> tuple[str, Device, Path]:

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from aristotle.device.probing.rig import Rig, UnsupportedError, Words, cause
+from aristotle.device.probing.harness import ProbeHarness, UnsupportedError, Words, cause
 
 _ALIGNMENT = 128
 
 
-class Shared(ABC):
+class SharedArray(ABC):
     """An array that kernels take as `argument`. The host writes it whole, and reads it once kernels have ended."""
 
     argument: Any
 
-    def __init__(self, rig: Rig, words: int) -> None:
+    def __init__(self, rig: ProbeHarness, words: int) -> None:
         self.queue, self.words = rig.queue, words
 
     @abstractmethod
@@ -28,7 +28,7 @@ class Shared(ABC):
     def read(self, values: Words) -> None: ...
 
 
-class _InPlace(Shared):
+class _InPlace(SharedArray):
     def write(self, values: Words) -> None:
         with self._opened(cl.map_flags.WRITE_INVALIDATE_REGION) as view:
             view[:] = values
@@ -42,8 +42,8 @@ class _InPlace(Shared):
         """A context in which the host may touch the array."""
 
 
-class Copied(Shared):
-    def __init__(self, rig: Rig, words: int) -> None:
+class CopiedBuffer(SharedArray):
+    def __init__(self, rig: ProbeHarness, words: int) -> None:
         super().__init__(rig, words)
         self.argument = rig.zeros(words)
 
@@ -54,8 +54,8 @@ class Copied(Shared):
         cl.enqueue_copy(self.queue, values, self.argument)
 
 
-class Mapped(_InPlace):
-    def __init__(self, rig: Rig, words: int) -> None:
+class MappedBuffer(_InPlace):
+    def __init__(self, rig: ProbeHarness, words: int) -> None:
         super().__init__(rig, words)
         self.argument = cl.Buffer(rig.context, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, 4 * words)
 
@@ -66,8 +66,8 @@ class Mapped(_InPlace):
         view.base.release(self.queue)
 
 
-class Coarse(_InPlace):
-    def __init__(self, rig: Rig, words: int) -> None:
+class CoarseGrainedSvm(_InPlace):
+    def __init__(self, rig: ProbeHarness, words: int) -> None:
         super().__init__(rig, words)
         self.argument = cl.SVM(_allocate(rig, words, "coarse-grained", "COARSE_GRAIN_BUFFER"))
 
@@ -75,10 +75,10 @@ class Coarse(_InPlace):
         return self.argument.map(self.queue, flags)
 
 
-class Fine(_InPlace):
+class FineGrainedSvm(_InPlace):
     """Needs no call to the runtime: the host may touch `view` at any time."""
 
-    def __init__(self, rig: Rig, words: int, has_atomics: bool = False) -> None:
+    def __init__(self, rig: ProbeHarness, words: int, has_atomics: bool = False) -> None:
         super().__init__(rig, words)
         needs = ("FINE_GRAIN_BUFFER", "ATOMICS") if has_atomics else ("FINE_GRAIN_BUFFER",)
         self.view = _allocate(rig, words, "atomic fine-grained" if has_atomics else "fine-grained", *needs)
@@ -91,15 +91,15 @@ class Fine(_InPlace):
         yield self.view
 
 
-WAYS: dict[str, Callable[[Rig, int], Shared]] = {
-    "copied": Copied,
-    "mapped": Mapped,
-    "coarse SVM": Coarse,
-    "fine SVM": Fine,
+WAYS: dict[str, Callable[[ProbeHarness, int], SharedArray]] = {
+    "copied": CopiedBuffer,
+    "mapped": MappedBuffer,
+    "coarse SVM": CoarseGrainedSvm,
+    "fine SVM": FineGrainedSvm,
 }
 
 
-def _allocate(rig: Rig, words: int, kind: str, *capabilities: str) -> Words:
+def _allocate(rig: ProbeHarness, words: int, kind: str, *capabilities: str) -> Words:
     # A runtime of OpenCL 1.2 has no entry point to call, and the loader would jump to nowhere.
     if rig.handle.platform.version < "OpenCL 2":
         raise UnsupportedError(f"the runtime is {rig.handle.platform.version.strip()}, which has no SVM")

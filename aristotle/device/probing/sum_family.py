@@ -8,7 +8,7 @@ from aristotle.errors import AristotleError, quoted
 _LARGEST_TILE = 2**15
 
 
-class Member(NamedTuple):
+class ReductionVariant(NamedTuple):
     # How a group's work-items reach the total: each by a global atomic, or as one after local atomics,
     # a tree in local memory, or a reduction in each warp.
     combine: Literal["global", "local", "tree", "warp"] = "tree"
@@ -28,7 +28,7 @@ class Member(NamedTuple):
         return self.group * self.width * self.loads
 
     @property
-    def kernel(self) -> "Member":
+    def kernel(self) -> "ReductionVariant":
         """What decides the source."""
         return self._replace(unit_items=0)
 
@@ -44,10 +44,10 @@ class Member(NamedTuple):
         )
 
 
-def member_of(figures: dict[str, Any]) -> Member:
+def member_of(figures: dict[str, Any]) -> ReductionVariant:
     """Stored figures can come from another machine's file, and these go into source."""
-    for name, kind in Member.__annotations__.items():
+    for name, kind in ReductionVariant.__annotations__.items():
         value = figures.get(name)
         if not (type(value) is int and value >= (name != "unit_items") if kind is int else value in get_args(kind)):
             raise AristotleError(f"the stored sum has {quoted(value)} for its {name}; run `aristotle probe --only sum`")
-    return Member(**{name: figures[name] for name in Member._fields})
+    return ReductionVariant(**{name: figures[name] for name in ReductionVariant._fields})

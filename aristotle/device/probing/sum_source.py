@@ -3,7 +3,7 @@
 from textwrap import indent, wrap
 from typing import NamedTuple
 
-from aristotle.device.probing.sum_family import Member
+from aristotle.device.probing.sum_family import ReductionVariant
 
 _PTX_LOADS = {"bypass": "ld.global.nc.L1::no_allocate.L2::256B", "stream": "ld.global.cs"}
 _WARP_REDUCTIONS = {
@@ -48,14 +48,14 @@ _CUDA = _Words(
 )  # fmt: skip
 
 
-def in_language(member: Member, language: str) -> Member:
+def in_language(member: ReductionVariant, language: str) -> ReductionVariant:
     """The nearest member that the language can say."""
     if language != "opencl" and member.width > 4:
         member = member._replace(width=4, loads=member.loads * member.width // 4)
     return member._replace(hint="none") if language == "hip" else member
 
 
-def sum_source(member: Member, language: str, name: str = "sum") -> str:
+def sum_source(member: ReductionVariant, language: str, name: str = "sum") -> str:
     member, words = in_language(member, language), _OPENCL if language == "opencl" else _CUDA
     space, is_counted = words.space, member.finish == "counted"
     parameters = [f"const {space}int *__restrict__ in", f"{words.wide} n", f"{space}unsigned *total"]
@@ -67,7 +67,7 @@ def sum_source(member: Member, language: str, name: str = "sum") -> str:
     return "\n".join([*head, "{", indent("\n".join(body), "    "), "}", ""])
 
 
-def usage(member: Member, origin: str) -> str:
+def usage(member: ReductionVariant, origin: str) -> str:
     """A comment that says how to launch it."""
     groups = f"n / {member.tile} groups (at least one)"
     if member.unit_items:
@@ -80,7 +80,7 @@ def usage(member: Member, origin: str) -> str:
     return "".join(f"// {line}\n" for line in wrap(text, 110))
 
 
-def _reading(member: Member, words: _Words) -> list[str]:
+def _reading(member: ReductionVariant, words: _Words) -> list[str]:
     group, vector = member.group, f"uint{member.width}" if member.width > 1 else "unsigned"
     lanes = [f".s{lane:x}" for lane in range(member.width)] if member.width > 4 else [".x", ".y", ".z", ".w"]
     parts = [f"got[i]{lane}" for lane in lanes[: member.width]] if member.width > 1 else ["got[i]"]
@@ -116,7 +116,7 @@ def _reading(member: Member, words: _Words) -> list[str]:
     ]
 
 
-def _combining(member: Member, words: _Words, language: str) -> list[str]:
+def _combining(member: ReductionVariant, words: _Words, language: str) -> list[str]:
     if member.combine == "global":
         return [f"{words.add}(total, own);"]
     if member.combine == "tree":

@@ -7,38 +7,38 @@ import numpy as np
 import pyopencl as cl
 
 from aristotle.device.measure.timing import duration_ns
-from aristotle.device.probing.rig import Rig, UnsupportedError, WrongResultError, cause
-from aristotle.device.probing.sum_family import Member
+from aristotle.device.probing.harness import ProbeHarness, UnsupportedError, WrongResultError, cause
+from aristotle.device.probing.sum_family import ReductionVariant
 from aristotle.device.probing.sum_source import sum_source
 
 _CLEAR = "__kernel void clear(__global unsigned *total, unsigned value) { *total = value; }\n"
 _POISON = 0xBAD
 _RAGGED = 100_003
 _EVICTING_BYTES = 2**28
-_EVICTOR = Member(group=64, width=4, loads=8)
+_EVICTOR = ReductionVariant(group=64, width=4, loads=8)
 _SLOW_NS = 5e7
 
 
 class Trials:
-    def __init__(self, rig: Rig, elements: int) -> None:
+    def __init__(self, rig: ProbeHarness, elements: int) -> None:
         self.rig, self.elements = rig, elements
         values = np.random.default_rng(0).integers(2**32, size=elements, dtype=np.uint32)
         self._sums = {count: values[:count].sum(dtype=np.uint32) for count in (elements, min(elements, _RAGGED))}
         self._values, self._total, self._state = rig.holding(values), rig.zeros(1), rig.zeros(2)
-        self._kernels: dict[Member, cl.Kernel] = {}
+        self._kernels: dict[ReductionVariant, cl.Kernel] = {}
         self._clear: cl.Kernel
-        self.refused: dict[Member, str] = {}  # did not build or launch
-        self.too_large: set[Member] = set()  # those of them whose group passes a limit
-        self.wrong: list[Member] = []
+        self.refused: dict[ReductionVariant, str] = {}  # did not build or launch
+        self.too_large: set[ReductionVariant] = set()  # those of them whose group passes a limit
+        self.wrong: list[ReductionVariant] = []
         self._other = None
         self._evictor = _EVICTOR._replace(group=rig.limits().line(_EVICTOR.group))
         if rig.device.kind == "gpu":
             self._other = rig.zeros(min(_EVICTING_BYTES // 4, elements))
             self._build([self._evictor])
 
-    def times_us(self, members: Iterable[Member], samples: int) -> dict[Member, float]:
+    def times_us(self, members: Iterable[ReductionVariant], samples: int) -> dict[ReductionVariant, float]:
         """Medians, taken in turns, of those that run and are right every time."""
-        times: dict[Member, list[int]] = {member: [] for member in members}
+        times: dict[ReductionVariant, list[int]] = {member: [] for member in members}
         self._build([kernel for kernel in dict.fromkeys(m.kernel for m in times) if kernel not in self._kernels])
         for sample in range(samples + 1):
             for member, spent in times.items():
@@ -46,7 +46,7 @@ class Trials:
                     self._sample(member, spent, is_first=not sample)
         return {member: float(np.median(spent[1:])) / 1000 for member, spent in times.items() if self._works(member)}
 
-    def enqueue(self, member: Member, elements: int, values: cl.Buffer | None = None) -> list[cl.Event]:
+    def enqueue(self, member: ReductionVariant, elements: int, values: cl.Buffer | None = None) -> list[cl.Event]:
         """All that one sum takes."""
         is_counted = member.finish == "counted"
         clearing = [] if is_counted else [self._set_total(0)]
@@ -58,10 +58,10 @@ class Trials:
         if self.rig.read(self._total)[0] != self._sums[elements]:
             raise WrongResultError("wrong sum")
 
-    def _works(self, member: Member) -> bool:
+    def _works(self, member: ReductionVariant) -> bool:
         return member.kernel not in self.refused and member.kernel not in self.wrong
 
-    def _sample(self, member: Member, spent: list[int], is_first: bool) -> None:
+    def _sample(self, member: ReductionVariant, spent: list[int], is_first: bool) -> None:
         try:
             if is_first:
                 self._time_ns(member, min(self._sums))
@@ -75,7 +75,7 @@ class Trials:
             self.wrong.append(member.kernel)
             self._state = self.rig.zeros(2)
 
-    def _time_ns(self, member: Member, elements: int) -> int:
+    def _time_ns(self, member: ReductionVariant, elements: int) -> int:
         # Else a load that spares the cache would be credited with what the run before left there.
         if self._other:
             self.enqueue(self._evictor, self._other.size // 4, self._other)
@@ -87,7 +87,7 @@ class Trials:
     def _set_total(self, value: int) -> cl.Event:
         return self.rig.launcher(self._clear, [1], [1], self._total, value)()
 
-    def _build(self, kernels: Sequence[Member]) -> None:
+    def _build(self, kernels: Sequence[ReductionVariant]) -> None:
         """Together, which is quickest; else one by one."""
         kernels = [kernel for kernel in kernels if kernel not in self.refused]
         with suppress(cl.Error):
@@ -99,7 +99,7 @@ class Trials:
                 self.refused[kernel] = cause(error)
         return None
 
-    def _build_together(self, kernels: Sequence[Member]) -> None:
+    def _build_together(self, kernels: Sequence[ReductionVariant]) -> None:
         sources = [sum_source(kernel, "opencl", f"sum{number}") for number, kernel in enumerate(kernels)]
         is_first = not self._kernels
         built = self.rig.build("\n".join([_CLEAR * is_first, *sources]))

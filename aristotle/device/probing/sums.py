@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from typing import Any
 
-from aristotle.device.measure.devices import Found
+from aristotle.device.measure.devices import OpenCLDevice
 from aristotle.device.probing.energy import energy_figures
-from aristotle.device.probing.rig import Figures, Rig, attempt
-from aristotle.device.probing.sum_family import Member
+from aristotle.device.probing.harness import Figures, ProbeHarness, attempt
+from aristotle.device.probing.sum_family import ReductionVariant
 from aristotle.device.probing.sum_trials import Trials
-from aristotle.store.probes import Finding
+from aristotle.store.probes import VariantResult
 
 _FINALISTS = 6
 _UNIT_ITEMS = (0, 1024, 2048, 4096, 16384)
 
 
-def run(found: Found, quick: bool) -> Iterator[Finding]:
-    rig = Rig(found, profiles=True)
+def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
+    rig = ProbeHarness(found, profiles=True)
     device, samples = rig.device, 3 if quick else 5
     wanted = 2**28 if device.kind == "gpu" else 2**24
     room = 1 << (min(device.buffer_bytes, device.memory_bytes // 4) // 4).bit_length() - 1
@@ -24,9 +24,9 @@ def run(found: Found, quick: bool) -> Iterator[Finding]:
     times = trials.times_us(steps.values(), samples)
     for name, member in steps.items():
         if member in times:
-            yield Finding(name, "ok", _figures(trials, member, times[member]))
+            yield VariantResult(name, "ok", _figures(trials, member, times[member]))
         elif member.kernel in trials.refused:
-            yield Finding(
+            yield VariantResult(
                 name,
                 "unsupported" if member.kernel in trials.too_large else "failed",
                 {},
@@ -37,23 +37,23 @@ def run(found: Found, quick: bool) -> Iterator[Finding]:
     final = trials.times_us(sorted(times, key=times.__getitem__)[:_FINALISTS], 4 * samples)
     for best, time_us in trials.times_us(sorted(final, key=final.__getitem__)[:1], 4 * samples).items():
         note = f"the best of {len(times)}" + "".join(f"; refused: {why}" for why in sorted({*trials.refused.values()}))
-        yield Finding("best", "ok", _figures(trials, best, time_us), note)
+        yield VariantResult("best", "ok", _figures(trials, best, time_us), note)
         yield attempt("energy", energy_figures, trials, best, quick)
     for member in trials.wrong:
-        yield Finding(" ".join(map(str, member)), "failed", member._asdict(), "wrong sum")
+        yield VariantResult(" ".join(map(str, member)), "failed", member._asdict(), "wrong sum")
 
 
-def _steps(group: int) -> dict[str, Member]:
+def _steps(group: int) -> dict[str, ReductionVariant]:
     return {
-        "global atomics": Member("global", group),
-        "local atomics": Member("local", group),
-        "local tree": Member("tree", group),
-        "vector loads": Member("tree", group, width=4),
-        "work per item": Member("tree", group, width=4, loads=8),
+        "global atomics": ReductionVariant("global", group),
+        "local atomics": ReductionVariant("local", group),
+        "local tree": ReductionVariant("tree", group),
+        "vector loads": ReductionVariant("tree", group, width=4),
+        "work per item": ReductionVariant("tree", group, width=4, loads=8),
     }
 
 
-def _choices(rig: Rig, quick: bool) -> dict[str, list[Any]]:
+def _choices(rig: ProbeHarness, quick: bool) -> dict[str, list[Any]]:
     """For each part of a member, the first being where the search starts."""
     if rig.device.kind == "cpu":
         # One work-item that walks a run of wide vectors is what a CPU likes.
@@ -71,11 +71,11 @@ def _choices(rig: Rig, quick: bool) -> dict[str, list[Any]]:
     return {part: values[:2] for part, values in choices.items()} if quick and rig.device.kind == "cpu" else choices
 
 
-def _tuned(trials: Trials, quick: bool, samples: int) -> dict[Member, float]:
+def _tuned(trials: Trials, quick: bool, samples: int) -> dict[ReductionVariant, float]:
     """Varies one part at a time and keeps the best. Each kernel runs on every grid, which needs no build."""
     choices = _choices(trials.rig, quick)
-    best = Member(**{part: values[0] for part, values in choices.items()})
-    times: dict[Member, float] = {}
+    best = ReductionVariant(**{part: values[0] for part, values in choices.items()})
+    times: dict[ReductionVariant, float] = {}
     for part, values in [*choices.items()] * (1 if quick else 3):
         kernels = [kernel for value in values if (kernel := best.kernel._replace(**{part: value})).is_sound()]
         members = [kernel._replace(unit_items=items) for kernel in kernels for items in _grids(trials, kernel)]
@@ -84,10 +84,10 @@ def _tuned(trials: Trials, quick: bool, samples: int) -> dict[Member, float]:
     return times
 
 
-def _grids(trials: Trials, kernel: Member) -> tuple[int, ...]:
+def _grids(trials: Trials, kernel: ReductionVariant) -> tuple[int, ...]:
     return (kernel.group, 8 * kernel.group, 64 * kernel.group) if trials.rig.device.kind == "cpu" else _UNIT_ITEMS
 
 
-def _figures(trials: Trials, member: Member, time_us: float) -> Figures:
+def _figures(trials: Trials, member: ReductionVariant, time_us: float) -> Figures:
     rate = 4 * trials.elements / time_us / 1000
     return {"time_us": time_us, "bytes_per_ns": rate, "elements": trials.elements, **member._asdict()}

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 import pyopencl as cl
 
-from aristotle.device.measure.devices import Found
-from aristotle.device.probing.rig import Figures, Rig, attempt, expect, host_times_us, kernel_text
+from aristotle.device.measure.devices import OpenCLDevice
+from aristotle.device.probing.harness import Figures, ProbeHarness, attempt, expect, host_times_us, kernel_text
 from aristotle.device.probing.sharing import WAYS
-from aristotle.store.probes import Finding
+from aristotle.store.probes import VariantResult
 
 _SIZES = {"4 KiB": 2**12, "1 MiB": 2**20, "64 MiB": 2**26}
 
 
-def run(found: Found, quick: bool) -> Iterator[Finding]:
-    rig = Rig(found)
+def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
+    rig = ProbeHarness(found)
     # NVIDIA refuses to launch a kernel on a buffer once it has been given SVM in that place.
     kernels = {way: rig.build(kernel_text("runtime"))["increment"] for way in WAYS}
     for label, size in list(_SIZES.items())[: 2 if quick else None]:
@@ -22,7 +22,7 @@ def run(found: Found, quick: bool) -> Iterator[Finding]:
             yield attempt(f"{way}, {label}", _trip, rig, kernel, way, size // 4, 0.05 if quick else 0.25)
 
 
-def _trip(rig: Rig, kernel: cl.Kernel, way: str, words: int, seconds: float) -> Figures:
+def _trip(rig: ProbeHarness, kernel: cl.Kernel, way: str, words: int, seconds: float) -> Figures:
     """The host writes every word, a kernel changes every word, and the host reads them all."""
     shared = WAYS[way](rig, words)
     launch = rig.launcher(kernel, [words], [rig.limits(kernel).line(256)], shared.argument)

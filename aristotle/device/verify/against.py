@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from aristotle.device.verify.job import Argument, Buffer, Job, Program
+from aristotle.device.verify.job import Argument, BufferArgument, Program, VerifyJob
 from aristotle.device.verify.preparing import Preparer
 from aristotle.errors import AristotleError
 from aristotle.frontend.project.settings import Launch
@@ -15,8 +15,8 @@ from aristotle.ir.tree import Type, Variable
 
 
 def against(
-    job: Job, original: Analysis, other: Analysis, inputs: dict[str, NDArray[Any]], values: dict[str, float]
-) -> tuple[Job, Program]:
+    job: VerifyJob, original: Analysis, other: Analysis, inputs: dict[str, NDArray[Any]], values: dict[str, float]
+) -> tuple[VerifyJob, Program]:
     """The job, with room for what either kernel reaches, and the other kernel as its variant.
 
     That has the original's launch unless its settings or its source give one.
@@ -89,7 +89,7 @@ def _shared(own: Argument, partner: Argument | None) -> Argument:
     return own._replace(pointers=partner.pointers) if partner and own.pointers else own
 
 
-def _with_room(buffer: Buffer, other: Buffer) -> Buffer:
+def _with_room(buffer: BufferArgument, other: BufferArgument) -> BufferArgument:
     if buffer.given is not None or buffer.is_symbol:
         return buffer
     return buffer._replace(room=(other.bytes_before, other.bytes))

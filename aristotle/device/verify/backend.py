@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
-from aristotle.costmodel.occupancy.ptxas import Report
+from aristotle.costmodel.occupancy.ptxas import PtxasReport
 from aristotle.device.measure.timing import Launch
 from aristotle.device.measure.watch import Reference
 from aristotle.device.verify.job import Program
@@ -11,7 +11,7 @@ from aristotle.device.verify.records import Bytes
 from aristotle.store.records import Device
 
 
-class Place(NamedTuple):
+class BufferSlice(NamedTuple):
     """Where a kernel's pointer points: `bytes` from `start` in an allocation."""
 
     memory: Any
@@ -36,13 +36,13 @@ class Backend(Protocol):
 
     def are_equal(self, first: Any, second: Any, size: int) -> bool: ...
 
-    def launcher(self, program: Program, places: Mapping[str, Place], fuses: bool) -> Launch:
+    def launcher(self, program: Program, places: Mapping[str, BufferSlice], fuses: bool) -> Launch:
         """Builds it. Without `fuses`, the compiler may not contract a product and a sum into one operation."""
 
     def run(self, launch: Launch) -> None:
         """Once, to its end, with all its results in the places."""
 
-    def resources(self, launch: Launch) -> Report | None:
+    def resources(self, launch: Launch) -> PtxasReport | None:
         """What the compiler gave the kernel, where it tells."""
 
     def reference(self) -> Reference:

@@ -9,11 +9,11 @@ from multiprocessing.connection import Connection
 from typing import Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar
 
 from aristotle.children import follow_parent
-from aristotle.device.measure.busy import Notice
+from aristotle.device.measure.busy import WaitNotifier
 from aristotle.device.measure.lock import device_lock
-from aristotle.device.measure.watch import Watch
+from aristotle.device.measure.watch import DriftMonitor
 from aristotle.device.verify.backend import Backend
-from aristotle.device.verify.job import Job, Program
+from aristotle.device.verify.job import Program, VerifyJob
 from aristotle.device.verify.runner import Comparison, Runner, open_backend
 from aristotle.errors import AristotleError
 from aristotle.ir.tree import Language
@@ -30,18 +30,18 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 
-class Outcome(NamedTuple):
+class VerifyResult(NamedTuple):
     comparison: Comparison
     timing: Timing | None  # only of two that are the same
     is_telling: bool
 
 
-class _Step(NamedTuple):
+class _Activity(NamedTuple):
     doing: str
     runs: int  # of a kernel, at most
 
 
-class Child:
+class DeviceProcess:
     """`seconds` is the cap for one run of a kernel. `command` holds the device's lock from its first use on."""
 
     def __init__(self, language: Language, device: str | None, seconds: float, command: str = "verify") -> None:
@@ -66,15 +66,15 @@ class Child:
     @property
     def device(self) -> Device:
         if not self._device:
-            device, slot = self._answer(_Step("opening the device", 0))
+            device, slot = self._answer(_Activity("opening the device", 0))
             self._held.enter_context(device_lock(slot, device.name, self._command))
             self._device = device
         assert self._device
         return self._device
 
     def check(
-        self, job: Job, variant: Program, label: str, tolerance: float = 0, stored: Rates | None = None
-    ) -> Outcome:
+        self, job: VerifyJob, variant: Program, label: str, tolerance: float = 0, stored: Rates | None = None
+    ) -> VerifyResult:
         """`label` names the variant in messages. Given its platform's `stored` rates, it times only a quiet device."""
         return self.ask(_check, job, variant, label, tolerance, stored)
 
@@ -89,10 +89,10 @@ class Child:
         # A child that has died shows as an end of file at the next read.
         with suppress(ConnectionError):
             self._pipe.send((task, arguments, named))
-        result: _Result = self._answer(_Step("making the inputs", 0))
+        result: _Result = self._answer(_Activity("making the inputs", 0))
         return result
 
-    def _answer(self, step: _Step) -> Any:
+    def _answer(self, step: _Activity) -> Any:
         while True:
             cap = self._seconds * step.runs or max(self._seconds, _LEAST_BUILD_SECONDS)
             if not self._pipe.poll(cap):
@@ -106,7 +106,7 @@ class Child:
                 raise AristotleError(f"the device's process {self._end()} while {step.doing}{cause}") from None
             if isinstance(message, AristotleError):
                 raise AristotleError(f"{step.doing}: {message}") if self._device else message
-            if not isinstance(message, _Step):
+            if not isinstance(message, _Activity):
                 return message
             step = message
 
@@ -126,7 +126,7 @@ def _serve(language: Language, device: str | None, pipe: Connection) -> None:
         pipe.send((backend.device, backend.slot))
         while True:
             task, arguments, named = pipe.recv()
-            pipe.send(task(backend, lambda doing, runs: pipe.send(_Step(doing, runs)), *arguments, **named))
+            pipe.send(task(backend, lambda doing, runs: pipe.send(_Activity(doing, runs)), *arguments, **named))
     except AristotleError as error:
         pipe.send(error)
     except MemoryError:
@@ -138,8 +138,14 @@ def _serve(language: Language, device: str | None, pipe: Connection) -> None:
 
 
 def _check(
-    backend: Backend, announce: Announce, job: Job, variant: Program, label: str, tolerance: float, stored: Rates | None
-) -> Outcome:
+    backend: Backend,
+    announce: Announce,
+    job: VerifyJob,
+    variant: Program,
+    label: str,
+    tolerance: float,
+    stored: Rates | None,
+) -> VerifyResult:
     runner = Runner(job, backend)
     announce("building the original", 0)
     runner.launcher(job.original)
@@ -147,7 +153,7 @@ def _check(
     is_telling = runner.is_telling
     comparison = compared(runner, announce, variant, label, tolerance)
     if not comparison.is_same:
-        return Outcome(comparison, None, is_telling)
+        return VerifyResult(comparison, None, is_telling)
 
     def timed() -> Timing:
         announce("timing both", RUNS_TO_TIME)
@@ -156,16 +162,16 @@ def _check(
         return timing
 
     if not stored:
-        return Outcome(comparison, timed(), is_telling)
-    notice = Notice()
+        return VerifyResult(comparison, timed(), is_telling)
+    notice = WaitNotifier()
 
     def on_wait(cause: str) -> None:
         announce("waiting for the device", 0)
         notice(cause)
 
     announce("timing a reference kernel", 0)
-    watch = Watch(backend.device, backend.reference(), stored, on_wait)
-    return Outcome(comparison, watch.measured([timed], watch.is_even)[0], is_telling)
+    watch = DriftMonitor(backend.device, backend.reference(), stored, on_wait)
+    return VerifyResult(comparison, watch.measured([timed], watch.is_even)[0], is_telling)
 
 
 def compared(runner: Runner, announce: Announce, variant: Program, label: str, tolerance: float = 0) -> Comparison:

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from aristotle.costmodel.occupancy.ptxas import Report
+from aristotle.costmodel.occupancy.ptxas import PtxasReport
 from aristotle.device.measure.groups import GroupLimits
 from aristotle.device.measure.lock import pci_slot
 from aristotle.device.measure.reference import GROUP, GROUPS_PER_UNIT, OPS_PER_ROUND
 from aristotle.device.measure.timing import Launch
 from aristotle.device.measure.watch import Reference
-from aristotle.device.verify.backend import Place
+from aristotle.device.verify.backend import BufferSlice
 from aristotle.device.verify.device_code import device_code
 from aristotle.device.verify.job import Argument, Program
 from aristotle.device.verify.records import Bytes
@@ -48,7 +48,7 @@ _DEFAULT_SHARED_BYTES = 48 * 1024
 _LONGEST_LOG = 1500
 
 
-class Cuda:
+class CudaBackend:
     def __init__(self, wanted: str | None) -> None:
         try:
             self.cupy = import_module("cupy")
@@ -91,7 +91,7 @@ class Cuda:
         ends = [self.read(memory, size - rest, rest).tobytes() for memory in (first, second)]
         return not self.read(flag, 0, 4).any() and ends[0] == ends[1]
 
-    def launcher(self, program: Program, places: Mapping[str, Place], fuses: bool) -> Launch:
+    def launcher(self, program: Program, places: Mapping[str, BufferSlice], fuses: bool) -> Launch:
         code, expression = device_code(program.source, program.kernel), name_expression(program.kernel)
         with _failing(f"build {program.kernel}"):
             cap = (f"--maxrregcount={program.most_registers}",) * bool(program.most_registers)
@@ -106,21 +106,21 @@ class Cuda:
             with _failing(f"find the variable {name}, which must be outside any namespace"):
                 symbols.append((module.get_global(name), places[name]))
         arguments = tuple(_packed(argument, places) for argument in program.arguments)
-        launch = _Launch(self.cupy.cuda, idle, function, program, arguments, symbols)
+        launch = _CudaLaunch(self.cupy.cuda, idle, function, program, arguments, symbols)
         self._set(launch)
         return cast(Launch, launch)
 
     def run(self, launch: Launch) -> None:
-        own = cast(_Launch, launch)
+        own = cast(_CudaLaunch, launch)
         self._set(own)
         own().wait()
         for symbol, place in own.symbols:
             self.copy(symbol, 0, *place)
 
-    def resources(self, launch: Launch) -> Report:
-        function = cast(_Launch, launch).function
+    def resources(self, launch: Launch) -> PtxasReport:
+        function = cast(_CudaLaunch, launch).function
         with _failing("tell what the kernel uses"):
-            return Report(function.num_regs, function.shared_size_bytes, barriers=0, spilled_bytes=0)
+            return PtxasReport(function.num_regs, function.shared_size_bytes, barriers=0, spilled_bytes=0)
 
     def reference(self) -> Reference:
         groups, data = self.device.compute_units * GROUPS_PER_UNIT, self.allocate(4)
@@ -130,11 +130,11 @@ class Cuda:
         program = Program(Input(REFERENCE, "cuda"), "plain_ops", (groups * GROUP, 1, 1), (GROUP, 1, 1), ())
 
         def launch(rounds: int) -> Any:
-            return _Launch(self.cupy.cuda, idle, function, program, (data, np.uint32(rounds)), [])()
+            return _CudaLaunch(self.cupy.cuda, idle, function, program, (data, np.uint32(rounds)), [])()
 
         return Reference(launch, OPS_PER_ROUND * groups * GROUP)
 
-    def _set(self, launch: "_Launch") -> None:
+    def _set(self, launch: "_CudaLaunch") -> None:
         for symbol, (memory, start, size) in launch.symbols:
             self.copy(memory, start, symbol, 0, size)
 
@@ -164,13 +164,13 @@ class _Timed:
         return _Profile(0, round(self._cuda.get_elapsed_time(self.start, self.end) * 1e6))
 
 
-class _Launch(NamedTuple):
+class _CudaLaunch(NamedTuple):
     cuda: Any
     idle: Any
     function: Any
     program: Program
     arguments: tuple[Any, ...]
-    symbols: list[tuple[Any, Place]]
+    symbols: list[tuple[Any, BufferSlice]]
 
     def __call__(self) -> _Timed:
         program = self.program
@@ -193,7 +193,7 @@ def name_expression(kernel: str) -> str:
     return kernel.replace("(anonymous namespace)::", "")
 
 
-def _packed(argument: Argument, places: Mapping[str, Place]) -> Any:
+def _packed(argument: Argument, places: Mapping[str, BufferSlice]) -> Any:
     """CuPy passes a NumPy array of one element by value, whatever its type."""
     data = bytearray(argument.data or b"\0")
     for offset, name in argument.pointers:

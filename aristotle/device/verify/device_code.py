@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from aristotle.device.verify.items import Item, directives, items, without_comments
+from aristotle.device.verify.items import TopLevelDeclaration, directives, items, without_comments
 from aristotle.device.verify.stand_ins import stand_ins
 from aristotle.frontend.project.files import read_text
 from aristotle.frontend.syntax.compiling import define_lines
@@ -51,7 +51,7 @@ def device_code(source: Input, kernel: str) -> str:
     return "".join(stand_ins(code, needed, declared, macros.keys())) + code
 
 
-def _is_wanted(item: Item, needed: set[str], macros: dict[str, set[str]]) -> bool:
+def _is_wanted(item: TopLevelDeclaration, needed: set[str], macros: dict[str, set[str]]) -> bool:
     head = _expanded(item.head, macros)
     is_on_device = not head.isdisjoint(_ON_DEVICE)
     if "namespace" in item.head:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from aristotle.device.verify.job import Buffer
+from aristotle.device.verify.job import BufferArgument
 from aristotle.device.verify.records import Bytes, columns
 
 
@@ -28,7 +28,9 @@ class Difference(NamedTuple):
         return f"{place} is {self.found:.9g} and should be {self.expected:.9g} ({counted}{error}{outside})"
 
 
-def difference(buffer: Buffer, start: int, expected: Bytes, found: Bytes, tolerance: float = 0) -> Difference | None:
+def difference(
+    buffer: BufferArgument, start: int, expected: Bytes, found: Bytes, tolerance: float = 0
+) -> Difference | None:
     """Both hold the whole allocation, with the array at `start`.
 
     Padding and a NaN's payload do not count, nor do floats inside the array that are within a given tolerance.

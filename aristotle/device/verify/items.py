@@ -18,7 +18,7 @@ _NOT_NAMES = _ATTRIBUTES | {"template", "operator", "struct", "class", "union", 
 _AFTER_NAME = frozenset("(;,=[{:<")
 
 
-class Item(NamedTuple):
+class TopLevelDeclaration(NamedTuple):
     pieces: tuple[tuple[int, int], ...]  # where its text is, between any directives
     words: frozenset[str]
     head: frozenset[str]  # the words outside its brackets and before any initialiser
@@ -39,7 +39,7 @@ def directives(text: str) -> Iterator[re.Match[str]]:
     return (token for token in _TOKEN.finditer(text) if token["directive"])
 
 
-def items(text: str) -> Iterator[Item]:
+def items(text: str) -> Iterator[TopLevelDeclaration]:
     """Of a text without comments. Namespaces and `extern "C"` blocks are looked into, and are no items."""
     words: list[str] = []
     pieces: list[tuple[int, int]] = []
@@ -63,7 +63,7 @@ def items(text: str) -> Iterator[Item]:
                 words, pieces, is_joined = [], [], False
 
 
-def _item(words: list[str], pieces: tuple[tuple[int, int], ...]) -> Item:
+def _item(words: list[str], pieces: tuple[tuple[int, int], ...]) -> TopLevelDeclaration:
     head, declared = set(), set()
     depth = angles = 0
     is_function = is_value = False
@@ -80,4 +80,6 @@ def _item(words: list[str], pieces: tuple[tuple[int, int], ...]) -> Item:
     names = frozenset(filter(str.isidentifier, words))
     if "typedef" in head and is_function:
         declared = {word for word, after in pairwise(words) if after in ("(", ")")}
-    return Item(pieces, names, frozenset(head), names if "enum" in head else names & declared, is_function)
+    return TopLevelDeclaration(
+        pieces, names, frozenset(head), names if "enum" in head else names & declared, is_function
+    )

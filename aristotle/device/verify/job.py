@@ -15,7 +15,7 @@ _PERIODS = (262_139, 32_749, 4093, 509, 61)
 _MOST_PERIOD_BYTES = 2**23
 
 
-class Buffer(NamedTuple):
+class BufferArgument(NamedTuple):
     name: str
     dtype: np.dtype[Any]
     bytes: int  # from the pointer on
@@ -80,8 +80,8 @@ class Program(NamedTuple):
         return self._replace(arguments=tuple(known[name] for name in names))
 
 
-class Job(NamedTuple):
+class VerifyJob(NamedTuple):
     original: Program
-    buffers: tuple[Buffer, ...]
+    buffers: tuple[BufferArgument, ...]
     assumed: tuple[str, ...] = ()  # the values and the data that nobody gave
     seed: int = 0

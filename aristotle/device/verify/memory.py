@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from aristotle.device.verify.backend import Backend, Place
-from aristotle.device.verify.job import Buffer
+from aristotle.device.verify.backend import Backend, BufferSlice
+from aristotle.device.verify.job import BufferArgument
 from aristotle.device.verify.records import Bytes
 
 # A multiple of every device's alignment for sub-buffers.
 PAGE_BYTES = 4096
 
 
-class Memory:
-    def __init__(self, backend: Backend, buffer: Buffer, seed: int, guard_bytes: int) -> None:
+class GuardedBuffer:
+    def __init__(self, backend: Backend, buffer: BufferArgument, seed: int, guard_bytes: int) -> None:
         self.buffer, self._backend = buffer, backend
         self.start, self.size = layout(buffer, guard_bytes)
         self._period = buffer.period(seed)
@@ -22,8 +22,8 @@ class Memory:
         self.restore()
 
     @property
-    def place(self) -> Place:
-        return Place(self.working, self.start, self.size - self.start)
+    def place(self) -> BufferSlice:
+        return BufferSlice(self.working, self.start, self.size - self.start)
 
     def restore(self) -> None:
         """One period comes from the host, and the device doubles it from there."""
@@ -56,7 +56,7 @@ class Memory:
         )
 
 
-def layout(buffer: Buffer, guard_bytes: int) -> tuple[int, int]:
+def layout(buffer: BufferArgument, guard_bytes: int) -> tuple[int, int]:
     """Where the kernel's pointer is in the allocation, and the allocation's size."""
     # A driver counts all of a constant buffer against its limit, and a variable has the size that it has.
     guard_bytes = 0 if buffer.is_constant or buffer.is_symbol else guard_bytes

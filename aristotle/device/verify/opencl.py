@@ -11,13 +11,13 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import pyopencl as cl
 
-from aristotle.costmodel.occupancy.ptxas import Report, report_of
-from aristotle.device.measure.devices import Found, build, slot_of
+from aristotle.costmodel.occupancy.ptxas import PtxasReport, report_of
+from aristotle.device.measure.devices import OpenCLDevice, build, slot_of
 from aristotle.device.measure.groups import kernel_limits
 from aristotle.device.measure.reference import reference_on
 from aristotle.device.measure.timing import Launch, profiling_queue
 from aristotle.device.measure.watch import Reference
-from aristotle.device.verify.backend import Place
+from aristotle.device.verify.backend import BufferSlice
 from aristotle.device.verify.job import Program
 from aristotle.device.verify.records import Bytes
 from aristotle.errors import AristotleError
@@ -35,8 +35,8 @@ __kernel void compare(__global const uint *a, __global const uint *b, ulong word
 }"""
 
 
-class OpenCL:
-    def __init__(self, found: Found) -> None:
+class OpenCLBackend:
+    def __init__(self, found: OpenCLDevice) -> None:
         self.device, self.slot = found.device, slot_of(found)
         self.queue = profiling_queue(found.handle)
         self.architecture = nvidia_architecture(found.handle)
@@ -73,7 +73,7 @@ class OpenCL:
         ends = [self.read(memory, size - 4, 4).tobytes() for memory in (first, second)]
         return not self.read(flag, 0, 4).any() and ends[0] == ends[1]
 
-    def launcher(self, program: Program, places: Mapping[str, Place], fuses: bool) -> Launch:
+    def launcher(self, program: Program, places: Mapping[str, BufferSlice], fuses: bool) -> Launch:
         built = self._build(program.source, fuses, program.most_registers)
         values: list[Any] = []
         with _failing(f"set the arguments of {program.kernel}"):
@@ -89,15 +89,15 @@ class OpenCL:
                 function.set_arg(position, values[-1])
         program.refuse_group(kernel_limits(function, self.queue.device).problem(program.group))
         grid = tuple(count * side for count, side in zip(program.groups, program.group, strict=True))
-        return cast(Launch, _Launch(self.queue, built, function, program, grid, values))
+        return cast(Launch, _OpenCLLaunch(self.queue, built, function, program, grid, values))
 
     def run(self, launch: Launch) -> None:
         with _failing("run the kernel"):
             launch().wait()
 
-    def resources(self, launch: Launch) -> Report | None:
+    def resources(self, launch: Launch) -> PtxasReport | None:
         """Only NVIDIA's log has them, and not for a program from the driver's cache (see CUDA_CACHE_DISABLE)."""
-        own = cast(_Launch, launch)
+        own = cast(_OpenCLLaunch, launch)
         with suppress(AristotleError, cl.Error):
             log = own.built.get_build_info(self.queue.device, cl.program_build_info.LOG)  # type: ignore[no-untyped-call]
             return report_of(str(log), own.program.kernel)
@@ -134,7 +134,7 @@ class OpenCL:
             raise AristotleError(f"the device's compiler refuses it:\n{log[:_LONGEST_LOG]}") from None
 
 
-class _Launch(NamedTuple):
+class _OpenCLLaunch(NamedTuple):
     queue: cl.CommandQueue
     built: cl.Program
     function: cl.Kernel

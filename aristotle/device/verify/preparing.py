@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aristotle.device.verify.inputs import as_bytes
-from aristotle.device.verify.job import Argument, Buffer, Job, Program
+from aristotle.device.verify.job import Argument, BufferArgument, Program, VerifyJob
 from aristotle.device.verify.records import FLOAT_RANGE, Bytes, record_dtype
 from aristotle.device.verify.sizing import LARGEST_INDEX, Sizing
 from aristotle.device.verify.values import Values
@@ -27,7 +27,7 @@ def make_job(
     values: Mapping[str, float] | None = None,
     seed: int = 0,
     invents_indices: bool = False,
-) -> Job:
+) -> VerifyJob:
     """`inputs` and `values` are by argument name. Raises AristotleError for a kernel that cannot be run safely.
 
     With `invents_indices`, an index that only its data could bound gets small data instead of a refusal.
@@ -39,7 +39,7 @@ def make_job(
     for name in (name for name in values or () if name not in known):
         mend = suggestion(name, known) if known else "it takes none"
         raise InputError("--value", f"{analysis.name} takes no number {quoted(name)}; {mend}")
-    return Job(program, buffers, preparer.assumed(buffers), seed)
+    return VerifyJob(program, buffers, preparer.assumed(buffers), seed)
 
 
 class Preparer:
@@ -90,12 +90,12 @@ class Preparer:
         launch = facts.grid, facts.group, arguments, sum(local.values())
         return Program(analysis.source.input, analysis.name, *launch, tuple(symbols))
 
-    def buffer(self, region: Region) -> Buffer:
+    def buffer(self, region: Region) -> BufferArgument:
         if any(part.kind == "pointer" for *_, part in scalars(region.element)):
             raise AristotleError(f"{region.name} holds pointers, which Aristotle cannot set")
         low, high = self._sizing.reach(region)
         dtype = record_dtype(region.element)
-        return Buffer(
+        return BufferArgument(
             region.name,
             dtype,
             max(1, -(-high // dtype.itemsize)) * dtype.itemsize,
@@ -112,7 +112,7 @@ class Preparer:
     def is_const(self, region: Region) -> bool:
         return region not in self._sizing.written and (region.element.is_const or region.storage == "constant")
 
-    def constants(self) -> list[Buffer]:
+    def constants(self) -> list[BufferArgument]:
         """CUDA's `__constant__` numbers and records, which act as arguments."""
         found, trace = [], self._analysis.trace
         for variable in self._unset.values():
@@ -120,10 +120,10 @@ class Preparer:
             if is_number and all(region.span != variable.span for region in trace.regions):
                 data = np.frombuffer(self.values.argument(variable.name, variable.type).data, np.uint8)
                 dtype = record_dtype(variable.type)
-                found.append(Buffer(variable.name, dtype, len(data), is_const=True, is_symbol=True, given=data))
+                found.append(BufferArgument(variable.name, dtype, len(data), is_const=True, is_symbol=True, given=data))
         return found
 
-    def assumed(self, buffers: tuple[Buffer, ...]) -> tuple[str, ...]:
+    def assumed(self, buffers: tuple[BufferArgument, ...]) -> tuple[str, ...]:
         made = [buffer for buffer in buffers if buffer.given is None]
         feeding = ", ".join(buffer.name for buffer in made if buffer.largest_index is not None)
         numbers = ", ".join(f"{name}={value:g}" for name, value in self.values.assumed.items())

@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from aristotle.device.measure.timing import CPU_PRECISION, GPU_PRECISION, Launch, Precision, time_pair
-from aristotle.device.verify.backend import Backend, Place
+from aristotle.device.verify.backend import Backend, BufferSlice
 from aristotle.device.verify.differences import Difference, difference
-from aristotle.device.verify.job import Job, Program
-from aristotle.device.verify.memory import Memory, layout
+from aristotle.device.verify.job import Program, VerifyJob
+from aristotle.device.verify.memory import GuardedBuffer, layout
 from aristotle.device.verify.records import Bytes, columns
 from aristotle.errors import AristotleError
 from aristotle.ir.tree import Language
@@ -37,24 +37,24 @@ def open_backend(language: Language, device: str | None = None) -> Backend:
     """`device` is a number or part of a name. One backend can serve many runners."""
     if language == "opencl":
         from aristotle.device.measure.devices import choose_device, find_devices
-        from aristotle.device.verify.opencl import OpenCL
+        from aristotle.device.verify.opencl import OpenCLBackend
 
         number = choose_device(device)
-        return OpenCL(find_devices()[number])
-    from aristotle.device.verify.cuda import Cuda
+        return OpenCLBackend(find_devices()[number])
+    from aristotle.device.verify.cuda import CudaBackend
 
-    return Cuda(device)
+    return CudaBackend(device)
 
 
 class Runner:
     """With no `guard_bytes`, buffers end where the accesses do, as a checker such as Oclgrind needs."""
 
-    def __init__(self, job: Job, backend: Backend, guard_bytes: int = GUARD_BYTES) -> None:
+    def __init__(self, job: VerifyJob, backend: Backend, guard_bytes: int = GUARD_BYTES) -> None:
         self.job, self.backend = job, backend
         self._refuse_oversized(guard_bytes)
-        self.memories = {buffer.name: Memory(backend, buffer, job.seed, guard_bytes) for buffer in job.buffers}
+        self.memories = {buffer.name: GuardedBuffer(backend, buffer, job.seed, guard_bytes) for buffer in job.buffers}
         # A place that is added here is neither restored nor compared.
-        self.places: dict[str, Place] = {name: memory.place for name, memory in self.memories.items()}
+        self.places: dict[str, BufferSlice] = {name: memory.place for name, memory in self.memories.items()}
         self._checked = [memory for memory in self.memories.values() if not memory.buffer.is_const]
         self._launchers: dict[tuple[Program, bool], Launch] = {}
         self._expected_with: bool | None = None  # whether the run that gave the expected outputs could fuse

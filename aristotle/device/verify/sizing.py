@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from aristotle.device.verify.extents import Extents
 from aristotle.device.verify.records import Bytes, integer_range, record_dtype
 from aristotle.errors import AristotleError, InputError
-from aristotle.frontend.source.facts import Facts, option_name
+from aristotle.frontend.source.facts import LaunchFacts, option_name
 from aristotle.frontend.source.values import scalars
 from aristotle.ir.bounds import Range
 from aristotle.ir.expr import Expr
-from aristotle.ir.trace import Region, Touch, Trace, span_in_kernel
+from aristotle.ir.trace import MemoryAccess, Region, Trace, span_in_kernel
 from aristotle.ir.unknowns import is_unknown
 
 LARGEST_INDEX = 2**15 - 1
@@ -24,15 +24,20 @@ class Sizing:
     """
 
     def __init__(
-        self, trace: Trace, facts: Facts, inputs: Mapping[str, Bytes], invents_indices: bool, bins: int | None = None
+        self,
+        trace: Trace,
+        facts: LaunchFacts,
+        inputs: Mapping[str, Bytes],
+        invents_indices: bool,
+        bins: int | None = None,
     ) -> None:
         self._trace, self._facts, self._inputs = trace, facts, inputs
-        self.written = {touch.region for touch in trace.touches if touch.mode != "read"}
-        self.written |= {gap.region for gap in trace.gaps if gap.region and gap.may_write}
+        self.written = {access.region for access in trace.accesses if access.mode != "read"}
+        self.written |= {gap.region for gap in trace.unanalysable if gap.region and gap.may_write}
         loads = {
-            touch.value.text: touch.region
-            for touch in trace.touches
-            if touch.value and touch.region.is_argument and touch.region not in self.written and _is_integer(touch)
+            access.value.text: access.region
+            for access in trace.accesses
+            if access.value and access.region.is_argument and access.region not in self.written and _is_integer(access)
         }
         ranges = {
             region: integer_range(inputs[region.name], record_dtype(region.element))
@@ -41,12 +46,12 @@ class Sizing:
         }
         self._given = {symbol: ranges[region] for symbol, region in loads.items() if region in ranges}
         self._made = {symbol: region for symbol, region in loads.items() if region not in ranges}
-        fed = {touch: self._steering(touch) & self._made.keys() for touch in trace.touches}
+        fed = {access: self._steering(access) & self._made.keys() for access in trace.accesses}
         self.feeding = {self._made[symbol] for symbols in fed.values() for symbol in symbols}
         self._made = {symbol: region for symbol, region in self._made.items() if region in self.feeding}
-        tables = [touch for touch, symbols in fed.items() if symbols and self._fixed_bytes(touch.region)]
+        tables = [access for access, symbols in fed.items() if symbols and self._fixed_bytes(access.region)]
         most = _LARGEST_INVENTED_INDEX if invents_indices else LARGEST_INDEX
-        self._binned: set[Touch] = set()
+        self._binned: set[MemoryAccess] = set()
         if bins:
             by_type = Extents(trace, facts, self._given)
             self._binned = {own for own in fed if fed[own] and own.mode == "atomic" and by_type.bytes(own) is None}
@@ -61,16 +66,16 @@ class Sizing:
         mend = f"give it with --input {region.name}=FILE.npy"
         if region.storage == "local":
             mend = f"give its bytes with --value {region.name}=N"
-        for gap in self._trace.gaps:
+        for gap in self._trace.unanalysable:
             if gap.region in (region, None) and not fixed and self._extents.runs(gap.context):
                 where = f"line {span_in_kernel(gap).line}"
                 raise AristotleError(f"cannot tell the size of {region.name}: on {where} {gap.reason}; {mend}")
-        for touch in self._trace.touches:
-            if touch.region is region and self._extents.runs(touch.context):
-                found = self._extents.bytes(touch)
-                is_bounded = touch in self._binned or self._by_type.bytes(touch) is not None
+        for access in self._trace.accesses:
+            if access.region is region and self._extents.runs(access.context):
+                found = self._extents.bytes(access)
+                is_bounded = access in self._binned or self._by_type.bytes(access) is not None
                 if not fixed and (found is None or not is_bounded):
-                    raise AristotleError(f"cannot tell the size of {region.name}: {self._unbounded(touch, mend)}")
+                    raise AristotleError(f"cannot tell the size of {region.name}: {self._unbounded(access, mend)}")
                 low, high = (min(low, found[0]), max(high, found[1])) if found else (low, high)
         if fixed and high > fixed and not region.bytes:
             size = record_dtype(region.element).itemsize
@@ -81,10 +86,10 @@ class Sizing:
     def _fixed_bytes(self, region: Region) -> int | None:
         return region.bytes or (len(self._inputs[region.name]) if region.name in self._inputs else None)
 
-    def _steering(self, touch: Touch) -> set[str]:
+    def _steering(self, access: MemoryAccess) -> set[str]:
         """The names that its address depends on directly."""
-        parts: list[Expr] = [touch.offset]
-        for loop in touch.context.loops:
+        parts: list[Expr] = [access.offset]
+        for loop in access.context.loops:
             parts += (loop.start, loop.step, loop.test)
         return {symbol for part in parts for symbol in part.names}
 
@@ -92,20 +97,20 @@ class Sizing:
         made = {symbol: (0, min(largest, self._trace.unknowns[symbol].range[1])) for symbol in self._made}
         return Extents(self._trace, self._facts, self._given | made)
 
-    def _fitting(self, tables: list[Touch], most: int) -> int:
+    def _fitting(self, tables: list[MemoryAccess], most: int) -> int:
         """The largest data that keeps these accesses inside their arrays."""
 
         def outside(largest: int) -> int:
             extents = self._with_indices_to(largest)
-            ends = ((extents.bytes(touch), self._fixed_bytes(touch.region) or 0) for touch in tables)
+            ends = ((extents.bytes(access), self._fixed_bytes(access.region) or 0) for access in tables)
             return sum(found is None or found[1] > size for found, size in ends)
 
         hopeless = outside(0)
         return bisect_left(range(most + 1), True, key=lambda largest: outside(largest) > hopeless) - 1
 
-    def _unbounded(self, touch: Touch, mend: str) -> str:
-        names, trace = sorted(self._steering(touch)), self._trace
-        start = f"on line {span_in_kernel(touch).line} its index"
+    def _unbounded(self, access: MemoryAccess, mend: str) -> str:
+        names, trace = sorted(self._steering(access)), self._trace
+        start = f"on line {span_in_kernel(access).line} its index"
         if feeders := sorted({self._made[symbol].name for symbol in names if symbol in self._made}):
             return f"{start} depends on the data in {', '.join(feeders)} and has no bound; {mend}, or give that data"
         if unsure := [option_name(trace, s) for s in names if s in trace.sizes and s not in self._facts.values]:
@@ -118,7 +123,7 @@ class Sizing:
         return f"{start} can pass 2^31 or divide by zero{ending}"
 
 
-def _is_integer(touch: Touch) -> bool:
+def _is_integer(access: MemoryAccess) -> bool:
     """Whether it reads a number that the array's declared type has."""
-    parts = (part[:2] for *_, part in scalars(touch.region.element))
-    return touch.region.storage != "local" and touch.type.kind == "int" and touch.type[:2] in parts
+    parts = (part[:2] for *_, part in scalars(access.region.element))
+    return access.region.storage != "local" and access.type.kind == "int" and access.type[:2] in parts

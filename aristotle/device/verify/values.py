@@ -9,10 +9,10 @@ from aristotle.device.verify.job import Argument
 from aristotle.device.verify.records import Bytes, scalar_dtype
 from aristotle.errors import AristotleError, InputError
 from aristotle.frontend.source.analysis import Analysis
-from aristotle.frontend.source.facts import Facts, given_values
+from aristotle.frontend.source.facts import LaunchFacts, given_values
 from aristotle.frontend.source.values import scalars
 from aristotle.ir.evaluate import evaluate
-from aristotle.ir.trace import Touch
+from aristotle.ir.trace import MemoryAccess
 from aristotle.ir.tree import Type
 from aristotle.ir.unknowns import is_unknown
 
@@ -34,7 +34,7 @@ class Values:
         self._sizes = {label: facts.values[size] for label, size in passed.items() if size in facts.values}
         sure = {size: own.constant for size, own in trace.sizes.items() if own.constant is not None}
         sure |= {size: self._integer(label) for label, size in passed.items()}
-        self.facts: Facts = facts._replace(values=sure)
+        self.facts: LaunchFacts = facts._replace(values=sure)
         stated = given_values(trace, analysis.launch.args)
         for size in (size for size in trace.sizes if size in facts.values and size not in sure):
             if (loaded := self._loaded(size, facts.values[size], inputs)) is not None:
@@ -75,8 +75,10 @@ class Values:
         """The value of a size that the kernel loads from one place, which is set there unless a file gives it."""
         trace, known = self._trace, self.facts.sizes
         label = trace.sizes[size].label
-        loads = [touch for touch in trace.touches if self._label(touch) == label and touch.offset.names <= known.keys()]
-        places = {(touch.region, evaluate(touch.offset, known) * touch.unit, touch.type) for touch in loads}
+        loads = [
+            access for access in trace.accesses if self._label(access) == label and access.offset.names <= known.keys()
+        ]
+        places = {(access.region, evaluate(access.offset, known) * access.unit, access.type) for access in loads}
         if len(places) != 1 or sum(own.label == label for own in trace.sizes.values()) > 1:
             return None
         ((region, offset, type_),) = places
@@ -88,9 +90,9 @@ class Values:
         self.pins.setdefault(region.name, []).append((offset, _packed(label, wanted, type_)))
         return wanted
 
-    def _label(self, touch: Touch) -> str | None:
-        is_load = touch.mode == "read" and touch.value is not None and is_unknown(touch.value.text)
-        return self._trace.unknowns[touch.value.text].label if is_load and touch.value else None
+    def _label(self, access: MemoryAccess) -> str | None:
+        is_load = access.mode == "read" and access.value is not None and is_unknown(access.value.text)
+        return self._trace.unknowns[access.value.text].label if is_load and access.value else None
 
 
 def _label_of(name: str, field: str) -> str:

@@ -12,7 +12,7 @@ from aristotle.frontend.project.sources import Source
 from aristotle.ir.tree import Span
 
 
-class Place(NamedTuple):
+class SourceRange(NamedTuple):
     """Lines and columns count from 1, columns in characters. The end is just past the last one."""
 
     path: str
@@ -33,14 +33,16 @@ class _Lines:
         return line, len(self.data[self.starts[line - 1] : offset].decode(errors="replace")) + 1
 
 
-def place_of(source: Source, span: Span) -> Place:
+def place_of(source: Source, span: Span) -> SourceRange:
     if not span.path:
         lines: _Lines | None = _own_lines(source.input.text)
     else:
         lines = _included_lines(Path(span.path)) if source.input.path else None
     if lines is None or span.start > len(lines.data):
-        return Place(span.path or source.name, span.line, span.column, span.line, span.column + 1)
-    return Place(span.path or source.name, *lines.position(span.start), *lines.position(max(span.start, span.end)))
+        return SourceRange(span.path or source.name, span.line, span.column, span.line, span.column + 1)
+    return SourceRange(
+        span.path or source.name, *lines.position(span.start), *lines.position(max(span.start, span.end))
+    )
 
 
 @lru_cache(maxsize=2)

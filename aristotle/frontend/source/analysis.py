@@ -6,26 +6,26 @@ from functools import cached_property
 from aristotle.errors import InputError, quoted, suggestion
 from aristotle.frontend.project.settings import Launch
 from aristotle.frontend.project.sources import Source
-from aristotle.frontend.source.describing import Reading, describe_trace
+from aristotle.frontend.source.describing import SourceDescription, describe_trace
 from aristotle.frontend.source.expressions import UnreadableError
-from aristotle.frontend.source.facts import Facts, option_name
+from aristotle.frontend.source.facts import LaunchFacts, option_name
+from aristotle.frontend.source.hazard_runs import HazardRun, suited, trials
+from aristotle.frontend.source.interpreter import GroupExecution
 from aristotle.frontend.source.reading import read_kernel
-from aristotle.frontend.source.rehearsal import Rehearsal
 from aristotle.frontend.source.sharing import Sharing, sharing_of
-from aristotle.frontend.source.trials import Trial, suited, trials
 from aristotle.frontend.source.unstaging import Unstaged, unstage
 from aristotle.frontend.syntax.parser import parse
 from aristotle.ir.description import shape_text
 from aristotle.ir.expr import Expr
-from aristotle.ir.trace import Barrier, Leave, Region, Trace
-from aristotle.ir.tree import BY_DEFAULT, Entry, Unit
+from aristotle.ir.trace import Barrier, LoopExit, Region, Trace
+from aristotle.ir.tree import BY_DEFAULT, KernelEntry, TranslationUnit
 from aristotle.ir.unknowns import ITEM_SOURCES
 
 
 class Analysis:
     """One kernel at one launch. Most members raise UnreadableError if the kernel cannot be read."""
 
-    def __init__(self, source: Source, unit: Unit, entry: Entry, launch: Launch) -> None:
+    def __init__(self, source: Source, unit: TranslationUnit, entry: KernelEntry, launch: Launch) -> None:
         self.source = source
         self.unit = unit
         self.entry = entry
@@ -57,28 +57,28 @@ class Analysis:
         return [option_name(self.trace, size) for size, known in self.trace.sizes.items() if known.constant is None]
 
     @cached_property
-    def trial(self) -> Trial:
+    def trial(self) -> HazardRun:
         return suited(self.trace, self.launch)
 
     @property
-    def facts(self) -> Facts:
+    def facts(self) -> LaunchFacts:
         return self.trial.facts
 
     @property
-    def rehearsal(self) -> Rehearsal:
-        return self.trial.rehearsal
+    def execution(self) -> GroupExecution:
+        return self.trial.execution
 
     @cached_property
     def tiles(self) -> dict[Region, Sharing]:
         """The local arrays whose every use is in sight."""
-        hidden = {gap.region for gap in self.trace.gaps}
+        hidden = {gap.region for gap in self.trace.unanalysable}
         local = (region for region in self.trace.regions if region.storage == "local" and region not in hidden)
-        return {region: sharing_of(region, self.rehearsal) for region in local}
+        return {region: sharing_of(region, self.execution) for region in local}
 
     @cached_property
-    def trials(self) -> list[Trial]:
+    def trials(self) -> list[HazardRun]:
         """Groups at the edges are always tried if a work-item's own id or data can steer it past a barrier."""
-        contexts = [event.context for event in self.trace.events if isinstance(event, Barrier | Leave)]
+        contexts = [event.context for event in self.trace.events if isinstance(event, Barrier | LoopExit)]
         tests = [test for context in contexts for test in context.guard]
         tests += [part for context in contexts for loop in context.loops for part in (loop.start, loop.test)]
         is_steered = not self.trace.unknowns.sources(tests).isdisjoint(ITEM_SOURCES)
@@ -87,29 +87,29 @@ class Analysis:
 
     def fits(self, sharing: Sharing) -> bool:
         """Whether a rehearsal is evidence about a tile: the launch is known, or it is one that the tile suits."""
-        offsets = (step.touch.offset for step in sharing.steps)
+        offsets = (step.source_access.offset for step in sharing.steps)
         is_known = self.facts.is_group_known and all(offset.names.isdisjoint(self.facts.guessed) for offset in offsets)
         return is_known or sharing.is_consistent
 
-    def guesses_for(self, sharing: Sharing, facts: Facts) -> list[str]:
+    def guesses_for(self, sharing: Sharing, facts: LaunchFacts) -> list[str]:
         """What nobody gave, of all that decides where a tile is touched."""
         group = [f"group {shape_text(facts.group)}"] * (not facts.is_group_known)
-        return group + self.guessed_sizes((step.touch.offset for step in sharing.steps), facts)
+        return group + self.guessed_sizes((step.source_access.offset for step in sharing.steps), facts)
 
-    def guessed_sizes(self, exprs: Iterable[Expr], facts: Facts) -> list[str]:
+    def guessed_sizes(self, exprs: Iterable[Expr], facts: LaunchFacts) -> list[str]:
         sizes = self.trace.unknowns.sources(set(exprs))
         return [f"{option_name(self.trace, size)}={facts.values[size]}" for size in facts.guessed if size in sizes]
 
     def sees_all(self, sharing: Sharing) -> bool:
         """Whether every access to a tile ran in the rehearsal."""
         return all(
-            id(touch) in self.rehearsal.reached for touch in self.trace.touches if touch.region is sharing.region
+            id(access) in self.execution.reached for access in self.trace.accesses if access.region is sharing.region
         )
 
     @cached_property
     def local_bytes(self) -> dict[Region, int]:
         """An array that the host sizes counts as far as a known group reaches into it."""
-        used = {touch.region for touch in self.trace.touches} | {gap.region for gap in self.trace.gaps}
+        used = {access.region for access in self.trace.accesses} | {gap.region for gap in self.trace.unanalysable}
         sizes = {region: region.bytes for region in self.trace.regions if region.storage == "local" and region in used}
         for region, sharing in self.tiles.items():
             if (
@@ -124,13 +124,13 @@ class Analysis:
 
     @cached_property
     def unstaged(self) -> Unstaged:
-        return unstage(self.trace, self.facts, self.rehearsal) if self.tiles else Unstaged(self.trace, {})
+        return unstage(self.trace, self.facts, self.execution) if self.tiles else Unstaged(self.trace, {})
 
     @cached_property
-    def reading(self) -> Reading:
+    def reading(self) -> SourceDescription:
         return self.described(is_scattered=True)
 
-    def described(self, is_scattered: bool) -> Reading:
+    def described(self, is_scattered: bool) -> SourceDescription:
         try:
             return describe_trace(self.unstaged.trace, self.facts, is_scattered)
         except InputError as error:
@@ -159,7 +159,7 @@ class Analysis:
         return str(error)
 
 
-def analyses(source: Source, unit: Unit | None = None) -> list[Analysis]:
+def analyses(source: Source, unit: TranslationUnit | None = None) -> list[Analysis]:
     """Of every kernel in a file, or of the one that its settings name."""
     unit = unit or parse(source.input)
     found, previous_end = [], 0
@@ -174,7 +174,7 @@ def analyses(source: Source, unit: Unit | None = None) -> list[Analysis]:
     return found
 
 
-def _is_named(entry: Entry, wanted: str | None) -> bool:
+def _is_named(entry: KernelEntry, wanted: str | None) -> bool:
     if wanted is None:
         return True
     own, wanted = (text.partition("<")[0].replace(" ", "") for text in (entry.function.name, wanted))

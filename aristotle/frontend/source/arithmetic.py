@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from aristotle.frontend.source.memory import Memory
-from aristotle.frontend.source.values import Bundle, Choice, Pointer, Value, address, lane_type, type_range
+from aristotle.frontend.source.memory import MemoryEvaluator
+from aristotle.frontend.source.values import Aggregate, Pointer, PointerChoice, Value, address, lane_type, type_range
 from aristotle.ir.expr import ONE, ZERO, Expr, apply, const
 from aristotle.ir.logic import OPPOSITES, WRAP, truth
 from aristotle.ir.tree import Type
@@ -14,7 +14,7 @@ _WRAP_MATTERS = frozenset((*OPPOSITES, "/", "%", ">>", "min", "max"))
 _LEAST_HASH_FACTOR = 2**22
 
 
-class Arithmetic(Memory):
+class OperatorEvaluator(MemoryEvaluator):
     def __init__(self) -> None:
         super().__init__()
         self._products: set[Expr] = set()
@@ -36,7 +36,7 @@ class Arithmetic(Memory):
         lane = lane_type(type_)
         places = [number * lane.bytes for number in range(type_.length)]
         lanes = ([self.number(self.part(operand, const(at), lane)) for operand in operands] for at in places)
-        return Bundle({at: self.number(act(*parts)) for at, parts in zip(places, lanes, strict=True)})
+        return Aggregate({at: self.number(act(*parts)) for at, parts in zip(places, lanes, strict=True)})
 
     def operate(self, op: str, left: Value, right: Value, operand_type: Type, result_type: Type) -> Value:
         lane = lane_type(operand_type)
@@ -103,7 +103,7 @@ class Arithmetic(Memory):
                 return apply(op, *(side.offset * (side.unit // element_bytes) for side in sides))
         for pointer, other in ((left, right), (right, left)):
             is_null = other == ZERO or (isinstance(other, Pointer) and other.target is None)
-            if op in ("==", "!=") and is_null and isinstance(pointer, Pointer | Choice):
+            if op in ("==", "!=") and is_null and isinstance(pointer, Pointer | PointerChoice):
                 return apply(op, self.test(pointer), 0) if op == "==" else self.test(pointer)
         return self.unknown([left, right])
 
@@ -129,7 +129,7 @@ class Arithmetic(Memory):
             return self._narrowed(self.number(value), before, after)
         lanes = range(target.length)
         parts = [self.part(value, const(n * before.bytes), before) if source.kind == "vector" else value for n in lanes]
-        return Bundle({n * after.bytes: self._narrowed(self.number(parts[n]), before, after) for n in lanes})
+        return Aggregate({n * after.bytes: self._narrowed(self.number(parts[n]), before, after) for n in lanes})
 
     def _narrowed(self, value: Expr, source: Type, target: Type) -> Expr:
         if value.is_const:

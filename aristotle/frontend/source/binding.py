@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from aristotle.frontend.source.facts import Facts
+from aristotle.frontend.source.facts import LaunchFacts
 from aristotle.frontend.source.roles import size_names, sums
 from aristotle.ir.bounds import Range, UnboundedError, bounds
 from aristotle.ir.evaluate import evaluate
@@ -15,8 +15,8 @@ from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES, Loop, trip_range
 from aristotle.ir.linear import simplify, terms
 from aristotle.ir.logic import conjunction, conjuncts
 from aristotle.ir.parse import OPEN_DRAW
-from aristotle.ir.tidying import rejoined, with_global_ids, without_wraps
-from aristotle.ir.trace import GROUP_COUNTS, Leave, Repeat, Trace
+from aristotle.ir.simplify import rejoined, with_global_ids, without_wraps
+from aristotle.ir.trace import GROUP_COUNTS, LoopExit, SourceLoop, Trace
 from aristotle.ir.unknowns import has_unknown, is_unknown
 
 ASSUMED_TRIPS = 16
@@ -27,20 +27,22 @@ _ITEM_IDS = frozenset(GLOBAL_IDS + LOCAL_IDS)
 
 
 class Binding:
-    def __init__(self, trace: Trace, facts: Facts, assumed_trips: int = ASSUMED_TRIPS, is_exact: bool = False) -> None:
+    def __init__(
+        self, trace: Trace, facts: LaunchFacts, assumed_trips: int = ASSUMED_TRIPS, is_exact: bool = False
+    ) -> None:
         """With `is_exact`, only the group is fixed: what comes out holds for any grid and any sizes."""
         self.is_exact = is_exact
-        self.renamed: set[Repeat] = set()  # loops whose variable now counts their iterations
-        self.estimated: set[Repeat] = set()  # loops whose length is only known at these sizes, if at all
+        self.renamed: set[SourceLoop] = set()  # loops whose variable now counts their iterations
+        self.estimated: set[SourceLoop] = set()  # loops whose length is only known at these sizes, if at all
         self.trace = trace
         self.facts = facts
         self.ranges: dict[str, Range] = facts.ranges | {OPEN_DRAW: (0, 0)}
         self.sizes = size_names(trace)
-        self.loops: dict[Repeat, Loop | None] = {}  # None for one that never runs
-        self.trips: dict[Repeat, float] = {}
-        self.guards: dict[Repeat, Expr] = {}  # for a loop that was lengthened to be the same for all work-items
+        self.loops: dict[SourceLoop, Loop | None] = {}  # None for one that never runs
+        self.trips: dict[SourceLoop, float] = {}
+        self.guards: dict[SourceLoop, Expr] = {}  # for a loop that was lengthened to be the same for all work-items
         self.own_lengths: dict[str, Expr] = {}  # the iterations of such a loop in one work-item
-        self.open_ended: list[Repeat] = []  # loops whose length depends on data
+        self.open_ended: list[SourceLoop] = []  # loops whose length depends on data
         self._assumed_trips = assumed_trips
         self._names = self._launch_names() | self._small_constants()
         self._bound: dict[Expr, Expr] = {}
@@ -60,7 +62,7 @@ class Binding:
     def tests(self, tests: tuple[Expr, ...]) -> tuple[Expr, ...]:
         return tuple(part for whole in tests for part in conjuncts(self(whole)))
 
-    def guard(self, tests: tuple[Expr, ...], loops: tuple[Repeat, ...]) -> tuple[Expr, ...] | None:
+    def guard(self, tests: tuple[Expr, ...], loops: tuple[SourceLoop, ...]) -> tuple[Expr, ...] | None:
         """Without what holds for the whole launch, or None if it never runs."""
         if any(self.loops[loop] is None for loop in loops):
             return None
@@ -98,8 +100,8 @@ class Binding:
             return {}
         numbers: set[str] = set()
         lengths = {loop.stop.text for loop in trace.loops if loop.stop}
-        for touch in trace.touches:
-            for found in sums(touch.offset, self.sizes):
+        for access in trace.accesses:
+            for found in sums(access.offset, self.sizes):
                 for term in found:
                     if term.atom.text in GROUP_IDS and any(t.atom.text in LOCAL_IDS for t in found):
                         numbers |= term.scale.names
@@ -115,7 +117,7 @@ class Binding:
     def _is_pitch(scale: Expr, found: Any) -> bool:
         return any(term.scale == scale and term.atom != ONE for term in found)
 
-    def _add(self, repeat: Repeat) -> None:
+    def _add(self, repeat: SourceLoop) -> None:
         start, step = self(repeat.start), self(repeat.step)
         stop = self(repeat.stop) if repeat.stop else None
         length = simplify(stop - start) if stop else None
@@ -131,42 +133,42 @@ class Binding:
         low, high = self.reach(loop.start) or (0, 0), self.reach(loop.stop) or (0, 1)
         self.ranges[loop.name] = (low[0], max(low[0], high[1] - 1))
 
-    def _counted(self, repeat: Repeat, length: Expr | None) -> Loop:
+    def _counted(self, loop: SourceLoop, length: Expr | None) -> Loop:
         """A loop over the iterations' numbers."""
-        step = self(repeat.step)
+        step = self(loop.step)
         if length and not has_unknown(length) and self.reach(length):
             trips = apply("/", length + (step - 1), step)
         else:
-            trips = const(self._tried_trips(repeat))
-            self.estimated.add(repeat)
-        self._rename(repeat)
-        return Loop(repeat.name, ZERO, trips, ONE)
+            trips = const(self._tried_trips(loop))
+            self.estimated.add(loop)
+        self._rename(loop)
+        return Loop(loop.name, ZERO, trips, ONE)
 
-    def _rename(self, repeat: Repeat) -> None:
-        self._names[repeat.name] = self(repeat.start) + name(repeat.name) * self(repeat.step)
+    def _rename(self, loop: SourceLoop) -> None:
+        self._names[loop.name] = self(loop.start) + name(loop.name) * self(loop.step)
         self._bound.clear()
-        self.renamed.add(repeat)
+        self.renamed.add(loop)
 
-    def _tried_trips(self, repeat: Repeat) -> int:
+    def _tried_trips(self, loop: SourceLoop) -> int:
         """How long the loop runs in the first work-item of the middle group."""
-        leaves = [e for e in self.trace.events if isinstance(e, Leave) and e.context.loops[-1] is repeat]
-        tests = [self(test) for test in conjuncts(repeat.test)]
+        leaves = [e for e in self.trace.events if isinstance(e, LoopExit) and e.context.loops[-1] is loop]
+        tests = [self(test) for test in conjuncts(loop.test)]
         tests += [apply("==", self(conjunction(leave.context.guard)), 0) for leave in leaves]
         values: dict[str, Any] = {symbol: (low + high) // 2 for symbol, (low, high) in self.ranges.items()}
         for axis, side in enumerate(self.facts.group):
             values[LOCAL_IDS[axis]], values[GLOBAL_IDS[axis]] = 0, values[GROUP_IDS[axis]] * side
         running = np.ones(_LONGEST_TRIED, dtype=bool)
         with np.errstate(all="ignore"), suppress(KeyError, ZeroDivisionError, OverflowError, ValueError):
-            start, step = (evaluate(self(part), values) for part in (repeat.start, repeat.step))
-            values[repeat.name] = start + np.arange(_LONGEST_TRIED) * step
-            for test in (test for test in tests if not has_unknown(test + repeat.start + repeat.step)):
+            start, step = (evaluate(self(part), values) for part in (loop.start, loop.step))
+            values[loop.name] = start + np.arange(_LONGEST_TRIED) * step
+            for test in (test for test in tests if not has_unknown(test + loop.start + loop.step)):
                 running &= evaluate(test, values) != 0
         if running.all():
-            self.open_ended.append(repeat)
+            self.open_ended.append(loop)
             return self._assumed_trips
         return int(running.argmin())
 
-    def _lengthened(self, repeat: Repeat, loop: Loop) -> Loop:
+    def _lengthened(self, repeat: SourceLoop, loop: Loop) -> Loop:
         """A triangular loop runs as long as its group's longest, under a guard. Then it can hold barriers."""
         length = longest = simplify(loop.stop - loop.start)
         for term in terms(length, self.sizes):
@@ -179,7 +181,7 @@ class Binding:
         self._rename(repeat)
         return Loop(loop.name, ZERO, apply("/", longest + (loop.step - 1), loop.step), ONE)
 
-    def repeats(self, loops: tuple[Repeat, ...]) -> float:
+    def repeats(self, loops: tuple[SourceLoop, ...]) -> float:
         return prod(self.trips[loop] for loop in loops)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from math import prod
 from re import fullmatch
 
-from aristotle.frontend.source.arithmetic import Arithmetic, target_bytes
-from aristotle.frontend.source.values import Bundle, Pointer, Value, address, lane_type, pointers, type_range
+from aristotle.frontend.source.arithmetic import OperatorEvaluator, target_bytes
+from aristotle.frontend.source.values import Aggregate, Pointer, Value, address, lane_type, pointers, type_range
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, ZERO, Expr, apply, const, name, total
 from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES
 from aristotle.ir.logic import truth
@@ -40,7 +40,7 @@ _MATH = {
 }  # fmt: skip
 
 
-def call_builtin(machine: Arithmetic, node: Node, given: Sequence[Value]) -> Value:
+def call_builtin(machine: OperatorEvaluator, node: Node, given: Sequence[Value]) -> Value:
     """A call of a function with no body. `given` holds the values of the node's children."""
     function = node.text.rpartition("::")[2].partition("<")[0]
     if function in _OPENCL_IDS:
@@ -52,7 +52,7 @@ def call_builtin(machine: Arithmetic, node: Node, given: Sequence[Value]) -> Val
     return _other(machine, function, node, given)
 
 
-def _id(machine: Arithmetic, names: tuple[str, ...], axis: Expr) -> Expr:
+def _id(machine: OperatorEvaluator, names: tuple[str, ...], axis: Expr) -> Expr:
     if axis.is_const:
         return (
             name(names[axis.value]) if 0 <= axis.value < 3 else const(names not in (GLOBAL_IDS, LOCAL_IDS, GROUP_IDS))
@@ -64,7 +64,7 @@ def _flat(ids: tuple[str, ...], sizes: tuple[str, ...]) -> Expr:
     return total(prod(map(name, sizes[:axis]), start=name(id_)) for axis, id_ in enumerate(ids))
 
 
-def _integer_function(machine: Arithmetic, function: str, node: Node, given: Sequence[Value]) -> Value | None:
+def _integer_function(machine: OperatorEvaluator, function: str, node: Node, given: Sequence[Value]) -> Value | None:
     lane, sources = lane_type(node.type), [child.type for child in node.children]
     if function.startswith(("convert_", "as_")) and "_sat" not in function and len(given) == 1:
         keeps_value = function[0] == "c" or lane_type(sources[0])[:2] == lane[:2]
@@ -74,7 +74,7 @@ def _integer_function(machine: Arithmetic, function: str, node: Node, given: Seq
     if lane.kind != "int" or any(lane_type(source).kind not in ("int", "bool") for source in sources):
         return None
     if function.startswith("make_") and len(given) == node.type.length:
-        return Bundle({number * lane.bytes: machine.number(part) for number, part in enumerate(given)})
+        return Aggregate({number * lane.bytes: machine.number(part) for number, part in enumerate(given)})
 
     def do(op: str, left: Expr, right: Expr) -> Expr:
         return machine.integer(op, left, right, lane)
@@ -97,7 +97,7 @@ def _integer_function(machine: Arithmetic, function: str, node: Node, given: Seq
     return machine.lanewise(node.type, spread, formula)
 
 
-def _memory_function(machine: Arithmetic, function: str, node: Node, given: Sequence[Value]) -> Value | None:
+def _memory_function(machine: OperatorEvaluator, function: str, node: Node, given: Sequence[Value]) -> Value | None:
     types = [child.type for child in node.children]
     if vector := fullmatch(r"v(load|store)(a?)(?:_half)?(\d*)(?:_rt.)?", function):
         lane, lanes = types[-1].inner or Type("other", 1), int(vector[3] or 1)
@@ -131,7 +131,7 @@ def _memory_function(machine: Arithmetic, function: str, node: Node, given: Sequ
     return None
 
 
-def _group_function(machine: Arithmetic, function: str, node: Node, given: Sequence[Value]) -> Value | None:
+def _group_function(machine: OperatorEvaluator, function: str, node: Node, given: Sequence[Value]) -> Value | None:
     team = node.children[0].type.name if node.children and "cooperative_groups" in node.text else ""
     tile = fullmatch(r".*thread_block_tile<(\d+).*", team)
     is_block, is_grid = "thread_block" in team and "tile" not in team, "grid_group" in team
@@ -164,17 +164,17 @@ def _group_function(machine: Arithmetic, function: str, node: Node, given: Seque
     return None
 
 
-def ids_bundle(names: tuple[str, ...]) -> Bundle:
-    return Bundle({4 * axis: name(id_) for axis, id_ in enumerate(names)})
+def ids_bundle(names: tuple[str, ...]) -> Aggregate:
+    return Aggregate({4 * axis: name(id_) for axis, id_ in enumerate(names)})
 
 
-def _clobber(machine: Arithmetic, given: Sequence[Value]) -> None:
+def _clobber(machine: OperatorEvaluator, given: Sequence[Value]) -> None:
     for pointer in (pointer for value in given for pointer in pointers(value)):
         if isinstance(pointer.target, int):
             machine.variables[pointer.target] = machine.unknown([*given, machine.variables.get(pointer.target, ZERO)])
 
 
-def _other(machine: Arithmetic, function: str, node: Node, given: Sequence[Value]) -> Value:
+def _other(machine: OperatorEvaluator, function: str, node: Node, given: Sequence[Value]) -> Value:
     if not fullmatch(_HARMLESS, function):
         _clobber(machine, given)
         for value, child in zip(given, node.children, strict=True):

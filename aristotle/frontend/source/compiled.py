@@ -7,20 +7,20 @@ from aristotle.ir.arithmetic import place_arithmetic
 from aristotle.ir.banks import LINE_BYTES
 from aristotle.ir.expr import ONE, ZERO, Expr
 from aristotle.ir.kernel import Kernel, Loop, Mode, Ops
-from aristotle.ir.trace import Touch, Trace
+from aristotle.ir.trace import MemoryAccess, Trace
 
 _MOST_WAITS = 8
 
 
-class Use(NamedTuple):
-    touch: Touch
+class CompiledAccess(NamedTuple):
+    source_access: MemoryAccess
     mode: Mode
     index: Expr  # type: ignore[assignment]  # hides tuple.index
     loops: tuple[Loop, ...]
     guard: tuple[Expr, ...]
 
 
-def with_updates(uses: list[Use]) -> list[Use]:
+def with_updates(uses: list[CompiledAccess]) -> list[CompiledAccess]:
     """A read of an element that the same work-item stores is part of an update."""
     stored = {use.index: use for use in reversed(uses) if use.mode != "read"}
     updated, written = set(), set()
@@ -56,7 +56,7 @@ def as_measured(kernel: Kernel) -> Ops:
     return Ops(plain if plain > round(arithmetic.combining) else 0, special)
 
 
-def without_shift(uses: list[Use]) -> list[Use]:
+def without_shift(uses: list[CompiledAccess]) -> list[CompiledAccess]:
     """A pointer that is moved by whole lines before any use costs what it did."""
     shifts = {use.index.operands[0].value if use.index.op == "+" else 0 for use in uses}
     is_shifted = len(shifts) == 1 and min(shifts) > 0 and min(shifts) % LINE_BYTES == 0
@@ -66,19 +66,19 @@ def without_shift(uses: list[Use]) -> list[Use]:
 def waiting_loops(trace: Trace) -> dict[int, tuple[Loop, ...]]:
     """A load cannot start before a store that may alias it. In a description, a loop of one turn holds it back."""
     waits: dict[int, tuple[Loop, ...]] = {}
-    stored = {touch.offset for touch in trace.touches if touch.mode != "read"}
-    loose = [touch for touch in trace.touches if touch.region.storage == "global" and not touch.context.loops]
+    stored = {access.offset for access in trace.accesses if access.mode != "read"}
+    loose = [access for access in trace.accesses if access.region.storage == "global" and not access.context.loops]
     rounds, guard, is_waiting = 0, None, False
-    for touch in loose if may_alias(trace) else ():
-        if touch.mode != "read":
-            guard, is_waiting = touch.context.guard, True
-        elif touch.offset not in stored and touch.context.guard == guard:
+    for access in loose if may_alias(trace) else ():
+        if access.mode != "read":
+            guard, is_waiting = access.context.guard, True
+        elif access.offset not in stored and access.context.guard == guard:
             rounds, is_waiting = min(rounds + is_waiting, _MOST_WAITS), False
-            waits[id(touch)] = (Loop(f"after_store_{rounds}", ZERO, ONE, ONE),)
+            waits[id(access)] = (Loop(f"after_store_{rounds}", ZERO, ONE, ONE),)
     return waits
 
 
 def may_alias(trace: Trace) -> bool:
     """`restrict` on all that is written, or on all that is read, settles it."""
-    loose = [t for t in trace.touches if t.region.storage == "global" and t.region.bytes is None]
-    return {touch.mode == "read" for touch in loose if not touch.region.type.is_restrict} == {True, False}
+    loose = [t for t in trace.accesses if t.region.storage == "global" and t.region.bytes is None]
+    return {access.mode == "read" for access in loose if not access.region.type.is_restrict} == {True, False}

@@ -5,20 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aristotle.frontend.source.facts import Facts
-from aristotle.frontend.source.rehearsal import Step
+from aristotle.frontend.source.facts import LaunchFacts
+from aristotle.frontend.source.interpreter import LocalAccess
 from aristotle.frontend.source.sharing import Sharing
 from aristotle.ir.banks import WARP, Integers, conflict_degrees
 from aristotle.ir.evaluate import evaluate
 from aristotle.ir.linear import terms
-from aristotle.ir.trace import Touch
+from aristotle.ir.trace import MemoryAccess
 
 _LEAST_PITCH = 2
 _MOST_REQUESTS = 64
 
 
 class Conflicts(NamedTuple):
-    touch: Touch  # the worst
+    source_access: MemoryAccess  # the worst
     degree: int
     pitch: int | None
     best_pitch: int | None  # None if no pitch does better
@@ -26,41 +26,43 @@ class Conflicts(NamedTuple):
 
 
 class _Requests(NamedTuple):
-    touch: Touch
+    source_access: MemoryAccess
     addresses: Integers  # by request and lane, with -1 for a lane that takes no part
     weight: float
 
 
-def conflicts(sharing: Sharing, facts: Facts) -> Conflicts | None:
+def conflicts(sharing: Sharing, facts: LaunchFacts) -> Conflicts | None:
     found = [_requests(step, step.addresses) for step in sharing.steps if step.is_sure and step.addresses is not None]
-    degrees = [int(conflict_degrees(own.addresses, own.touch.alignment).max()) for own in found]
+    degrees = [int(conflict_degrees(own.addresses, own.source_access.alignment).max()) for own in found]
     if max(degrees, default=1) < 2:
         return None
-    worst = found[degrees.index(max(degrees))].touch
+    worst = found[degrees.index(max(degrees))].source_access
     pitch, element_bytes = _pitch(sharing, facts), max(1, sharing.region.element.bytes)
     if pitch is None:
         return Conflicts(worst, max(degrees), None, None, max(degrees))
     # Rows must stay aligned for the widest access.
-    unit = max(1, max(own.touch.alignment for own in found) // element_bytes)
+    unit = max(1, max(own.source_access.alignment for own in found) // element_bytes)
     pads = np.arange(WARP + 1) * max(unit, 4 // element_bytes)
     costs, most = np.zeros(len(pads)), np.ones(len(pads), dtype=np.int64)
-    for touch, addresses, weight in found:
+    for access, addresses, weight in found:
         sampled = addresses[:: -(-len(addresses) // _MOST_REQUESTS)]
         moved = sampled + np.maximum(sampled, 0) // (pitch * element_bytes) * element_bytes * pads[:, None, None]
-        each = conflict_degrees(moved.reshape(-1, WARP), touch.alignment).reshape(len(pads), -1)
+        each = conflict_degrees(moved.reshape(-1, WARP), access.alignment).reshape(len(pads), -1)
         costs, most = costs + weight * each.mean(axis=1), np.maximum(most, each.max(axis=1))
     best = int(np.argmax(costs <= costs.min() * 1.0001))
     return Conflicts(worst, max(degrees), pitch, pitch + int(pads[best]) if best else None, int(most[best]))
 
 
-def _requests(step: Step, addresses: Integers) -> _Requests:
+def _requests(step: LocalAccess, addresses: Integers) -> _Requests:
     lanes = np.where(step.active, addresses, -1)
     requests = np.pad(lanes, ((0, 0), (0, -lanes.shape[1] % WARP)), constant_values=-1).reshape(-1, WARP)
     requests = requests[(requests >= 0).any(axis=1)]
-    return _Requests(step.touch, requests if len(requests) else np.zeros((1, WARP), dtype=np.int64), len(requests))
+    return _Requests(
+        step.source_access, requests if len(requests) else np.zeros((1, WARP), dtype=np.int64), len(requests)
+    )
 
 
-def _pitch(sharing: Sharing, facts: Facts) -> int | None:
+def _pitch(sharing: Sharing, facts: LaunchFacts) -> int | None:
     """The length of a row: as declared, or the stride that a flat array's accesses have in common."""
     row = sharing.region.type
     while row.inner and row.inner.kind == "array":
@@ -69,8 +71,8 @@ def _pitch(sharing: Sharing, facts: Facts) -> int | None:
         return row.length
     sizes, element_bytes = facts.sizes, max(1, sharing.region.element.bytes)
     strides: Counter[int] = Counter()
-    for touch in dict.fromkeys(step.touch[2:6] for step in sharing.steps):
-        _, _, offset, unit = touch
+    for access in dict.fromkeys(step.source_access[2:6] for step in sharing.steps):
+        _, _, offset, unit = access
         moving = [term for term in terms(offset, frozenset(sizes)) if term.atom.names]
         own = {abs(term.factor * evaluate(term.scale, sizes)) * unit // element_bytes for term in moving}
         strides.update(stride for stride in own if stride >= _LEAST_PITCH and 1 in own)

@@ -8,9 +8,16 @@ from typing import Any, NamedTuple
 
 from aristotle.frontend.source.binding import Binding
 from aristotle.frontend.source.borders import with_one_border
-from aristotle.frontend.source.compiled import Use, as_measured, may_alias, waiting_loops, with_updates, without_shift
+from aristotle.frontend.source.compiled import (
+    CompiledAccess,
+    as_measured,
+    may_alias,
+    waiting_loops,
+    with_updates,
+    without_shift,
+)
 from aristotle.frontend.source.elements import element_of, indices_of
-from aristotle.frontend.source.facts import Facts
+from aristotle.frontend.source.facts import LaunchFacts
 from aristotle.frontend.source.folding import changed, unfold_launch
 from aristotle.frontend.source.indirect import own_element, stand_in, table_index, why_not_followed
 from aristotle.frontend.source.machine import description_name
@@ -23,7 +30,7 @@ from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES, Access, Array, Kernel, 
 from aristotle.ir.linear import Term, simplify, terms
 from aristotle.ir.logic import slack
 from aristotle.ir.parse import OPEN_DRAW
-from aristotle.ir.trace import Event, Gap, Region, Touch, Trace
+from aristotle.ir.trace import Event, MemoryAccess, Region, Trace, UnanalysableAccess
 from aristotle.ir.unknowns import has_unknown
 
 # What a measured special operation includes, and what an access to local memory costs in issued instructions.
@@ -33,57 +40,60 @@ _MOST_STORE_ARRAYS = 3
 _TRIPS = {False: 4, True: 32}
 
 
-class Unfollowed(NamedTuple):
+class UnmodelledAccess(NamedTuple):
     region: Region | None
     event: Event
     reason: str
     depends_on_data: bool
 
 
-class Reading(NamedTuple):
+class SourceDescription(NamedTuple):
     kernel: Kernel | None  # None if it touches no global memory at this launch
     regions: dict[str, Region]  # of the arrays that can be judged
-    touches: dict[Access, list[Touch]]
-    unfollowed: tuple[Unfollowed, ...]
+    accesses: dict[Access, list[MemoryAccess]]
+    unfollowed: tuple[UnmodelledAccess, ...]
     assumed: tuple[str, ...]
     is_ranged: bool  # the description stands for one end of a range that depends on data
 
 
-def describe_trace(trace: Trace, facts: Facts, is_scattered: bool = True) -> Reading:
+def describe_trace(trace: Trace, facts: LaunchFacts, is_scattered: bool = True) -> SourceDescription:
     """What depends on data is taken at its most scattered, or else at its most regular. Raises InputError."""
     return _Describer(trace, facts, is_scattered).run()
 
 
 class _Describer:
-    def __init__(self, trace: Trace, facts: Facts, is_scattered: bool) -> None:
+    def __init__(self, trace: Trace, facts: LaunchFacts, is_scattered: bool) -> None:
         self.trace = trace
         self.facts = facts
         self.is_scattered = is_scattered
         self.bind = Binding(trace, facts, _TRIPS[is_scattered])
-        self.uses: list[tuple[Array, Use]] = []
+        self.uses: list[tuple[Array, CompiledAccess]] = []
         self.regions: dict[str, Region] = {}
-        self.unfollowed: dict[Region | None, Unfollowed] = {}
+        self.unfollowed: dict[Region | None, UnmodelledAccess] = {}
         self.assumed: dict[str, None] = {}
         self.is_ranged = False
         self.names: set[str] = set()
         self.waits = waiting_loops(trace)
 
-    def run(self) -> Reading:
-        by_region: dict[Region, list[Touch]] = {}
+    def run(self) -> SourceDescription:
+        by_region: dict[Region, list[MemoryAccess]] = {}
         for event in self.trace.events:
-            if isinstance(event, Touch | Gap) and self.bind.guard(event.context.guard, event.context.loops) is not None:
-                if isinstance(event, Gap):
+            if (
+                isinstance(event, MemoryAccess | UnanalysableAccess)
+                and self.bind.guard(event.context.guard, event.context.loops) is not None
+            ):
+                if isinstance(event, UnanalysableAccess):
                     self.gap(event)
                 elif event.region.storage != "local":
                     by_region.setdefault(event.region, []).append(event)
         for region in (region for region in self.trace.regions if region in by_region):
             self.array(region, by_region[region])
-        kernel, touches = self.kernel() if self.regions else (None, {})
+        kernel, accesses = self.kernel() if self.regions else (None, {})
         if kernel and any(loop.name in kernel.loops for loop in self.bind.open_ended):
             self.is_ranged = True
             self.assume("{} to {} iterations where a loop's length depends on data".format(*_TRIPS.values()))
-        return Reading(
-            kernel, self.regions, touches, tuple(self.unfollowed.values()), tuple(self.assumed), self.is_ranged
+        return SourceDescription(
+            kernel, self.regions, accesses, tuple(self.unfollowed.values()), tuple(self.assumed), self.is_ranged
         )
 
     def assume(self, text: str) -> None:
@@ -93,32 +103,34 @@ class _Describer:
         self.names.add(chosen := description_name(label, self.names))
         return chosen
 
-    def gap(self, gap: Gap) -> None:
+    def gap(self, gap: UnanalysableAccess) -> None:
         if gap.region and gap.region.storage == "local":
             return
         if gap.region not in self.unfollowed:
-            self.unfollowed[gap.region] = Unfollowed(gap.region, gap, gap.reason, depends_on_data=False)
+            self.unfollowed[gap.region] = UnmodelledAccess(gap.region, gap, gap.reason, depends_on_data=False)
             self.is_ranged = True
             if self.is_scattered:
                 array = Array(self.name(gap.region.name if gap.region else "unfollowed"), ELEMENTS["float4"])
-                self.uses.append((array, Use(gap, "read", own_element(self.facts), (), ())))  # type: ignore[arg-type]
+                self.uses.append((array, CompiledAccess(gap, "read", own_element(self.facts), (), ())))  # type: ignore[arg-type]
 
-    def array(self, region: Region, touches: list[Touch]) -> None:
-        element, uses = element_of(touches), []
-        for touch in touches:
-            guard = self.bind.guard(touch.context.guard, touch.context.loops) or ()
+    def array(self, region: Region, accesses: list[MemoryAccess]) -> None:
+        element, uses = element_of(accesses), []
+        for access in accesses:
+            guard = self.bind.guard(access.context.guard, access.context.loops) or ()
             if any(map(has_unknown, guard)):
                 self.assume("conditions on data hold")
-            loops = tuple(filter(None, map(self.bind.loops.get, touch.context.loops)))
-            loops += self.waits.get(id(touch), ())
-            mode: Mode = "update" if touch.mode == "atomic" else touch.mode
-            for index in indices_of(touch, self.bind(touch.offset), element, self.bind.sizes):
-                followed = self.followed(touch, index, element.bytes)
-                uses.append(Use(touch, mode, followed, loops, tuple(t for t in guard if not has_unknown(t))))
+            loops = tuple(filter(None, map(self.bind.loops.get, access.context.loops)))
+            loops += self.waits.get(id(access), ())
+            mode: Mode = "update" if access.mode == "atomic" else access.mode
+            for index in indices_of(access, self.bind(access.offset), element, self.bind.sizes):
+                followed = self.followed(access, index, element.bytes)
+                uses.append(
+                    CompiledAccess(access, mode, followed, loops, tuple(t for t in guard if not has_unknown(t)))
+                )
         uses = with_updates(self.with_one_border(without_shift(uses)))
         reads = [use for use in uses if use.mode == "read"]
         # Stores that move differently, as to both halves of a symmetric matrix, are judged as separate arrays.
-        stores: dict[frozenset[Term], list[Use]] = {}
+        stores: dict[frozenset[Term], list[CompiledAccess]] = {}
         for use in (use for use in uses if use.mode != "read"):
             moving = frozenset(term for term in terms(use.index, self.bind.sizes) if term.atom != ONE)
             stores.setdefault(
@@ -135,27 +147,27 @@ class _Describer:
         if reads and stores and region not in self.unfollowed:
             self.assume(f"no work-item reads what another writes to {region.name}, whose stores are judged apart")
 
-    def is_constant(self, region: Region, uses: list[Use]) -> bool:
+    def is_constant(self, region: Region, uses: list[CompiledAccess]) -> bool:
         reaches = [self.bind.reach(use.index) or (0, CONSTANT_BYTES) for use in uses]
         elements = max(high for _, high in reaches) - min(low for low, _ in reaches) + 1
-        fits = elements * max(use.touch.alignment for use in uses) <= CONSTANT_BYTES
+        fits = elements * max(use.source_access.alignment for use in uses) <= CONSTANT_BYTES
         return region.storage == "constant" and fits and uses[0].mode == "read"
 
-    def followed(self, touch: Touch, index: Expr, element_bytes: int) -> Expr:
-        region = touch.region
-        if touch.mode == "atomic":
-            self.unfollowed.setdefault(region, Unfollowed(region, touch, "it is updated by atomics", True))
+    def followed(self, access: MemoryAccess, index: Expr, element_bytes: int) -> Expr:
+        region = access.region
+        if access.mode == "atomic":
+            self.unfollowed.setdefault(region, UnmodelledAccess(region, access, "it is updated by atomics", True))
         if not has_unknown(index) and self.bind.reach(index):
             return index
         self.is_ranged = True
-        table = table_index(index, touch, element_bytes, self.bind, self.is_scattered)
-        if table is not None and touch.mode == "read":
+        table = table_index(index, access, element_bytes, self.bind, self.is_scattered)
+        if table is not None and access.mode == "read":
             self.assume(f"indices into {region.name} range from one element for all work-items to random")
             return table
-        self.unfollowed.setdefault(region, Unfollowed(region, touch, *why_not_followed(index, self.trace)))
-        return table or stand_in(index, touch, element_bytes, self.bind, self.is_scattered)
+        self.unfollowed.setdefault(region, UnmodelledAccess(region, access, *why_not_followed(index, self.trace)))
+        return table or stand_in(index, access, element_bytes, self.bind, self.is_scattered)
 
-    def with_one_border(self, uses: list[Use]) -> list[Use]:
+    def with_one_border(self, uses: list[CompiledAccess]) -> list[CompiledAccess]:
         def holds(number: int, margin: Expr) -> bool:
             slacks = (ZERO, *filter(None, map(slack, uses[number].guard)))
             return any((self.bind.reach(simplify(margin - known)) or (-1,))[0] >= 0 for known in slacks)
@@ -163,9 +175,9 @@ class _Describer:
         indices = with_one_border([use.index for use in uses], self.bind.sizes, holds)
         return [use._replace(index=index) for use, index in zip(uses, indices, strict=True)]
 
-    def kernel(self) -> tuple[Kernel, dict[Access, list[Touch]]]:
+    def kernel(self) -> tuple[Kernel, dict[Access, list[MemoryAccess]]]:
         facts, trace = self.facts, self.trace
-        guards = [use.guard for _, use in self.uses if isinstance(use.touch, Touch)]
+        guards = [use.guard for _, use in self.uses if isinstance(use.source_access, MemoryAccess)]
         loop_names = {loop.name for loop in self.bind.loops}
         common = [t for t in guards[0] if t.names.isdisjoint(loop_names) and all(t in guard for guard in guards)]
         given = [
@@ -200,10 +212,10 @@ class _Describer:
         distinct = tuple(dict.fromkeys(kernel.accesses))
         checked = read_description(_with_open_draws(describe(replace(kernel, accesses=distinct)))).kernel
         final = dict(zip(distinct, checked.accesses, strict=False))
-        touches: dict[Access, list[Touch]] = {}
+        accesses: dict[Access, list[MemoryAccess]] = {}
         for access, (_, use) in zip(kernel.accesses, self.uses, strict=True):
-            touches.setdefault(final[access], []).append(use.touch)
-        return replace(checked, ops=as_measured(checked)), touches
+            accesses.setdefault(final[access], []).append(use.source_access)
+        return replace(checked, ops=as_measured(checked)), accesses
 
     def is_bounds_check(self, test: Expr, grid: Sequence[int]) -> bool:
         """A description's grid implies the check for a last group that is not whole."""
@@ -213,9 +225,9 @@ class _Describer:
 
     def ops(self) -> Ops:
         plain, special = item_ops(self.bind)
-        for touch in (touch for touch in self.trace.touches if touch.region.storage == "local"):
+        for access in (access for access in self.trace.accesses if access.region.storage == "local"):
             self.assume("the kernel's own local memory costs a few instructions an access, and its barriers nothing")
-            plain += _PLAIN_IN_LOCAL_ACCESS * prod(self.bind.trips[loop] for loop in touch.context.loops)
+            plain += _PLAIN_IN_LOCAL_ACCESS * prod(self.bind.trips[loop] for loop in access.context.loops)
         return Ops(*(min(2**40, max(0, round(count))) for count in (plain - _PLAIN_IN_SPECIAL * special, special)))
 
 

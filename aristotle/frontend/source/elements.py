@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from aristotle.frontend.source.values import scalars
 from aristotle.ir.element import ELEMENTS, Element
 from aristotle.ir.expr import Expr
-from aristotle.ir.tidying import divided
-from aristotle.ir.trace import Touch
+from aristotle.ir.simplify import divided
+from aristotle.ir.trace import MemoryAccess
 
 _INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long"}
 _FLOATS = {4: "float", 8: "double"}
@@ -14,9 +14,9 @@ _FLOATS = {4: "float", 8: "double"}
 _MOST_PARTS = 32
 
 
-def element_of(touches: Sequence[Touch]) -> Element:
+def element_of(accesses: Sequence[MemoryAccess]) -> Element:
     """The widest that every access is aligned to."""
-    narrowest = min(touches, key=lambda touch: touch.alignment)
+    narrowest = min(accesses, key=lambda access: access.alignment)
     size = narrowest.alignment
     part = next((part for *_, part in scalars(narrowest.type) if 0 < part.bytes <= size), None)
     lane_bytes = part.bytes if part and part.bytes in _INTEGERS else min(size, 4)
@@ -27,9 +27,9 @@ def element_of(touches: Sequence[Touch]) -> Element:
     return ELEMENTS[scalar + (str(size // lane_bytes) if size > lane_bytes else "")]
 
 
-def indices_of(touch: Touch, offset: Expr, element: Element, sizes: frozenset[str]) -> list[Expr]:
-    if touch.unit % element.bytes == 0:
-        first = offset * (touch.unit // element.bytes)
+def indices_of(access: MemoryAccess, offset: Expr, element: Element, sizes: frozenset[str]) -> list[Expr]:
+    if access.unit % element.bytes == 0:
+        first = offset * (access.unit // element.bytes)
     else:
-        first = divided(offset * touch.unit, element.bytes, sizes)
-    return [first + part for part in range(min(_MOST_PARTS, max(1, touch.type.bytes // element.bytes)))]
+        first = divided(offset * access.unit, element.bytes, sizes)
+    return [first + part for part in range(min(_MOST_PARTS, max(1, access.type.bytes // element.bytes)))]

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 
 from aristotle.errors import AristotleError
-from aristotle.frontend.source.arithmetic import Arithmetic, target_bytes
+from aristotle.frontend.source.arithmetic import OperatorEvaluator, target_bytes
 from aristotle.frontend.source.builtins import CUDA_IDS, WARP, ids_bundle
 from aristotle.frontend.source.memory import at_bytes
 from aristotle.frontend.source.values import (
     Address,
-    Bundle,
+    Aggregate,
     Pointer,
     Value,
     address,
@@ -39,7 +39,7 @@ class UnreadableError(AristotleError):
         self.is_parse_error = is_parse_error
 
 
-class Expressions(Arithmetic, ABC):
+class ExpressionEvaluator(OperatorEvaluator, ABC):
     def __init__(self) -> None:
         super().__init__()
         # Variables that name a place outside the private ones: references, and arrays in other memories.
@@ -131,7 +131,7 @@ class Expressions(Arithmetic, ABC):
         if lane.kind == "float" and isinstance(whole, Expr):
             return self.unknown([whole], how=node.lanes)
         parts = [self.part(whole, const(number * lane.bytes), lane) for number in node.lanes]
-        return parts[0] if len(parts) == 1 else Bundle({n * lane.bytes: self.number(p) for n, p in enumerate(parts)})
+        return parts[0] if len(parts) == 1 else Aggregate({n * lane.bytes: self.number(p) for n, p in enumerate(parts)})
 
     def _cast(self, node: Node) -> Value:
         operand = node.children[0]
@@ -251,11 +251,11 @@ class Expressions(Arithmetic, ABC):
             return self.unknown(parts, how="list")
         if type_.kind == "vector" and len(parts) == 1:
             return self.convert(parts[0], node.children[0].type, type_)
-        whole: Value = Bundle({})
+        whole: Value = Aggregate({})
         at = 0
         for number, (child, part) in enumerate(zip(node.children, parts, strict=True)):
             at = type_.fields[number].offset_bytes if number < len(type_.fields) else at
-            if isinstance(whole, Bundle) and not isinstance(part, Bundle) and not is_aggregate(child.type):
+            if isinstance(whole, Aggregate) and not isinstance(part, Aggregate) and not is_aggregate(child.type):
                 whole.cells[at] = part
             else:
                 whole = self.with_part(whole, const(at), child.type, part)

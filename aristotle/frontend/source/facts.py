@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from aristotle.frontend.project.settings import USUAL_BINS, Launch
 from aristotle.frontend.source.grouping import FROM_TILES, grouping, used_ids
-from aristotle.frontend.source.roles import Role, Roles, roles, size_names
+from aristotle.frontend.source.roles import Role, SizeRoles, roles, size_names
 from aristotle.ir.bounds import Range, UnboundedError, bounds
 from aristotle.ir.description import shape_text
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, Expr, const, substitute
 from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES, Shape
 from aristotle.ir.linear import terms
 from aristotle.ir.logic import slack, unwrapped
-from aristotle.ir.tidying import with_global_ids
+from aristotle.ir.simplify import with_global_ids
 from aristotle.ir.trace import GROUP_COUNTS, Trace
 from aristotle.ir.unknowns import is_unknown
 
@@ -32,7 +32,7 @@ _BY_NAME = {
 }
 
 
-class Facts(NamedTuple):
+class LaunchFacts(NamedTuple):
     grid: Shape
     group: Shape
     values: dict[str, int]  # of the trace's sizes that matter
@@ -65,7 +65,7 @@ def given_values(trace: Trace, args: Mapping[str, int]) -> dict[str, int]:
     return {size: args[key] for size, known in free.items() for key in (size, known.label) if key in args}
 
 
-def settle(trace: Trace, launch: Launch, guessed_group: Shape | None = None) -> Facts:
+def settle(trace: Trace, launch: Launch, guessed_group: Shape | None = None) -> LaunchFacts:
     used, found = used_ids(trace), roles(trace)
     group, origin = (_shape(launch.group), "") if launch.group else grouping(trace, used)
     group, origin = (guessed_group, FROM_TILES) if guessed_group else (group, origin)
@@ -77,7 +77,7 @@ def settle(trace: Trace, launch: Launch, guessed_group: Shape | None = None) -> 
     values = {**constants, **given}
     for size, role in guessed.items():
         values[size] = _guess(trace, found, size, role, side, group, launch, len(axes))
-    facts = Facts(group, group, values, (), guessed, not origin, bool(launch.grid))
+    facts = LaunchFacts(group, group, values, (), guessed, not origin, bool(launch.grid))
     grid = _shape(launch.grid) if launch.grid else _grid(trace, facts, found, used, side)
     facts = facts._replace(grid=_shape(tuple(max(pair) for pair in zip(grid, group, strict=True))))
     facts = _enable_accesses(trace, facts, side)
@@ -100,7 +100,7 @@ def _shape(sides: tuple[int, ...]) -> Shape:
     return x, y, z
 
 
-def _side(trace: Trace, found: Roles, known: dict[str, int], launch: Launch, axes: list[int]) -> int:
+def _side(trace: Trace, found: SizeRoles, known: dict[str, int], launch: Launch, axes: list[int]) -> int:
     """The length of an array's side, for all sizes that look like one."""
     is_matrix = len(axes) > 1 or any(own & {"pitch", "length"} for own in found.every.values())
     for size, value in known.items():
@@ -115,18 +115,18 @@ def _side(trace: Trace, found: Roles, known: dict[str, int], launch: Launch, axe
     return 256 if len(axes) == 3 else 512 if nesting > 1 else 4096 if (len(axes), nesting) == (1, 1) else 2048
 
 
-def _nesting(trace: Trace, found: Roles) -> int:
+def _nesting(trace: Trace, found: SizeRoles) -> int:
     """How deep the loops over whole sides go."""
     long = {loop for loop in trace.loops if any(found.of.get(size) in ("length", "extent") for size in loop.test.names)}
-    return max((len(long.intersection(touch.context.loops)) for touch in trace.touches), default=0)
+    return max((len(long.intersection(access.context.loops)) for access in trace.accesses), default=0)
 
 
 def _constant_row(trace: Trace) -> int | None:
     """The pitch of `a[i*1024 + j]`."""
     sizes, steps = size_names(trace), {loop.name for loop in trace.loops if loop.step == ONE}
     rows = []
-    for touch in (touch for touch in trace.touches if touch.region.storage == "global"):
-        found = terms(with_global_ids(touch.offset, None), sizes)
+    for access in (access for access in trace.accesses if access.region.storage == "global"):
+        found = terms(with_global_ids(access.offset, None), sizes)
         factors = {
             abs(term.factor)
             for term in found
@@ -138,7 +138,7 @@ def _constant_row(trace: Trace) -> int | None:
 
 
 def _guess(
-    trace: Trace, found: Roles, size: str, role: Role, side: int, group: Shape, launch: Launch, axes: int
+    trace: Trace, found: SizeRoles, size: str, role: Role, side: int, group: Shape, launch: Launch, axes: int
 ) -> int:
     label, axis = trace.sizes[size].label.lower(), found.axes.get(size, 0)
     if launch.grid and label in GRID_SIZES:
@@ -171,14 +171,14 @@ def _guess(
     return side * found.byte_pitches.get(size, 1)
 
 
-def _grid(trace: Trace, facts: Facts, found: Roles, used: frozenset[str], side: int) -> Shape:
+def _grid(trace: Trace, facts: LaunchFacts, found: SizeRoles, used: frozenset[str], side: int) -> Shape:
     """As many work-items as the kernel's bounds checks let through."""
     axes = [axis for axis in range(3) if used & {GLOBAL_IDS[axis], GROUP_IDS[axis]}]
     sizes = {size: const(value) for size, value in facts.values.items()}
     sizes |= {size: const(side) for size, side in zip(GROUP_SIZES, facts.group, strict=True)}
-    guards = {touch.context.guard for touch in trace.touches if touch.region.storage != "local"}
+    guards = {access.context.guard for access in trace.accesses if access.region.storage != "local"}
     limits = [_limits(with_global_ids(substitute(test, sizes), facts.group) for test in guard) for guard in guards]
-    indices = (with_global_ids(substitute(touch.offset, sizes), facts.group) for touch in trace.touches)
+    indices = (with_global_ids(substitute(access.offset, sizes), facts.group) for access in trace.accesses)
     by_item = frozenset().union(*(index.names for index in indices), *(loop.start.names for loop in trace.loops))
     is_stream = len(axes) == 1 and not {"length", "pitch"} & set(found.of.values()) and not _constant_row(trace)
     is_stream |= "total" in found.of.values() and len(axes) == 1
@@ -217,12 +217,12 @@ def _limits(guard: Iterable[Expr]) -> dict[int, int]:
     return limits
 
 
-def _enable_accesses(trace: Trace, facts: Facts, side: int) -> Facts:
+def _enable_accesses(trace: Trace, facts: LaunchFacts, side: int) -> LaunchFacts:
     """Gives each flag and offset the first value at which the most accesses can run, and none below its array."""
-    guards = [touch.context.guard for touch in trace.touches]
+    guards = [access.context.guard for access in trace.accesses]
     for size in (size for size, role in facts.guessed.items() if role == "offset"):
         tests = {test for guard in guards for test in guard if size in test.names}
-        offsets = {touch.offset for touch in trace.touches if size in touch.offset.names}
+        offsets = {access.offset for access in trace.accesses if size in access.offset.names}
         options = sorted({0, 1, 2, *(leaf.value for test in tests for leaf in test.operands if leaf.is_const)})
         scores = {}
         for value in (*options, side // 2):

@@ -6,7 +6,7 @@ from functools import partial
 
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr, const, name, nodes, substitute
 from aristotle.ir.kernel import GRID_SIZES, Kernel, Loop
-from aristotle.ir.tidying import divisor_of, unfolded
+from aristotle.ir.simplify import divisor_of, unfolded
 
 # A smaller divisor picks a lane or a block of neighbours, which the planner follows as it is.
 _LEAST_WIDTH = 33

@@ -9,7 +9,7 @@ from aristotle.ir.description import DEFAULT_GROUPS
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr, const, substitute
 from aristotle.ir.kernel import GROUP_SIZES, Shape
 from aristotle.ir.linear import Term, terms
-from aristotle.ir.trace import GROUP_COUNTS, Touch, Trace
+from aristotle.ir.trace import GROUP_COUNTS, MemoryAccess, Trace
 
 FROM_TILES = "from the tiles' sizes"
 _MOST_ITEMS = 1024
@@ -24,7 +24,7 @@ class Grouping(NamedTuple):
 def used_ids(trace: Trace) -> frozenset[str]:
     """Without those that only join the others in a flat number, which any shape of group gives alike."""
     sizes, flattening = size_names(trace), {GROUP_SIZES[0], GROUP_COUNTS[0]}
-    exprs = {touch.offset for touch in trace.touches} | {test for e in trace.events for test in e.context.guard}
+    exprs = {access.offset for access in trace.accesses} | {test for e in trace.events for test in e.context.guard}
     exprs |= {part for loop in trace.loops for part in (loop.start, loop.test)}
     direct, flat, through_data = set(), set(), set[str]()
     for term in (term for expr in exprs for found in sums(expr, sizes) for term in found):
@@ -59,10 +59,10 @@ def grouping(trace: Trace, used: frozenset[str]) -> Grouping:
 
 def _tiled_axes(trace: Trace, axes: list[int]) -> list[int]:
     """A tile that ignores an id is written for groups that are one wide there."""
-    stores = [touch for touch in trace.touches if touch.region.storage == "local" and touch.mode == "write"]
-    placing = trace.unknowns.sources(touch.offset for touch in stores)
-    limiting = trace.unknowns.sources(test for touch in stores for test in touch.context.guard if test.op == "==")
-    placing |= trace.unknowns.sources(loop.start for touch in stores for loop in touch.context.loops)
+    stores = [access for access in trace.accesses if access.region.storage == "local" and access.mode == "write"]
+    placing = trace.unknowns.sources(access.offset for access in stores)
+    limiting = trace.unknowns.sources(test for access in stores for test in access.context.guard if test.op == "==")
+    placing |= trace.unknowns.sources(loop.start for access in stores for loop in access.context.loops)
     if placing.isdisjoint(LOCAL_IDS):
         return axes
     return [axis for axis in axes if (placing | limiting) & {LOCAL_IDS[axis], GLOBAL_IDS[axis]}] or axes
@@ -76,26 +76,28 @@ def _implied_side(trace: Trace, axis: int) -> int | None:
     exact: list[int] = []
     padded: list[int] = []
     offsets: dict[tuple[object, object, int], set[int]] = {}
-    for touch in trace.touches:
-        for loop in touch.context.loops:
+    for access in trace.accesses:
+        for loop in access.context.loops:
             if loop.start.text == local_id and steps[loop.name] > 1:
                 exact.append(steps[loop.name])
-        found = terms(substitute(touch.offset, constants), sizes)
+        found = terms(substitute(access.offset, constants), sizes)
         own = [term for term in found if term.atom.text == local_id]
-        if len(own) != 1 or touch.mode != "write" or _is_limited(touch, local_id):
+        if len(own) != 1 or access.mode != "write" or _is_limited(access, local_id):
             continue
         stride, scale = abs(own[0].factor), own[0].scale
         for term in (term for term in found if term.scale == scale and term.atom.op == "name"):
             gap = abs(term.factor) * steps.get(term.atom.text, 1)
             if gap > stride and gap % stride == 0:
-                is_pitch = touch.region.storage == "local" and term.atom.text not in steps
+                is_pitch = access.region.storage == "local" and term.atom.text not in steps
                 is_row = term.atom.text in AXIS_OF and AXIS_OF[term.atom.text] != axis
                 (padded if is_pitch else [] if is_row else exact).append(gap // stride)
-        if touch.region.storage == "local" and touch.region.bytes and scale.is_const:
-            padded.append(touch.region.bytes // touch.unit // stride)
+        if access.region.storage == "local" and access.region.bytes and scale.is_const:
+            padded.append(access.region.bytes // access.unit // stride)
         if scale.is_const:
             moving = frozenset(term for term in found if not _is_number(term))
-            offsets.setdefault((touch.region, moving, stride), set()).add(sum(t.factor for t in found if _is_number(t)))
+            offsets.setdefault((access.region, moving, stride), set()).add(
+                sum(t.factor for t in found if _is_number(t))
+            )
     for (_, _, stride), seen in offsets.items():
         exact += [(b - a) // stride for a, b in pairwise(sorted(seen)) if b - a >= 32 * stride]
     least = min((side for side in exact if _LEAST_SIDE <= side <= _MOST_ITEMS), default=None)
@@ -110,10 +112,10 @@ def _is_number(term: Term) -> bool:
     return term.atom.is_const and term.scale.is_const
 
 
-def _is_limited(touch: Touch, local_id: str) -> bool:
+def _is_limited(access: MemoryAccess, local_id: str) -> bool:
     """Whether only the first few work-items make this access."""
 
     def limits(test: Expr) -> bool:
         return test.op in ("<", "<=", "==") and local_id in test.names and test.names.isdisjoint(GROUP_IDS)
 
-    return any(map(limits, touch.context.guard))
+    return any(map(limits, access.context.guard))

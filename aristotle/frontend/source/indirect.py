@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from math import prod
 
 from aristotle.frontend.source.binding import Binding
-from aristotle.frontend.source.facts import Facts
+from aristotle.frontend.source.facts import LaunchFacts
 from aristotle.ir.bounds import Range
 from aristotle.ir.expr import GLOBAL_IDS, ZERO, Expr, apply, name, substitute, total
 from aristotle.ir.parse import OPEN_DRAW
-from aristotle.ir.trace import Repeat, Touch, Trace
+from aristotle.ir.trace import MemoryAccess, SourceLoop, Trace
 from aristotle.ir.unknowns import CARRIED, DATA, INT_RANGE, ITEM_SOURCES, has_unknown, is_unknown
 
 LARGEST_TABLE_BYTES = 48 * 1024
@@ -37,7 +37,7 @@ def drawn_parts(
 
 def table_index(
     index: Expr,
-    touch: Touch,
+    access: MemoryAccess,
     element_bytes: int,
     bind: Binding,
     is_scattered: bool,
@@ -49,41 +49,41 @@ def table_index(
     def drawn(part: Expr) -> Expr:
         if ranges and part in ranges:
             low, high = ranges[part]
-            return _draw(part, high - low + 1, touch.context.loops, bind, is_scattered) + low
+            return _draw(part, high - low + 1, access.context.loops, bind, is_scattered) + low
         return apply(part.op, *map(drawn, part.operands)) if has_unknown(part) else part
 
     if ranges and bind.reach(ranged := drawn(index)):
         return ranged
-    size = touch.region.bytes
+    size = access.region.bytes
     if size and size <= most_bytes:
-        return _draw(index, max(1, size // element_bytes), touch.context.loops, bind, is_scattered)
+        return _draw(index, max(1, size // element_bytes), access.context.loops, bind, is_scattered)
     return None
 
 
-def _draw(atom: Expr, extent: int, loops: tuple[Repeat, ...], bind: Binding, is_scattered: bool) -> Expr:
+def _draw(atom: Expr, extent: int, loops: tuple[SourceLoop, ...], bind: Binding, is_scattered: bool) -> Expr:
     sources = bind.trace.unknowns.sources([atom])
     turns = total(name(loop.name) for loop in loops if loop.name in sources)
     if is_scattered and not sources.isdisjoint(ITEM_SOURCES):
         # Reads around one index, as in an interpolation, share its draw.
         symbols = set(filter(is_unknown, atom.names))
-        is_shared = sum(not symbols.isdisjoint(touch.offset.names) for touch in bind.trace.touches) > 1
+        is_shared = sum(not symbols.isdisjoint(access.offset.names) for access in bind.trace.accesses) > 1
         return apply("random", extent, turns if is_shared and turns != ZERO else name(OPEN_DRAW))
     # All work-items read one element, which changes from one iteration to the next.
     return apply("%", apply("max", turns, 0) * 7 + extent - 1, extent)
 
 
-def own_element(facts: Facts) -> Expr:
+def own_element(facts: LaunchFacts) -> Expr:
     axes = (axis for axis in range(3) if facts.grid[axis] > 1)
     return total(name(GLOBAL_IDS[axis]) * prod(facts.grid[:axis]) for axis in axes)
 
 
-def stand_in(index: Expr, touch: Touch, element_bytes: int, bind: Binding, is_scattered: bool) -> Expr:
+def stand_in(index: Expr, access: MemoryAccess, element_bytes: int, bind: Binding, is_scattered: bool) -> Expr:
     """Anywhere in a large array, as far as the index can reach, or else the work-item's own element."""
     most_bytes = _SCATTERED_ELEMENTS * element_bytes
     if (
         is_scattered
         and has_unknown(index)
-        and (bounded := table_index(index, touch, element_bytes, bind, True, most_bytes))
+        and (bounded := table_index(index, access, element_bytes, bind, True, most_bytes))
     ):
         return bounded
     unknowns = bind.trace.unknowns

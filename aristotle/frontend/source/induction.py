@@ -10,7 +10,7 @@ from aristotle.ir.logic import slack, unwrapped
 _MOST_DOUBLINGS = 31
 
 
-class Carried(NamedTuple):
+class LoopCarriedValue(NamedTuple):
     symbol: Expr  # the value at the start of an iteration
     first: Expr
     last: Expr | None  # at its end
@@ -18,7 +18,7 @@ class Carried(NamedTuple):
     key: int  # of its variable
 
 
-def even_step(carried: Carried, changing: frozenset[str]) -> Expr | None:
+def even_step(carried: LoopCarriedValue, changing: frozenset[str]) -> Expr | None:
     """What each iteration adds, if that is always the same."""
     last = carried.last
     if last is None:
@@ -29,7 +29,7 @@ def even_step(carried: Carried, changing: frozenset[str]) -> Expr | None:
     return step if step.names.isdisjoint(changing) else None
 
 
-def doubled(carried: Carried, count: Expr) -> Expr | None:
+def doubled(carried: LoopCarriedValue, count: Expr) -> Expr | None:
     """The value after `count` iterations that each multiply or divide it by a power of two."""
     last = carried.last
     if last is None or last.op not in ("*", "/", "<<", ">>"):
@@ -41,7 +41,7 @@ def doubled(carried: Carried, count: Expr) -> Expr | None:
     return apply("<<" if last.op in ("*", "<<") else ">>", carried.first, apply("min", count * bits, _MOST_DOUBLINGS))
 
 
-def wrapping(carried: Carried, count: Expr, changing: frozenset[str]) -> Expr | None:
+def wrapping(carried: LoopCarriedValue, count: Expr, changing: frozenset[str]) -> Expr | None:
     """The value after `count` iterations that each add to it and mask it, as a `uchar` counter's do."""
     last = carried.last
     if last is None or last.op != "&" or not last.operands[1].is_const or (last.operands[1].value + 1).bit_count() > 1:

@@ -5,10 +5,18 @@ from functools import reduce
 from math import gcd
 
 from aristotle.frontend.source.arithmetic import target_bytes
-from aristotle.frontend.source.induction import Carried, doubled, even_step, is_positive, stop_of, trips_of, wrapping
-from aristotle.frontend.source.statements import Exits, Statements
+from aristotle.frontend.source.induction import (
+    LoopCarriedValue,
+    doubled,
+    even_step,
+    is_positive,
+    stop_of,
+    trips_of,
+    wrapping,
+)
+from aristotle.frontend.source.statements import Exits, StatementEvaluator
 from aristotle.frontend.source.values import (
-    Bundle,
+    Aggregate,
     Pointer,
     Value,
     expressions,
@@ -17,15 +25,15 @@ from aristotle.frontend.source.values import (
 )
 from aristotle.ir.expr import ONE, ZERO, Expr, apply, name, substitute
 from aristotle.ir.logic import conjuncts
-from aristotle.ir.trace import Leave, Region, Repeat
-from aristotle.ir.tree import Node, Type, Unit, walk
+from aristotle.ir.trace import LoopExit, Region, SourceLoop
+from aristotle.ir.tree import Node, TranslationUnit, Type, walk
 from aristotle.ir.unknowns import Unknown
 
 
-class Reader(Statements):
-    def __init__(self, unit: Unit) -> None:
+class Reader(StatementEvaluator):
+    def __init__(self, unit: TranslationUnit) -> None:
         super().__init__(unit)
-        self.all_loops: list[Repeat] = []
+        self.all_loops: list[SourceLoop] = []
 
     def _loop(self, node: Node) -> Value:
         start, test, _, body = node.children
@@ -33,7 +41,7 @@ class Reader(Statements):
         if node.text == "do" and _is_zero(test):
             return self._once(body)
         guard, returned, fresh = self.guard, len(self.frames[-1].returns_in_loops), self.unknowns.count
-        loop = Repeat("", node, ZERO, ONE, ONE)
+        loop = SourceLoop("", node, ZERO, ONE, ONE)
         self.all_loops.append(loop)
         count = self.unknown([], kind="carried")
         before = {key: self.variables[key] for key in self._changed_in(node)}
@@ -50,7 +58,9 @@ class Reader(Statements):
         tested, after_test, is_left = self._iterate(loop, count)
         lasts = {s: last for key, head in heads.items() for s, last in self._ends(head, self.variables[key], node)}
         carried = [
-            Carried(symbol, firsts[symbol], lasts.get(symbol) if self.is_reached else symbol, labels.get(key, "i"), key)
+            LoopCarriedValue(
+                symbol, firsts[symbol], lasts.get(symbol) if self.is_reached else symbol, labels.get(key, "i"), key
+            )
             for key, head in heads.items()
             for symbol in expressions(head)
             if symbol in firsts
@@ -74,17 +84,17 @@ class Reader(Statements):
         is_unsteady = unknown.kind in ("carried", "exchanged") or self.is_written(unknown.region)
         return is_unsteady or any(other >= fresh for other in inner)
 
-    def _left(self, part: Expr, finals: dict[str, Expr], changing: frozenset[str], loop: Repeat) -> Expr:
+    def _left(self, part: Expr, finals: dict[str, Expr], changing: frozenset[str], loop: SourceLoop) -> Expr:
         """A value once the loop has ended."""
         if (part.names & changing) <= finals.keys() and not loop.is_cut_short:
             return self.bounded(substitute(part, finals))
         return self.unknown([part, loop.test, *self._exit_tests(loop)], kind="carried")
 
-    def _exit_tests(self, loop: Repeat) -> Iterator[Expr]:
+    def _exit_tests(self, loop: SourceLoop) -> Iterator[Expr]:
         for event in reversed(self.events) if loop.is_cut_short else ():
             if loop not in event.context.loops:
                 return
-            if isinstance(event, Leave):
+            if isinstance(event, LoopExit):
                 yield from event.context.guard
 
     def _once(self, body: Node) -> Value:
@@ -97,7 +107,7 @@ class Reader(Statements):
             self.guard = guard
         return ZERO
 
-    def _iterate(self, loop: Repeat, count: Expr) -> tuple[Expr, dict[int, Value], bool]:
+    def _iterate(self, loop: SourceLoop, count: Expr) -> tuple[Expr, dict[int, Value], bool]:
         """One iteration. Returns its test, the variables as the test leaves them, and whether it has a break."""
         _, test, step, body = loop.node.children
         exits = Exits(is_loop=True)
@@ -121,10 +131,10 @@ class Reader(Statements):
         """Each carried symbol with its value at the end of an iteration."""
         if isinstance(head, Expr):
             yield head, self.number(end)
-        elif isinstance(head, Bundle):
-            yield head.rest, end.rest if isinstance(end, Bundle) else self.number(end)
+        elif isinstance(head, Aggregate):
+            yield head.rest, end.rest if isinstance(end, Aggregate) else self.number(end)
             for at, cell in head.cells.items():
-                yield from self._ends(cell, end.cells.get(at, end.rest) if isinstance(end, Bundle) else end, node)
+                yield from self._ends(cell, end.cells.get(at, end.rest) if isinstance(end, Aggregate) else end, node)
         elif isinstance(head, Pointer) and isinstance(end, Pointer) and head[::2] == end[::2]:
             yield head.offset, end.offset
         elif head != end:
@@ -133,7 +143,7 @@ class Reader(Statements):
                     self.gap(node, target, "a pointer moves between it and another array inside a loop")
 
     def _close(
-        self, loop: Repeat, count: Expr, carried: list[Carried], test: Expr, changing: frozenset[str]
+        self, loop: SourceLoop, count: Expr, carried: list[LoopCarriedValue], test: Expr, changing: frozenset[str]
     ) -> dict[str, Expr]:
         """Settles the loop's variable and what it carries. Returns the carried values that are known at its end."""
         steady = {one.symbol.text: one.first for one in carried if one.last == one.symbol}

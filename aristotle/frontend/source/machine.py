@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 from math import gcd
 from typing import NamedTuple
 
-from aristotle.frontend.source.values import Bundle, Choice, Pointer, Value, expressions
+from aristotle.frontend.source.values import Aggregate, Pointer, PointerChoice, Value, expressions
 from aristotle.ir.bounds import Range
 from aristotle.ir.evaluate import evaluate
 from aristotle.ir.expr import ZERO, Expr, const, name
 from aristotle.ir.fields import BUILT_IN_NAMES
 from aristotle.ir.logic import choose, conjunction, conjuncts, either, negate
-from aristotle.ir.trace import GROUP_COUNTS, Context, Event, Gap, Region, Repeat, Size
+from aristotle.ir.trace import GROUP_COUNTS, ControlContext, Event, Region, Size, SourceLoop, UnanalysableAccess
 from aristotle.ir.tree import Node, Span, Type
 from aristotle.ir.unknowns import INT_RANGE, Kind, Unknown, Unknowns, has_unknown
 
@@ -27,7 +27,7 @@ class State(NamedTuple):
 
 
 class Operation(NamedTuple):
-    context: Context
+    context: ControlContext
     plain: int
     special: int
     is_integer: bool
@@ -39,7 +39,7 @@ class Machine:
         self.variables: dict[int, Value] = {}
         self.private_types: dict[int, Type] = {}
         self.is_reached = True
-        self.loops: tuple[Repeat, ...] = ()
+        self.loops: tuple[SourceLoop, ...] = ()
         self.counters: tuple[Expr, ...] = ()
         self.calls: tuple[Span, ...] = ()
         self.unknowns = Unknowns()
@@ -51,8 +51,8 @@ class Machine:
         self._names = {*BUILT_IN_NAMES, *GROUP_COUNTS}
 
     @property
-    def context(self) -> Context:
-        return Context(self.loops, self.guard, self.calls)
+    def context(self) -> ControlContext:
+        return ControlContext(self.loops, self.guard, self.calls)
 
     def unique(self, label: str) -> str:
         """A name that a description accepts, and that nothing else in it has."""
@@ -94,7 +94,7 @@ class Machine:
         return result
 
     def gap(self, node: Node, region: Region | None, reason: str, may_write: bool = True) -> None:
-        self.events.append(Gap(self.context, node, region, reason, may_write))
+        self.events.append(UnanalysableAccess(self.context, node, region, reason, may_write))
 
     def state(self) -> State:
         return State(self.guard, dict(self.variables))
@@ -141,19 +141,19 @@ class Machine:
             unit = gcd(*(side.unit for side in (then, otherwise) if side.offset != ZERO)) or 1
             offset = choose(test, then.offset_in(unit), otherwise.offset_in(unit))
             return Pointer(then.target, self.bounded(offset), unit)
-        if isinstance(then, Bundle) and isinstance(otherwise, Bundle):
+        if isinstance(then, Aggregate) and isinstance(otherwise, Aggregate):
             shared = (at for at in then.cells if at in otherwise.cells)
             chosen = {at: self.select(test, then.cells[at], otherwise.cells[at]) for at in shared}
-            cells = {at: cell for at, cell in chosen.items() if not isinstance(cell, Bundle)}
+            cells = {at: cell for at, cell in chosen.items() if not isinstance(cell, Aggregate)}
             lost = [side.cells[at] for side in (then, otherwise) for at in side.cells if at not in cells]
             is_same = then.rest == otherwise.rest and not lost
-            return Bundle(cells, then.rest if is_same else self.unknown([test, then.rest, otherwise.rest, *lost]))
-        if isinstance(then, Pointer | Choice) and isinstance(otherwise, Pointer | Choice):
+            return Aggregate(cells, then.rest if is_same else self.unknown([test, then.rest, otherwise.rest, *lost]))
+        if isinstance(then, Pointer | PointerChoice) and isinstance(otherwise, Pointer | PointerChoice):
             is_simple = len(expressions(then)) + len(expressions(otherwise)) < _DEEPEST
-            return Choice(test, then, otherwise) if is_simple else Pointer(None)
+            return PointerChoice(test, then, otherwise) if is_simple else Pointer(None)
         # A pointer that is null, or not yet set, on one side is not used there.
         for side in (then, otherwise):
-            if isinstance(side, Pointer | Choice):
+            if isinstance(side, Pointer | PointerChoice):
                 return side
         return self.unknown([test, then, otherwise])
 

@@ -8,9 +8,9 @@ from typing import Literal
 from aristotle.frontend.source.machine import Machine
 from aristotle.frontend.source.values import (
     Address,
-    Bundle,
-    Choice,
+    Aggregate,
     Pointer,
+    PointerChoice,
     Value,
     alignment,
     expressions,
@@ -19,7 +19,7 @@ from aristotle.frontend.source.values import (
     type_range,
 )
 from aristotle.ir.expr import ZERO, Expr, apply, const
-from aristotle.ir.trace import Region, Size, Touch
+from aristotle.ir.trace import MemoryAccess, Region, Size
 from aristotle.ir.tree import Node, Span, Type
 from aristotle.ir.unknowns import Kind, Unknown, is_unknown
 
@@ -28,7 +28,7 @@ _LONGEST_CHOICE = 27
 _LOST_POINTER = "it goes through a pointer whose target is not known"
 
 
-class Memory(Machine):
+class MemoryEvaluator(Machine):
     def __init__(self) -> None:
         super().__init__()
         self._stores: Counter[Region] = Counter()
@@ -53,12 +53,12 @@ class Memory(Machine):
             at: self.argument(label + ("" if field[:1] == "[" else ".") + field, part, span)
             for at, field, part in islice(scalars(type_), _MOST_PARTS)
         }
-        return Bundle({at: part for at, part in parts.items() if not isinstance(part, Bundle)}, self.unknown([]))
+        return Aggregate({at: part for at, part in parts.items() if not isinstance(part, Aggregate)}, self.unknown([]))
 
     def part(self, whole: Value, offset: Expr, type_: Type) -> Value:
         """What stands `offset` bytes into a private value."""
         offset = self.folded(offset)
-        if not isinstance(whole, Bundle):
+        if not isinstance(whole, Aggregate):
             if isinstance(whole, Expr) and whole.is_const and not is_aggregate(type_):
                 return whole
             return self._derived(whole, offset, type_)
@@ -66,7 +66,7 @@ class Memory(Machine):
             return self._looked_up(whole, offset, type_)
         at = offset.value
         if is_aggregate(type_):
-            return Bundle({k - at: cell for k, cell in whole.cells.items() if 0 <= k - at < type_.bytes}, whole.rest)
+            return Aggregate({k - at: cell for k, cell in whole.cells.items() if 0 <= k - at < type_.bytes}, whole.rest)
         return whole.cells[at] if at in whole.cells else self.part(whole.rest, offset, type_)
 
     def _derived(self, whole: Value, offset: Expr, type_: Type) -> Value:
@@ -74,7 +74,7 @@ class Memory(Machine):
             return Pointer(None)
         return self.unknown([whole, offset], type_range(type_), how=("part", type_.bytes))
 
-    def _looked_up(self, table: Bundle, offset: Expr, type_: Type) -> Value:
+    def _looked_up(self, table: Aggregate, offset: Expr, type_: Type) -> Value:
         """A short table of constants, such as a stencil's offsets, is a chain of choices."""
         entries = {at: cell.value for at, cell in table.cells.items() if isinstance(cell, Expr) and cell.is_const}
         if type_.kind != "int" or not entries or len(entries) < len(table.cells) or table.rest != ZERO:
@@ -90,24 +90,24 @@ class Memory(Machine):
     def with_part(self, whole: Value, offset: Expr, type_: Type, value: Value) -> Value:
         offset = self.folded(offset)
         if not offset.is_const:
-            return Bundle({}, self.unknown([whole, offset, value]))
+            return Aggregate({}, self.unknown([whole, offset, value]))
         at = offset.value
-        cells, rest = (whole.cells, whole.rest) if isinstance(whole, Bundle) else ({}, self.unknown([whole]))
+        cells, rest = (whole.cells, whole.rest) if isinstance(whole, Aggregate) else ({}, self.unknown([whole]))
         cells = {k: cell for k, cell in cells.items() if not 0 <= k - at < type_.bytes}
-        if isinstance(value, Bundle):
+        if isinstance(value, Aggregate):
             cells |= {at + k: cell for k, cell in value.cells.items()}
             rest = rest if value.rest in (ZERO, rest) else self.unknown([rest, value.rest])
         elif is_aggregate(type_):
             rest = self.unknown([rest, value])
         else:
             cells[at] = value
-        return Bundle(cells, rest)
+        return Aggregate(cells, rest)
 
-    def _each(self, where: Choice, act: Callable[[Address], Value]) -> Value:
+    def _each(self, where: PointerChoice, act: Callable[[Address], Value]) -> Value:
         return self.branch(where.test, lambda: act(where.then), lambda: act(where.otherwise))
 
     def load(self, where: Address, node: Node, type_: Type, aligned: int = 0) -> Value:
-        if isinstance(where, Choice):
+        if isinstance(where, PointerChoice):
             return self._each(where, lambda side: self.load(side, node, type_, aligned))
         target = where.target
         if isinstance(target, int):
@@ -137,7 +137,7 @@ class Memory(Machine):
         return self._pointed_at[key]
 
     def store(self, where: Address, node: Node, type_: Type, value: Value, aligned: int = 0) -> Value:
-        if isinstance(where, Choice):
+        if isinstance(where, PointerChoice):
             return self._each(where, lambda side: self.store(side, node, type_, value, aligned))
         target = where.target
         if isinstance(target, int):
@@ -154,7 +154,7 @@ class Memory(Machine):
         return value
 
     def atomic(self, where: Address, node: Node, type_: Type, operand: Value) -> Value:
-        if isinstance(where, Choice):
+        if isinstance(where, PointerChoice):
             return self._each(where, lambda side: self.atomic(side, node, type_, operand))
         if isinstance(where.target, Region):
             self._touch(where, node, where.target, "atomic", type_, 0, expressions(operand)[0])
@@ -175,7 +175,7 @@ class Memory(Machine):
         self._stores[region] += mode != "read"
         offset, unit = self.bounded(where.offset), where.unit if where.offset != ZERO else max(1, type_.bytes)
         self.events.append(
-            Touch(self.context, node, region, mode, offset, unit, type_, aligned or alignment(type_), value)
+            MemoryAccess(self.context, node, region, mode, offset, unit, type_, aligned or alignment(type_), value)
         )
 
     def is_written(self, region: object) -> bool:

@@ -10,8 +10,8 @@ from aristotle.ir.expr import Expr, apply, nodes
 from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES
 from aristotle.ir.linear import terms
 from aristotle.ir.logic import conjuncts, unwrapped
-from aristotle.ir.trace import Context, Event, Repeat, Size, Touch, Trace, Work
-from aristotle.ir.tree import Entry, Unit
+from aristotle.ir.trace import ArithmeticWork, ControlContext, Event, MemoryAccess, Size, SourceLoop, Trace
+from aristotle.ir.tree import KernelEntry, TranslationUnit
 from aristotle.ir.unknowns import COMPUTED, LOADED, LOCAL, is_unknown
 
 MAX_EVENTS = 5000
@@ -19,7 +19,7 @@ MAX_EVENTS = 5000
 _FRAMES = 20_000
 
 
-def read_kernel(unit: Unit, entry: Entry) -> Trace:
+def read_kernel(unit: TranslationUnit, entry: KernelEntry) -> Trace:
     """Raises UnreadableError."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
     reader = Reader(unit)
@@ -38,14 +38,14 @@ def read_kernel(unit: Unit, entry: Entry) -> Trace:
         loop.test = final(loop.test)
 
     @cache
-    def context(given: Context) -> Context:
+    def context(given: ControlContext) -> ControlContext:
         guard = (part for test in given.guard for part in conjuncts(reader.folded(final(test))))
         return given._replace(guard=tuple(dict.fromkeys(guard)))
 
     events: list[Event] = []
     for event in reader.events:
         event = event._replace(context=context(event.context))
-        if isinstance(event, Touch):
+        if isinstance(event, MemoryAccess):
             event = event._replace(
                 offset=final(event.offset), value=event.value and reader.unknowns.resolve(event.value)
             )
@@ -54,7 +54,7 @@ def read_kernel(unit: Unit, entry: Entry) -> Trace:
     return Trace(entry, unit.language, tuple(events), work, tuple(reader.regions), reader.sizes, reader.unknowns)
 
 
-def _finisher(reader: Reader, loops: dict[str, Repeat]) -> Callable[[Expr], Expr]:
+def _finisher(reader: Reader, loops: dict[str, SourceLoop]) -> Callable[[Expr], Expr]:
     """Puts in the loops' closed forms, and drops the wrapping of what is never negative."""
 
     @cache
@@ -88,10 +88,10 @@ def _as_size(reader: Reader, leaf: Expr) -> Expr:
     return reader.size(Size(label)) if is_shared and reader.unknowns[leaf.text].kind != "carried" else leaf
 
 
-def _work(reader: Reader, final: Callable[[Context], Context]) -> tuple[Work, ...]:
-    totals: dict[tuple[tuple[Repeat, ...], tuple[Expr, ...]], tuple[int, int]] = {}
+def _work(reader: Reader, final: Callable[[ControlContext], ControlContext]) -> tuple[ArithmeticWork, ...]:
+    totals: dict[tuple[tuple[SourceLoop, ...], tuple[Expr, ...]], tuple[int, int]] = {}
     # The arithmetic of an index is counted from the index.
-    indexing = {part for event in reader.events if isinstance(event, Touch) for part in nodes(event.offset)}
+    indexing = {part for event in reader.events if isinstance(event, MemoryAccess) for part in nodes(event.offset)}
     for result, operation in reader.operations.items():
         sources = reader.unknowns.sources([result])
         if operation.is_integer and (result in indexing or sources.isdisjoint((LOADED, LOCAL))):
@@ -101,4 +101,4 @@ def _work(reader: Reader, final: Callable[[Context], Context]) -> tuple[Work, ..
             loops = loops[:-1]
         plain, special = totals.get((loops, guard), (0, 0))
         totals[loops, guard] = plain + operation.plain, special + operation.special
-    return tuple(Work(*where, *counts) for where, counts in totals.items())
+    return tuple(ArithmeticWork(*where, *counts) for where, counts in totals.items())

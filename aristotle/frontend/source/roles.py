@@ -8,7 +8,7 @@ from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, Expr, nodes
 from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES
 from aristotle.ir.linear import Term, terms
 from aristotle.ir.logic import slack, unwrapped
-from aristotle.ir.trace import GROUP_COUNTS, Repeat, Touch, Trace
+from aristotle.ir.trace import GROUP_COUNTS, MemoryAccess, SourceLoop, Trace
 from aristotle.ir.unknowns import has_unknown, is_unknown
 
 # In order of precedence, for a size that does several things.
@@ -31,7 +31,7 @@ AXIS_OF = {id_: axis for ids in (GLOBAL_IDS, LOCAL_IDS, GROUP_IDS) for axis, id_
 LAUNCH_SIZES = frozenset((*GRID_SIZES, *GROUP_SIZES, *GROUP_COUNTS))
 
 
-class Roles(NamedTuple):
+class SizeRoles(NamedTuple):
     of: dict[str, Role]
     every: dict[str, set[Role]]
     axes: dict[str, int]  # of the sizes that bound an id, or stand for the group's side
@@ -52,19 +52,19 @@ def sums(expr: Expr, sizes: frozenset[str]) -> Iterator[tuple[Term, ...]]:
 
 
 @lru_cache(maxsize=4)
-def roles(trace: Trace) -> Roles:
+def roles(trace: Trace) -> SizeRoles:
     finder = _Finder(trace)
-    for touch in trace.touches:
-        finder.index(touch)
-        if touch.mode == "atomic" and touch.region.storage == "global":
-            finder.bins(touch)
+    for access in trace.accesses:
+        finder.index(access)
+        if access.mode == "atomic" and access.region.storage == "global":
+            finder.bins(access)
     for test in dict.fromkeys(test for event in trace.events for test in event.context.guard):
         finder.bound(test)
     for loop in trace.loops:
         finder.loop(loop)
     every = {size: finder.found[size] for size in trace.sizes if size in finder.found}
     chosen = {size: min(found, key=_ORDER.index) for size, found in every.items()}
-    return Roles(chosen, every, finder.axes, finder.byte_pitches)
+    return SizeRoles(chosen, every, finder.axes, finder.byte_pitches)
 
 
 class _Finder:
@@ -81,36 +81,36 @@ class _Finder:
         for size in names & self.sizes:
             self.found.setdefault(size, set()).add(role)
 
-    def index(self, touch: Touch) -> None:
-        self.note(touch.offset.names, "offset")
-        whole = terms(touch.offset, self.sizes) if touch.region.storage != "local" else ()
+    def index(self, access: MemoryAccess) -> None:
+        self.note(access.offset.names, "offset")
+        whole = terms(access.offset, self.sizes) if access.region.storage != "local" else ()
         pitches = frozenset().union(*(term.scale.names for term in whole if term.atom != ONE))
         self.shifts.update(*(term.scale.names - pitches for term in whole if term.atom == ONE))
-        for found in sums(touch.offset, self.sizes):
+        for found in sums(access.offset, self.sizes):
             moving = [term for term in found if term.atom != ONE]
             added = [term.scale.names for term in found if term.atom == ONE and term.scale != ONE]
             for term in moving:
-                self.scale(term, moving, touch, added)
+                self.scale(term, moving, access, added)
                 self.inside(term.atom)
 
-    def bins(self, touch: Touch) -> None:
+    def bins(self, access: MemoryAccess) -> None:
         """The sizes that limit the data in an atomic's index."""
-        data = frozenset(filter(is_unknown, touch.offset.names))
-        for part in (part for whole in (touch.offset, *touch.context.guard) for part in nodes(whole)):
+        data = frozenset(filter(is_unknown, access.offset.names))
+        for part in (part for whole in (access.offset, *access.context.guard) for part in nodes(whole)):
             if part.op in ("%", "min", "<", "<=", ">", ">=") and not data.isdisjoint(part.names):
                 self.note(
                     frozenset().union(*(side.names for side in part.operands if side.names <= self.sizes)), "bins"
                 )
 
-    def scale(self, term: Term, moving: list[Term], touch: Touch, added: list[frozenset[str]]) -> None:
+    def scale(self, term: Term, moving: list[Term], access: MemoryAccess, added: list[frozenset[str]]) -> None:
         variable = term.atom.text
         for size in term.scale.names:
             finer = [other for other in moving if size not in other.scale.names]
             # `a[i*n + k]` is a column of a matrix, and `x[i*inc + offset]` a strided vector.
             has_column = any(size not in names and "off" not in min(names).lower() for names in added)
             self.note(frozenset([size]), "pitch" if finer or has_column else "stride")
-            if finer and touch.unit < touch.alignment and term.factor == 1:
-                self.byte_pitches[size] = touch.alignment // touch.unit
+            if finer and access.unit < access.alignment and term.factor == 1:
+                self.byte_pitches[size] = access.alignment // access.unit
             is_tile = (
                 variable in GROUP_IDS
                 and term.factor == 1
@@ -119,7 +119,7 @@ class _Finder:
             if is_tile and not any(size in other.scale.names for other in moving if other.atom.text in LOCAL_IDS):
                 self.note(frozenset([size]), "tile")
                 self.axes.setdefault(size, AXIS_OF[variable])
-            elif finer and touch.region.storage == "local":
+            elif finer and access.region.storage == "local":
                 self.note(frozenset([size]), "tile")
         alongside = (
             other.atom.text for other in moving if (other.scale, abs(other.factor)) == (term.scale, abs(term.factor))
@@ -164,7 +164,7 @@ class _Finder:
             for term in found:
                 self.inside(term.atom)
 
-    def loop(self, loop: Repeat) -> None:
+    def loop(self, loop: SourceLoop) -> None:
         self.note(loop.test.names | loop.start.names, "offset")
         self.note(loop.step.names, "stride")
         if loop.stop is None:

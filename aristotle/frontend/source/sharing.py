@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aristotle.frontend.source.rehearsal import Rehearsal, Step
+from aristotle.frontend.source.interpreter import GroupExecution, LocalAccess
 from aristotle.ir.banks import WARP, Integers
 from aristotle.ir.trace import Region
 
@@ -18,31 +18,31 @@ _LARGEST_BYTES = 2**21  # more than any device has
 class Cells(NamedTuple):
     """The cells that one step touches, and the work-item that touches each."""
 
-    step: Step
+    step: LocalAccess
     cells: Integers
     items: Integers
 
 
 class Race(NamedTuple):
-    earlier: Step
-    later: Step
+    earlier: LocalAccess
+    later: LocalAccess
     items: tuple[int, int]  # the two work-items, in that order
     address: int
 
 
 class Sharing:
-    def __init__(self, region: Region, rehearsal: Rehearsal) -> None:
+    def __init__(self, region: Region, execution: GroupExecution) -> None:
         self.region = region
-        self.steps = [step for step in rehearsal.steps if step.touch.region is region]
-        self.is_whole = rehearsal.is_whole and all(step.is_sure for step in self.steps)
-        self.cell_bytes = gcd(*(step.touch.alignment for step in self.steps)) or 1
+        self.steps = [step for step in execution.steps if step.source_access.region is region]
+        self.is_whole = execution.is_whole and all(step.is_sure for step in self.steps)
+        self.cell_bytes = gcd(*(step.source_access.alignment for step in self.steps)) or 1
         self.limit_bytes = min(region.bytes or _LARGEST_BYTES, _LARGEST_BYTES)
         self.is_inside = True  # no sure access falls outside the array
         self.used = [self._cells(step, step.addresses) for step in self.steps if step.addresses is not None]
         self.size = 1 + max((int(own.cells.max(initial=0)) for own in self.used), default=0)
 
-    def _cells(self, step: Step, addresses: Integers) -> Cells:
-        size = step.touch.type.bytes
+    def _cells(self, step: LocalAccess, addresses: Integers) -> Cells:
+        size = step.source_access.type.bytes
         addresses, items = addresses[step.active], np.flatnonzero(step.active) % step.active.shape[1]
         if len(items) and (addresses.min() < 0 or addresses.max() + size > self.limit_bytes):
             self.is_inside &= not step.is_sure
@@ -57,7 +57,7 @@ class Sharing:
     def is_consistent(self) -> bool:
         """Whether the launch that was tried fits the array: all that is read is written, and by one work-item."""
         written = np.zeros(self.size, dtype=bool)
-        for own in (own for own in self.used if own.step.touch.mode != "read"):
+        for own in (own for own in self.used if own.step.source_access.mode != "read"):
             written[own.cells] = True
         is_filled = all(written[own.cells].all() for own in self.used if own.step.is_sure)
         is_known = len(self.used) == len(self.steps)
@@ -65,8 +65,8 @@ class Sharing:
 
     def _is_crowded(self, own: Cells) -> bool:
         """Whether work-items store different values in one cell at once."""
-        touch = own.step.touch
-        if touch.mode != "write" or not own.step.is_sure or touch.value is None or touch.value.is_const:
+        access = own.step.source_access
+        if access.mode != "write" or not own.step.is_sure or access.value is None or access.value.is_const:
             return False
         addresses = own.step.addresses
         assert addresses is not None
@@ -77,14 +77,21 @@ class Sharing:
     @cached_property
     def is_overlaid(self) -> bool:
         """Whether work-items store over one another before anything is read, as they do if a guessed size is wrong."""
-        reading = {loop for step in self.steps if step.touch.mode != "write" for loop in step.touch.context.loops}
+        reading = {
+            loop
+            for step in self.steps
+            if step.source_access.mode != "write"
+            for loop in step.source_access.context.loops
+        }
 
         def counts(own: Cells) -> bool:
             # A step can stand for many iterations, with reads between them.
-            is_read_between = len(own.step.active) > 1 and own.step.touch.context.loops[-1] in reading
+            is_read_between = len(own.step.active) > 1 and own.step.source_access.context.loops[-1] in reading
             return own.step.is_sure and not is_read_between and bool(len(own.cells) and np.ptp(own.cells))
 
-        for (_, is_store), run in groupby(self.used, key=lambda own: (own.step.phase, own.step.touch.mode == "write")):
+        for (_, is_store), run in groupby(
+            self.used, key=lambda own: (own.step.phase, own.step.source_access.mode == "write")
+        ):
             stores = [own for own in run if is_store and counts(own)]
             if stores and _meets_another(stores, self._owners(*stores)):
                 return True
@@ -99,7 +106,7 @@ class Sharing:
 
     @property
     def is_unshared(self) -> bool:
-        if not self.is_whole or not self.is_inside or len({own.step.touch.mode for own in self.used}) < 2:
+        if not self.is_whole or not self.is_inside or len({own.step.source_access.mode for own in self.used}) < 2:
             return False
         owners = self._owners(*self.used)
         return len(np.unique(owners[owners >= 0])) > 1 and not _meets_another(self.used, owners)
@@ -110,10 +117,10 @@ class Sharing:
         for _, together in groupby(self.used, key=lambda own: own.step.phase):
             phase = [own for own in together if len(own.cells)]
             for first, writer in enumerate(phase):
-                owners = self._owners(writer) if writer.step.touch.mode != "read" else None
+                owners = self._owners(writer) if writer.step.source_access.mode != "read" else None
                 for second, other in enumerate(phase) if owners is not None else ():
-                    key = frozenset((id(writer.step.touch.node), id(other.step.touch.node)))
-                    modes = writer.step.touch.mode, other.step.touch.mode
+                    key = frozenset((id(writer.step.source_access.node), id(other.step.source_access.node)))
+                    modes = writer.step.source_access.mode, other.step.source_access.mode
                     if key in seen or modes not in (("write", "read"), ("write", "atomic"), ("atomic", "read")):
                         continue
                     if race := _race(writer, other, owners, self.cell_bytes):  # type: ignore[arg-type]
@@ -121,10 +128,10 @@ class Sharing:
                         yield race if first < second else Race(race.later, race.earlier, race.items[::-1], race.address)
 
 
-def sharing_of(region: Region, rehearsal: Rehearsal) -> Sharing:
-    if region not in rehearsal.sharings:
-        rehearsal.sharings[region] = Sharing(region, rehearsal)
-    found: Sharing = rehearsal.sharings[region]
+def sharing_of(region: Region, execution: GroupExecution) -> Sharing:
+    if region not in execution.sharings:
+        execution.sharings[region] = Sharing(region, execution)
+    found: Sharing = execution.sharings[region]
     return found
 
 
@@ -141,7 +148,7 @@ def _race(writer: Cells, other: Cells, owners: Integers, cell_bytes: int) -> Rac
     # Code that counts on a warp running in step says so, with `volatile` or a barrier of the warp.
     if steps[0].warp_phase != steps[1].warp_phase or any(_is_volatile(step) for step in steps):
         clash &= writers // WARP != other.items // WARP
-    if clash.any() and writer.step.touch.mode == "write":
+    if clash.any() and writer.step.source_access.mode == "write":
         # Where several store the same cell, each may read back its own store.
         span = int(max(writer.items.max(), other.items.max())) + 1
         clash &= ~np.isin(other.cells * span + other.items, writer.cells * span + writer.items)
@@ -151,5 +158,5 @@ def _race(writer: Cells, other: Cells, owners: Integers, cell_bytes: int) -> Rac
     return Race(*steps, (int(writers[at]), int(other.items[at])), int(other.cells[at]) * cell_bytes)
 
 
-def _is_volatile(step: Step) -> bool:
-    return step.touch.type.is_volatile or step.touch.region.element.is_volatile
+def _is_volatile(step: LocalAccess) -> bool:
+    return step.source_access.type.is_volatile or step.source_access.region.element.is_volatile

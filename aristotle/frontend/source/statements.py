@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from aristotle.frontend.source.builtins import call_builtin
-from aristotle.frontend.source.expressions import Expressions, UnreadableError
+from aristotle.frontend.source.expressions import ExpressionEvaluator, UnreadableError
 from aristotle.frontend.source.machine import State
 from aristotle.frontend.source.values import (
     Address,
-    Bundle,
+    Aggregate,
     Pointer,
     Value,
     address,
@@ -20,8 +20,8 @@ from aristotle.frontend.source.values import (
 from aristotle.frontend.syntax.reaching import reached_from
 from aristotle.ir.expr import ZERO, Expr, apply
 from aristotle.ir.logic import conjunction, conjuncts, negate
-from aristotle.ir.trace import Leave, Region, Size, Touch
-from aristotle.ir.tree import Function, Node, Unit, Variable
+from aristotle.ir.trace import LoopExit, MemoryAccess, Region, Size
+from aristotle.ir.tree import Function, Node, TranslationUnit, Variable
 
 _DEEPEST_CALL = 24
 
@@ -47,8 +47,8 @@ class Exits:
     continues: list[State] = field(default_factory=list)
 
 
-class Statements(Expressions):
-    def __init__(self, unit: Unit) -> None:
+class StatementEvaluator(ExpressionEvaluator):
+    def __init__(self, unit: TranslationUnit) -> None:
         super().__init__()
         self.unit = unit
         self.frames: list[_Frame] = []
@@ -90,11 +90,11 @@ class Statements(Expressions):
             return call_builtin(self, node, [self.value(child) for child in node.children])
         first, before = len(self.events), dict(self.variables)
         result = self._inline(function, node)
-        touch = self.events[-1] if len(self.events) == first + 1 and before == self.variables else None
-        is_fetch = isinstance(touch, Touch) and (touch.mode, touch.value) == ("read", result)
-        if touch and is_fetch and touch.context[:2] == self.context[:2]:
+        access = self.events[-1] if len(self.events) == first + 1 and before == self.variables else None
+        is_fetch = isinstance(access, MemoryAccess) and (access.mode, access.value) == ("read", result)
+        if access and is_fetch and access.context[:2] == self.context[:2]:
             # A helper that only fetches an element is that access, which a hint or a rewrite can then point at.
-            self.events[-1] = touch._replace(node=node, context=self.context)
+            self.events[-1] = access._replace(node=node, context=self.context)
         return self.load(address(result), node, node.type) if function.returns_reference else result
 
     def referenced(self, node: Node) -> Address | None:
@@ -106,7 +106,7 @@ class Statements(Expressions):
             raise UnreadableError(f"{function.name} calls itself, or calls nest deeper than {_DEEPEST_CALL}", node.span)
         children, this = list(node.children), self.this
         if node.kind == "construct":
-            this = self.temporary(node.type, Bundle({}))
+            this = self.temporary(node.type, Aggregate({}))
         elif function.is_method and children:
             holder = children.pop(0)
             this = address(self.value(holder)) if holder.type.kind == "pointer" else self.place(holder)
@@ -185,7 +185,7 @@ class Statements(Expressions):
         read = self.place if frame.function.returns_reference else self.value
         value = read(node.children[0]) if node.children else ZERO
         if len(self.loops) > frame.depth:
-            self.events.append(Leave(self.context, node, frame.depth))
+            self.events.append(LoopExit(self.context, node, frame.depth))
             frame.returns_in_loops += (*self.guard, *expressions(value))
         else:
             frame.returns.append((self.state(), value))
@@ -194,7 +194,7 @@ class Statements(Expressions):
 
     def _break(self, node: Node) -> Value:
         if self.exits[-1].is_loop:
-            self.events.append(Leave(self.context, node, len(self.loops) - 1))
+            self.events.append(LoopExit(self.context, node, len(self.loops) - 1))
         self.exits[-1].breaks.append(self.state())
         self.is_reached = False
         return ZERO

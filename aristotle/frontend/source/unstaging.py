@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aristotle.frontend.source.facts import Facts
-from aristotle.frontend.source.rehearsal import Rehearsal, Step, middle, rehearse
+from aristotle.frontend.source.facts import LaunchFacts
+from aristotle.frontend.source.interpreter import GroupExecution, LocalAccess, interpret_group, middle
 from aristotle.frontend.source.sharing import sharing_of
 from aristotle.ir.banks import Integers
 from aristotle.ir.evaluate import evaluate
 from aristotle.ir.expr import GROUP_IDS, LOCAL_IDS, Expr, name, total
-from aristotle.ir.trace import Barrier, Event, Region, Touch, Trace
+from aristotle.ir.trace import Barrier, Event, MemoryAccess, Region, Trace
 
 _NOTHING = -(2**62)
 _MOST_SAMPLES = 96
@@ -24,16 +24,18 @@ class Unstaged(NamedTuple):
     sources: dict[Region, Region]  # each tile that was taken out, and the array that it copies
 
 
-def unstage(trace: Trace, facts: Facts, rehearsal: Rehearsal) -> Unstaged:
-    loads = {touch.value: touch for touch in trace.touches if touch.mode == "read" and touch.region.storage != "local"}
+def unstage(trace: Trace, facts: LaunchFacts, execution: GroupExecution) -> Unstaged:
+    loads = {
+        access.value: access for access in trace.accesses if access.mode == "read" and access.region.storage != "local"
+    }
     copies = {region: fed for region in trace.regions if (fed := _copied(trace, region, loads))}
     if not copies:
         return Unstaged(trace, {})
     centre = middle(facts)
     beside = [axis for axis in range(3) if facts.groups[axis] > 1]
     others = [tuple(at - (axis == moved) for axis, at in enumerate(centre)) for moved in beside]
-    rehearsals = [rehearsal, *(rehearse(trace, facts, (x, y, z)) for x, y, z in others)]
-    direct: dict[int, Touch] = {}
+    rehearsals = [execution, *(interpret_group(trace, facts, (x, y, z)) for x, y, z in others)]
+    direct: dict[int, MemoryAccess] = {}
     sources, dropped = {}, set()
     for tile, fed in copies.items():
         found = _direct_reads(tile, fed, loads, rehearsals)
@@ -41,13 +43,13 @@ def unstage(trace: Trace, facts: Facts, rehearsal: Rehearsal) -> Unstaged:
             direct |= found
             sources[tile] = fed[0].region
             dropped |= {load.value for load in fed}
-    keeps_local = any(touch.region.storage == "local" and touch.region not in sources for touch in trace.touches)
+    keeps_local = any(access.region.storage == "local" and access.region not in sources for access in trace.accesses)
 
     def events() -> Iterator[Event]:
         for event in trace.events:
             if id(event) in direct:
                 yield direct[id(event)]
-            elif isinstance(event, Touch):
+            elif isinstance(event, MemoryAccess):
                 if event.region not in sources and not (event.mode == "read" and event.value in dropped):
                     yield event
             elif keeps_local or not isinstance(event, Barrier):
@@ -64,25 +66,25 @@ def _leaves(value: Expr) -> Iterator[Expr]:
         yield value
 
 
-def _copied(trace: Trace, tile: Region, loads: dict[Expr | None, Touch]) -> list[Touch]:
+def _copied(trace: Trace, tile: Region, loads: dict[Expr | None, MemoryAccess]) -> list[MemoryAccess]:
     """The loads that fill a tile, if it holds nothing but copies from one array that never changes."""
-    if tile.storage != "local" or any(gap.region is tile for gap in trace.gaps):
+    if tile.storage != "local" or any(gap.region is tile for gap in trace.unanalysable):
         return []
     fed = []
-    for touch in (touch for touch in trace.touches if touch.region is tile and touch.mode != "read"):
-        if touch.mode == "atomic" or touch.value is None:
+    for access in (access for access in trace.accesses if access.region is tile and access.mode != "read"):
+        if access.mode == "atomic" or access.value is None:
             return []
-        for leaf in _leaves(touch.value):
+        for leaf in _leaves(access.value):
             if leaf in loads:
                 fed.append(loads[leaf])
             elif trace.unknowns.sources([leaf]) - {"#computed", *trace.sizes}:
                 return []
     regions = {load.region for load in fed}
-    is_steady = not any(touch.region in regions and touch.mode != "read" for touch in trace.touches)
+    is_steady = not any(access.region in regions and access.mode != "read" for access in trace.accesses)
     return fed if len(regions) == 1 and is_steady else []
 
 
-def _origin(value: Expr, values: dict[str, Any], loads: dict[Expr | None, Touch]) -> Any:
+def _origin(value: Expr, values: dict[str, Any], loads: dict[Expr | None, MemoryAccess]) -> Any:
     """The address in bytes that a stored value came from."""
     with suppress(KeyError, ZeroDivisionError):
         if value.op != "?:":
@@ -93,39 +95,43 @@ def _origin(value: Expr, values: dict[str, Any], loads: dict[Expr | None, Touch]
 
 
 def _direct_reads(
-    tile: Region, fed: list[Touch], loads: dict[Expr | None, Touch], rehearsals: list[Rehearsal]
-) -> dict[int, Touch] | None:
-    samples: dict[int, list[tuple[Step, Integers]]] = {}
-    for rehearsal in rehearsals:
-        sharing = sharing_of(tile, rehearsal)
+    tile: Region, fed: list[MemoryAccess], loads: dict[Expr | None, MemoryAccess], rehearsals: list[GroupExecution]
+) -> dict[int, MemoryAccess] | None:
+    samples: dict[int, list[tuple[LocalAccess, Integers]]] = {}
+    for execution in rehearsals:
+        sharing = sharing_of(tile, execution)
         if not sharing.is_consistent or not all(step.is_sure for step in sharing.steps):
             return None
         origins = np.full(sharing.size, _NOTHING)
         for step, cells, _ in sharing.used:
-            parts = max(1, step.touch.type.bytes // sharing.cell_bytes)
-            if step.touch.mode == "read":
-                samples.setdefault(id(step.touch), []).append((step, origins[cells[::parts]]))
-            elif step.touch.value:
-                first = np.broadcast_to(_origin(step.touch.value, step.values, loads), step.active.shape)[step.active]
+            parts = max(1, step.source_access.type.bytes // sharing.cell_bytes)
+            if step.source_access.mode == "read":
+                samples.setdefault(id(step.source_access), []).append((step, origins[cells[::parts]]))
+            elif step.source_access.value:
+                first = np.broadcast_to(_origin(step.source_access.value, step.values, loads), step.active.shape)[
+                    step.active
+                ]
                 origins[cells] = (first[:, None] + np.arange(parts) * sharing.cell_bytes).ravel()
     direct = {}
     for key, seen in samples.items():
-        touch, load = seen[0][0].touch, fed[0]
+        access, load = seen[0][0].source_access, fed[0]
         # A tile may hold its elements in a wider type than the array does.
-        like = touch if tile.element.bytes == load.region.element.bytes or touch.type.bytes != load.type.bytes else load
-        like = load if touch.type.kind != "vector" and load.type.kind not in ("vector", "record") else like
-        offset = _fitted(touch, seen, like.alignment)
+        like = (
+            access if tile.element.bytes == load.region.element.bytes or access.type.bytes != load.type.bytes else load
+        )
+        like = load if access.type.kind != "vector" and load.type.kind not in ("vector", "record") else like
+        offset = _fitted(access, seen, like.alignment)
         if offset is None:
             return None
-        direct[key] = touch._replace(
+        direct[key] = access._replace(
             region=load.region, offset=offset, unit=like.alignment, type=like.type, alignment=like.alignment
         )
     return direct
 
 
-def _fitted(touch: Touch, seen: list[tuple[Step, Integers]], unit: int) -> Expr | None:
+def _fitted(access: MemoryAccess, seen: list[tuple[LocalAccess, Integers]], unit: int) -> Expr | None:
     """The sum of ids and loop variables that gives every address seen, if there is one."""
-    names = [*LOCAL_IDS, *GROUP_IDS, *(loop.name for loop in touch.context.loops)]
+    names = [*LOCAL_IDS, *GROUP_IDS, *(loop.name for loop in access.context.loops)]
     columns, addresses = [], []
     for step, origins in seen:
         known = origins > _NOTHING // 2

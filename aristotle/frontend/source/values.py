@@ -30,26 +30,26 @@ class Pointer(NamedTuple):
         return self.offset * (self.unit // unit)
 
 
-class Choice(NamedTuple):
+class PointerChoice(NamedTuple):
     """One of two pointers into different arrays."""
 
     test: Expr
-    then: Pointer | Choice
-    otherwise: Pointer | Choice
+    then: Pointer | PointerChoice
+    otherwise: Pointer | PointerChoice
 
-    def moved(self, count: Expr, size_bytes: int) -> Choice:
-        return Choice(self.test, self.then.moved(count, size_bytes), self.otherwise.moved(count, size_bytes))
+    def moved(self, count: Expr, size_bytes: int) -> PointerChoice:
+        return PointerChoice(self.test, self.then.moved(count, size_bytes), self.otherwise.moved(count, size_bytes))
 
 
-class Bundle(NamedTuple):
+class Aggregate(NamedTuple):
     """A private record, array or vector. A plain expression in its place means that no part is known."""
 
-    cells: dict[int, Expr | Pointer | Choice]  # by offset in bytes
+    cells: dict[int, Expr | Pointer | PointerChoice]  # by offset in bytes
     rest: Expr = ZERO  # what the other parts derive from
 
 
-Address = Pointer | Choice
-Value = Expr | Pointer | Choice | Bundle
+Address = Pointer | PointerChoice
+Value = Expr | Pointer | PointerChoice | Aggregate
 
 
 def expressions(value: Value) -> tuple[Expr, ...]:
@@ -57,7 +57,7 @@ def expressions(value: Value) -> tuple[Expr, ...]:
         return (value,)
     if isinstance(value, Pointer):
         return (value.offset,)
-    if isinstance(value, Choice):
+    if isinstance(value, PointerChoice):
         return (value.test, *expressions(value.then), *expressions(value.otherwise))
     return (value.rest, *(expr for cell in value.cells.values() for expr in expressions(cell)))
 
@@ -66,7 +66,7 @@ def pointers(value: Value) -> Iterator[Pointer]:
     if isinstance(value, Pointer):
         yield value
     elif not isinstance(value, Expr):
-        for part in value.cells.values() if isinstance(value, Bundle) else value[1:]:
+        for part in value.cells.values() if isinstance(value, Aggregate) else value[1:]:
             yield from pointers(part)
 
 
@@ -75,14 +75,14 @@ def mapped(value: Value, change: Callable[[Expr], Expr]) -> Value:
         return change(value)
     if isinstance(value, Pointer):
         return value._replace(offset=change(value.offset))
-    if isinstance(value, Choice):
-        return Choice(value.test, address(mapped(value.then, change)), address(mapped(value.otherwise, change)))
+    if isinstance(value, PointerChoice):
+        return PointerChoice(value.test, address(mapped(value.then, change)), address(mapped(value.otherwise, change)))
     cells = {at: mapped(cell, change) for at, cell in value.cells.items()}
-    return Bundle({at: cell for at, cell in cells.items() if not isinstance(cell, Bundle)}, change(value.rest))
+    return Aggregate({at: cell for at, cell in cells.items() if not isinstance(cell, Aggregate)}, change(value.rest))
 
 
 def address(value: Value) -> Address:
-    return value if isinstance(value, Pointer | Choice) else Pointer(None)
+    return value if isinstance(value, Pointer | PointerChoice) else Pointer(None)
 
 
 def is_aggregate(type_: Type) -> bool:

@@ -7,7 +7,14 @@ from itertools import chain, repeat
 from aristotle.frontend.syntax import internals, kinds, libclang
 from aristotle.frontend.syntax.datatypes import LVALUE_REFERENCE, VOID, bases, is_same, pointer_to
 from aristotle.frontend.syntax.declarations import Declarations
-from aristotle.frontend.syntax.expressions import ASSIGNMENTS, OPERATORS, UNARY, Expressions, converted, dereferenced
+from aristotle.frontend.syntax.expressions import (
+    ASSIGNMENTS,
+    OPERATORS,
+    UNARY,
+    ExpressionLowering,
+    converted,
+    dereferenced,
+)
 from aristotle.frontend.syntax.libclang import ClangType, Cursor
 from aristotle.ir.tree import Node, Problem, Type
 
@@ -50,7 +57,7 @@ def has_unseen_work(written: ClangType, kind: int) -> bool:
     return any(has_unseen_work(part, kind) for part in parts)
 
 
-class Calls(Expressions):
+class Calls(ExpressionLowering):
     def __init__(self, declarations: Declarations, this: Type = VOID) -> None:
         super().__init__(declarations, this)
         self.rules[kinds.CALL] = self.call

@@ -25,7 +25,7 @@ STRAY_BRACE = "extraneous closing brace"
 MOST_LISTED = 3
 
 
-class Watch(NamedTuple):
+class WatchedName(NamedTuple):
     """On the name of a declaration whose uses clang drops without a word."""
 
     problem: Problem
@@ -58,7 +58,7 @@ def members(group: int | None) -> list[c_void_p]:
 
 
 class Diagnostics:
-    def __init__(self, places: Places, watched: dict[str, Watch]) -> None:
+    def __init__(self, places: Places, watched: dict[str, WatchedName]) -> None:
         self.places = places
         self.errors: list[Problem] = []
         self.kernel_marks: list[Span] = []  # each `__kernel` or `__global__` that the preprocessor kept
@@ -95,7 +95,7 @@ class Diagnostics:
                 if libclang.diagnostic_message(note).startswith("to match this"):
                     self.blamed.append((self.places.at(libclang.diagnostic_location(note)), error))
 
-    def add_use(self, diagnostic: c_void_p, name: str, watch: Watch) -> None:
+    def add_use(self, diagnostic: c_void_p, name: str, watch: WatchedName) -> None:
         location = libclang.diagnostic_location(diagnostic)
         file, offset, _, _ = self.places.point(location.raw)
         texts = [text for _, _, text in islice(self.places.tokens_from(file, offset), 2)]

@@ -45,7 +45,7 @@ def dereferenced(node: Node) -> Node:
     return Node("unary", node.span, node.type.inner or VOID, (node,), "*") if node.type.kind == "pointer" else node
 
 
-class Expressions:
+class ExpressionLowering:
     """Lowers the expressions of one function or initialiser, and remembers its first problem."""
 
     def __init__(self, declarations: Declarations, this: Type = VOID) -> None:
@@ -186,7 +186,14 @@ class Expressions:
         if owner.type.kind == "vector":
             return node._replace(kind="lanes", children=(owner,), text="", lanes=(LANE_LETTERS[name],))
         owner = as_derived(owner, name)
-        offset = next((known.offset_bytes for known in reversed(owner.type.fields) if known.name == name), None)
+        offset = next(
+            (
+                platform_model.offset_bytes
+                for platform_model in reversed(owner.type.fields)
+                if platform_model.name == name
+            ),
+            None,
+        )
         if offset is None:
             offset = max(0, libclang.field_offset_bits(field)) // 8
         return node._replace(children=(owner,), value=offset)
@@ -237,5 +244,5 @@ def as_derived(owner: Node, field: str) -> Node:
     if cast.kind != "cast" or cast.span != cast.children[0].span:
         return owner
     derived = dereferenced(cast.children[0])
-    matches = [known for known in derived.type.fields if known.name == field]
+    matches = [platform_model for platform_model in derived.type.fields if platform_model.name == field]
     return derived if len(matches) == 1 else owner

@@ -10,7 +10,7 @@ from aristotle.frontend.syntax.datatypes import VOID, is_reference, pointer_to
 from aristotle.frontend.syntax.declarations import Declarations, function_name
 from aristotle.frontend.syntax.expressions import converted, dereferenced
 from aristotle.frontend.syntax.libclang import Cursor
-from aristotle.frontend.syntax.statements import Statements
+from aristotle.frontend.syntax.statements import StatementLowering
 from aristotle.ir.tree import Function, Node, Problem, Span
 
 
@@ -19,7 +19,7 @@ def lower_function(cursor: Cursor, declarations: Declarations) -> Function:
     span, name_span = places.of(cursor), places.name(cursor, libclang.spelling(cursor))
     is_method = cursor.kind != kinds.FUNCTION and not libclang.is_static_method(cursor)
     this = pointer_to(declarations.types.of(libclang.parent(cursor))) if is_method else VOID
-    lowering = Statements(declarations, this)
+    lowering = StatementLowering(declarations, this)
     parts = libclang.children(cursor)
     # An attribute can stand before what clang takes for the start.
     for place in (places.of(part) for part in parts if part.kind >= kinds.UNEXPOSED_ATTRIBUTE):
@@ -52,7 +52,7 @@ def is_inherited(attribute: Span, function: Cursor) -> bool:
     return bool(libclang.canonical(function).declaration != function.declaration) or not attribute.end
 
 
-def member_initialisers(constructor: Cursor, parts: list[Cursor], lowering: Statements) -> Iterator[Node]:
+def member_initialisers(constructor: Cursor, parts: list[Cursor], lowering: StatementLowering) -> Iterator[Node]:
     span = lowering.places.name(constructor, "")
     whole = dereferenced(Node("this", span, lowering.this))
     record = libclang.cursor_type(libclang.parent(constructor))
@@ -81,7 +81,7 @@ def member_initialisers(constructor: Cursor, parts: list[Cursor], lowering: Stat
 
 def lower_global(cursor: Cursor, declarations: Declarations) -> Node:
     """Its errors are the problems of the functions that use it."""
-    node = Statements(declarations).declare(cursor)
+    node = StatementLowering(declarations).declare(cursor)
     # A constant can come from a host function, which the interpreter need not then follow.
     if node.type.is_const and node.type.kind in ("int", "bool"):
         value = libclang.evaluate(cursor)

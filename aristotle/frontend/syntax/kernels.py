@@ -8,7 +8,7 @@ from aristotle.frontend.syntax import internals, kinds, libclang
 from aristotle.frontend.syntax.datatypes import VOID
 from aristotle.frontend.syntax.diagnostics import Diagnostics
 from aristotle.frontend.syntax.libclang import Cursor
-from aristotle.ir.tree import Entry, Function, Node, Problem, Span
+from aristotle.ir.tree import Function, KernelEntry, Node, Problem, Span
 
 SCOPES = (kinds.NAMESPACE, kinds.LINKAGE, kinds.UNEXPOSED_DECLARATION)
 NOT_NAMES = (b"__attribute__", b"__launch_bounds__")
@@ -40,10 +40,10 @@ def is_kernel(declaration: Cursor) -> bool:
     )
 
 
-def entry(cursor: Cursor, function: Function, assumed: tuple[str, ...] = ()) -> Entry:
+def entry(cursor: Cursor, function: Function, assumed: tuple[str, ...] = ()) -> KernelEntry:
     known = attributes(cursor)
     required, hinted, bound = (known.get(n) for n in ("reqd_work_group_size", "work_group_size_hint", "launch_bounds"))
-    return Entry(
+    return KernelEntry(
         function,
         required_group=None if required is None else internals.group_sizes(required),
         hinted_group=None if hinted is None else internals.group_sizes(hinted),
@@ -52,11 +52,11 @@ def entry(cursor: Cursor, function: Function, assumed: tuple[str, ...] = ()) -> 
     )
 
 
-def unreadable(name: str, span: Span, name_span: Span, problem: Problem) -> Entry:
-    return Entry(Function(name, span, name_span, (), Node("block", span, VOID), problem=problem))
+def unreadable(name: str, span: Span, name_span: Span, problem: Problem) -> KernelEntry:
+    return KernelEntry(Function(name, span, name_span, (), Node("block", span, VOID), problem=problem))
 
 
-def lost_kernel(mark: Span, diagnostics: Diagnostics) -> Entry | None:
+def lost_kernel(mark: Span, diagnostics: Diagnostics) -> KernelEntry | None:
     """The kernel after a `__kernel` or `__global__` from which clang made none, unless it is only declared there."""
     places = diagnostics.places
     file = next(file for file, path in places.paths.items() if file and path == mark.path)

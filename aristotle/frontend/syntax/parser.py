@@ -18,7 +18,7 @@ from aristotle.errors import InputError
 from aristotle.frontend.syntax import limits
 from aristotle.frontend.syntax.limits import Refusal
 from aristotle.frontend.syntax.wire import receive, send
-from aristotle.ir.tree import Input, Unit
+from aristotle.ir.tree import Input, TranslationUnit
 from aristotle.watchdog import Watchdog
 
 START_SECONDS = 60.0
@@ -32,7 +32,7 @@ ENVIRONMENT = {
 UNWANTED_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 
 
-class Child:
+class ParserProcess:
     def __init__(self) -> None:
         self.complaints = tempfile.TemporaryFile()  # noqa: SIM115
         self.scratch_folder = tempfile.mkdtemp(prefix="aristotle-")
@@ -50,7 +50,7 @@ class Child:
         )
         self.is_ready = False
 
-    def parse(self, given: Input) -> Unit:
+    def parse(self, given: Input) -> TranslationUnit:
         if not self.is_ready:
             if failure := pickle.loads(self.exchange(b"", START_SECONDS)):
                 self.stop()
@@ -63,7 +63,7 @@ class Child:
         reply = pickle.loads(self.exchange(pickle.dumps((folder, given)), seconds))
         if isinstance(reply, str):
             raise Refusal(reply)
-        unit: Unit = reply[-1]
+        unit: TranslationUnit = reply[-1]
         return unit
 
     def exchange(self, request: bytes, seconds: float) -> bytes:
@@ -112,13 +112,13 @@ class Parser:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.child: Child | None = None
+        self.child: ParserProcess | None = None
 
-    def parse(self, given: Input) -> Unit:
+    def parse(self, given: Input) -> TranslationUnit:
         with self.lock:
             if self.child is None or self.child.process.poll() is not None:
                 self.stop()
-                self.child = Child()
+                self.child = ParserProcess()
             return self.child.parse(given)
 
     def stop(self) -> None:
@@ -140,7 +140,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=PARSER.disown)
 
 
-def parse(given: Input) -> Unit:
+def parse(given: Input) -> TranslationUnit:
     """Errors in the code are part of the result. InputError means that there can be no result, and says why."""
     field = given.path or "source"
     try:

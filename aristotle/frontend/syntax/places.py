@@ -19,14 +19,14 @@ NOWHERE = Span("", 0, 0, 1, 1)
 COMMAND_LINE = "<command line>"  # clang's own text, which holds the forced includes and is no file
 
 
-class Point(NamedTuple):
+class FilePosition(NamedTuple):
     file: int
     offset: int
     line: int
     column: int
 
 
-class Text(NamedTuple):
+class SourceFile(NamedTuple):
     """A file. Its raw locations are its offsets plus a constant, so most spans need no call to libclang."""
 
     base: int
@@ -75,19 +75,19 @@ class Places:
         self.owner = whole.manager, whole.options
         self.main_file: int = libclang.file_named(unit, os.fsencode(main_name))
         self.paths = {0: COMMAND_LINE, self.main_file: ""}
-        self.texts: dict[int, Text] = {}
-        self.text = Text(0, -1, "", [])  # of the last span
-        self.uses: dict[Point, MacroUse] = {}
+        self.texts: dict[int, SourceFile] = {}
+        self.text = SourceFile(0, -1, "", [])  # of the last span
+        self.uses: dict[FilePosition, MacroUse] = {}
         self.results = c_size_t(), c_uint(), c_uint(), c_uint()
         self.outputs = tuple(map(byref, self.results))
 
-    def point(self, raw: int) -> Point:
+    def point(self, raw: int) -> FilePosition:
         return self.locate(Location(*self.owner, raw))
 
-    def locate(self, location: Location, is_outermost: bool = False) -> Point:
+    def locate(self, location: Location, is_outermost: bool = False) -> FilePosition:
         (libclang.expansion_location if is_outermost else libclang.file_location)(location, *self.outputs)
         file, line, column, offset = self.results
-        return tuple.__new__(Point, (file.value, offset.value, line.value, column.value))
+        return tuple.__new__(FilePosition, (file.value, offset.value, line.value, column.value))
 
     def path(self, file: int) -> str:
         path = self.paths.get(file)
@@ -125,11 +125,11 @@ class Places:
         line = bisect_right(line_starts, offset := first - base)
         return tuple.__new__(Span, (path, offset, last - base, line, offset - line_starts[line - 1] + 1))
 
-    def text_of(self, file: int, base: int) -> Text:
+    def text_of(self, file: int, base: int) -> SourceFile:
         if base not in self.texts:
             address, size = self.contents(file)
             lines = string_at(address, size).splitlines(keepends=True)
-            self.texts[base] = Text(base, base + size, self.path(file), [0, *accumulate(map(len, lines[:-1]))])
+            self.texts[base] = SourceFile(base, base + size, self.path(file), [0, *accumulate(map(len, lines[:-1]))])
         return self.texts[base]
 
     def through_macros(self, first: int, last: int) -> Span:
@@ -168,21 +168,21 @@ class Places:
             opening, closing = use.enclosing(opening)
         return self.covering(outer, use, opening, closing)
 
-    def covering(self, outer: Point, use: MacroUse, first: int, last: int) -> Span:
+    def covering(self, outer: FilePosition, use: MacroUse, first: int, last: int) -> Span:
         start = outer if first == 0 else self.locate(self.location(outer.file, use.starts[first]))
         return self.between(start, use.ends[last])
 
-    def between(self, start: Point, end: int) -> Span:
+    def between(self, start: FilePosition, end: int) -> Span:
         return Span(self.path(start.file), start.offset, max(start.offset, end), start.line, start.column)
 
-    def outermost(self, raw: int) -> Point:
+    def outermost(self, raw: int) -> FilePosition:
         return self.locate(Location(*self.owner, raw), is_outermost=True)
 
     def location(self, file: int, offset: int) -> Location:
         location: Location = libclang.location_at(self.unit, c_void_p(file), offset)
         return location
 
-    def use_at(self, name: Point) -> MacroUse:
+    def use_at(self, name: FilePosition) -> MacroUse:
         if name in self.uses:
             return self.uses[name]
         use = self.uses[name] = MacroUse([], [], [], {}, [])

@@ -2,17 +2,17 @@
 
 from typing import NamedTuple
 
-from aristotle.ir.tree import Function, Node, Unit, walk
+from aristotle.ir.tree import Function, Node, TranslationUnit, walk
 
 
-class Reached(NamedTuple):
+class ReachableDeclarations(NamedTuple):
     """Both in the unit's order."""
 
     functions: list[Function]
     globals: list[Node]
 
 
-def reached_from(kernel: Function, unit: Unit) -> Reached:
+def reached_from(kernel: Function, unit: TranslationUnit) -> ReachableDeclarations:
     """Through calls, and through the initialisers of file-scope variables."""
     declared = {node.variable.key: node for node in unit.globals if node.variable}
     called: set[int] = set()
@@ -26,7 +26,7 @@ def reached_from(kernel: Function, unit: Unit) -> Reached:
             elif part.kind in ("call", "construct") and part.value in unit.functions and part.value not in called:
                 called.add(part.value)
                 waiting.append(unit.functions[part.value].body)
-    return Reached(
+    return ReachableDeclarations(
         [function for key, function in unit.functions.items() if key in called],
         [node for key, node in declared.items() if key in used],
     )

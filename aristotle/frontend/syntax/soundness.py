@@ -1,9 +1,9 @@
 """Whether a kernel was read whole."""
 
-from aristotle.ir.tree import Entry, Problem, Unit
+from aristotle.ir.tree import KernelEntry, Problem, TranslationUnit
 
 
-def first_problem(kernel: Entry, unit: Unit) -> Problem | None:
+def first_problem(kernel: KernelEntry, unit: TranslationUnit) -> Problem | None:
     """That of the kernel, or else of a function that it can reach."""
     if kernel.function.problem or not any(function.problem for function in unit.functions.values()):
         return kernel.function.problem

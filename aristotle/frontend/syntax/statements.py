@@ -15,7 +15,7 @@ def empty(within: Span) -> Node:
     return Node("empty", within._replace(end=within.start), VOID)
 
 
-class Statements(Calls):
+class StatementLowering(Calls):
     def __init__(self, declarations: Declarations, this: Type = VOID) -> None:
         super().__init__(declarations, this)
         self.rules |= {

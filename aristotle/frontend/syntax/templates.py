@@ -20,12 +20,12 @@ ENUM_TYPE = 106
 GROUP_WORDS = ("threads", "blocksize", "block_size", "groupsize", "group_size", "ctasize", "cta_size", "blockdim")
 
 
-class Choice(NamedTuple):
+class TemplateInstance(NamedTuple):
     arguments: str  # with their angle brackets
     origin: str  # for `Entry.assumed`; empty if the user chose
 
 
-def request(number: int, template: Cursor, choice: Choice) -> str:
+def request(number: int, template: Cursor, choice: TemplateInstance) -> str:
     """A line that names the instance, from within the template's namespace."""
     scope = scope_of(template).removesuffix("::")
     line = f"auto {PREFIX}{number} = &{libclang.spelling(template)}{choice.arguments};"
@@ -44,24 +44,26 @@ def instance_in(requester: Cursor) -> Cursor | None:
     return defined if defined.kind == kinds.FUNCTION else None
 
 
-def given_choices(template: Cursor, instances: tuple[str, ...]) -> list[Choice]:
+def given_choices(template: Cursor, instances: tuple[str, ...]) -> list[TemplateInstance]:
     name = libclang.spelling(template)
     split = [instance.partition("<") for instance in instances]
     names = (name, scope_of(template) + name)
-    return [Choice("<" + rest, "") for head, bracket, rest in split if bracket and head.strip() in names]
+    return [TemplateInstance("<" + rest, "") for head, bracket, rest in split if bracket and head.strip() in names]
 
 
-def guessed_choices(template: Cursor, diagnostics: Diagnostics) -> list[Choice]:
+def guessed_choices(template: Cursor, diagnostics: Diagnostics) -> list[TemplateInstance]:
     """Best first."""
     name = libclang.spelling(template)
     used = [use.removeprefix(name) for use in diagnostics.kernel_uses if use.startswith(name + "<")]
     found = [arguments.replace("(anonymous namespace)::", "") for arguments in used[:1]]
     found += written_arguments(name, diagnostics.places)
-    choices = [Choice(arguments, "as the file uses it") for arguments in list(dict.fromkeys(found))[:MOST_WRITTEN]]
+    choices = [
+        TemplateInstance(arguments, "as the file uses it") for arguments in list(dict.fromkeys(found))[:MOST_WRITTEN]
+    ]
     defaults = dict.fromkeys(
         default_arguments(template, type_name, diagnostics.places) for type_name in ("float", "int")
     )
-    return choices + [Choice(arguments, BY_DEFAULT) for arguments in defaults]
+    return choices + [TemplateInstance(arguments, BY_DEFAULT) for arguments in defaults]
 
 
 def written_arguments(name: str, places: Places) -> Iterator[str]:

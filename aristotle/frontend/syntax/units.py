@@ -10,7 +10,7 @@ from aristotle.frontend.syntax.declarations import Declarations, scope_of
 from aristotle.frontend.syntax.diagnostics import (
     STRAY_BRACE,
     Diagnostics,
-    Watch,
+    WatchedName,
     contains,
     is_missing_include,
     missing_headers,
@@ -22,17 +22,17 @@ from aristotle.frontend.syntax.libclang import Cursor
 from aristotle.frontend.syntax.places import Places
 from aristotle.frontend.syntax.raw_strings import unwrapped
 from aristotle.frontend.syntax.soundness import first_problem
-from aristotle.frontend.syntax.templates import Choice
-from aristotle.ir.tree import Entry, Function, Input, Node, Problem, Unit
+from aristotle.frontend.syntax.templates import TemplateInstance
+from aristotle.ir.tree import Function, Input, KernelEntry, Node, Problem, TranslationUnit
 
 # The starts of errors that OpenCL 2.0 may not have.
 NEWER_OPENCL = ("use of undeclared", "unknown type name", "no matching function", "program scope", "variables in func")
 
 
-class Reading:
+class UnitParse:
     """One parse of the text."""
 
-    def __init__(self, handle: c_void_p, given: Input, watched: dict[str, Watch]) -> None:
+    def __init__(self, handle: c_void_p, given: Input, watched: dict[str, WatchedName]) -> None:
         self.language = given.language
         self.places = Places(handle, main_name(given))
         self.diagnostics = Diagnostics(self.places, watched)
@@ -40,29 +40,29 @@ class Reading:
         self.declarations = Declarations(self.diagnostics, self.outermost)
         self.kernels = list(filter(is_kernel, self.outermost))
         self.templates = [kernel for kernel in self.kernels if kernel.kind == kinds.FUNCTION_TEMPLATE]
-        self.instances: list[Entry | None] = []
+        self.instances: list[KernelEntry | None] = []
 
-    def watches(self) -> dict[str, Watch]:
+    def watches(self) -> dict[str, WatchedName]:
         """In C++, clang can drop the whole of a statement that names an invalid function or class template."""
         found = {}
         for cursor in self.outermost if self.kernels and self.language != "opencl" else ():
             is_function = cursor.kind == kinds.FUNCTION and libclang.is_invalid(cursor) and not is_kernel(cursor)
             if (is_function or cursor.kind == kinds.CLASS_TEMPLATE) and (fault := self.declarations.fault(cursor)):
-                found[libclang.spelling(cursor)] = Watch(fault, b"(" if is_function else b"<")
+                found[libclang.spelling(cursor)] = WatchedName(fault, b"(" if is_function else b"<")
         # A kernel often shares its name with the host function that launches it.
         kernels = set(map(libclang.spelling, self.kernels))
         return {name: watch for name, watch in found.items() if name.isidentifier() and name not in kernels}
 
-    def unit(self, text_bytes: int, requests: list[tuple[int, Choice]]) -> Unit:
+    def unit(self, text_bytes: int, requests: list[tuple[int, TemplateInstance]]) -> TranslationUnit:
         """Each request is for the template of that number."""
         requesters = {libclang.spelling(c): c for c in self.outermost if requests and c.kind == kinds.VARIABLE}
-        by_template: dict[int, list[Entry]] = {}
+        by_template: dict[int, list[KernelEntry]] = {}
         for number, (index, choice) in enumerate(requests):
             template = self.templates[index]
             instance = self.instance(template, requesters.get(f"{templates.PREFIX}{number}"), choice)
             self.instances.append(instance)
             by_template.setdefault(template.declaration, []).append(instance or self.failed(template, choice))
-        entries: list[Entry] = []
+        entries: list[KernelEntry] = []
         for kernel in self.kernels:
             if kernel.kind == kinds.FUNCTION:
                 entries.append(entry(kernel, self.with_stray_brace(lower_function(kernel, self.declarations))))
@@ -81,9 +81,9 @@ class Reading:
         problems.sort(key=lambda problem: not is_missing_include(problem))
         if missing := missing_headers(problems):
             entries = [kernel._replace(assumed=(*kernel.assumed, missing)) for kernel in entries]
-        return Unit(self.language, tuple(entries), functions, variables, tuple(problems))
+        return TranslationUnit(self.language, tuple(entries), functions, variables, tuple(problems))
 
-    def instance(self, template: Cursor, requester: Cursor | None, choice: Choice) -> Entry | None:
+    def instance(self, template: Cursor, requester: Cursor | None, choice: TemplateInstance) -> KernelEntry | None:
         cursor = None if requester is None else templates.instance_in(requester)
         if cursor is None:
             return None
@@ -93,7 +93,7 @@ class Reading:
             function = function._replace(span=whole)
         return entry(cursor, function, (f"{function.name}, {choice.origin}",) if choice.origin else ())
 
-    def failed(self, template: Cursor, choice: Choice) -> Entry:
+    def failed(self, template: Cursor, choice: TemplateInstance) -> KernelEntry:
         span, name = self.places.of(template), libclang.spelling(template)
         name_span = self.places.name(template, name)
         reason = "has no arguments that could be guessed" if choice.origin else f"cannot take {choice.arguments}"
@@ -124,7 +124,7 @@ class Reading:
                     return function._replace(problem=self.diagnostics.first_within(gap) or error)
         return function
 
-    def with_lost_kernels(self, entries: list[Entry]) -> list[Entry]:
+    def with_lost_kernels(self, entries: list[KernelEntry]) -> list[KernelEntry]:
         if not self.diagnostics.errors:
             return entries
         heads = [
@@ -159,14 +159,14 @@ def in_order(variables: dict[int, Node]) -> tuple[Node, ...]:
     return tuple(ordered.values())
 
 
-def read_unit(compiler: Compiler, given: Input) -> Unit:
+def read_unit(compiler: Compiler, given: Input) -> TranslationUnit:
     text = unwrapped(given.text.encode(errors="surrogateescape"))
     with compiler.parsed(given, text) as handle:
-        reading = Reading(handle, given, {})
+        reading = UnitParse(handle, given, {})
         errors = reading.diagnostics.errors
         if given.language == "opencl" and any(error.message.startswith(NEWER_OPENCL) for error in errors):
             with compiler.parsed(given, text, opencl_version="2.0") as newer_handle:
-                newer = Reading(newer_handle, given, {})
+                newer = UnitParse(newer_handle, given, {})
                 if len(newer.diagnostics.errors) < len(errors):
                     return newer.unit(len(text), [])
         watched = reading.watches()
@@ -175,22 +175,24 @@ def read_unit(compiler: Compiler, given: Input) -> Unit:
         return read_again(compiler, given, text, reading, watched)
 
 
-def read_again(compiler: Compiler, given: Input, text: bytes, first: Reading, watched: dict[str, Watch]) -> Unit:
+def read_again(
+    compiler: Compiler, given: Input, text: bytes, first: UnitParse, watched: dict[str, WatchedName]
+) -> TranslationUnit:
     """With templates instantiated and names watched. Each round tries the next choice where the last one failed."""
     given = given._replace(defines=(*map(watching, watched), *given.defines))
-    queues: list[tuple[int, list[Choice]]] = []
+    queues: list[tuple[int, list[TemplateInstance]]] = []
     for index, template in enumerate(first.templates):
         chosen = templates.given_choices(template, given.instances)
         queues += [(index, [choice]) for choice in chosen]
         if not chosen:
             queues.append((index, templates.guessed_choices(template, first.diagnostics)))
-    fallbacks: dict[int, Choice] = {}  # the first that named an instance, should none be sound
+    fallbacks: dict[int, TemplateInstance] = {}  # the first that named an instance, should none be sound
     settled: set[int] = set()
     while True:
         requests = [(index, choices[0]) for index, choices in queues]
         lines = [templates.request(n, first.templates[index], choice) for n, (index, choice) in enumerate(requests)]
         with compiler.parsed(given, text + "".join(f"\n\n{line}" for line in lines).encode()) as handle:
-            reading = Reading(handle, given, watched)
+            reading = UnitParse(handle, given, watched)
             unit = reading.unit(len(text), requests)
         for number, ((_, choices), instance) in enumerate(zip(queues, reading.instances, strict=True)):
             if number in settled or (instance and not first_problem(instance, unit)):

@@ -7,7 +7,7 @@ import pickle
 from functools import partial
 from typing import IO
 
-from aristotle.ir.tree import Node, Span, Unit
+from aristotle.ir.tree import Node, Span, TranslationUnit
 
 SIZE_BYTES = 8
 STEP = 50  # levels of the tree that pickle descends at once
@@ -44,7 +44,7 @@ def pickled(value: object) -> bytes:
     return buffer.getvalue()
 
 
-def packed(unit: Unit) -> bytes:
+def packed(unit: TranslationUnit) -> bytes:
     """The pickle of a list that ends with the unit."""
     try:
         return pickled([unit])

@@ -23,7 +23,7 @@ _HINTS = ("s_delay_alu", "s_clause", "s_waitcnt_depctr", "s_inst_prefetch", "s_s
 _SWEEPS = 3
 
 
-class _Step(NamedTuple):
+class _Issue(NamedTuple):
     slots: int
     cycles: int
     reads: tuple[str, ...] = ()
@@ -94,23 +94,23 @@ def _is_within(loop: str | None, block: int, names: list[str | None], texts: lis
     return loop is None or inner == loop or (inner is not None and f"Parent Loop {loop} " in texts[names.index(inner)])
 
 
-def _steps(text: str, arch: str) -> Iterator[_Step]:
+def _steps(text: str, arch: str) -> Iterator[_Issue]:
     for opcode, rest in re.findall(r"^\t([a-z]\w+)([^;\n]*)", text, re.MULTILINE):
         if opcode in _HINTS:
             continue
         cycles = latency(arch, opcode)
         if opcode == "s_nop":
-            yield _Step(int(rest, 0) + 1, 0)
+            yield _Issue(int(rest, 0) + 1, 0)
         elif opcode.startswith("s_waitcnt"):
             waits = re.findall(r"(\w+cnt)(?:\(| null, )(\w+)", opcode.removeprefix("s_waitcnt_") + rest)
-            yield _Step(1, 0, waits=tuple((counter, int(most, 0)) for counter, most in waits))
+            yield _Issue(1, 0, waits=tuple((counter, int(most, 0)) for counter, most in waits))
         elif counters := _counters(opcode, rest, arch):
-            yield _Step(1, cycles, _registers(rest), counters=counters)
+            yield _Issue(1, cycles, _registers(rest), counters=counters)
         else:
             results = 0 if _NO_RESULT.match(opcode) else 2 if _TWO_RESULTS.match(opcode) else 1
             # RDNA 3 issues two instructions as one.
             written = " ".join(operand for half in rest.split("::") for operand in half.split(",")[:results])
-            yield _Step(1, cycles, _registers(rest), _registers(written))
+            yield _Issue(1, cycles, _registers(rest), _registers(written))
 
 
 def _counters(opcode: str, operands: str, arch: str) -> tuple[str, ...]:
@@ -130,7 +130,7 @@ def _registers(operands: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-def _run(steps: list[_Step], before: _Pending) -> tuple[int, _Pending]:
+def _run(steps: list[_Issue], before: _Pending) -> tuple[int, _Pending]:
     results, counters = dict(before.results), {name: list(ends) for name, ends in before.counters.items()}
     now = 0
     for step in steps:

@@ -101,10 +101,10 @@ def _may_be_read(cell: str, start: _Block, blocks: dict[str, _Block]) -> bool:
     waiting, seen = list(start.successors), set(start.successors)
     while waiting:
         block = blocks[waiting.pop()]
-        touch = next((line for line in block.lines if cell in (*line.reads, *line.writes, *line.spoils)), None)
-        if touch and cell in touch.reads:
+        access = next((line for line in block.lines if cell in (*line.reads, *line.writes, *line.spoils)), None)
+        if access and cell in access.reads:
             return True
-        if not touch:
+        if not access:
             waiting += set(block.successors) - seen
             seen.update(block.successors)
     return False

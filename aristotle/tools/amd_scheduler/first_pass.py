@@ -11,13 +11,15 @@ from aristotle.tools.amd_scheduler.greedy import lean_order, positions
 MOST_REMEMBERED = 500_000  # states, so that a long time limit does not fill the memory
 
 
-class Leanest(NamedTuple):
+class LowestPressureOrder(NamedTuple):
     order: Order
     met: int  # how many of the limits it keeps
     is_proved: bool  # no order keeps one more
 
 
-def leanest(graph: Graph, limits: Sequence[Pressure], deadline: float, known: Sequence[Order] = ()) -> Leanest:
+def leanest(
+    graph: Graph, limits: Sequence[Pressure], deadline: float, known: Sequence[Order] = ()
+) -> LowestPressureOrder:
     """`limits` go from loose to tight, and `deadline` is a `thread_time`. On a tie the given order stays."""
 
     def met(order: Order) -> int:
@@ -26,7 +28,7 @@ def leanest(graph: Graph, limits: Sequence[Pressure], deadline: float, known: Se
 
     best = max((graph.given, *known), key=met)
     if met(best) == len(limits):
-        return Leanest(best, len(limits), True)
+        return LowestPressureOrder(best, len(limits), True)
     least = least_pressure(graph)
     greedy = [lean_order(graph, scalar_share) for scalar_share in (0.01, 1)]
     best = max((best, *greedy), key=met)
@@ -37,11 +39,11 @@ def leanest(graph: Graph, limits: Sequence[Pressure], deadline: float, known: Se
         try:
             found = fitting_order(graph, limits[reached], guide, dead_ends, deadline)
         except TimeoutError:
-            return Leanest(best, reached, False)
+            return LowestPressureOrder(best, reached, False)
         if found is None:
             break
         best = guide = found
-    return Leanest(best, reached, True)
+    return LowestPressureOrder(best, reached, True)
 
 
 def fitting_order(graph: Graph, limit: Pressure, guide: Order, dead_ends: set[int], deadline: float) -> Order | None:

@@ -13,10 +13,10 @@ from aristotle.tools.amd_scheduler.compiled import Compiled, measured, with_argu
 from aristotle.tools.amd_scheduler.graph import Pressure, counts, fits, highest, pressure
 from aristotle.tools.amd_scheduler.mir import UnknownCodeError, read_function
 from aristotle.tools.amd_scheduler.passes import Passes
-from aristotle.tools.amd_scheduler.regions import Region, regions
+from aristotle.tools.amd_scheduler.regions import SchedulingRegion, regions
 from aristotle.tools.amd_scheduler.reordering import reordered
-from aristotle.tools.amd_scheduler.second_pass import Shortest
-from aristotle.tools.amd_scheduler.targets import Target, ceiling_cause, targets, usage
+from aristotle.tools.amd_scheduler.second_pass import ShortestOrder
+from aristotle.tools.amd_scheduler.targets import OccupancyTarget, ceiling_cause, targets, usage
 from aristotle.tools.occupancy.amd_compiler import llc
 from aristotle.tools.occupancy.amd_tools import CompileError
 
@@ -37,26 +37,26 @@ class Options(NamedTuple):
     rivals: tuple[str, ...] = RIVALS
 
 
-class Attempt(NamedTuple):
-    target: Target
+class ScheduleAttempt(NamedTuple):
+    target: OccupancyTarget
     limit: Pressure
     peak: Pressure
-    orders: list[Shortest]  # for each region
+    orders: list[ShortestOrder]  # for each region
     compiled: Compiled
 
 
 class Search(NamedTuple):
-    regions: list[Region]
+    regions: list[SchedulingRegion]
     ceiling_waves: int  # the most that are worth seeking
     ceiling: str  # what sets that
     reachable_waves: int  # the most that the first pass found orders for
     is_reach_proved: bool  # no orders allow more
-    attempts: list[Attempt]
-    best: Attempt
+    attempts: list[ScheduleAttempt]
+    best: ScheduleAttempt
     is_better: bool  # than LLVM's
 
 
-class Outcome(NamedTuple):
+class ScheduleResult(NamedTuple):
     default: Compiled
     rivals: dict[str, Compiled | None]  # None where LLVM fails
     search: Search | None
@@ -71,7 +71,7 @@ class WrongOrderError(AristotleError):
     """A fault of Aristotle's own."""
 
 
-def schedule(ir: str, arch: Architecture, options: Options) -> Outcome:
+def schedule(ir: str, arch: Architecture, options: Options) -> ScheduleResult:
     """`ir` holds one kernel."""
 
     def compiled(*flags: str) -> Compiled:
@@ -94,7 +94,7 @@ def schedule(ir: str, arch: Architecture, options: Options) -> Outcome:
             search = _Scheduler(machine_ir.result(), default, arch, options).search()
         except (CompileError, UnknownCodeError, WrongOrderError) as error:
             refusal = str(error)
-        return Outcome(default, dict(zip(options.rivals, rivals, strict=True)), search, refusal)
+        return ScheduleResult(default, dict(zip(options.rivals, rivals, strict=True)), search, refusal)
 
 
 def resumed(machine_ir: str, arch: Architecture, *flags: str) -> str:
@@ -117,8 +117,8 @@ class _Scheduler:
         given = usage(self.default.resources, self.options.launch_local_bytes)
         own, *higher = targets(self.arch, given, self.options.most_waves)
         met, is_proved = self.passes.first([target.limit for target in higher])
-        attempts: list[Attempt] = []
-        better: list[Attempt] = []
+        attempts: list[ScheduleAttempt] = []
+        better: list[ScheduleAttempt] = []
         for target in reversed([own, *higher[:met]]):
             if any(attempt.compiled.groups > target.groups for attempt in better):
                 break
@@ -131,7 +131,7 @@ class _Scheduler:
         cause = ceiling_cause(self.arch, given, self.options.most_waves)
         return Search(self.regions, ceiling, cause, reachable, is_proved, attempts, best, bool(better))
 
-    def _rounds(self, target: Target) -> Iterator[Attempt]:
+    def _rounds(self, target: OccupancyTarget) -> Iterator[ScheduleAttempt]:
         """The allocator can need more registers than are ever live. Each round leaves it what it lacked in the last."""
         limit = target.limit
         for _ in range(_ROUNDS_FOR_A_TARGET):
@@ -139,10 +139,10 @@ class _Scheduler:
             pairs = [(region, own.order) for region, own in zip(self.regions, found, strict=True)]
             peak = highest(0, *(region.graph.peak(order) for region, order in pairs))
             if target.waves <= self.default.waves and all(order == region.graph.given for region, order in pairs):
-                yield Attempt(target, limit, peak, found, self.default)
+                yield ScheduleAttempt(target, limit, peak, found, self.default)
                 return
             compiled = self._recompile(reordered(self.function, pairs, target.waves))
-            yield Attempt(target, limit, peak, found, compiled)
+            yield ScheduleAttempt(target, limit, peak, found, compiled)
             used = compiled.resources
             spilled = max(0, used.spills - self.default.resources.spills)
             excess = used.total_vgprs + spilled - target.vectors, used.sgprs + spilled - target.scalars, 0
@@ -169,7 +169,7 @@ class _Scheduler:
         return self.recompiled[machine_ir]
 
 
-def _is_hopeless(target: Target, attempts: list[Attempt]) -> bool:
+def _is_hopeless(target: OccupancyTarget, attempts: list[ScheduleAttempt]) -> bool:
     """Whether the leanest orders have been compiled already, and they too need more registers."""
     is_at_leanest = any(counts(attempt.peak)[0] > counts(attempt.limit)[0] for attempt in attempts)
     return is_at_leanest and all(attempt.compiled.resources.total_vgprs > target.vectors for attempt in attempts)

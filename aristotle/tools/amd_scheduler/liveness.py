@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from aristotle.tools.amd_scheduler.mir import Block, Function, Instruction, Lane
+from aristotle.tools.amd_scheduler.mir import BasicBlock, Instruction, Lane, MachineFunction
 
 
-def wiped(function: Function, instruction: Instruction) -> list[Lane]:
+def wiped(function: MachineFunction, instruction: Instruction) -> list[Lane]:
     """`undef` on a written sub-register says that the rest of the register holds nothing."""
     fresh = (own for own in instruction.writes if own.is_partial and "undef" in own.flags)
     return [lane for operand in fresh for lane in function.lanes(operand.register)]
@@ -15,7 +15,7 @@ def written(instruction: Instruction) -> list[Lane]:
     return [lane for operand in instruction.writes for lane in operand.lanes]
 
 
-def live_lanes(function: Function) -> Iterator[tuple[Block, set[Lane], set[Lane]]]:
+def live_lanes(function: MachineFunction) -> Iterator[tuple[BasicBlock, set[Lane], set[Lane]]]:
     """Each block, with the lanes that are live and set on entry to it, and those that may be read after it."""
     exposed: dict[str, set[Lane]] = {}
     ended: dict[str, set[Lane]] = {}

@@ -51,16 +51,16 @@ class Instruction(NamedTuple):
         return [operand for operand in self.operands if operand.is_written]
 
 
-class Block(NamedTuple):
+class BasicBlock(NamedTuple):
     name: str
     successors: tuple[str, ...]
     instructions: tuple[Instruction, ...]
 
 
 @dataclass(frozen=True)
-class Function:
+class MachineFunction:
     lines: tuple[str, ...]  # of the whole file
-    blocks: tuple[Block, ...]
+    blocks: tuple[BasicBlock, ...]
     classes: dict[str, str]  # of virtual registers
     occupancy_line: int
 
@@ -75,7 +75,7 @@ class Function:
         )
 
 
-def read_function(text: str, symbol: str) -> Function:
+def read_function(text: str, symbol: str) -> MachineFunction:
     lines = text.split("\n")
     start = next((n for n, line in enumerate(lines) if re.fullmatch(rf"name: +'?{re.escape(symbol)}'?", line)), None)
     if start is None:
@@ -86,10 +86,10 @@ def read_function(text: str, symbol: str) -> Function:
     starts = [number for number in range(body, end) if lines[number].startswith("  bb.")]
     blocks = tuple(_block(lines, *span, classes) for span in zip(starts, [*starts[1:], end], strict=True))
     occupancy_line = next(number for number in range(start, body) if lines[number].startswith("  occupancy:"))
-    return Function(tuple(lines), blocks, classes, occupancy_line)
+    return MachineFunction(tuple(lines), blocks, classes, occupancy_line)
 
 
-def _block(lines: list[str], start: int, end: int, classes: dict[str, str]) -> Block:
+def _block(lines: list[str], start: int, end: int, classes: dict[str, str]) -> BasicBlock:
     successors: list[str] = []
     instructions = []
     for number in range(start + 1, end):
@@ -99,7 +99,7 @@ def _block(lines: list[str], start: int, end: int, classes: dict[str, str]) -> B
         elif line and line != "}" and not line.startswith("liveins:"):
             is_bundled = line.endswith("{") or lines[number].startswith(" " * 6)
             instructions.append(_instruction(number, line, is_bundled, classes))
-    return Block(".".join(re.split(r"[. :]", lines[start].strip())[:2]), tuple(successors), tuple(instructions))
+    return BasicBlock(".".join(re.split(r"[. :]", lines[start].strip())[:2]), tuple(successors), tuple(instructions))
 
 
 def _instruction(number: int, line: str, is_bundled: bool, classes: dict[str, str]) -> Instruction:

@@ -5,7 +5,7 @@ from time import thread_time
 
 from aristotle.tools.amd_scheduler.first_pass import leanest
 from aristotle.tools.amd_scheduler.graph import Graph, Order, Pressure, counts, fits, highest, pressure
-from aristotle.tools.amd_scheduler.second_pass import Shortest, shortest
+from aristotle.tools.amd_scheduler.second_pass import ShortestOrder, shortest
 
 # Of the time that is left. The register allocator often asks for another round.
 _FIRST_SHARE = 0.25
@@ -19,7 +19,7 @@ class Passes:
         self.graphs = graphs
         self.seconds_left = seconds
         self.known: list[list[Order]] = [[graph.given] for graph in graphs]
-        self.solved: list[list[tuple[Pressure, Shortest]]] = [[] for _ in graphs]
+        self.solved: list[list[tuple[Pressure, ShortestOrder]]] = [[] for _ in graphs]
 
     def first(self, limits: Sequence[Pressure]) -> tuple[int, bool]:
         """How many of the limits every region can keep, and whether one more is proved out of reach."""
@@ -35,7 +35,7 @@ class Passes:
         self.seconds_left -= thread_time() - start
         return met, is_proved
 
-    def second(self, limit: Pressure) -> list[Shortest]:
+    def second(self, limit: Pressure) -> list[ShortestOrder]:
         """A region that cannot keep the limit comes as near to it as it can."""
         start, found = thread_time(), {}
         end, size_left = start + self.seconds_left * _ROUND_SHARE, sum(map(len, self.graphs))
@@ -47,7 +47,7 @@ class Passes:
         self.seconds_left -= thread_time() - start
         return [found[number] for number in range(len(found))]
 
-    def _shortest(self, number: int, limit: Pressure, deadline: float) -> Shortest:
+    def _shortest(self, number: int, limit: Pressure, deadline: float) -> ShortestOrder:
         graph, known = self.graphs[number], self.known[number]
         for looser, found in self.solved[number]:
             if found.is_proved and fits(limit, looser) and fits(graph.peak(found.order), limit):

@@ -11,13 +11,13 @@ from aristotle.tools.amd_scheduler.effects import Effect, effect
 from aristotle.tools.amd_scheduler.graph import ACCUMULATOR, SCALAR, VECTOR, Graph, Value
 from aristotle.tools.amd_scheduler.latencies import latency
 from aristotle.tools.amd_scheduler.liveness import live_lanes, wiped, written
-from aristotle.tools.amd_scheduler.mir import Function, Instruction, Lane
+from aristotle.tools.amd_scheduler.mir import Instruction, Lane, MachineFunction
 
 # Longer runs are cut, since sets of instructions cost their square.
 MOST_INSTRUCTIONS = 4000
 
 
-class Region(NamedTuple):
+class SchedulingRegion(NamedTuple):
     block: str
     instructions: tuple[Instruction, ...]
     graph: Graph
@@ -42,7 +42,7 @@ class _Place:
     clobbers: list[int] = field(default_factory=list)  # later writes that nothing reads
 
 
-def regions(function: Function, arch: Architecture) -> Iterator[Region]:
+def regions(function: MachineFunction, arch: Architecture) -> Iterator[SchedulingRegion]:
     for block, held, wanted in live_lanes(function):
         runs: list[list[Instruction]] = []
         for is_fixed, group in groupby(block.instructions, lambda instruction: effect(instruction) is None):
@@ -63,13 +63,13 @@ def regions(function: Function, arch: Architecture) -> Iterator[Region]:
 
 
 def _region(
-    function: Function,
+    function: MachineFunction,
     arch: Architecture,
     block: str,
     run: list[Instruction],
     live_in: frozenset[Lane],
     wanted: frozenset[Lane],
-) -> Region:
+) -> SchedulingRegion:
     current = {lane: _Life(lane, None) for lane in sorted(live_in)}
     lives, void_reads = list(current.values()), set()
     for node, instruction in enumerate(run):
@@ -98,11 +98,11 @@ def _region(
         values,
         sum(any("early-clobber" in own.flags for own in one.writes) << node for node, one in enumerate(run)),
     )
-    return Region(block, tuple(run), graph, live_in, live_out, frozenset(void_reads))
+    return SchedulingRegion(block, tuple(run), graph, live_in, live_out, frozenset(void_reads))
 
 
 def _needs(
-    function: Function, run: Sequence[Instruction], cycles: list[int]
+    function: MachineFunction, run: Sequence[Instruction], cycles: list[int]
 ) -> tuple[tuple[tuple[int, int], ...], ...]:
     places: dict[Lane | str, _Place] = {}
     effects = [effect(instruction) or Effect() for instruction in run]

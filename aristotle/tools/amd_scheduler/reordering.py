@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from aristotle.tools.amd_scheduler.graph import Order
 from aristotle.tools.amd_scheduler.liveness import written
-from aristotle.tools.amd_scheduler.mir import OPERAND, Function, Instruction, Lane
-from aristotle.tools.amd_scheduler.regions import Region
+from aristotle.tools.amd_scheduler.mir import OPERAND, Instruction, Lane, MachineFunction
+from aristotle.tools.amd_scheduler.regions import SchedulingRegion
 
 
-def reordered(function: Function, orders: Iterable[tuple[Region, Order]], waves: int) -> str:
+def reordered(function: MachineFunction, orders: Iterable[tuple[SchedulingRegion, Order]], waves: int) -> str:
     """Later passes spend registers up to the occupancy that the scheduler recorded, so `waves` replaces that."""
     lines = list(function.lines)
     lines[function.occupancy_line] = f"  occupancy:       {waves}"
@@ -20,7 +20,7 @@ def reordered(function: Function, orders: Iterable[tuple[Region, Order]], waves:
     return "\n".join(lines)
 
 
-def _backwards(function: Function, region: Region, order: Order) -> Iterator[str]:
+def _backwards(function: MachineFunction, region: SchedulingRegion, order: Order) -> Iterator[str]:
     live = set(region.live_out)
     for node in reversed(order):
         instruction = region.instructions[node]
@@ -29,7 +29,7 @@ def _backwards(function: Function, region: Region, order: Order) -> Iterator[str
         live.update(lane for lane in instruction.reads if (node, lane) not in region.void_reads)
 
 
-def _flagged(function: Function, instruction: Instruction, live_across: set[Lane]) -> str:
+def _flagged(function: MachineFunction, instruction: Instruction, live_across: set[Lane]) -> str:
     """`undef` belongs on the write of a sub-register exactly if nothing else in the register is live across it."""
     operands = iter(instruction.operands)
 

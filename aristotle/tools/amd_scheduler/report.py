@@ -4,14 +4,14 @@ from typing import Any
 
 from aristotle.tools.amd_scheduler.compiled import LEAST_SAVING, Compiled
 from aristotle.tools.amd_scheduler.graph import counts
-from aristotle.tools.amd_scheduler.kernel import Outcome, Search
-from aristotle.tools.amd_scheduler.regions import Region
-from aristotle.tools.amd_scheduler.second_pass import Shortest
+from aristotle.tools.amd_scheduler.kernel import ScheduleResult, Search
+from aristotle.tools.amd_scheduler.regions import SchedulingRegion
+from aristotle.tools.amd_scheduler.second_pass import ShortestOrder
 
 OURS = "aristotle"
 
 
-def as_json(outcome: Outcome) -> dict[str, Any]:
+def as_json(outcome: ScheduleResult) -> dict[str, Any]:
     search = outcome.search
     return {
         "kept": OURS if search and search.is_better else "llvm",
@@ -25,7 +25,7 @@ def as_json(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def rows(outcome: Outcome) -> list[list[object]]:
+def rows(outcome: ScheduleResult) -> list[list[object]]:
     results = {"LLVM's default": outcome.default, **outcome.rivals}
     if outcome.search:
         results["Aristotle"] = outcome.search.best.compiled
@@ -39,7 +39,7 @@ def rows(outcome: Outcome) -> list[list[object]]:
     return table
 
 
-def sentences(outcome: Outcome) -> list[str]:
+def sentences(outcome: ScheduleResult) -> list[str]:
     search, said = outcome.search, [verdict(outcome)]
     if search:
         said += [_reach(search, outcome.default), _proof(search)]
@@ -53,7 +53,7 @@ def sentences(outcome: Outcome) -> list[str]:
     return said
 
 
-def verdict(outcome: Outcome) -> str:
+def verdict(outcome: ScheduleResult) -> str:
     if not outcome.search:
         return f"Kept LLVM's order, as no other could be tried: {outcome.refusal}"
     old, new = outcome.default, outcome.kept
@@ -66,7 +66,7 @@ def verdict(outcome: Outcome) -> str:
     return f"Kept Aristotle's order: {waves}, and {change} in the model."
 
 
-def open_regions(search: Search) -> list[tuple[Region, Shortest]]:
+def open_regions(search: Search) -> list[tuple[SchedulingRegion, ShortestOrder]]:
     """Those that have more than one order."""
     return [pair for pair in zip(search.regions, search.best.orders, strict=True) if pair[0].graph.has_choice]
 

@@ -12,7 +12,7 @@ from aristotle.tools.amd_scheduler.greedy import hastened, lean_order, load_rank
 _REACHES = (1 << 30, 48, 12)
 
 
-class Shortest(NamedTuple):
+class ShortestOrder(NamedTuple):
     order: Order
     length: int
     bound: int  # no order within the limit is shorter
@@ -31,7 +31,7 @@ class _State(NamedTuple):
     ready: list[int]
 
 
-def shortest(graph: Graph, limit: Pressure, known: Sequence[Order], deadline: float) -> Shortest:
+def shortest(graph: Graph, limit: Pressure, known: Sequence[Order], deadline: float) -> ShortestOrder:
     """One of the `known` orders must fit. The first of them stays on a tie. `deadline` is a `thread_time`."""
     guides = [order for order in dict.fromkeys(known) if fits(graph.peak(order), limit)]
     best = min(guides, key=graph.length)
@@ -42,7 +42,7 @@ def shortest(graph: Graph, limit: Pressure, known: Sequence[Order], deadline: fl
             best, length = order, own
         if length == bound or thread_time() > deadline:
             break
-    return search(graph, limit, Shortest(best, length, bound), early, late, deadline)
+    return search(graph, limit, ShortestOrder(best, length, bound), early, late, deadline)
 
 
 def _greedy_orders(graph: Graph, limit: Pressure, guides: list[Order], late: list[int]) -> Iterator[Order]:
@@ -57,8 +57,8 @@ def _greedy_orders(graph: Graph, limit: Pressure, guides: list[Order], late: lis
 
 
 def search(
-    graph: Graph, limit: Pressure, best: Shortest, early: list[int], late: list[int], deadline: float
-) -> Shortest:
+    graph: Graph, limit: Pressure, best: ShortestOrder, early: list[int], late: list[int], deadline: float
+) -> ShortestOrder:
     """Depth first, trying the best order's own choices first."""
     if best.is_proved:
         return best
@@ -81,7 +81,7 @@ def search(
         if state.end >= best.length or any(_dominates(old, state) for old in history.get(state.done, ())):
             continue
         if not state.ready:
-            best = Shortest((*order, node), state.end, best.bound)
+            best = ShortestOrder((*order, node), state.end, best.bound)
             places = positions(best.order)
             continue
         if remembered < MOST_REMEMBERED:

@@ -14,7 +14,14 @@ from aristotle.errors import InputError, quoted
 from aristotle.ir.fields import as_integer, as_object
 from aristotle.store.writing import compact
 from aristotle.tools.exchange import checks
-from aristotle.tools.exchange.bundle import MOST_BYTES, MOST_RECORD_BYTES, MOST_RECORDS, Bundle, Facts, Parcel
+from aristotle.tools.exchange.bundle import (
+    MOST_BYTES,
+    MOST_RECORD_BYTES,
+    MOST_RECORDS,
+    ExportContents,
+    PlatformData,
+    PlatformFacts,
+)
 
 MAGIC = b"\x1f\x8b"
 EXPORT_VERSION = 1
@@ -22,7 +29,7 @@ _FORMAT = "aristotle export"
 _KINDS = ("kernel", "pair", "failure", "probe", "outside_pair", "origin")
 
 
-def write_archive(bundle: Bundle, note: str) -> bytes:
+def write_archive(bundle: PlatformData, note: str) -> bytes:
     """The same bundle gives the same bytes."""
     header = {
         "format": _FORMAT,
@@ -38,7 +45,7 @@ def write_archive(bundle: Bundle, note: str) -> bytes:
     return content.getvalue()
 
 
-def _records(bundle: Bundle) -> Iterator[tuple[str, Any]]:
+def _records(bundle: PlatformData) -> Iterator[tuple[str, Any]]:
     yield from (("kernel", json.loads(zlib.decompress(kernel.description))) for kernel in bundle.kernels)
     for pair in bundle.pairs:
         plan, samples = checks.as_json(pair.plan, "plan"), b64encode(pair.samples_us).decode()
@@ -49,7 +56,7 @@ def _records(bundle: Bundle) -> Iterator[tuple[str, Any]]:
     yield from (("origin", origin._asdict()) for origin in bundle.origins)
 
 
-def read_archive(content: bytes, name: str) -> Parcel:
+def read_archive(content: bytes, name: str) -> ExportContents:
     _check_whole(content, name)
     with gzip.GzipFile(fileobj=BytesIO(content)) as file:
         lines = iter(partial(file.readline, MOST_RECORD_BYTES + 1), b"")
@@ -64,7 +71,7 @@ def read_archive(content: bytes, name: str) -> Parcel:
             raise InputError(f"{name}, line {number}", str(error)) from None
     if number < header["records"] + 2:
         raise InputError(name, f"has {number - 2:,} of its {header['records']:,} records; export it again")
-    return Parcel([gathered.bundle()], header["writer"], header["note"])
+    return ExportContents([gathered.bundle()], header["writer"], header["note"])
 
 
 def _check_whole(content: bytes, name: str) -> None:
@@ -99,7 +106,7 @@ def _header(line: bytes, name: str) -> dict[str, Any]:
 
 
 class _Gathered:
-    def __init__(self, facts: Facts) -> None:
+    def __init__(self, facts: PlatformFacts) -> None:
         self._facts = facts
         self._kernels = checks.Kernels()
         self._records: dict[str, list[Any]] = {kind: [] for kind in _KINDS}
@@ -128,5 +135,5 @@ class _Gathered:
             raise InputError("samples_us", "is not Base64") from None
         return checks.checked_pair(given | {"samples_us": samples}, self._kernels)
 
-    def bundle(self) -> Bundle:
-        return Bundle(self._facts, self._kernels.stored, *(self._records[kind] for kind in _KINDS[1:]))
+    def bundle(self) -> PlatformData:
+        return PlatformData(self._facts, self._kernels.stored, *(self._records[kind] for kind in _KINDS[1:]))

@@ -56,7 +56,7 @@ class StoredProbe(NamedTuple):
     measured_at: str
 
 
-class Facts(NamedTuple):
+class PlatformFacts(NamedTuple):
     name: str
     device: Device
     rates: Rates | None  # None if other people measured it, with another recipe
@@ -64,8 +64,8 @@ class Facts(NamedTuple):
     collected_at: str
 
 
-class Bundle(NamedTuple):
-    facts: Facts
+class PlatformData(NamedTuple):
+    facts: PlatformFacts
     kernels: Sequence[StoredKernel] = ()
     pairs: Sequence[StoredPair] = ()
     failures: Sequence[StoredFailure] = ()
@@ -74,9 +74,9 @@ class Bundle(NamedTuple):
     origins: Sequence[Origin] = ()
 
 
-class Parcel(NamedTuple):
+class ExportContents(NamedTuple):
     """What one file holds."""
 
-    bundles: list[Bundle]
+    bundles: list[PlatformData]
     writer: str
     note: str = ""

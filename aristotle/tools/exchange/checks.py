@@ -16,7 +16,7 @@ from aristotle.store.outside import RUNTIME, outside_platform
 from aristotle.store.probes import Status
 from aristotle.store.records import FILL_RUN, REPEAT_RUN, Device, FailureKind, Origin, OutsidePair, Rates
 from aristotle.store.writing import compact, packed_kernel
-from aristotle.tools.exchange.bundle import Facts, StoredFailure, StoredKernel, StoredPair, StoredProbe
+from aristotle.tools.exchange.bundle import PlatformFacts, StoredFailure, StoredKernel, StoredPair, StoredProbe
 from aristotle.transform.plan.recipe import Fill, Pitch, Reads, Recipe
 
 _MOST_TEXT = 1000
@@ -116,7 +116,7 @@ def _typed(kind: Any, value: Any, field: str) -> Any:
     return kind(*members)
 
 
-def facts_record(facts: Facts) -> dict[str, Any]:
+def facts_record(facts: PlatformFacts) -> dict[str, Any]:
     return {
         **facts._asdict(),
         "device": facts.device._asdict() if facts.rates else {"name": facts.device.name},
@@ -125,8 +125,8 @@ def facts_record(facts: Facts) -> dict[str, Any]:
     }
 
 
-def checked_facts(value: Any) -> Facts:
-    given = as_record(value, "platform", Facts._fields, ["rates"])
+def checked_facts(value: Any) -> PlatformFacts:
+    given = as_record(value, "platform", PlatformFacts._fields, ["rates"])
     if "rates" not in given:
         return outside_facts(as_record(given["device"], "device", ["name"])["name"])
     device, rates = _typed(Device, given["device"], "device"), _typed(Rates, given["rates"], "rates")
@@ -138,14 +138,16 @@ def checked_facts(value: Any) -> Facts:
         _generator(generator): _recipe(as_record(recipe, "recipes", Recipe._fields))
         for generator, recipe in as_object(given["recipes"], "recipes").items()
     }
-    return Facts(as_text(given["name"], "name"), device, rates, recipes, as_text(given["collected_at"], "collected_at"))
+    return PlatformFacts(
+        as_text(given["name"], "name"), device, rates, recipes, as_text(given["collected_at"], "collected_at")
+    )
 
 
-def outside_facts(device: Any) -> Facts:
+def outside_facts(device: Any) -> PlatformFacts:
     name = " ".join(as_text(device, "device").split())
     if not name:
         raise InputError("device", "is empty; name the device in every row")
-    return Facts(name, outside_platform(name, name).device, None, {}, "")
+    return PlatformFacts(name, outside_platform(name, name).device, None, {}, "")
 
 
 def checked_pair(value: Any, kernels: Kernels) -> StoredPair:

@@ -11,7 +11,14 @@ from aristotle.store.checksums import read_sound, snapshot
 from aristotle.store.connection import connect
 from aristotle.store.outside import RUNTIME, outside_pairs
 from aristotle.store.places import shipped_databases, user_database, user_names
-from aristotle.tools.exchange.bundle import Bundle, Facts, StoredFailure, StoredKernel, StoredPair, StoredProbe
+from aristotle.tools.exchange.bundle import (
+    PlatformData,
+    PlatformFacts,
+    StoredFailure,
+    StoredKernel,
+    StoredPair,
+    StoredProbe,
+)
 
 
 def chosen_platform(wanted: str | None) -> tuple[Path, str]:
@@ -24,13 +31,13 @@ def chosen_platform(wanted: str | None) -> tuple[Path, str]:
     if database := database_of(text):
         return database, text
     try:
-        known, _ = choose_platform(wanted)
+        platform_model, _ = choose_platform(wanted)
     except InputError:
         matches = [name for name in user_names() if text and text in name]
         if len(matches) != 1 or any(text in path.stem for path in shipped_databases()):
             raise
         return user_database(), matches[0]
-    return known.place.database, known.name
+    return platform_model.place.database, platform_model.name
 
 
 def database_of(name: str) -> Path | None:
@@ -42,7 +49,7 @@ def database_of(name: str) -> Path | None:
     return None
 
 
-def extract(database: Path, name: str) -> Bundle:
+def extract(database: Path, name: str) -> PlatformData:
     """Whatever is damaged is left out, and named in the log."""
     with connect(database) as connection, snapshot(connection):
         platform = reading.stored_platform(connection, name).id
@@ -53,7 +60,7 @@ def extract(database: Path, name: str) -> Bundle:
         def columns(row: Row, fields: tuple[str, ...]) -> list[Any]:
             return [places[row["key"]] if field == "kernel" else row[field] for field in fields]
 
-        return Bundle(
+        return PlatformData(
             facts_of(connection, name),
             list(kernels),
             [StoredPair(*columns(row, StoredPair._fields)) for row in pairs],
@@ -64,6 +71,6 @@ def extract(database: Path, name: str) -> Bundle:
         )
 
 
-def facts_of(connection: Connection, name: str) -> Facts:
+def facts_of(connection: Connection, name: str) -> PlatformFacts:
     _, _, device, rates, recipes, collected_at = reading.stored_platform(connection, name)
-    return Facts(name, device, None if device.runtime == RUNTIME else rates, recipes, collected_at)
+    return PlatformFacts(name, device, None if device.runtime == RUNTIME else rates, recipes, collected_at)

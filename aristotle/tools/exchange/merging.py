@@ -11,14 +11,21 @@ from aristotle.store.outside import MARK, RUNTIME, outside_pairs, outside_platfo
 from aristotle.store.reading import stored_kernel, stored_platform
 from aristotle.store.records import Origin
 from aristotle.store.writing import find_platform, insert_platform, name_stem, stored_description
-from aristotle.tools.exchange.bundle import Bundle, Facts, StoredFailure, StoredKernel, StoredPair, StoredProbe
+from aristotle.tools.exchange.bundle import (
+    PlatformData,
+    PlatformFacts,
+    StoredFailure,
+    StoredKernel,
+    StoredPair,
+    StoredProbe,
+)
 
 _SAME_PAIR = StoredPair._fields[: StoredPair._fields.index("plan")]
 # A spreadsheet may keep fewer digits.
 _SAME_TIME = 1e-4
 
 
-class Merged(NamedTuple):
+class MergeCounts(NamedTuple):
     platform: str
     is_new: bool
     new_pairs: int
@@ -28,7 +35,7 @@ class Merged(NamedTuple):
     new_probes: int
 
 
-def merge(connection: Connection, bundle: Bundle, origin: Origin, reserved: Sequence[str]) -> Merged:
+def merge(connection: Connection, bundle: PlatformData, origin: Origin, reserved: Sequence[str]) -> MergeCounts:
     name, is_new = _platform(connection, bundle.facts, reserved)
     platform = stored_platform(connection, name).id
     with changing(
@@ -37,13 +44,13 @@ def merge(connection: Connection, bundle: Bundle, origin: Origin, reserved: Sequ
         *(Record(kind, platform, kernel.key) for kind in ("pairs", "failures") for kernel in bundle.kernels),
         *{Record("probes", platform, row.probe) for row in bundle.probes},
     ):
-        return Merged(name, is_new, *_added(connection, platform, bundle, origin, is_new))
+        return MergeCounts(name, is_new, *_added(connection, platform, bundle, origin, is_new))
 
 
 def _added(
-    connection: Connection, platform: int, bundle: Bundle, origin: Origin, is_new: bool
+    connection: Connection, platform: int, bundle: PlatformData, origin: Origin, is_new: bool
 ) -> tuple[int, int, int, int, int]:
-    """The counts of `Merged`."""
+    """The counts of `MergeCounts`."""
 
     def add(table: str, rows: Iterable[tuple[Any, ...]]) -> int:
         own = [(platform, *row) for row in rows]
@@ -84,7 +91,7 @@ def _added(
     return added, len(known), differing, failures, probes
 
 
-def _platform(connection: Connection, facts: Facts, reserved: Sequence[str]) -> tuple[str, bool]:
+def _platform(connection: Connection, facts: PlatformFacts, reserved: Sequence[str]) -> tuple[str, bool]:
     """The device decides which platform it is. The file's name for it is only a wish."""
     if facts.rates is None:
         query = "SELECT name FROM platforms WHERE device = ? COLLATE NOCASE AND runtime = ?"

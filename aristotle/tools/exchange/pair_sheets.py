@@ -15,26 +15,26 @@ from aristotle.ir.fields import as_choice
 from aristotle.store.records import CHUNK_RUN, FILL_RUN, MAIN_RUN, REPEAT_RUN, OutsidePair
 from aristotle.store.writing import compact
 from aristotle.tools.exchange import checks
-from aristotle.tools.exchange.bundle import MOST_PLATFORMS, Bundle, Facts, Parcel, StoredPair
-from aristotle.tools.exchange.sheets import Layout, Row, read_sheet, write_sheet
+from aristotle.tools.exchange.bundle import MOST_PLATFORMS, ExportContents, PlatformData, PlatformFacts, StoredPair
+from aristotle.tools.exchange.sheets import SheetLayout, SheetRow, read_sheet, write_sheet
 
 # By name, as a cell that starts with a minus sign is a formula's.
 _RUNS = {"fill": FILL_RUN, "chunk": CHUNK_RUN, "main": MAIN_RUN, "repeat": REPEAT_RUN}
 _TIMES = ("time_without_ms", "time_with_ms")
 _SPREADS = ("rel_iqr_without", "rel_iqr_with")
-_THEIRS = Layout(("device", "pattern", "n", *_TIMES), ("speedup", *_SPREADS), ("n", *_TIMES, "speedup", *_SPREADS))
+_THEIRS = SheetLayout(("device", "pattern", "n", *_TIMES), ("speedup", *_SPREADS), ("n", *_TIMES, "speedup", *_SPREADS))
 _COLUMNS = (
     "platform", "grid", "group", "stage", "speedup", "naive_us", "staged_us", "uncertainty", "run", "generator",
     "fill", "pitch", "chunk", "reads", "cache_policy", "facts", "samples_us", "plan", "kernel",
 )  # fmt: skip
-_OURS = Layout(
+_OURS = SheetLayout(
     ("platform", *(field for field in StoredPair._fields if field != "samples_us")),
     ("speedup", "facts", "samples_us"),
     ("speedup", "naive_us", "staged_us", "uncertainty", "generator", "chunk"),
 )
 
 
-def write_pairs(bundle: Bundle) -> bytes:
+def write_pairs(bundle: PlatformData) -> bytes:
     if bundle.facts.rates:
         return write_sheet(_COLUMNS, ([row[column] for column in _COLUMNS] for row in _our_rows(bundle)))
     name = bundle.facts.device.name
@@ -44,7 +44,7 @@ def write_pairs(bundle: Bundle) -> bytes:
     return write_sheet(_THEIRS.required + _THEIRS.optional, rows)
 
 
-def _our_rows(bundle: Bundle) -> Iterator[dict[str, Any]]:
+def _our_rows(bundle: PlatformData) -> Iterator[dict[str, Any]]:
     runs = {run: name for name, run in _RUNS.items()}
     for number, pair in enumerate(bundle.pairs):
         text = zlib.decompress(bundle.kernels[pair.kernel].description).decode()
@@ -60,34 +60,34 @@ def _our_rows(bundle: Bundle) -> Iterator[dict[str, Any]]:
         }
 
 
-def read_pairs(content: bytes, name: str, stored_facts: Callable[[str], Facts | None]) -> Parcel:
+def read_pairs(content: bytes, name: str, stored_facts: Callable[[str], PlatformFacts | None]) -> ExportContents:
     """`stored_facts` serves rows that were filtered, and lost the one that describes their platform."""
     layout, rows = read_sheet(content, name, (_THEIRS, _OURS))
-    platforms: dict[str, list[Row]] = {}
+    platforms: dict[str, list[SheetRow]] = {}
     for row in rows:
         platforms.setdefault(" ".join(row.cells[layout.required[0]].lower().split()), []).append(row)
     if len(platforms) > MOST_PLATFORMS:
         raise InputError(name, f"has more than {MOST_PLATFORMS} platforms; split it")
     if layout is _THEIRS:
-        return Parcel([_their_bundle(own, name) for own in platforms.values()], "CSV")
-    return Parcel([_our_bundle(own, name, stored_facts) for own in platforms.values()], "CSV")
+        return ExportContents([_their_bundle(own, name) for own in platforms.values()], "CSV")
+    return ExportContents([_our_bundle(own, name, stored_facts) for own in platforms.values()], "CSV")
 
 
 @contextmanager
-def _at(row: Row, name: str) -> Iterator[None]:
+def _at(row: SheetRow, name: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
         raise InputError(f"{name}, line {row.line}", str(error)) from None
 
 
-def _needed(row: Row, column: str) -> float:
+def _needed(row: SheetRow, column: str) -> float:
     if (value := row.number(column)) is None:
         raise InputError(column, "is empty; fill it in, or delete the row")
     return value
 
 
-def _check_speedup(row: Row, naive_us: float, staged_us: float) -> None:
+def _check_speedup(row: SheetRow, naive_us: float, staged_us: float) -> None:
     """A spreadsheet saves the digits that it shows, which can leave a short time with one or two."""
     stated, speedup = row.number("speedup"), naive_us / staged_us
     if stated is not None and abs(stated - speedup) > 0.005 + 0.002 * speedup:
@@ -95,13 +95,13 @@ def _check_speedup(row: Row, naive_us: float, staged_us: float) -> None:
         raise InputError("speedup", problem)
 
 
-def _keep_once(kept: dict[Any, tuple[int, Any]], identity: Any, row: Row, pair: Any) -> None:
+def _keep_once(kept: dict[Any, tuple[int, Any]], identity: Any, row: SheetRow, pair: Any) -> None:
     line, first = kept.setdefault(identity, (row.line, pair))
     if first != pair:
         raise InputError("pair", f"line {line} has it too, with other figures; keep one")
 
 
-def _their_bundle(rows: list[Row], name: str) -> Bundle:
+def _their_bundle(rows: list[SheetRow], name: str) -> PlatformData:
     with _at(rows[0], name):
         facts = checks.outside_facts(rows[0].cells["device"])
     kept: dict[Any, tuple[int, OutsidePair]] = {}
@@ -114,10 +114,10 @@ def _their_bundle(rows: list[Row], name: str) -> Bundle:
             pair = checks.checked_outside_pair(dict(zip(OutsidePair._fields, values, strict=True)))
             _check_speedup(row, pair.naive_us, pair.staged_us)
             _keep_once(kept, pair[:2], row, pair)
-    return Bundle(facts, outside_pairs=[pair for _, pair in kept.values()])
+    return PlatformData(facts, outside_pairs=[pair for _, pair in kept.values()])
 
 
-def _our_bundle(rows: list[Row], name: str, stored_facts: Callable[[str], Facts | None]) -> Bundle:
+def _our_bundle(rows: list[SheetRow], name: str, stored_facts: Callable[[str], PlatformFacts | None]) -> PlatformData:
     facts = _our_facts(rows, name, stored_facts)
     kernels, places, kept = checks.Kernels(), dict[str, int](), dict[Any, tuple[int, StoredPair]]()
     for row in rows:
@@ -136,10 +136,10 @@ def _our_bundle(rows: list[Row], name: str, stored_facts: Callable[[str], Facts 
             pair = checks.checked_pair(given, kernels)
             _check_speedup(row, pair.naive_us, pair.staged_us)
             _keep_once(kept, pair[: StoredPair._fields.index("plan")], row, pair)
-    return Bundle(facts, kernels.stored, [pair for _, pair in kept.values()])
+    return PlatformData(facts, kernels.stored, [pair for _, pair in kept.values()])
 
 
-def _our_facts(rows: list[Row], name: str, stored_facts: Callable[[str], Facts | None]) -> Facts:
+def _our_facts(rows: list[SheetRow], name: str, stored_facts: Callable[[str], PlatformFacts | None]) -> PlatformFacts:
     described = list({row.cells["facts"]: row for row in rows if row.cells.get("facts")}.values())
     row, platform = (described or rows)[-1], rows[0].cells["platform"]
     with _at(row, name):

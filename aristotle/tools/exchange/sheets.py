@@ -25,13 +25,13 @@ _NUMBERS = {
 }
 
 
-class Layout(NamedTuple):
+class SheetLayout(NamedTuple):
     required: tuple[str, ...]
     optional: tuple[str, ...]
     numbers: tuple[str, ...]
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     line: int
     cells: dict[str, str]
     decimal_mark: str = "."
@@ -54,9 +54,9 @@ def write_sheet(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> byt
     return text.getvalue().encode("utf-8-sig")
 
 
-def read_sheet(content: bytes, name: str, layouts: Sequence[Layout]) -> tuple[Layout, list[Row]]:
+def read_sheet(content: bytes, name: str, layouts: Sequence[SheetLayout]) -> tuple[SheetLayout, list[SheetRow]]:
     """The layout whose columns the header has, and the rows under it."""
-    lines = _Lines(content, name)
+    lines = _CountedLines(content, name)
     try:
         layout, separator, header = _header(lines, name, layouts)
         rows = list(
@@ -72,7 +72,7 @@ def read_sheet(content: bytes, name: str, layouts: Sequence[Layout]) -> tuple[La
     return layout, [row._replace(decimal_mark=mark) for row in rows]
 
 
-class _Lines:
+class _CountedLines:
     """Counts lines, and refuses a row that has no end before it fills the memory."""
 
     def __init__(self, content: bytes, name: str) -> None:
@@ -93,7 +93,7 @@ def _column(cell: str) -> str:
     return "_".join(re.findall(r"\w+", cell.lower()))
 
 
-def _header(lines: _Lines, name: str, layouts: Sequence[Layout]) -> tuple[Layout, str, list[str]]:
+def _header(lines: _CountedLines, name: str, layouts: Sequence[SheetLayout]) -> tuple[SheetLayout, str, list[str]]:
     missing = list(layouts[0].required)
     for line in islice(lines, _MOST_TITLE_LINES):
         for separator in _SEPARATORS:
@@ -109,7 +109,9 @@ def _header(lines: _Lines, name: str, layouts: Sequence[Layout]) -> tuple[Layout
     raise InputError(name, f"is neither an export nor a CSV file with the columns {', '.join(missing)}")
 
 
-def _rows(lines: _Lines, name: str, separator: str, header: list[str], wanted: Collection[str]) -> Iterator[Row]:
+def _rows(
+    lines: _CountedLines, name: str, separator: str, header: list[str], wanted: Collection[str]
+) -> Iterator[SheetRow]:
     width = max(place for place, column in enumerate(header, 1) if column)
     places = {column: header.index(column) for column in wanted if column in header}
     for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
@@ -121,7 +123,7 @@ def _rows(lines: _Lines, name: str, separator: str, header: list[str], wanted: C
             raise InputError(f"{name}, line {lines.number}", problem)
         found = {column: _GUARDED.sub(r"\1", cells[place].strip()) for column, place in places.items()}
         if not all(_column(cell) == column for column, cell in found.items()):  # as in files that were joined
-            yield Row(lines.number, found)
+            yield SheetRow(lines.number, found)
 
 
 def _number(cell: str, mark: str) -> float | None:
@@ -131,7 +133,7 @@ def _number(cell: str, mark: str) -> float | None:
     return float(digits.replace("," if mark == "." else ".", "").replace(mark, ".")) / (100 if "%" in cell else 1)
 
 
-def _decimal_mark(rows: list[Row], columns: Sequence[str], separator: str, name: str) -> str:
+def _decimal_mark(rows: list[SheetRow], columns: Sequence[str], separator: str, name: str) -> str:
     """One for the whole file: `1,024` alone could be either number."""
     votes, doubtful = {".": 0, ",": 0}, None
     for line, cell in chain.from_iterable(((row.line, row.cells.get(c, "")) for c in columns) for row in rows):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from aristotle.advisor.prediction.outside import catalogue_kernel
-from aristotle.advisor.prediction.platforms import Known, Outside
+from aristotle.advisor.prediction.platforms import ExternalPlatform, PlatformModel
 from aristotle.advisor.prediction.predictor import planner_for
 from aristotle.costmodel.model.scores import verdict
 from aristotle.errors import InputError
@@ -18,7 +18,7 @@ Class = Literal["gain", "loss", "similar", "varied", "unmeasured"]
 CLASSES: tuple[Class, ...] = ("gain", "loss", "similar", "varied", "unmeasured")
 
 
-class Row(NamedTuple):
+class CatalogueRow(NamedTuple):
     map: str
     speedups: dict[int, float]  # by n, for n by n outputs in groups of 16x16; only those that were measured
     kind: Class
@@ -28,13 +28,13 @@ class Row(NamedTuple):
         return {"map": self.map, "class": self.kind, "speedups": speedups}
 
 
-def catalogue_table(known: Known) -> list[Row]:
+def catalogue_table(platform_model: PlatformModel) -> list[CatalogueRow]:
     """One row for each of the 33 MAPs."""
-    found = ((entry.id, dict(_speedups(known, number))) for number, entry in CATALOGUE.items())
-    return [Row(name, speedups, class_of(speedups.values())) for name, speedups in found]
+    found = ((entry.id, dict(_speedups(platform_model, number))) for number, entry in CATALOGUE.items())
+    return [CatalogueRow(name, speedups, class_of(speedups.values())) for name, speedups in found]
 
 
-def class_counts(rows: Iterable[Row]) -> dict[Class, int]:
+def class_counts(rows: Iterable[CatalogueRow]) -> dict[Class, int]:
     counts = Counter(row.kind for row in rows)
     return {kind: counts[kind] for kind in CLASSES}
 
@@ -47,13 +47,13 @@ def class_of(speedups: Iterable[float]) -> Class:
     return "loss" if "loss" in verdicts else "similar" if verdicts else "unmeasured"
 
 
-def _speedups(known: Known, number: int) -> Iterator[tuple[int, float]]:
-    if isinstance(known, Outside):
-        yield from ((pair.n, pair.speedup) for pair in known.pairs if pair.map == number)
+def _speedups(platform_model: PlatformModel, number: int) -> Iterator[tuple[int, float]]:
+    if isinstance(platform_model, ExternalPlatform):
+        yield from ((pair.n, pair.speedup) for pair in platform_model.pairs if pair.map == number)
         return
     for n in SIZES:
         kernel, key = catalogue_kernel(number, n)
-        pairs = known.measured(key)
+        pairs = platform_model.measured(key)
         with suppress(InputError, UnstageableError):
-            plan = planner_for(kernel, known.platform).plan([kernel.accesses[0].array.name]) if pairs else None
+            plan = planner_for(kernel, platform_model.platform).plan([kernel.accesses[0].array.name]) if pairs else None
             yield from ((n, pair.speedup) for pair in pairs if plan and pair.is_of(plan))

@@ -18,22 +18,22 @@ from aristotle.store.connection import connect, scratch_copy
 from aristotle.store.places import shipped_databases, user_database, user_models
 from aristotle.store.records import Origin, Platform
 from aristotle.tools.exchange.archive import MAGIC, read_archive, write_archive
-from aristotle.tools.exchange.bundle import MOST_BYTES, Bundle, Facts, Parcel
+from aristotle.tools.exchange.bundle import MOST_BYTES, ExportContents, PlatformData, PlatformFacts
 from aristotle.tools.exchange.checks import as_text
 from aristotle.tools.exchange.extracting import database_of, extract, facts_of
-from aristotle.tools.exchange.merging import Merged, merge
+from aristotle.tools.exchange.merging import MergeCounts, merge
 from aristotle.tools.exchange.pair_sheets import read_pairs, write_pairs
 
 if TYPE_CHECKING:
-    from aristotle.costmodel.model.train import Trained
+    from aristotle.costmodel.model.train import TrainingResult
 
 _SQLITE = b"SQLite format 3\0"
 
 
-class Imported(NamedTuple):
-    merged: Merged
+class ImportResult(NamedTuple):
+    merged: MergeCounts
     unused_pairs: int  # of the file's, those of another recipe or generator than the platform has here
-    trained: "Trained | None"
+    trained: "TrainingResult | None"
     problem: str | None  # why the platform cannot answer yet
 
 
@@ -52,7 +52,7 @@ _SHEET = FileKind(
 )
 
 
-def export_platform(database: Path, name: str, path: Path, note: str = "", force: bool = False) -> Bundle:
+def export_platform(database: Path, name: str, path: Path, note: str = "", force: bool = False) -> PlatformData:
     is_csv = path.suffix.lower() == ".csv"
     kind = _SHEET if is_csv else _ARCHIVE
     check_output(path, kind, force, inputs=(database, user_database()))
@@ -71,7 +71,7 @@ def export_platform(database: Path, name: str, path: Path, note: str = "", force
     return bundle
 
 
-def import_file(path: Path, announce: Callable[[str], None]) -> list[Imported]:
+def import_file(path: Path, announce: Callable[[str], None]) -> list[ImportResult]:
     """All of it is rehearsed on a copy, training included, so nothing is stored unless everything works."""
     with path.open("rb") as file:
         content = file.read(MOST_BYTES + 1)
@@ -94,7 +94,7 @@ def import_file(path: Path, announce: Callable[[str], None]) -> list[Imported]:
     return imported
 
 
-def _parcel(content: bytes, name: str) -> Parcel:
+def _parcel(content: bytes, name: str) -> ExportContents:
     if len(content) > MOST_BYTES:
         raise InputError(name, f"is larger than {MOST_BYTES // 2**20} MiB")
     if content.startswith(_SQLITE):
@@ -102,7 +102,7 @@ def _parcel(content: bytes, name: str) -> Parcel:
     return read_archive(content, name) if content.startswith(MAGIC) else read_pairs(content, name, _stored_facts)
 
 
-def _stored_facts(name: str) -> Facts | None:
+def _stored_facts(name: str) -> PlatformFacts | None:
     if not (database := database_of(name)):
         return None
     with connect(database) as connection:
@@ -110,8 +110,8 @@ def _stored_facts(name: str) -> Facts | None:
 
 
 def _merge_all(
-    connection: sqlite3.Connection, parcel: Parcel, origin: Origin
-) -> tuple[list[Merged], dict[str, Platform]]:
+    connection: sqlite3.Connection, parcel: ExportContents, origin: Origin
+) -> tuple[list[MergeCounts], dict[str, Platform]]:
     """In one transaction. Also gives those of the platforms that have a recipe."""
     reserved = [path.stem for path in shipped_databases()]
     with connection:
@@ -121,7 +121,9 @@ def _merge_all(
         return merges, {each.name: each for each in reading.platforms(connection) if each.name in names}
 
 
-def _trained(connection: sqlite3.Connection, platform: Platform, announce: Callable[[str], None]) -> "Trained | str":
+def _trained(
+    connection: sqlite3.Connection, platform: Platform, announce: Callable[[str], None]
+) -> "TrainingResult | str":
     # Not at the top, where `export` would wait for scikit-learn too.
     from aristotle.costmodel.model.table import TooFewPairsError, read_table
     from aristotle.costmodel.model.train import train
@@ -133,17 +135,19 @@ def _trained(connection: sqlite3.Connection, platform: Platform, announce: Calla
         return error.problem
 
 
-def _finished(bundle: Bundle, merged: Merged, platform: Platform | None, outcome: "Trained | str | None") -> Imported:
+def _finished(
+    bundle: PlatformData, merged: MergeCounts, platform: Platform | None, outcome: "TrainingResult | str | None"
+) -> ImportResult:
     used = platform and (GENERATOR_VERSION, *platform.recipe)
     unused = sum(pair.run > 0 and (pair.generator, *pair[4:8]) != used for pair in bundle.pairs)
     model = user_models() / f"{merged.platform}.npz"
     if outcome is None or isinstance(outcome, str):
         if merged.is_new:
             model.unlink(missing_ok=True)  # of a platform that once had the name
-        return Imported(merged, unused, None, outcome)
+        return ImportResult(merged, unused, None, outcome)
     assert platform
     try:
         save_model(outcome.stored, platform, model)
     except AristotleError as error:
         raise AristotleError(f"{error}; the pairs are stored, and the model is built when first needed") from None
-    return Imported(merged, unused, outcome, None)
+    return ImportResult(merged, unused, outcome, None)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from math import prod
 from typing import NamedTuple
 
-from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.rewriting.rewrite import rewrite
 from aristotle.costmodel.occupancy.architectures import Architecture
 from aristotle.costmodel.occupancy.limits import Usage
@@ -21,13 +21,13 @@ from aristotle.tools.occupancy.nvidia_compiler import NoCompilerError, compile_f
 _USUAL_GROUP = (256, 1, 1)
 
 
-class Given(NamedTuple):
+class GivenResources(NamedTuple):
     registers: int | None = None  # in place of the compiler's
     scalar_registers: int = 0
     launch_local_bytes: int | None = None
 
 
-class Compared(NamedTuple):
+class OccupancyComparison(NamedTuple):
     original: Assessment
     staged: Assessment | None
     stage: tuple[str, ...]
@@ -36,8 +36,12 @@ class Compared(NamedTuple):
 
 
 def compare(
-    analysis: Analysis, arch: Architecture, known: Known, given: Given, stage: Collection[str] | None = None
-) -> Compared:
+    analysis: Analysis,
+    arch: Architecture,
+    platform_model: PlatformModel,
+    given: GivenResources,
+    stage: Collection[str] | None = None,
+) -> OccupancyComparison:
     """`known` is the platform that the staging is planned for."""
     group, assumed = _group(analysis)
     added_bytes, is_added_known = _launch_local_bytes(analysis, given, assumed)
@@ -58,14 +62,14 @@ def compare(
     if original.compiler == "clang and ptxas":
         assumed.append("the driver's compiler, which is not here, takes as many registers as clang and ptxas")
     try:
-        written = rewrite(analysis, known, stage)
+        written = rewrite(analysis, platform_model, stage)
     except InputError:
         raise
     except AristotleError as error:
-        return Compared(original, None, (), str(error), tuple(assumed))
+        return OccupancyComparison(original, None, (), str(error), tuple(assumed))
     staged = assessed(analysis.source.input._replace(text=written.text), declared + written.local_bytes)
-    assumed = [*assumed, *analysis.facts.assumed, f"the staging is that for {known.name}"]
-    return Compared(original, staged, written.stage, None, tuple(dict.fromkeys(assumed)))
+    assumed = [*assumed, *analysis.facts.assumed, f"the staging is that for {platform_model.name}"]
+    return OccupancyComparison(original, staged, written.stage, None, tuple(dict.fromkeys(assumed)))
 
 
 def _group(analysis: Analysis) -> tuple[tuple[int, ...], list[str]]:
@@ -78,7 +82,7 @@ def _group(analysis: Analysis) -> tuple[tuple[int, ...], list[str]]:
     return group, [f"group {shape_text(group)}"]
 
 
-def _launch_local_bytes(analysis: Analysis, given: Given, assumed: list[str]) -> tuple[int, bool]:
+def _launch_local_bytes(analysis: Analysis, given: GivenResources, assumed: list[str]) -> tuple[int, bool]:
     """What the host adds to the kernel's own, and whether that is known."""
     if given.launch_local_bytes is not None:
         return given.launch_local_bytes, True

@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from aristotle.costmodel.occupancy.ptxas import Report, report_of
+from aristotle.costmodel.occupancy.ptxas import PtxasReport, report_of
 from aristotle.device.verify.device_code import device_code
 from aristotle.device.verify.opencl import whole_text
 from aristotle.errors import AristotleError
@@ -24,7 +24,7 @@ class NoCompilerError(AristotleError):
     """Says what to install."""
 
 
-def compile_for_nvidia(source: Input, kernel: str, arch: str) -> tuple[Report, str]:
+def compile_for_nvidia(source: Input, kernel: str, arch: str) -> tuple[PtxasReport, str]:
     """With the compiler's name."""
     if source.language != "opencl":
         return report_of(_by_nvcc(source, kernel, arch), kernel), "nvcc"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aristotle.device.verify.backend import Backend, Place
+from aristotle.device.verify.backend import Backend, BufferSlice
 from aristotle.device.verify.job import Argument, Program
 from aristotle.errors import AristotleError
 from aristotle.ir.tree import Input, Language
@@ -65,7 +65,7 @@ def find_clock(backend: Backend, language: Language) -> Clock:
 
 
 def _tried(backend: Backend, language: Language, is_nvidia: bool) -> Clock:
-    definitions, place = probe_definitions(is_nvidia), Place(backend.allocate(16), 0, 16)
+    definitions, place = probe_definitions(is_nvidia), BufferSlice(backend.allocate(16), 0, 16)
     launch = backend.launcher(trial_program(language, definitions), {"out": place}, True)
 
     def reading() -> _Reading:

@@ -26,13 +26,13 @@ _SLICES = 256
 FEWEST_TICKS = 50
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     kind: Kind
     message: str
     during_ns: tuple[int, int] | None = None
 
 
-class Context(NamedTuple):
+class LaunchContext(NamedTuple):
     """What the runs of one variant share."""
 
     groups: Shape
@@ -41,7 +41,7 @@ class Context(NamedTuple):
     least_ns: Times  # each group's shortest duration in any run, which no interruption has made longer
 
 
-class _Stretch(NamedTuple):
+class _Tail(NamedTuple):
     """From `start_ns` to the end, at most `left` are running."""
 
     start_ns: int
@@ -49,7 +49,7 @@ class _Stretch(NamedTuple):
     idle: float  # the share of the whole that this alone leaves idle
 
 
-def lasting_findings(first: Timeline, others: Sequence[Run], context: Context) -> list[Finding]:
+def lasting_findings(first: Timeline, others: Sequence[Run], context: LaunchContext) -> list[Diagnosis]:
     """Those of the first run that most runs have. No more runs are analysed than it takes to tell."""
     found = list(findings(first, context))
     needed = dict.fromkeys((finding.kind for finding in found), (len(others) + 1) // 2)
@@ -61,7 +61,7 @@ def lasting_findings(first: Timeline, others: Sequence[Run], context: Context) -
     return [finding for finding in found if needed[finding.kind] <= 0]
 
 
-def findings(timeline: Timeline, context: Context) -> Iterator[Finding]:
+def findings(timeline: Timeline, context: LaunchContext) -> Iterator[Diagnosis]:
     yield from _unfilled(timeline, context.fitting)
     if timeline.span_ns < FEWEST_TICKS * context.tick_ns:
         return
@@ -84,19 +84,19 @@ def _ratio(ratio: float) -> str:
     return f"{ratio:,.{1 if ratio < 10 else 0}f} times"
 
 
-def _unfilled(timeline: Timeline, fitting: int | None) -> Iterator[Finding]:
+def _unfilled(timeline: Timeline, fitting: int | None) -> Iterator[Diagnosis]:
     groups, units, used = len(timeline.run.unit), timeline.units, len(timeline.used)
     launch = f"Too few groups: the launch has {groups:,}"
     room = f", and {fitting * units:,} fit at once" if fitting else ""
     if groups <= _MOST_USED * units:
-        yield Finding("too_few_groups", f"{launch}{room}. That leaves {units - used} of {units} units idle.")
+        yield Diagnosis("too_few_groups", f"{launch}{room}. That leaves {units - used} of {units} units idle.")
     elif fitting and groups <= _HALF_EMPTY * fitting * units:
-        yield Finding("too_few_groups", f"{launch}{room}. That leaves fewer to hide each other's latency.")
+        yield Diagnosis("too_few_groups", f"{launch}{room}. That leaves fewer to hide each other's latency.")
     if groups > _MOST_USED * units and used <= _MOST_USED * units:
-        yield Finding("idle_units", f"Idle units: all {groups:,} groups ran on {used} of {units} units.")
+        yield Diagnosis("idle_units", f"Idle units: all {groups:,} groups ran on {used} of {units} units.")
 
 
-def _widest(ends_ns: Times, full: int, span_ns: int) -> _Stretch:
+def _widest(ends_ns: Times, full: int, span_ns: int) -> _Tail:
     """The final stretch that, at its start's level, leaves about the most of `full` idle. `ends_ns` are sorted."""
     left = np.arange(len(ends_ns))[::-1]
     idle = (span_ns - ends_ns) / span_ns * (full - left) / full
@@ -105,7 +105,7 @@ def _widest(ends_ns: Times, full: int, span_ns: int) -> _Stretch:
     stays = np.diff(ends_ns, append=span_ns) > _MOST_USED * (span_ns - ends_ns)
     if len(levels := np.flatnonzero(stays & (idle >= _MOST_USED * idle[best]))):
         best = levels[0]
-    return _Stretch(int(ends_ns[best]), int(left[best]), float(idle[best]))
+    return _Tail(int(ends_ns[best]), int(left[best]), float(idle[best]))
 
 
 def _on_units(timeline: Timeline, ends_ns: Times) -> tuple[int, str] | None:
@@ -120,17 +120,17 @@ def _on_units(timeline: Timeline, ends_ns: Times) -> tuple[int, str] | None:
     return length_ns, f"{length_ns / span_ns:.0%} of the time runs on {units}"
 
 
-def _late_units(timeline: Timeline) -> Finding | None:
+def _late_units(timeline: Timeline) -> Diagnosis | None:
     found = _on_units(timeline, timeline.span_ns - timeline.first_start_ns)
-    return found and Finding("ramp_up", f"Ramp-up: the first {found[1]}.", (0, found[0]))
+    return found and Diagnosis("ramp_up", f"Ramp-up: the first {found[1]}.", (0, found[0]))
 
 
-def _early_units(timeline: Timeline) -> Finding | None:
+def _early_units(timeline: Timeline) -> Diagnosis | None:
     found, span_ns = _on_units(timeline, timeline.last_end_ns), timeline.span_ns
-    return found and Finding("tail", f"Tail: the last {found[1]}.", (span_ns - found[0], span_ns))
+    return found and Diagnosis("tail", f"Tail: the last {found[1]}.", (span_ns - found[0], span_ns))
 
 
-def _slow_fill(timeline: Timeline, resident: Levels) -> Finding | None:
+def _slow_fill(timeline: Timeline, resident: Levels) -> Diagnosis | None:
     usual = np.quantile(resident, 0.75)
     slices = int(np.argmax(resident >= _MOST_USED * usual))
     # With one group to a unit, the units' own starts tell all.
@@ -142,20 +142,20 @@ def _slow_fill(timeline: Timeline, resident: Levels) -> Finding | None:
         return None
     held = f"{resident[:slices].mean():,.0f} groups are resident on average, against {usual:,.0f} later"
     message = f"Ramp-up: in the first {slices / _SLICES:.0%} of the time, {held}."
-    return Finding("ramp_up", message, (0, timeline.span_ns * slices // _SLICES))
+    return Diagnosis("ramp_up", message, (0, timeline.span_ns * slices // _SLICES))
 
 
-def _gaps(timeline: Timeline, resident: Levels, fitting: int, least_ns: Times) -> Iterator[Finding]:
+def _gaps(timeline: Timeline, resident: Levels, fitting: int, least_ns: Times) -> Iterator[Diagnosis]:
     slices = int(timeline.run.start_ns.max()) * _SLICES // timeline.span_ns
     if slices < _SLICES / 2 or len(least_ns) <= fitting * timeline.units:
         return
     if (held := np.median(resident[:slices]) / timeline.units) <= _HALF_EMPTY * fitting:
         waiting = f"while groups are still waiting, a unit holds {held:.1f} of the {fitting} that fit"
         cause = f"A group lasts {duration(float(np.median(least_ns)))}, and new ones do not start as fast as others end"
-        yield Finding("gaps", f"Gaps: {waiting}. {cause}.")
+        yield Diagnosis("gaps", f"Gaps: {waiting}. {cause}.")
 
 
-def _thin_tail(timeline: Timeline) -> Finding | None:
+def _thin_tail(timeline: Timeline) -> Diagnosis | None:
     """Every unit has work, but little. No group waits by then."""
     full, span_ns, last_start_ns = timeline.device_peak, timeline.span_ns, timeline.run.start_ns.max()
     ends_ns = np.append(last_start_ns, timeline.ends_ns[timeline.ends_ns > last_start_ns])
@@ -165,10 +165,10 @@ def _thin_tail(timeline: Timeline) -> Finding | None:
         return None
     held = f"at most {stretch.left:,} groups, against {full:,} before"
     message = f"Tail: the last {1 - stretch.start_ns / span_ns:.0%} of the time runs {held}."
-    return Finding("tail", message, (stretch.start_ns, span_ns))
+    return Diagnosis("tail", message, (stretch.start_ns, span_ns))
 
 
-def _imbalance(timeline: Timeline, tail: Finding, context: Context) -> Iterator[Finding]:
+def _imbalance(timeline: Timeline, tail: Diagnosis, context: LaunchContext) -> Iterator[Diagnosis]:
     """A tail that groups like all others make is only a last wave that is not full."""
     assert tail.during_ns
     least_ns = context.least_ns
@@ -186,7 +186,7 @@ def _imbalance(timeline: Timeline, tail: Finding, context: Context) -> Iterator[
         message += f" as long as the others. The slowest is group ({slowest})."
         if (load := timeline.busy_ns.max() / timeline.busy_ns.mean()) >= 1 + _LEAST_IDLE_UNITS:
             message += f" The busiest unit works {_ratio(load)} as long as the average."
-        yield Finding("imbalance", message)
+        yield Diagnosis("imbalance", message)
         return
 
 

@@ -10,7 +10,7 @@ from aristotle.errors import AristotleError
 from aristotle.frontend.syntax.parser import parse
 from aristotle.frontend.syntax.raw_strings import unwrapped
 from aristotle.frontend.syntax.soundness import first_problem
-from aristotle.ir.tree import Function, Unit, walk
+from aristotle.ir.tree import Function, TranslationUnit, walk
 
 RECORDS = "aristotle_records"
 RECORD_WORDS = 3
@@ -41,7 +41,7 @@ def with_definitions(program: Program, definitions: str) -> Program:
     return program.with_text(f"{definitions}\n#line 1\n{program.source.text}")
 
 
-def _kernel(program: Program) -> tuple[Function, Unit]:
+def _kernel(program: Program) -> tuple[Function, TranslationUnit]:
     unit = parse(program.source)
     entry = next((entry for entry in unit.kernels if entry.function.name == program.kernel), None)
     problem = entry and first_problem(entry, unit)

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from aristotle.costmodel.occupancy.architectures import Architecture, architectures
 from aristotle.costmodel.occupancy.limits import Usage
-from aristotle.device.verify.backend import Backend, Place
+from aristotle.device.verify.backend import Backend, BufferSlice
 from aristotle.device.verify.child import RUNS_TO_TIME, Announce, compared
-from aristotle.device.verify.job import Job, Program
+from aristotle.device.verify.job import Program, VerifyJob
 from aristotle.device.verify.runner import Runner
 from aristotle.errors import AristotleError
 from aristotle.store.records import Timing
@@ -29,25 +29,27 @@ _CLOCK_SLACK = 1.05
 _FEW_SAMPLES = 10
 
 
-class Subject(NamedTuple):
+class ProfiledKernel(NamedTuple):
     plain: Program
     probed: Program
 
     @staticmethod
-    def of(program: Program) -> "Subject":
+    def of(program: Program) -> "ProfiledKernel":
         if (groups := prod(program.groups)) > MOST_GROUPS:
             mend = "give smaller sizes with --arg and --grid"
             raise AristotleError(f"the launch has {groups:,} groups, and a profile holds {MOST_GROUPS:,}; {mend}")
-        return Subject(program, instrumented(program))
+        return ProfiledKernel(program, instrumented(program))
 
 
-def record(backend: Backend, announce: Announce, job: Job, original: Subject, staged: Subject | None) -> Recording:
+def record(
+    backend: Backend, announce: Announce, job: VerifyJob, original: ProfiledKernel, staged: ProfiledKernel | None
+) -> Recording:
     """A task for `verify`'s child process."""
     announce("trying the device's clock", 0)
     clock = find_clock(backend, job.original.source.language)
     announce("making the inputs", 0)
     runner, size = Runner(job, backend), 8 * RECORD_WORDS * prod(job.original.groups)
-    runner.places[RECORDS] = Place(backend.allocate(size), 0, size)
+    runner.places[RECORDS] = BufferSlice(backend.allocate(size), 0, size)
     announce("building the original", 0)
     runner.launcher(original.plain)
     announce("running the original", 1)
@@ -67,7 +69,7 @@ def record(backend: Backend, announce: Announce, job: Job, original: Subject, st
     return Recording(job.original.kernel, *where, *launch, tuple(variants), is_telling, (), not_staged, job.assumed)
 
 
-def _measured(runner: Runner, announce: Announce, clock: Clock, name: str, subject: Subject) -> Variant:
+def _measured(runner: Runner, announce: Announce, clock: Clock, name: str, subject: ProfiledKernel) -> Variant:
     probed, label = with_definitions(subject.probed, clock.definitions), f"the {name} kernel with its probes"
     runner.adopt(subject.plain)
 

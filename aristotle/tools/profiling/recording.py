@@ -24,7 +24,7 @@ RECORDING = FileKind(
     "a recording", lambda head: head.startswith(b"PK") and b"facts.npy" in head and b"_start_ns.npy" in head
 )
 MOST_GROUPS = 2**23
-_FORMAT = 2  # 1 has no whole_peak
+_FORMAT = 2
 _MOST_UNITS = 2**14
 _LONGEST_NS = 2**48  # three days; with a unit's number, it fits one word
 
@@ -90,7 +90,7 @@ def load(path: Path) -> Recording:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
             facts = json.loads(stored["facts"].item())
-            if facts.pop("format") not in (1, _FORMAT):
+            if facts.pop("format") != _FORMAT:
                 raise ValueError("another version of Aristotle wrote it")
             facts |= {key: tuple(facts[key]) for key in ("grid", "group", "stage", "assumed")}
             recording = Recording(**facts | {"variants": tuple(_variant(own, stored) for own in facts["variants"])})
@@ -116,7 +116,7 @@ def _variant(facts: dict[str, Any], stored: Any) -> Variant:
     starts, ends, units = (stored[f"{facts['name']}_{field}"] for field in Run._fields)
     runs = tuple(map(Run, starts.astype(np.int64, copy=False), ends.astype(np.int64, copy=False), units.astype("i2")))
     usages: dict[str, Any] = {key: facts[key] and Usage(*facts[key]) for key in ("usage", "instrumented_usage")}
-    whole_peak = facts.get("whole_peak")
+    whole_peak = facts["whole_peak"]
     return Variant(**facts | usages)._replace(runs=runs, whole_peak=None if whole_peak is None else int(whole_peak))
 
 

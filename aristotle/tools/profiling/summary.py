@@ -10,7 +10,7 @@ import numpy as np
 from aristotle.costmodel.occupancy.architectures import architectures
 from aristotle.costmodel.occupancy.limits import Occupancy, Usage, occupancy
 from aristotle.ir.description import shape_sides
-from aristotle.tools.profiling.findings import FEWEST_TICKS, Context, Finding, duration, lasting_findings
+from aristotle.tools.profiling.findings import FEWEST_TICKS, Diagnosis, LaunchContext, duration, lasting_findings
 from aristotle.tools.profiling.recording import Recording, Times, Variant
 from aristotle.tools.profiling.timeline import Timeline
 
@@ -24,7 +24,7 @@ class Summary(NamedTuple):
     computed: Occupancy | None  # without the probes
     fitting: int | None  # groups on a unit, with them
     least_ns: Times
-    findings: list[Finding]
+    findings: list[Diagnosis]
 
     @property
     def overhead(self) -> float:
@@ -74,7 +74,7 @@ def _summary(recording: Recording, variant: Variant) -> Summary:
     least_ns = reduce(np.minimum, (run.end_ns - run.start_ns for run in variant.runs))
     probed = computed(variant.instrumented_usage)
     fitting = probed.groups_per_unit if probed else None
-    found = lasting_findings(timeline, others, Context(recording.groups, recording.tick_ns, fitting, least_ns))
+    found = lasting_findings(timeline, others, LaunchContext(recording.groups, recording.tick_ns, fitting, least_ns))
     return Summary(variant, timeline, computed(variant.usage), fitting, least_ns, found)
 
 

@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 from aristotle.frontend.project.settings import USUAL_BINS
-from aristotle.frontend.reach import Reach
+from aristotle.frontend.ranges import RangeAnalysis
 from aristotle.frontend.source.binding import Binding
 from aristotle.ir.bounds import Range
 from aristotle.ir.expr import ONE, Expr, total
 from aristotle.ir.linear import Term, terms
 from aristotle.ir.logic import conjuncts, negate
-from aristotle.ir.tidying import divided
-from aristotle.ir.trace import Touch, Trace
+from aristotle.ir.simplify import divided
+from aristotle.ir.trace import MemoryAccess, Trace
 from aristotle.ir.tree import walk
 from aristotle.ir.unknowns import ITEM_SOURCES, has_unknown, is_unknown
 
@@ -33,10 +33,10 @@ class Pick(NamedTuple):
         return min(ends), max(ends)
 
 
-class Site(NamedTuple):
+class AtomicSite(NamedTuple):
     """One atomic, with its index counted in elements of its own type."""
 
-    touch: Touch
+    source_access: MemoryAccess
     steady: Expr
     picks: tuple[Pick, ...]
     guard: tuple[Expr, ...]  # the conditions that follow from ids
@@ -47,39 +47,41 @@ class Site(NamedTuple):
     @property
     def cell(self) -> int | None:
         """The one element that it updates in any launch, as a sum does."""
-        offset, unit, size = self.touch.offset, self.touch.unit, self.touch.type.bytes
+        offset, unit, size = self.source_access.offset, self.source_access.unit, self.source_access.type.bytes
         is_fixed = offset.is_const and offset.value >= 0 and offset.value * unit % size == 0
         return offset.value * unit // size if is_fixed else None
 
 
-def site_of(touch: Touch, bind: Binding, bins: int | None) -> Site | None:
+def site_of(access: MemoryAccess, bind: Binding, bins: int | None) -> AtomicSite | None:
     """None if it never runs at this launch. `bins` is what the user gave."""
-    guard = bind.guard(touch.context.guard, touch.context.loops)
-    if guard is None or _is_overflow(touch, bind.trace):
+    guard = bind.guard(access.context.guard, access.context.loops)
+    if guard is None or _is_overflow(access, bind.trace):
         return None
-    size, offset = touch.type.bytes, bind(touch.offset)
-    index = offset * (touch.unit // size) if touch.unit % size == 0 else divided(offset * touch.unit, size, bind.sizes)
+    size, offset = access.type.bytes, bind(access.offset)
+    index = (
+        offset * (access.unit // size) if access.unit % size == 0 else divided(offset * access.unit, size, bind.sizes)
+    )
     found = terms(index, bind.sizes)
     moving = [term for term in found if has_unknown(term.atom) or not bind.reach(term.expr)]
     steady = total(term.expr for term in found if term not in moving)
-    picks, are_assumed = _picks(moving, touch, guard, bind, bins)
+    picks, are_assumed = _picks(moving, access, guard, bind, bins)
     # A test of the index itself keeps it among the bins, and is taken to hold.
     data = frozenset(filter(is_unknown, index.names))
     is_conditional = any(has_unknown(test) and data.isdisjoint(test.names) for test in guard)
-    sources = bind.trace.unknowns.sources([touch.offset])
-    for loop in reversed(touch.context.loops):
+    sources = bind.trace.unknowns.sources([access.offset])
+    for loop in reversed(access.context.loops):
         sources |= bind.trace.unknowns.sources([loop.start, loop.step] * (loop.name in sources))
     plain = tuple(test for test in guard if not has_unknown(test) and bind.reach(test))
-    is_joined = sources.isdisjoint(ITEM_SOURCES) and _can_join(touch, bind.trace)
-    return Site(touch, steady, picks, plain, is_conditional, is_joined, are_assumed)
+    is_joined = sources.isdisjoint(ITEM_SOURCES) and _can_join(access, bind.trace)
+    return AtomicSite(access, steady, picks, plain, is_conditional, is_joined, are_assumed)
 
 
-def _can_join(touch: Touch, trace: Trace) -> bool:
+def _can_join(access: MemoryAccess, trace: Trace) -> bool:
     """ptxas adds up a warp's amounts only in 32 bits, and loses sight of an address in a 64-bit division's routine."""
-    if touch.type.bytes > _WORD_BYTES and not (touch.value and touch.value.is_const):
+    if access.type.bytes > _WORD_BYTES and not (access.value and access.value.is_const):
         return False
     divisions = (node for node in walk(trace.entry.function.body) if node.kind == "binary" and node.text in ("/", "%"))
-    return not _divides_by_size(touch.offset, trace) or not any(
+    return not _divides_by_size(access.offset, trace) or not any(
         node.type.kind == "int" and node.type.bytes > _WORD_BYTES for node in divisions
     )
 
@@ -91,22 +93,22 @@ def _divides_by_size(expr: Expr, trace: Trace) -> bool:
     )
 
 
-def _is_overflow(touch: Touch, trace: Trace) -> bool:
+def _is_overflow(access: MemoryAccess, trace: Trace) -> bool:
     """Whether it only takes the updates that miss the bins which the kernel already keeps in local memory."""
-    tests = (test for test in touch.context.guard if has_unknown(test) and test.names & touch.offset.names)
+    tests = (test for test in access.context.guard if has_unknown(test) and test.names & access.offset.names)
     opposites = [set(conjuncts(negate(test))) for test in tests]
-    local = (own for own in trace.touches if own.mode == "atomic" and own.region.storage == "local")
+    local = (own for own in trace.accesses if own.mode == "atomic" and own.region.storage == "local")
     return bool(opposites) and any(opposite <= set(own.context.guard) for own in local for opposite in opposites)
 
 
 def _picks(
-    moving: list[Term], touch: Touch, guard: tuple[Expr, ...], bind: Binding, bins: int | None
+    moving: list[Term], access: MemoryAccess, guard: tuple[Expr, ...], bind: Binding, bins: int | None
 ) -> tuple[tuple[Pick, ...], bool]:
     """And whether their number is assumed. A size that nobody gave bounds nothing."""
     if not moving:
         return (), False
     ranges = {own: ends for own, ends in bind.ranges.items() if own not in bind.facts.guessed}
-    reach = Reach(ranges, [test for test in guard if has_unknown(test)])
+    reach = RangeAnalysis(ranges, [test for test in guard if has_unknown(test)])
     picks = []
     for term in moving:
         low, high = reach(term.atom)
@@ -117,8 +119,8 @@ def _picks(
         picks.append(Pick(term.atom, low, max(1, high - low + 1), stride))
     stride = min(abs(pick.stride) for pick in picks) or 1
     bound = sum(high - low for low, high in (pick.reach for pick in picks)) // stride + 1
-    if declared := touch.region.bytes:
-        limit = max(1, declared // touch.type.bytes // stride)
+    if declared := access.region.bytes:
+        limit = max(1, declared // access.type.bytes // stride)
         bins = min(bins or limit, limit)
     if bound <= (bins or _MOST_TELLING_VALUES):
         return tuple(picks), False

@@ -12,7 +12,7 @@ from aristotle.ir.banks import WARP
 from aristotle.ir.evaluate import evaluate, scramble
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr
 from aristotle.ir.kernel import trip_range
-from aristotle.transform.gathering.picks import Pick, Site
+from aristotle.transform.gathering.picks import AtomicSite, Pick
 
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -24,7 +24,7 @@ _MOST_GROUPS = 64
 _HASHES = 2**32
 
 
-class Data(NamedTuple):
+class DataAssumption(NamedTuple):
     """What is taken of the data."""
 
     hot_share: float = 0  # of the picks, those that fall on one bin; the others are uniform
@@ -34,19 +34,19 @@ class Data(NamedTuple):
 class Sample(NamedTuple):
     """One site's. The last axis is whole warps."""
 
-    site: Site
+    site: AtomicSite
     values: dict[str, Any]  # of the ids, sizes and loop variables
     steady: Integers
     is_made: Flags  # as far as ids decide
     weight: float  # the iterations that each one here stands for
 
-    def addresses(self, data: Data, bind: Binding) -> Integers:
+    def addresses(self, data: DataAssumption, bind: Binding) -> Integers:
         found = self.steady
         for pick in self.site.picks:
             found = found + (pick.first + self._picked(pick, data, bind)) * pick.stride
         return np.broadcast_to(found, self.is_made.shape)
 
-    def _picked(self, pick: Pick, data: Data, bind: Binding) -> Any:
+    def _picked(self, pick: Pick, data: DataAssumption, bind: Binding) -> Any:
         """Data that is loaded by fewer ids, such as a row's label, is the same along the others."""
         mixed: Any = crc32(pick.value.text.encode())
         for source in sorted(bind.trace.unknowns.sources([pick.value]) & self.values.keys() or {"x"}):
@@ -59,10 +59,10 @@ class Sample(NamedTuple):
         return self.is_made & (np.random.default_rng(0).random(self.is_made.shape) < share)
 
 
-def samples(sites: list[Site], bind: Binding) -> list[Sample]:
+def samples(sites: list[AtomicSite], bind: Binding) -> list[Sample]:
     """All of the same groups, which are spread over the launch."""
     items, groups = prod(bind.facts.group), prod(bind.facts.groups)
-    each = items * max(bind.repeats(site.touch.context.loops) for site in sites)
+    each = items * max(bind.repeats(site.source_access.context.loops) for site in sites)
     updates = min(_UPDATES, _UPDATES_OF_ALL_SITES // len(sites))
     count = int(np.clip(updates / max(each, 1), _FEWEST_GROUPS, _MOST_GROUPS))
     # Steps of the golden ratio line up with no pitch.
@@ -81,14 +81,14 @@ def value_of(expr: Expr, values: dict[str, Any]) -> Any:
         return evaluate(expr, values)
 
 
-def _sample(site: Site, bind: Binding, groups: Integers, updates: int) -> Sample:
+def _sample(site: AtomicSite, bind: Binding, groups: Integers, updates: int) -> Sample:
     facts, items = bind.facts, prod(bind.facts.group)
     lanes = np.arange(-(-items // WARP) * WARP)
     values = group_values(bind, groups[:, None, None])
     is_made: Any = lanes < items
     for axis, own in enumerate(np.unravel_index(lanes % items, facts.group, order="F")):
         values[LOCAL_IDS[axis]], values[GLOBAL_IDS[axis]] = own, values[GROUP_IDS[axis]] * facts.group[axis] + own
-    loops = [loop for loop in map(bind.loops.get, site.touch.context.loops) if loop]
+    loops = [loop for loop in map(bind.loops.get, site.source_access.context.loops) if loop]
     trips = [max(1, trip_range(loop, bind.ranges)[1]) for loop in loops]
     taken: list[int] = []
     for most in reversed(trips):

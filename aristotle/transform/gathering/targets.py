@@ -4,22 +4,22 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from aristotle.ir.trace import Region, Touch, Trace
-from aristotle.ir.tree import Node, Type, Unit, walk
+from aristotle.ir.trace import MemoryAccess, Region, Trace
+from aristotle.ir.tree import Node, TranslationUnit, Type, walk
 
 # CUDA's atomicInc and atomicDec wrap at a limit, so they are no sums.
 _STEPS = {"atomic_inc": 1, "atom_inc": 1, "atomic_dec": -1, "atom_dec": -1}
 _SIGNS = {"atomic_add": 1, "atom_add": 1, "atomicAdd": 1, "atomic_sub": -1, "atom_sub": -1, "atomicSub": -1}
 
 
-class Target(NamedTuple):
+class AtomicArray(NamedTuple):
     region: Region
-    touches: tuple[Touch, ...]  # its atomics
+    accesses: tuple[MemoryAccess, ...]  # its atomics
     obstacle: str | None  # why the updates cannot wait in local memory until the group ends
 
     @property
     def type(self) -> Type:
-        return self.touches[0].type
+        return self.accesses[0].type
 
 
 def function_name(call: Node) -> str:
@@ -32,22 +32,22 @@ def sign_of(call: Node) -> int | None:
 
 
 def has_atomics(trace: Trace) -> bool:
-    return any(touch.mode == "atomic" and touch.region.storage == "global" for touch in trace.touches)
+    return any(access.mode == "atomic" and access.region.storage == "global" for access in trace.accesses)
 
 
-def find_targets(trace: Trace, unit: Unit) -> list[Target]:
-    found: dict[Region, list[Touch]] = {}
-    for touch in trace.touches:
-        if touch.mode == "atomic" and touch.region.storage == "global":
-            found.setdefault(touch.region, []).append(touch)
+def find_targets(trace: Trace, unit: TranslationUnit) -> list[AtomicArray]:
+    found: dict[Region, list[MemoryAccess]] = {}
+    for access in trace.accesses:
+        if access.mode == "atomic" and access.region.storage == "global":
+            found.setdefault(access.region, []).append(access)
     bodies = reached_bodies(trace.entry.function.body, unit) if found else []
     return [
-        Target(region, tuple(touches), next(_obstacles(region, touches, trace, bodies), None))
-        for region, touches in found.items()
+        AtomicArray(region, tuple(accesses), next(_obstacles(region, accesses, trace, bodies), None))
+        for region, accesses in found.items()
     ]
 
 
-def reached_bodies(body: Node, unit: Unit) -> list[Node]:
+def reached_bodies(body: Node, unit: TranslationUnit) -> list[Node]:
     """A kernel's body, and those of the helpers that it can call."""
     bodies, seen = [body], set()
     for own in bodies:
@@ -75,21 +75,21 @@ def _discarded(body: Node) -> Iterator[Node]:
             waiting += node.children
 
 
-def _obstacles(region: Region, touches: list[Touch], trace: Trace, bodies: list[Node]) -> Iterator[str]:
+def _obstacles(region: Region, accesses: list[MemoryAccess], trace: Trace, bodies: list[Node]) -> Iterator[str]:
     discarded = {id(node) for body in bodies for node in _discarded(body)}
-    for touch in touches:
-        call = f"{function_name(touch.node)} on line {touch.node.span.line}"
-        if id(touch.node) not in discarded:
+    for access in accesses:
+        call = f"{function_name(access.node)} on line {access.node.span.line}"
+        if id(access.node) not in discarded:
             yield f"the result of {call} is used, and gathering would change it"
-        if sign_of(touch.node) is None:
+        if sign_of(access.node) is None:
             yield f"{call} is not a plain addition or subtraction"
-        if touch.type.kind != "int" or touch.type.bytes not in (4, 8):
-            yield f"{call} adds {touch.type.name}, and only sums of integers are the same in any order"
-        if (touch.type.bytes, touch.type.is_signed) != (touches[0].type.bytes, touches[0].type.is_signed):
+        if access.type.kind != "int" or access.type.bytes not in (4, 8):
+            yield f"{call} adds {access.type.name}, and only sums of integers are the same in any order"
+        if (access.type.bytes, access.type.is_signed) != (accesses[0].type.bytes, accesses[0].type.is_signed):
             yield "its atomics are of different types"
-    for touch in (touch for touch in trace.touches if touch.region is region and touch.mode != "atomic"):
-        yield f"it is also {'read' if touch.mode == 'read' else 'stored to'} on line {touch.node.span.line}"
-    for gap in (gap for gap in trace.gaps if gap.region in (region, None)):
+    for access in (access for access in trace.accesses if access.region is region and access.mode != "atomic"):
+        yield f"it is also {'read' if access.mode == 'read' else 'stored to'} on line {access.node.span.line}"
+    for gap in (gap for gap in trace.unanalysable if gap.region in (region, None)):
         yield f"the access on line {gap.node.span.line} may reach it: {gap.reason}"
     for part in (part for body in bodies for part in walk(body)):
         is_fence = re.fullmatch(r"__threadfence(_system)?|\w*(mem|work_item|thread)_fence", function_name(part))

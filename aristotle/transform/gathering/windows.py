@@ -9,9 +9,9 @@ from aristotle.frontend.source.binding import Binding
 from aristotle.ir.bounds import Range
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, ZERO, Expr, name, substitute, total
 from aristotle.ir.linear import simplify, terms
-from aristotle.transform.gathering.picks import Site, site_of
+from aristotle.transform.gathering.picks import AtomicSite, site_of
 from aristotle.transform.gathering.sampling import Sample, group_values, samples, value_of
-from aristotle.transform.gathering.targets import Target
+from aristotle.transform.gathering.targets import AtomicArray
 
 _MOST_GROUPS_TRIED = 2**14
 
@@ -19,7 +19,7 @@ _MOST_GROUPS_TRIED = 2**14
 class Window(NamedTuple):
     """`cells` elements from `start`, which is made of sizes and group ids."""
 
-    target: Target
+    target: AtomicArray
     samples: tuple[Sample, ...]
     start: Expr
     cells: int
@@ -29,7 +29,7 @@ class Window(NamedTuple):
         return self.target.region.name
 
     @property
-    def sites(self) -> list[Site]:
+    def sites(self) -> list[AtomicSite]:
         return [sample.site for sample in self.samples]
 
     @property
@@ -40,14 +40,14 @@ class Window(NamedTuple):
     def are_bins_assumed(self) -> bool:
         return any(site.are_bins_assumed for site in self.sites)
 
-    def is_sum(self, site: Site) -> bool:
+    def is_sum(self, site: AtomicSite) -> bool:
         """Whether a work-item adds up this site's updates in a register first."""
         return site.cell is not None and self.start.is_const and 0 <= site.cell - self.start.value < self.cells
 
 
-def window_of(target: Target, bind: Binding, bins: int | None) -> Window | None:
+def window_of(target: AtomicArray, bind: Binding, bins: int | None) -> Window | None:
     """None if the atomics do not run at this launch."""
-    sites = [site for touch in target.touches if (site := site_of(touch, bind, bins))]
+    sites = [site for access in target.accesses if (site := site_of(access, bind, bins))]
     found = tuple(own for own in samples(sites, bind) if own.is_made.any()) if sites else ()
     if not found:
         return None
@@ -74,14 +74,14 @@ def sharing(window: Window, bind: Binding) -> tuple[float, float, float]:
     return (groups / run if len(distinct) * run >= tried else len(distinct)), run, spacing
 
 
-def _at_first_item(expr: Expr, site: Site, bind: Binding) -> Expr:
-    for loop in filter(None, map(bind.loops.get, reversed(site.touch.context.loops))):
+def _at_first_item(expr: Expr, site: AtomicSite, bind: Binding) -> Expr:
+    for loop in filter(None, map(bind.loops.get, reversed(site.source_access.context.loops))):
         expr = substitute(expr, {loop.name: loop.start})
     firsts = {own: name(group) * side for own, group, side in zip(GLOBAL_IDS, GROUP_IDS, bind.facts.group, strict=True)}
     return simplify(substitute(expr, firsts | dict.fromkeys(LOCAL_IDS, ZERO)))
 
 
-def _over_launch(site: Site, start: Expr, bind: Binding) -> Range:
+def _over_launch(site: AtomicSite, start: Expr, bind: Binding) -> Range:
     return _with_picks(bind.reach(simplify(site.steady - start)) or (-(2**40), 2**40), site)
 
 
@@ -90,7 +90,7 @@ def _in_groups(sample: Sample, start: Expr) -> Range:
     return _with_picks((int(offsets.min()), int(offsets.max())), sample.site)
 
 
-def _with_picks(ends: Range, site: Site) -> Range:
+def _with_picks(ends: Range, site: AtomicSite) -> Range:
     return ends[0] + sum(pick.reach[0] for pick in site.picks), ends[1] + sum(pick.reach[1] for pick in site.picks)
 
 

@@ -9,7 +9,7 @@ MOST_HELD_WORDS = 32
 BATCH = 8
 
 
-class Span(NamedTuple):
+class CopyAxis(NamedTuple):
     axis: int
     extent: int
     patch: int  # the cells along this axis that the group covers in one turn
@@ -26,7 +26,7 @@ class Copy(NamedTuple):
     address order, and pays for the divisions that find their coordinates.
     """
 
-    spans: tuple[Span, ...]  # fastest first; an axis that continues the one below it is folded into that
+    spans: tuple[CopyAxis, ...]  # fastest first; an axis that continues the one below it is folded into that
     turns: int
     is_flat: bool
 
@@ -40,10 +40,10 @@ def share_out(order: tuple[int, ...], extents: tuple[int, ...], continues: tuple
             runs[-1][1] *= extents[axis]
         else:
             runs.append([axis, extents[axis]])
-    spans: list[Span] = []
+    spans: list[CopyAxis] = []
     room = group_items
     for axis, extent in runs:
-        most = Span(axis, extent, min(extent, room))
+        most = CopyAxis(axis, extent, min(extent, room))
         # Rows are shared evenly among the turns, so that fewer turns need a test.
         spans.append(most._replace(patch=-(-extent // most.turns)) if spans else most)
         room //= spans[-1].patch

@@ -26,7 +26,7 @@ _WORTHWHILE_TURN = 0.8
 _INSTRUCTION_WAVEFRONTS = 0.25
 
 
-class Use(NamedTuple):
+class TileAccessCost(NamedTuple):
     """What one block's accesses to a tile cost a warp in each iteration."""
 
     access: Access  # one of them
@@ -34,11 +34,11 @@ class Use(NamedTuple):
     wavefronts: float
 
 
-class Layout(NamedTuple):
+class TileLayout(NamedTuple):
     order: tuple[int, ...]  # the box's axes, fastest first in global memory
     pitches: tuple[int, ...]  # by axis of the box
     cells: int
-    uses: tuple[Use, ...]
+    uses: tuple[TileAccessCost, ...]
     copy_wavefronts: float  # for each request of a fill or a write-back
 
 
@@ -54,7 +54,7 @@ class _Sample(NamedTuple):
 @lru_cache(maxsize=4096)
 def lay_out(
     box: Box, order: tuple[int, ...], group: Shape, padded: bool, ranges: tuple[tuple[str, Range], ...]
-) -> Layout:
+) -> TileLayout:
     samples = _samples(box, group, dict(ranges))
     cost, straight = _laid_out(box, order, order, group, padded, samples)
     if not (padded and _may_turn(box, order)):
@@ -72,7 +72,7 @@ def _may_turn(box: Box, order: tuple[int, ...]) -> bool:
 
 def _laid_out(
     box: Box, order: tuple[int, ...], stored: tuple[int, ...], group: Shape, padded: bool, samples: list[_Sample]
-) -> tuple[float, Layout]:
+) -> tuple[float, TileLayout]:
     """`order` is the axes as they are copied, and `stored` as they lie in local memory."""
     element_bytes = box.views[0].access.array.element.bytes
     extents = [axis.extent for axis in box.axes]
@@ -92,9 +92,11 @@ def _laid_out(
         least = float(cost.min())
         pads = choices[None, np.argmax(cost <= 1.01 * least)]
     pitches, cells = _pitches(extents, stored, pads)
-    uses = tuple(Use(s.access, *(float(cost[0]) for cost in _use_cost(s, pitches, element_bytes))) for s in samples)
+    uses = tuple(
+        TileAccessCost(s.access, *(float(cost[0]) for cost in _use_cost(s, pitches, element_bytes))) for s in samples
+    )
     copy = float(_copy_wavefronts(copied, pitches, element_bytes)[0])
-    return least, Layout(order, tuple(pitches[0].tolist()), int(cells[0]), uses, copy)
+    return least, TileLayout(order, tuple(pitches[0].tolist()), int(cells[0]), uses, copy)
 
 
 def copy_coordinates(extents: list[int], order: tuple[int, ...], lanes: int) -> Integers:

@@ -12,7 +12,7 @@ from aristotle.ir.kernel import Access, Array, Kernel, Shape
 from aristotle.ir.linear import terms
 from aristotle.transform.plan.box import Box, cluster
 from aristotle.transform.plan.copying import Copy, share_out
-from aristotle.transform.plan.layout import Layout, lay_out
+from aristotle.transform.plan.layout import TileLayout, lay_out
 from aristotle.transform.plan.owners import owners
 from aristotle.transform.plan.view import Frame, UnstageableError, skewed, step_name, view
 
@@ -22,7 +22,7 @@ _SKEW_SAVING = 4
 class Tile(NamedTuple):
     array: Array
     box: Box
-    layout: Layout
+    layout: TileLayout
     copy: Copy
     cut: str | None  # the loop whose every chunk uses the tile anew
     is_filled: bool

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from aristotle.frontend.source.binding import Binding
 from aristotle.frontend.source.borders import with_one_border
 from aristotle.frontend.source.elements import element_of, indices_of
-from aristotle.frontend.source.facts import Facts
+from aristotle.frontend.source.facts import LaunchFacts
 from aristotle.frontend.source.indirect import table_index, why_not_followed
 from aristotle.frontend.source.machine import description_name
 from aristotle.ir.expr import ZERO, Expr, all_of, const, nodes, substitute
@@ -14,46 +14,50 @@ from aristotle.ir.kernel import GRID_SIZES, Access, Array, Kernel, Mode
 from aristotle.ir.linear import simplify
 from aristotle.ir.logic import slack, unwrapped
 from aristotle.ir.parse import OPEN_DRAW
-from aristotle.ir.trace import Barrier, Gap, Region, Touch, Trace
+from aristotle.ir.trace import Barrier, MemoryAccess, Region, Trace, UnanalysableAccess
 from aristotle.ir.unknowns import has_unknown
 from aristotle.transform.plan.view import UnstageableError
 from aristotle.transform.proofs.proving import Prover
 
 
-class Site(NamedTuple):
+class AccessSite(NamedTuple):
     """One element of one access in the source."""
 
-    touch: Touch
+    source_access: MemoryAccess
     access: Access
     index: Expr  # type: ignore[assignment]  # as it is, with any data in it
     guard: tuple[Expr, ...]  # without conditions on data
     is_certain: bool  # it has no such condition, and its loops run to their ends
 
 
-class Exact(NamedTuple):
+class ExactKernel(NamedTuple):
     kernel: Kernel
-    sites: list[Site]
+    sites: list[AccessSite]
     regions: dict[Array, Region]
     bind: Binding
     common: tuple[Expr, ...]  # the conditions under which a work-item does anything
 
 
-def exact_kernel(trace: Trace, facts: Facts, staged: Collection[Region]) -> Exact:
+def exact_kernel(trace: Trace, facts: LaunchFacts, staged: Collection[Region]) -> ExactKernel:
     if any(isinstance(event, Barrier) for event in trace.events) or any(r.storage == "local" for r in trace.regions):
         raise UnstageableError("the kernel has local memory or barriers of its own")
     bind = Binding(trace, facts, is_exact=True)
-    guards = [bind.tests(event.context.guard) for event in trace.events if isinstance(event, Touch | Gap)]
+    guards = [
+        bind.tests(event.context.guard)
+        for event in trace.events
+        if isinstance(event, MemoryAccess | UnanalysableAccess)
+    ]
     common = tuple(
         test for test in guards[0] if _is_launch_only(test, trace) and all(test in guard for guard in guards)
     )
     regions: dict[Array, Region] = {}
-    sites: list[Site] = []
+    sites: list[AccessSite] = []
     for region in staged:
-        touches = [touch for touch in trace.touches if touch.region is region]
-        _check(trace, region, touches)
-        array = Array(description_name(region.name, (own.name for own in regions)), element_of(touches))
+        accesses = [access for access in trace.accesses if access.region is region]
+        _check(trace, region, accesses)
+        array = Array(description_name(region.name, (own.name for own in regions)), element_of(accesses))
         regions[array] = region
-        sites += _sites(array, touches, bind, common)
+        sites += _sites(array, accesses, bind, common)
     grid = facts.sizes
     kernel = Kernel(
         tuple(dict.fromkeys(site.access for site in sites)),
@@ -63,7 +67,7 @@ def exact_kernel(trace: Trace, facts: Facts, staged: Collection[Region]) -> Exac
         frozenset((*GRID_SIZES, *(size for size, known in trace.sizes.items() if known.constant is None))),
         all_of(common),
     )
-    return Exact(kernel, sites, regions, bind, common)
+    return ExactKernel(kernel, sites, regions, bind, common)
 
 
 def _is_launch_only(test: Expr, trace: Trace) -> bool:
@@ -74,64 +78,64 @@ def _is_launch_only(test: Expr, trace: Trace) -> bool:
     return passed and not has_unknown(test) and test.names.isdisjoint(loop.name for loop in trace.loops)
 
 
-def _check(trace: Trace, region: Region, touches: list[Touch]) -> None:
-    for gap in trace.gaps:
+def _check(trace: Trace, region: Region, accesses: list[MemoryAccess]) -> None:
+    for gap in trace.unanalysable:
         if gap.region is region or (gap.region is None and gap.may_write):
             raise UnstageableError(f"line {gap.node.span.line} may touch {region.name}, and {gap.reason}")
-    if any(touch.mode == "atomic" or touch.type.is_volatile for touch in touches) or region.element.is_volatile:
+    if any(access.mode == "atomic" or access.type.is_volatile for access in accesses) or region.element.is_volatile:
         raise UnstageableError(f"{region.name} is volatile or updated by atomics, so a tile could go stale")
-    for touch in touches:
-        headers = (part.span for loop in touch.context.loops for part in loop.node.children[1:3])
-        if any(span.start <= touch.node.span.start < span.end for span in headers):
+    for access in accesses:
+        headers = (part.span for loop in access.context.loops for part in loop.node.children[1:3])
+        if any(span.start <= access.node.span.start < span.end for span in headers):
             raise UnstageableError(f"{region.name} is used in a loop's test or step")
         if any(
             node.op in ("/", "%", ">>") and unwrapped(node.operands[0]) != node.operands[0]
-            for node in nodes(touch.offset)
+            for node in nodes(access.offset)
         ):
             raise UnstageableError(f"the index of {region.name} divides an unsigned number that may have wrapped")
-    stored = {(touch.offset, touch.unit) for touch in touches if touch.mode == "write"}
-    if stored and any((touch.offset, touch.unit) not in stored for touch in touches):
+    stored = {(access.offset, access.unit) for access in accesses if access.mode == "write"}
+    if stored and any((access.offset, access.unit) not in stored for access in accesses):
         raise UnstageableError(f"work-items may write elements of {region.name} that others read")
 
 
-def _sites(array: Array, touches: list[Touch], bind: Binding, common: tuple[Expr, ...]) -> list[Site]:
-    modes = {touch.mode for touch in touches}
+def _sites(array: Array, accesses: list[MemoryAccess], bind: Binding, common: tuple[Expr, ...]) -> list[AccessSite]:
+    modes = {source_access.mode for source_access in accesses}
     mode: Mode = "update" if len(modes) > 1 else "write" if "write" in modes else "read"
     sites = []
-    for touch in touches:
-        loops = touch.context.loops
-        guard = bind.guard(touch.context.guard, loops)
+    for source_access in accesses:
+        loops = source_access.context.loops
+        guard = bind.guard(source_access.context.guard, loops)
         if guard is None and mode == "read":
             continue  # it does not run at the sizes that are planned for, and stays as it is
         known = tuple(test for test in guard or () if not has_unknown(test))
         is_certain = known == guard and not any(loop.is_cut_short or loop in bind.estimated for loop in loops)
         if mode != "read" and not is_certain:
             raise UnstageableError(
-                f"which elements of {touch.region.name} are written cannot be told from their places"
+                f"which elements of {source_access.region.name} are written cannot be told from their places"
             )
         nest = tuple(filter(None, map(bind.loops.get, loops)))
-        for index in indices_of(touch, bind(touch.offset), array.element, bind.sizes):
+        for index in indices_of(source_access, bind(source_access.offset), array.element, bind.sizes):
             own = all_of(test for test in known if test not in common)
-            access = Access(array, _described(index, touch, array, bind), mode, nest, own)
-            sites.append(Site(touch, access, index, known, is_certain))
+            access = Access(array, _described(index, source_access, array, bind), mode, nest, own)
+            sites.append(AccessSite(source_access, access, index, known, is_certain))
     if not sites:
         raise UnstageableError(f"{array.name} is not read at these sizes")
     return _with_one_border(sites, bind) if mode == "read" else sites
 
 
-def _described(index: Expr, touch: Touch, array: Array, bind: Binding) -> Expr:
-    for loop in touch.context.loops:
+def _described(index: Expr, access: MemoryAccess, array: Array, bind: Binding) -> Expr:
+    for loop in access.context.loops:
         if loop in bind.estimated and loop.name in index.names:
             raise UnstageableError(f"the length of the loop on line {loop.node.span.line} has no closed form")
     if not has_unknown(index) and bind.reach(index):
         return index
-    table = table_index(index, touch, array.element.bytes, bind, is_scattered=True) if touch.mode == "read" else None
+    table = table_index(index, access, array.element.bytes, bind, is_scattered=True) if access.mode == "read" else None
     if table is None:
-        raise UnstageableError(f"{touch.region.name} cannot be staged: {why_not_followed(index, bind.trace)[0]}")
+        raise UnstageableError(f"{access.region.name} cannot be staged: {why_not_followed(index, bind.trace)[0]}")
     return substitute(table, {OPEN_DRAW: ZERO})
 
 
-def _with_one_border(sites: list[Site], bind: Binding) -> list[Site]:
+def _with_one_border(sites: list[AccessSite], bind: Binding) -> list[AccessSite]:
     constants = {size: const(own.constant) for size, own in bind.trace.sizes.items() if own.constant is not None}
 
     def holds(number: int, margin: Expr) -> bool:

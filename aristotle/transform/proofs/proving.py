@@ -6,7 +6,7 @@ from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, ZERO, Expr,
 from aristotle.ir.kernel import GRID_SIZES
 from aristotle.ir.linear import join, simplify, terms
 from aristotle.ir.logic import conjuncts, negate, slack
-from aristotle.ir.tidying import rebuilt
+from aristotle.ir.simplify import rebuilt
 
 Ends = tuple[Expr | None, Expr | None]
 

@@ -16,7 +16,7 @@ from aristotle.ir.unknowns import INT_RANGE, has_unknown, is_unknown
 from aristotle.transform.plan.plan import Plan
 from aristotle.transform.plan.tiles import Tile
 from aristotle.transform.plan.view import UnstageableError, View, first_name, step_name
-from aristotle.transform.proofs.exact import Exact, Site
+from aristotle.transform.proofs.exact import AccessSite, ExactKernel
 from aristotle.transform.proofs.extremes import Extreme, domain, extreme, id_ends
 from aristotle.transform.proofs.proving import Ends, Prover, margins_of
 
@@ -24,7 +24,7 @@ _MOST_ALTERNATIVES = 8
 
 
 class Safety:
-    def __init__(self, exact: Exact, plan: Plan) -> None:
+    def __init__(self, exact: ExactKernel, plan: Plan) -> None:
         self.exact, self.kernel = exact, exact.kernel
         trace = exact.bind.trace
         self.constants = {size: const(own.constant) for size, own in trace.sizes.items() if own.constant is not None}
@@ -141,7 +141,7 @@ class Safety:
             None if most and prover.is_ordered(most, limits[1]) else limits[1],
         )
 
-    def _limit_of(self, tile: Tile, sites: list[Site], sign: int, running: list[Expr]) -> Expr:
+    def _limit_of(self, tile: Tile, sites: list[AccessSite], sign: int, running: list[Expr]) -> Expr:
         prover = self.prover.given(running)
         ways = (site._replace(guard=guard) for site in sites for guard in _alternatives(site.guard))
         distinct = {(site.index, site.guard, site.access.loops, site.is_certain): site for site in ways}
@@ -163,7 +163,7 @@ class Safety:
             kept = [other for other in kept if not prover.is_natural(simplify((address - other) * sign))] + [address]
         return reduce(lambda a, b: apply("max" if sign > 0 else "min", a, b), kept)
 
-    def _extreme(self, site: Site, tile: Tile, sign: int, prover: Prover) -> Extreme:
+    def _extreme(self, site: AccessSite, tile: Tile, sign: int, prover: Prover) -> Extreme:
         loops = tuple(map(self._as_run, site.access.loops))
         index, guard = self.known(site.index), tuple(map(self.known, site.guard))
         if not has_unknown(index):
@@ -195,7 +195,7 @@ class Safety:
             if test not in self.entry
         )
 
-    def _table_end(self, site: Site, tile: Tile, sign: int) -> Extreme:
+    def _table_end(self, site: AccessSite, tile: Tile, sign: int) -> Extreme:
         """Data, or a remainder, picks from a table. The table is taken to reach as far as its index can."""
         array, bind = tile.array.name, self.exact.bind
         variables = self._variables(site.access.loops)
@@ -205,8 +205,8 @@ class Safety:
                 None if low <= INT_RANGE[0] else const(low),
                 None if high >= INT_RANGE[1] else const(high),
             )
-        moving, size = site.index.names - self.sizes, site.touch.region.bytes
-        guard = (test for test in bind.tests(site.touch.context.guard) if test not in self.exact.common)
+        moving, size = site.index.names - self.sizes, site.source_access.region.bytes
+        guard = (test for test in bind.tests(site.source_access.context.guard) if test not in self.exact.common)
         if not size and any(not moving.isdisjoint(test.names) for test in guard):
             raise UnstageableError(f"a condition decides how much of {array} is read, so a fill could go past it")
         if not size and bounds(site.access.index, self.kernel.ranges)[0] < 0:
@@ -223,7 +223,7 @@ class Safety:
         if end is None or not end.names.isdisjoint(GRID_SIZES):
             raise UnstageableError(f"the index of {array} does not move steadily, and has no small bound")
         if not size:
-            self.assumed[f"{site.touch.region.name} has every element that its index can reach"] = None
+            self.assumed[f"{site.source_access.region.name} has every element that its index can reach"] = None
         return Extreme(end, ())
 
 

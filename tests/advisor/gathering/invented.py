@@ -4,11 +4,11 @@ from functools import cache
 from itertools import islice
 from random import Random
 
-from aristotle.costmodel.gathering.stored import Measured, figures_of
+from aristotle.costmodel.gathering.stored import GatheringPair, figures_of
 from aristotle.device.probing.gathering_pairs import further_shapes, points, surveyed
 from aristotle.store.connection import connect
 from aristotle.store.places import user_database
-from aristotle.store.probes import Finding, stamped, store_probe
+from aristotle.store.probes import VariantResult, stamped, store_probe
 from aristotle.store.writing import add_platform
 
 
@@ -36,7 +36,7 @@ def pairs(shapes, each):
             if survey := surveyed(point, 48 * 1024):
                 work = survey.work(survey.windows, point.data)
                 times = (time_us(work, variant) * random.lognormvariate(0, 0.01) for variant in (False, True))
-                found.append(Measured(shape.family, work, *times))
+                found.append(GatheringPair(shape.family, work, *times))
     return found
 
 
@@ -46,7 +46,7 @@ def store(known, probe, rows):
     with connect(user_database(), create=True) as connection:
         add_platform(connection, known.platform.device, known.platform.rates, [known.name])
         ((name,),) = connection.execute("SELECT name FROM platforms").fetchall()
-        store_probe(connection, name, [stamped(probe, 1, Finding(key, "ok", row)) for key, row in rows.items()])
+        store_probe(connection, name, [stamped(probe, 1, VariantResult(key, "ok", row)) for key, row in rows.items()])
 
 
 def gathering_rows():

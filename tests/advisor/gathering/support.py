@@ -1,6 +1,6 @@
 from aristotle.advisor.prediction.platforms import choose_platform
 from aristotle.advisor.rewriting.rewrite import rewrite
-from aristotle.costmodel.gathering.survey import Survey
+from aristotle.costmodel.gathering.analysis import AtomicsAnalysis
 from aristotle.frontend.project.settings import Launch, Settings
 from aristotle.frontend.project.sources import sent_source
 from aristotle.frontend.source.analysis import chosen_kernels
@@ -17,7 +17,7 @@ def analysis(text, language=None, **launch):
 
 
 def survey(body, **launch):
-    return Survey(analysis(kernel(body, more=", int m"), **{"grid": (2**20,), "group": (256,), **launch}))
+    return AtomicsAnalysis(analysis(kernel(body, more=", int m"), **{"grid": (2**20,), "group": (256,), **launch}))
 
 
 def rewritten(text, stage=None, language=None, **launch):

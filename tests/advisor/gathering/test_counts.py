@@ -2,7 +2,7 @@
 
 import pytest
 
-from aristotle.costmodel.gathering.survey import HOT, RARE, UNIFORM
+from aristotle.costmodel.gathering.analysis import HOT, RARE, UNIFORM
 from tests.advisor.gathering.support import survey
 
 

@@ -13,13 +13,13 @@ from gathering_suite import cases
 
 import aristotle
 from aristotle.advisor.lint.check import check
-from aristotle.advisor.prediction import probed
+from aristotle.advisor.prediction import probe_figures
 from aristotle.advisor.prediction.platforms import choose_platform
 from aristotle.advisor.rewriting.fixes import NoGainError
 from aristotle.app.lsp.actions import _fix
-from aristotle.costmodel.gathering.fitting import Model
+from aristotle.costmodel.gathering.analysis import UNIFORM, AtomicsAnalysis
+from aristotle.costmodel.gathering.fitting import GatheringModel
 from aristotle.costmodel.gathering.stored import pairs_from
-from aristotle.costmodel.gathering.survey import UNIFORM, Survey
 from aristotle.device.probing.gathering import PairBench, effort_for
 from aristotle.device.probing.gathering_pairs import CORE, points
 from aristotle.frontend.project.settings import Settings
@@ -34,8 +34,10 @@ UNBOUNDED = kernel("if (i < n) atomic_inc(&h[keys[i]]);")
 @pytest.fixture
 def h100(monkeypatch):
     """Without any rows that it ships with."""
-    real = probed.read_figures
-    monkeypatch.setattr(probed, "read_figures", lambda db, name, *rest: {} if name == "h100" else real(db, name, *rest))
+    real = probe_figures.read_figures
+    monkeypatch.setattr(
+        probe_figures, "read_figures", lambda db, name, *rest: {} if name == "h100" else real(db, name, *rest)
+    )
     known = type(choose_platform("h100")[0])(choose_platform("h100")[0].place)
     monkeypatch.setattr(
         "aristotle.advisor.prediction.platforms._shipped_in", lambda path: known if path.stem == "h100" else None
@@ -148,8 +150,8 @@ def test_there_is_no_quick_fix_without_a_predicted_gain(h100):
 
 
 def test_the_model_recovers_a_device_that_follows_other_formulas(h100):
-    model, errors, inside = Model(h100.platform, invented.pairs(38, 4)), [], []
-    for survey in (Survey(case.analysis()) for case in list(cases("gpu", ".cl"))[1::3]):
+    model, errors, inside = GatheringModel(h100.platform, invented.pairs(38, 4)), [], []
+    for survey in (AtomicsAnalysis(case.analysis()) for case in list(cases("gpu", ".cl"))[1::3]):
         for data in (survey.kinds_of_data(survey.windows) or {"": UNIFORM}).values():
             work = survey.work(survey.windows, data)
             forecast = model.forecast(work)
@@ -165,7 +167,7 @@ def test_the_interval_allows_for_a_kind_of_update_that_was_not_measured(h100):
     factors = {kind: 1.6 ** (number % 3 - 1) for number, kind in enumerate(sorted({pair.kind for pair in plain}))}
     skewed = [pair._replace(gathered_us=pair.gathered_us * factors[pair.kind]) for pair in plain]
     apart = [pair._replace(family=pair.family.replace(" ", "-")) for pair in skewed]
-    by_kind, by_family = (np.median(Model(h100.platform, own).errors) for own in (skewed, apart))
+    by_kind, by_family = (np.median(GatheringModel(h100.platform, own).errors) for own in (skewed, apart))
     assert by_kind > 1.2 * by_family
 
 

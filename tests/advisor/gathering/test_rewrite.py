@@ -10,7 +10,7 @@ from grinding import grind
 from aristotle.advisor.lint.check import check
 from aristotle.codegen.rewriting.checking import checked
 from aristotle.codegen.rewriting.gathering import gather
-from aristotle.costmodel.gathering.survey import Survey
+from aristotle.costmodel.gathering.analysis import AtomicsAnalysis
 from aristotle.device.verify.preparing import make_job
 from aristotle.device.verify.runner import Runner, open_backend
 from aristotle.errors import AristotleError
@@ -40,7 +40,7 @@ __global__ void k(const short *keys, Totals *totals, unsigned (*planes)[16], int
 def faults(seed, backend=None):
     """Of a random kernel with all of its arrays gathered, whether or not that pays."""
     source, planned, launch, inputs = draw(seed)
-    survey = Survey(analysis(source, **vars(planned)))
+    survey = AtomicsAnalysis(analysis(source, **vars(planned)))
     text = checked(survey.analysis, gather(survey.analysis, list(survey.windows.values()))).source.input.text
     job = make_job(analysis(source, **vars(launch)), inputs)
     status = Runner(job, backend).compare(job.original.with_text(text)).status if backend else "identical"

@@ -100,11 +100,11 @@ def test_a_loss_is_written_only_with_stage(run, write):
 
 
 def test_a_kernel_with_no_verdict_is_not_written(run, write, monkeypatch):
-    def unsure(*arguments, judge=rewrite.judge):
-        prediction, weighed = judge(*arguments)
-        return replace(prediction, verdict="unknown", reason="Cannot tell: it depends."), weighed
+    def unsure(*arguments, analyse=rewrite.analyse):
+        prediction, variants = analyse(*arguments)
+        return replace(prediction, verdict="unknown", reason="Cannot tell: it depends."), variants
 
-    monkeypatch.setattr(rewrite, "judge", unsure)
+    monkeypatch.setattr(rewrite, "analyse", unsure)
     status, _, err = run("rewrite", path := write("k.cl", GAINING), "--write")
     assert (status, path.read_text()) == (0, GAINING) and "no prediction" in err
 

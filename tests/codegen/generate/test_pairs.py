@@ -9,14 +9,14 @@ from aristotle import InputError
 from aristotle.codegen.generate.opencl import kernel_source, preamble
 from aristotle.device.collect.scale import Scale
 from aristotle.device.collect.spread import spread
-from aristotle.device.measure.trial import Job, Trial
+from aristotle.device.measure.trial import PairJob, PairTrial
 from aristotle.transform.plan.plan import NAIVE
 from aristotle.transform.plan.recipe import Recipe
 from tests.support import descriptions, kernel_of, plan_of, recipes
 
 
 def checked(bench, description, recipe=Recipe(), edit=str):  # noqa: B008
-    trial = Trial(Job(description, (recipe,)), bench, "pair")
+    trial = PairTrial(PairJob(description, (recipe,)), bench, "pair")
     if trial.plans:
         trial.functions = bench.build(preamble([trial.kernel]) + edit(trial.source()))
         trial.check()

@@ -4,13 +4,13 @@ import os
 import signal
 
 from aristotle.device.measure import worker
-from aristotle.device.measure.trial import Trial
+from aristotle.device.measure.trial import PairTrial
 
 HANGS, CRASHES, CRASHES_COMPILER, DOES_NOT_BUILD = 64, 96, 128, 160
 
 
 def work(device_number, pipe):
-    source, check = Trial.source, Trial.check
+    source, check = PairTrial.source, PairTrial.check
 
     def faulty_source(trial):
         width = trial.kernel.grid[0]
@@ -24,5 +24,5 @@ def work(device_number, pipe):
             os.kill(os.getpid(), signal.SIGKILL)
         check(trial)
 
-    Trial.source, Trial.check = faulty_source, faulty_check
+    PairTrial.source, PairTrial.check = faulty_source, faulty_check
     worker.work(device_number, pipe)

@@ -3,9 +3,9 @@
 from types import SimpleNamespace
 
 from aristotle.device.measure import worker
-from aristotle.device.measure.trial import Trial
-from aristotle.device.measure.watch import Watch
-from aristotle.store.probes import Finding
+from aristotle.device.measure.trial import PairTrial
+from aristotle.device.measure.watch import DriftMonitor
+from aristotle.store.probes import VariantResult
 
 BEGINS_AT_WIDTH = 192
 state = SimpleNamespace(spells=0, runs_left=0)
@@ -13,30 +13,30 @@ state = SimpleNamespace(spells=0, runs_left=0)
 
 def begin_once():
     if not state.spells:
-        timed, state.spells, state.runs_left = Watch._timed, 1, 5
+        timed, state.spells, state.runs_left = DriftMonitor._timed, 1, 5
 
         def slowed(watch, rounds):
             state.runs_left -= 1
             return (10**20, 10**20) if state.runs_left >= 0 else timed(watch, rounds)
 
-        Watch._timed = slowed
+        DriftMonitor._timed = slowed
 
 
 def work(device_number, pipe):
     """Each pair's plan says whether it was timed after the load."""
-    time = Trial.time
+    time = PairTrial.time
 
     def noted(trial, name):
         if trial.kernel.grid[0] == BEGINS_AT_WIDTH:
             begin_once()
         return time(trial, name)._replace(plan={"after_load": state.runs_left < 0})
 
-    Trial.time = noted
+    PairTrial.time = noted
     worker.work(device_number, pipe)
 
 
 def run(found, quick):
     """The same as a probe."""
-    yield Finding("first", "ok", {"after_load": state.runs_left < 0})
+    yield VariantResult("first", "ok", {"after_load": state.runs_left < 0})
     begin_once()
-    yield Finding("second", "ok", {"after_load": state.runs_left < 0})
+    yield VariantResult("second", "ok", {"after_load": state.runs_left < 0})

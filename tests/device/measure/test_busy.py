@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from aristotle.device.measure.pool import Pool
-from aristotle.device.measure.trial import Job
+from aristotle.device.measure.trial import PairJob
 from aristotle.device.probing.child import Prober
 from aristotle.store.places import shipped_places
 from aristotle.transform.plan.recipe import Recipe
@@ -16,7 +16,7 @@ from tests.device.measure.platforms import UNREACHABLE_RATE, store_platform
 
 def test_a_batch_that_met_a_load_is_measured_again(cpu_number, cpu, capsys):
     widths = [32, spell.BEGINS_AT_WIDTH, 224]
-    jobs = [Job({"maps": [{"index": "x"}], "grid": [width], "group": [32]}, (Recipe(),)) for width in widths]
+    jobs = [PairJob({"maps": [{"index": "x"}], "grid": [width], "group": [32]}, (Recipe(),)) for width in widths]
     with Pool(cpu_number, cpu.device, target=spell.work) as pool:
         outcomes = list(pool.run(jobs, batch=3))
     assert [(job, [pair.plan for pair in pairs]) for job, pairs, _ in outcomes] == [

@@ -18,7 +18,7 @@ from aristotle.device.measure import groups
 from aristotle.device.measure.bench import Bench
 from aristotle.device.measure.groups import GroupLimits, kernel_limits
 from aristotle.device.measure.probes import _Probes, measure_rates
-from aristotle.device.measure.trial import Job, Trial
+from aristotle.device.measure.trial import PairJob, PairTrial
 from aristotle.device.measure.worker import _build
 from aristotle.device.probing import atomics, barriers, transfers
 from aristotle.ir.description import read_description
@@ -96,7 +96,7 @@ def test_a_staged_kernel_over_its_own_limit_is_a_failure_and_the_harness_keeps_t
     limit(lambda name: 32 if "staged" in name else 128)
     bench = Bench(cpu)
     trials = [
-        Trial(Job({"maps": [{"index": "x"}], "grid": [512], "group": [group]}, (Recipe(),)), bench, f"k{group}")
+        PairTrial(PairJob({"maps": [{"index": "x"}], "grid": [512], "group": [group]}, (Recipe(),)), bench, f"k{group}")
         for group in (32, 64, 256)
     ]
     _build(bench, trials)

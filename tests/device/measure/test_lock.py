@@ -9,9 +9,9 @@ import pytest
 
 from aristotle.device.fleet.station import Station
 from aristotle.device.measure import lock
-from aristotle.device.measure.devices import Found, slot_of
+from aristotle.device.measure.devices import OpenCLDevice, slot_of
 from aristotle.device.measure.lock import device_lock, lock_folder
-from aristotle.device.verify.cuda import Cuda
+from aristotle.device.verify.cuda import CudaBackend
 from aristotle.errors import AristotleError
 from tests.device.verify.test_cuda import fake_cupy
 
@@ -90,7 +90,7 @@ def test_a_folder_that_cannot_hold_locks_is_named(tmp_path, monkeypatch):
 
 def test_opencl_and_cuda_name_one_gpu_alike(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", fake_cupy(devices=1))
-    cuda = Cuda(None)
+    cuda = CudaBackend(None)
     address = {"pci_domain_id_nv": 0, "pci_bus_id_nv": 0x3B, "pci_slot_id_nv": 6}
     handle = SimpleNamespace(extensions="cl_nv_device_attribute_query", **address)
-    assert slot_of(Found(cuda.device, handle)) == cuda.slot == "pci-0000-3b-06"
+    assert slot_of(OpenCLDevice(cuda.device, handle)) == cuda.slot == "pci-0000-3b-06"

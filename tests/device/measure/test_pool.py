@@ -1,12 +1,12 @@
 from aristotle.device.measure.pool import Pool
-from aristotle.device.measure.trial import Job
+from aristotle.device.measure.trial import PairJob
 from aristotle.transform.plan.recipe import Recipe
 from tests.device.measure import faulty
 
 
 def test_kernels_that_hang_or_crash_are_recorded_and_the_rest_are_measured(cpu_number, cpu):
     widths = [32, faulty.HANGS, faulty.CRASHES, 192, faulty.CRASHES_COMPILER, 224, faulty.DOES_NOT_BUILD, 256]
-    jobs = [Job({"maps": [{"index": "x"}], "grid": [width], "group": [32]}, (Recipe(),)) for width in widths]
+    jobs = [PairJob({"maps": [{"index": "x"}], "grid": [width], "group": [32]}, (Recipe(),)) for width in widths]
     with Pool(cpu_number, cpu.device, hang_seconds=8, target=faulty.work) as pool:
         outcomes = list(pool.run(jobs, batch=2))
     found = [

@@ -8,7 +8,7 @@ import pytest
 
 from aristotle.device.measure import watch
 from aristotle.device.measure.busy import BusyError, shipped_rates
-from aristotle.device.measure.watch import Reference, Watch
+from aristotle.device.measure.watch import DriftMonitor, Reference
 from aristotle.errors import AristotleError, InputError
 from aristotle.store.places import shipped_places
 from aristotle.store.records import Timing
@@ -61,7 +61,7 @@ class Simulated:
         return number, began, was_disturbed or self.is_shared() or self.slowdown() > 1
 
     def watch(self, expected=None, ns_per_tick=1):
-        return Watch(self.device, Reference(self.launch, self.ops, ns_per_tick), expected, self.causes.append)
+        return DriftMonitor(self.device, Reference(self.launch, self.ops, ns_per_tick), expected, self.causes.append)
 
     def batch(self, watched):
         return watched.measured([partial(self.step, number) for number in range(8)])

@@ -4,11 +4,11 @@ import os
 import signal
 import time
 
-from aristotle.store.probes import Finding
+from aristotle.store.probes import VariantResult
 
 
 def run(found, quick):
-    yield Finding("first", "ok", {"pid": os.getpid()})
+    yield VariantResult("first", "ok", {"pid": os.getpid()})
     fault = os.environ["PROBE_FAULT"] if quick else None
     if fault == "crash":
         os.write(2, b"the driver's last words\n")

@@ -8,16 +8,16 @@ from aristotle.device.probing.child import Prober
 from aristotle.device.probing.registry import PROBES
 from aristotle.device.probing.session import platforms_in
 from aristotle.device.probing.ship import ship_probes
-from aristotle.device.probing.sum_family import Member
+from aristotle.device.probing.sum_family import ReductionVariant
 from aristotle.errors import AristotleError
 from aristotle.store.connection import connect
 from aristotle.store.places import shipped_places, user_database
-from aristotle.store.probes import Finding, read_figures, read_probes, stamped, store_probe
+from aristotle.store.probes import VariantResult, read_figures, read_probes, stamped, store_probe
 from aristotle.store.writing import add_platform
 
 _, DEVICE, RATES, _ = next(place.platform for place in shipped_places() if place.platform.name == "h100")
 NAME = "test-card"
-BEST = Member("warp", 512, 4, 8, hint="bypass", finish="counted", unit_items=2048)
+BEST = ReductionVariant("warp", 512, 4, 8, hint="bypass", finish="counted", unit_items=2048)
 
 
 def store(probe, *findings, quick=False, version=None):
@@ -32,7 +32,7 @@ def stored(probe):
 
 
 def took(variant, overhead_us):
-    return Finding(variant, "ok", {"overhead_us": overhead_us})
+    return VariantResult(variant, "ok", {"overhead_us": overhead_us})
 
 
 @pytest.fixture
@@ -41,13 +41,13 @@ def card(home):
     with connect(user_database(), create=True) as connection:
         add_platform(connection, DEVICE._replace(name="Test Card"), RATES, [])
     store("launch", took("synchronous", 12.345), took("queued", 2.5))
-    store("enqueue", Finding("from the device", "unsupported", {}, "does not build"))
-    store("sum", Finding("best", "ok", {"time_us": 340.0, "bytes_per_ns": 3158.0, **BEST._asdict()}))
+    store("enqueue", VariantResult("from the device", "unsupported", {}, "does not build"))
+    store("sum", VariantResult("best", "ok", {"time_us": 340.0, "bytes_per_ns": 3158.0, **BEST._asdict()}))
 
 
 def test_a_run_replaces_the_last_unless_it_says_less(card):
     assert not store("launch", took("synchronous", 1.0), quick=True)
-    assert not store("launch", Finding("the rest", "failed", {}, "crashed"))
+    assert not store("launch", VariantResult("the rest", "failed", {}, "crashed"))
     assert stored("launch") == {"synchronous": {"overhead_us": 12.345}, "queued": {"overhead_us": 2.5}}
     assert store("launch", took("queued", 3.0))
     assert stored("launch") == {"queued": {"overhead_us": 3.0}}
@@ -107,15 +107,15 @@ def test_the_winners_source_is_printed_alone(card, run, language, has, lacks):
 
 
 def test_many_variants_are_excerpted_unless_asked_for(card, run):
-    pairs = [Finding(f"pair {n}", "ok", {"speedup": (n * 7 % 50) / 10, "counts": [n]}) for n in range(50)]
-    store("gathering", *pairs, Finding("pair 50", "failed", {}, "they differ"))
+    pairs = [VariantResult(f"pair {n}", "ok", {"speedup": (n * 7 % 50) / 10, "counts": [n]}) for n in range(50)]
+    store("gathering", *pairs, VariantResult("pair 50", "failed", {}, "they differ"))
     out = run("probe", "--platform", NAME)[1]
     assert out.count("  pair ") == 13 and "4.9" in out and "they differ" in out and "counts" not in out
     assert run("probe", "--platform", NAME, "--only", "gathering")[1].count("  pair ") == 51
 
 
 def test_stored_text_cannot_get_into_the_source(card, run):
-    store("sum", Finding("best", "ok", BEST._replace(group="1))) void evil(")._asdict()))
+    store("sum", VariantResult("best", "ok", BEST._replace(group="1))) void evil(")._asdict()))
     status, out, err = run("probe", "--platform", NAME, "--source", "cuda")
     assert (status, out) == (2, "") and "for its group" in err
 

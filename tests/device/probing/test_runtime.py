@@ -3,7 +3,7 @@ from importlib import import_module
 import numpy as np
 import pytest
 
-from aristotle.device.probing import application, flags, launch, rig, ring, sharing
+from aristotle.device.probing import application, flags, harness, launch, ring, sharing
 from aristotle.device.probing.registry import PROBES
 
 
@@ -51,13 +51,15 @@ def test_the_application_gives_the_same_frames_each_way(cpu):
     ],
 )
 def test_a_wrong_kernel_gives_no_figures(cpu, monkeypatch, name, module, right, wrong):
-    monkeypatch.setattr(module, "kernel_text", lambda *names: rig.kernel_text(*names).replace(right, wrong))
+    monkeypatch.setattr(module, "kernel_text", lambda *names: harness.kernel_text(*names).replace(right, wrong))
     first = next(import_module(PROBES[name].module).run(cpu, quick=True))
     assert (first.status, first.figures) == ("failed", {})
 
 
 def test_what_does_not_build_is_unsupported_in_the_compilers_words(cpu):
-    finding = rig.attempt("new", rig.Rig(cpu).build_modern, "__kernel void k(__global int *a) { *a = novelty; }")
+    finding = harness.attempt(
+        "new", harness.ProbeHarness(cpu).build_modern, "__kernel void k(__global int *a) { *a = novelty; }"
+    )
     assert finding.status == "unsupported"
     assert finding.note.endswith("use of undeclared identifier 'novelty'")
 
@@ -65,14 +67,14 @@ def test_what_does_not_build_is_unsupported_in_the_compilers_words(cpu):
 @pytest.mark.parametrize("name", ["serve_ticks", "consume", "produce", "serve_frames"])
 def test_a_kernel_that_the_host_deserts_ends_by_itself(cpu, monkeypatch, name):
     monkeypatch.setattr(flags, "PATIENCE_SECONDS", 0.02)
-    own = flags.Flags(rig.Rig(cpu))
-    memory = sharing.Fine(own.rig, application.SIDE**2).argument
+    own = flags.Flags(harness.ProbeHarness(cpu))
+    memory = sharing.FineGrainedSvm(own.rig, application.SIDE**2).argument
     last = {"serve_ticks": [], "consume": [4, memory], "produce": [4], "serve_frames": [memory, 2]}[name]
-    with own.running(name, 1, 100, memory, *last), pytest.raises(rig.WrongResultError, match="gave up"):
+    with own.running(name, 1, 100, memory, *last), pytest.raises(harness.WrongResultError, match="gave up"):
         own.wait(100)
 
 
 def test_expected_counters_wrap_as_the_devices_do():
     items, step, rounds = 300, 2**20, 70
     by_hand = sum(5 + item * step + round_ for item in range(items) for round_ in range(rounds))
-    assert rig.added([5], items, step, rounds) == [by_hand % 2**32]
+    assert harness.added([5], items, step, rounds) == [by_hand % 2**32]

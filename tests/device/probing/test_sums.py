@@ -10,21 +10,21 @@ import numpy as np
 import pytest
 
 from aristotle.device.probing import energy, sum_trials, sums
-from aristotle.device.probing.rig import Rig, attempt
-from aristotle.device.probing.sum_family import Member, member_of
+from aristotle.device.probing.harness import ProbeHarness, attempt
+from aristotle.device.probing.sum_family import ReductionVariant, member_of
 from aristotle.device.probing.sum_source import sum_source
 from aristotle.device.probing.sum_trials import Trials
 
 MEMBERS = [
-    Member("global", 16, 1, 3, "blocked"),
-    Member("local", 1, 16, 4, "blocked", finish="counted"),
-    Member("tree", 64, 2, 2, finish="counted"),
+    ReductionVariant("global", 16, 1, 3, "blocked"),
+    ReductionVariant("local", 1, 16, 4, "blocked", finish="counted"),
+    ReductionVariant("tree", 64, 2, 2, finish="counted"),
 ]
 
 
 @pytest.mark.parametrize("elements", [1, 4096, 200_001])
 def test_members_sum_any_length_on_any_grid(cpu, elements):
-    trials = Trials(Rig(cpu, profiles=True), elements)
+    trials = Trials(ProbeHarness(cpu, profiles=True), elements)
     members = [member._replace(unit_items=items) for member in MEMBERS for items in (0, 1, 700)]
     assert list(trials.times_us(members, 1)) == members
 
@@ -35,7 +35,7 @@ def test_a_wrong_member_and_one_that_does_not_build_get_no_time(cpu, monkeypatch
         return {MEMBERS[0]: text.replace("own += in[i]", ""), MEMBERS[2]: "nonsense"}.get(member, text)
 
     monkeypatch.setattr(sum_trials, "sum_source", without_the_tail)
-    trials = Trials(Rig(cpu, profiles=True), 48 * 4096)
+    trials = Trials(ProbeHarness(cpu, profiles=True), 48 * 4096)
     assert list(trials.times_us(MEMBERS, 1)) == [MEMBERS[1]]
     assert (trials.wrong, list(trials.refused)) == ([MEMBERS[0]], [MEMBERS[2]])
 
@@ -65,7 +65,7 @@ def test_energy_is_power_times_the_time_of_a_run(cpu, monkeypatch):
     monkeypatch.setattr(energy, "SETTLING_SECONDS", 0)
     # The clock is read at a spell's start, after its one reading, and at its end: two batches in two seconds.
     monkeypatch.setattr(energy, "perf_counter", iter(range(100)).__next__)
-    trials = Trials(Rig(cpu, profiles=True), 4096)
+    trials = Trials(ProbeHarness(cpu, profiles=True), 4096)
     trials.times_us(MEMBERS[1:2], 1)
     figures = attempt("energy", energy.energy_figures, trials, MEMBERS[1], True).figures
     assert (figures["watts"], figures["idle_watts"], figures["run_millijoules"]) == (300, 60, 300_000 / 32)
@@ -74,8 +74,10 @@ def test_energy_is_power_times_the_time_of_a_run(cpu, monkeypatch):
 def test_cuda_and_hip_sources_sum_rightly_on_host_threads(tmp_path):
     readings = ((1, "striped", "counted"), (2, "blocked", "cleared"), (16, "striped", "cleared"))
     ways = product(("global", "local", "tree", "warp"), readings)
-    members = [Member(combine, 64, width, 3, order, "none", finish) for combine, (width, order, finish) in ways]
-    cases = list(product(filter(Member.is_sound, members), ("cuda", "hip")))
+    members = [
+        ReductionVariant(combine, 64, width, 3, order, "none", finish) for combine, (width, order, finish) in ways
+    ]
+    cases = list(product(filter(ReductionVariant.is_sound, members), ("cuda", "hip")))
     text = "".join(sum_source(*case, f"sum{number}") for number, case in enumerate(cases))
     (tmp_path / "sums.cpp").write_text(text.replace("#include <hip/hip_runtime.h>", ""))
     shim = Path(__file__).with_name("cuda_on_threads.h")

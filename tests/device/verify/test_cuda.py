@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from aristotle.device.verify.cuda import Cuda
+from aristotle.device.verify.cuda import CudaBackend
 from aristotle.device.verify.device_code import device_code
 from aristotle.device.verify.preparing import make_job
 from aristotle.device.verify.runner import Runner
@@ -157,7 +157,7 @@ def test_records_variables_and_shared_memory_reach_the_launch(monkeypatch):
     }"""
     monkeypatch.setitem(sys.modules, "cupy", fake_cupy(devices=1))
     inputs = {"mask": np.array([1, 2, 3], np.float32), "row.data": np.arange(50, dtype=np.float32)}
-    runner = Runner(make_job(analysis_of(text, language="cuda", row_n=50), inputs), Cuda("paper"))
+    runner = Runner(make_job(analysis_of(text, language="cuda", row_n=50), inputs), CudaBackend("paper"))
     original = runner.job.original
     assert runner.compare(original.with_text(text + "\n")).status == "identical"
     assert runner.read("row.data").view(np.float32).tolist() == list(range(0, 150, 3))
@@ -183,4 +183,4 @@ def test_only_the_variables_of_this_kernel_are_set():
 def test_what_is_missing_is_named(monkeypatch, cupy, message):
     monkeypatch.setitem(sys.modules, "cupy", cupy)
     with pytest.raises(AristotleError, match=message):
-        Cuda(None)
+        CudaBackend(None)

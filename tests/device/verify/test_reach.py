@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aristotle.frontend.reach import Reach
+from aristotle.frontend.ranges import RangeAnalysis
 from aristotle.ir.evaluate import evaluate
 from aristotle.ir.expr import apply, const, name
 
@@ -32,14 +32,14 @@ def test_no_value_lies_outside_the_range(expr, tests):
     for test in tests:
         holds &= evaluate(test, POINTS) != 0
     if holds.any():
-        reach, values = Reach(RANGES, tests), np.broadcast_to(evaluate(expr, POINTS), holds.shape)[holds]
+        reach, values = RangeAnalysis(RANGES, tests), np.broadcast_to(evaluate(expr, POINTS), holds.shape)[holds]
         low, high = reach(expr)
         assert reach.is_possible and low <= values.min() and values.max() <= high
 
 
 def test_conditions_on_sums_narrow_a_sum():
     inside = [apply(">=", i + j, 0), apply("<", i + j, 10), apply("<", k, 5)]
-    assert Reach(RANGES, inside)(k * 10 + i + j) == (0, 49)
-    assert Reach(RANGES, [apply("!=", j, 0)])(j - 1) == (0, 6)
-    assert Reach(RANGES, [])(apply("?:", apply(">", j, 0), j - 1, j)) == (0, 6)
-    assert not Reach(RANGES, [apply(">", j, 7)]).is_possible
+    assert RangeAnalysis(RANGES, inside)(k * 10 + i + j) == (0, 49)
+    assert RangeAnalysis(RANGES, [apply("!=", j, 0)])(j - 1) == (0, 6)
+    assert RangeAnalysis(RANGES, [])(apply("?:", apply(">", j, 0), j - 1, j)) == (0, 6)
+    assert not RangeAnalysis(RANGES, [apply(">", j, 7)]).is_possible

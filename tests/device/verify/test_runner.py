@@ -3,8 +3,8 @@ import pytest
 
 from aristotle.device.verify import opencl as backend_module
 from aristotle.device.verify.differences import difference
-from aristotle.device.verify.job import Buffer
-from aristotle.device.verify.opencl import OpenCL
+from aristotle.device.verify.job import BufferArgument
+from aristotle.device.verify.opencl import OpenCLBackend
 from aristotle.device.verify.preparing import make_job
 from aristotle.device.verify.runner import Runner
 from aristotle.errors import AristotleError
@@ -25,7 +25,7 @@ ITEMS = 300_000
 
 @pytest.fixture(scope="module")
 def runner(cpu):
-    backend = OpenCL(cpu)
+    backend = OpenCLBackend(cpu)
     return Runner(make_job(analysis_of(TEXT, grid=(ITEMS,), group=(64,), n=ITEMS, fault=0)), backend)
 
 
@@ -75,6 +75,6 @@ def test_a_build_error_is_quoted_with_its_line(runner):
 def test_padding_and_the_payload_of_a_nan_do_not_count():
     dtype = np.dtype({"names": ["x"], "formats": ["f4"], "itemsize": 8})
     ours, theirs = np.array([[0x7FC00000, 1, 0, 2], [0x7FC00001, 3, 0, 4]], np.uint32).view(np.uint8)
-    assert difference(Buffer("a", dtype, 16), 0, ours, theirs) is None
+    assert difference(BufferArgument("a", dtype, 16), 0, ours, theirs) is None
     theirs.view(np.float32)[2] = -0.0
-    assert "a[1].x is -0 and should be 0" in str(difference(Buffer("a", dtype, 16), 0, ours, theirs))
+    assert "a[1].x is -0 and should be 0" in str(difference(BufferArgument("a", dtype, 16), 0, ours, theirs))

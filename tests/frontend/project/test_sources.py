@@ -3,7 +3,7 @@ import os
 import pytest
 
 from aristotle.errors import InputError
-from aristotle.frontend.project.places import Place, place_of
+from aristotle.frontend.project.places import SourceRange, place_of
 from aristotle.frontend.project.settings import Settings
 from aristotle.frontend.project.sources import is_source_path, read_source, sent_source
 from aristotle.ir.tree import Span
@@ -64,7 +64,7 @@ def test_places_count_characters(write):
     text = "// \u00e9\r\n\t/* \U0001f600 */ a[\ri]"
     source = read_source(write("a.cl", text), Settings())
     start = text.encode().index(b"a[")
-    assert place_of(source, Span("", start, start + 5, 2, 13)) == Place("a.cl", 2, 10, 3, 3)
+    assert place_of(source, Span("", start, start + 5, 2, 13)) == SourceRange("a.cl", 2, 10, 3, 3)
     header = str(write("a.h", "\ufeff/* \u00e9 */ b"))
-    assert place_of(source, Span(header, 12, 13, 1, 13)) == Place("a.h", 1, 9, 1, 10)
-    assert place_of(source, Span("gone.h", 12, 13, 4, 5)) == Place("gone.h", 4, 5, 4, 6)
+    assert place_of(source, Span(header, 12, 13, 1, 13)) == SourceRange("a.h", 1, 9, 1, 10)
+    assert place_of(source, Span("gone.h", 12, 13, 4, 5)) == SourceRange("gone.h", 4, 5, 4, 6)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from aristotle.ir.trace import Touch
+from aristotle.ir.trace import MemoryAccess
 from benchmarks.addresses import build_plugin, compare
 from tests.device.verify.kernels import analysis_of, opencl
 
@@ -54,7 +54,9 @@ def test_the_trace_has_those_of_local_memory_too(plugin):
 def test_a_wrong_address_would_show(storage, plugin):
     analysis = small(TILED)
     events = list(analysis.trace.events)
-    at = next(n for n, event in enumerate(events) if isinstance(event, Touch) and event.region.storage == storage)
+    at = next(
+        n for n, event in enumerate(events) if isinstance(event, MemoryAccess) and event.region.storage == storage
+    )
     events[at] = events[at]._replace(offset=events[at].offset + 1)
     object.__setattr__(analysis.trace, "events", tuple(events))
     assert compare(analysis, plugin).outcome == "mismatch"

@@ -191,8 +191,8 @@ def cuda(body):
 
 def test_a_swap_is_followed():
     assert reads(cuda("int j = 2*x; std::swap(i, j);")) == [("2*lx",)]
-    touches = analysis(cuda("std::swap(out[x + 256], out[x + 512]);")).trace.touches
-    assert [touch.mode for touch in touches] == ["read", "read", "write", "write", "read", "write"]
+    accesses = analysis(cuda("std::swap(out[x + 256], out[x + 512]);")).trace.accesses
+    assert [access.mode for access in accesses] == ["read", "read", "write", "write", "read", "write"]
 
 
 @pytest.mark.parametrize(

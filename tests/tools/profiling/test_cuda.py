@@ -7,10 +7,10 @@ from time import time_ns
 import numpy as np
 import pytest
 
-from aristotle.device.verify.cuda import Cuda
+from aristotle.device.verify.cuda import CudaBackend
 from aristotle.device.verify.preparing import make_job
 from aristotle.tools.profiling.instrumenting import RECORDS
-from aristotle.tools.profiling.measuring import Subject, record
+from aristotle.tools.profiling.measuring import ProfiledKernel, record
 from aristotle.tools.profiling.summary import as_json, summarise
 from tests.device.verify.kernels import analysis_of
 from tests.device.verify.test_cuda import Module, Pointer, fake_cupy
@@ -56,9 +56,9 @@ def test_records_come_back_through_the_variable_and_registers_are_capped(monkeyp
     cupy.RawModule = Probed
     monkeypatch.setitem(sys.modules, "cupy", cupy)
     job = make_job(analysis_of("__global__ void k(float *a) { a[threadIdx.x] = 1; }", (1024,), (256,), "cuda"))
-    backend = Cuda(None)
+    backend = CudaBackend(None)
     backend.device = backend.device._replace(compute_units=2)
-    recording = record(backend, lambda *_: None, job, Subject.of(job.original), None)
+    recording = record(backend, lambda *_: None, job, ProfiledKernel.of(job.original), None)
     report = as_json(recording, summarise(recording))
     own = report["original"]
     assert (report["arch"], report["tick_ns"], own["span_us"], own["peak_groups_per_unit"]) == ("sm_90", 32, 4.8, 2)

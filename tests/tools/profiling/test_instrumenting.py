@@ -7,7 +7,7 @@ import pytest
 from aristotle.costmodel.occupancy.architectures import architecture
 from aristotle.costmodel.occupancy.limits import Usage
 from aristotle.device.verify.device_code import device_code
-from aristotle.device.verify.opencl import OpenCL
+from aristotle.device.verify.opencl import OpenCLBackend
 from aristotle.device.verify.preparing import make_job
 from aristotle.device.verify.runner import Runner
 from aristotle.errors import AristotleError
@@ -23,7 +23,7 @@ from aristotle.tools.profiling import clocks, measuring
 from aristotle.tools.profiling.builds import least_slowed, with_same_occupancy
 from aristotle.tools.profiling.clocks import Clock, find_clock, probe_definitions
 from aristotle.tools.profiling.instrumenting import RECORDS, instrumented, with_definitions
-from aristotle.tools.profiling.measuring import Subject, decoded, ratio_uncertainty, record
+from aristotle.tools.profiling.measuring import ProfiledKernel, decoded, ratio_uncertainty, record
 from tests.device.verify.kernels import analysis_of, opencl
 
 # Every way out of a kernel, and a signature that is hard to add to.
@@ -71,11 +71,11 @@ template __global__ void k<4>(float *a);
 
 @pytest.fixture(scope="module")
 def backend(cpu):
-    return OpenCL(cpu)
+    return OpenCLBackend(cpu)
 
 
 def recorded(backend, job, staged=None):
-    return record(backend, lambda *_: None, job, Subject.of(job.original), staged)
+    return record(backend, lambda *_: None, job, ProfiledKernel.of(job.original), staged)
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
@@ -120,7 +120,7 @@ def test_probes_that_change_an_output_are_refused(backend):
 
 def test_a_wrong_rewrite_is_left_out_with_the_reason(backend):
     job = make_job(analysis_of(TILED))
-    recording = recorded(backend, job, Subject.of(job.original.with_text(TILED.replace("15 -", "14 -"))))
+    recording = recorded(backend, job, ProfiledKernel.of(job.original.with_text(TILED.replace("15 -", "14 -"))))
     assert len(recording.variants) == 1 and "the rewrite's output differs" in recording.not_staged
 
 

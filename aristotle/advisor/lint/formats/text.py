@@ -9,7 +9,7 @@ from unicodedata import category
 
 from wcwidth import wcswidth
 
-from aristotle.advisor.lint.hint import Hint, Place
+from aristotle.advisor.lint.hint import Hint, SourceRange
 from aristotle.errors import InputError
 from aristotle.frontend.project.files import read_text
 from aristotle.frontend.project.lexing import LINE_END
@@ -46,7 +46,7 @@ def _lines(path: str) -> list[str]:
         return []
 
 
-def _excerpt(line: str, place: Place) -> Iterator[str]:
+def _excerpt(line: str, place: SourceRange) -> Iterator[str]:
     start = place.column - 1
     first, last = max(0, start - _CONTEXT_CHARACTERS), start + _CONTEXT_CHARACTERS
     end = min(last, place.end_column - 1) if place.end_line == place.line else last

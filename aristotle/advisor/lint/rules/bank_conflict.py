@@ -6,7 +6,7 @@ conflicts over all accesses to the array, which is not always one more than the 
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.rule import Case, Finding
+from aristotle.advisor.lint.rule import Finding, LintContext
 from aristotle.frontend.source.conflicts import Conflicts, conflicts
 from aristotle.ir.description import shape_text
 from aristotle.ir.trace import span_in_kernel
@@ -14,18 +14,18 @@ from aristotle.ir.trace import span_in_kernel
 CODE = "LM202"
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: LintContext) -> Iterator[Finding]:
     analysis = case.analysis
     for region, sharing in analysis.tiles.items() if case.gpus else ():
         found = conflicts(sharing, analysis.facts) if analysis.fits(sharing) else None
         if found:
-            platforms = ", ".join(known.name for known in case.gpus)
+            platforms = ", ".join(platform_model.name for platform_model in case.gpus)
             group = "group" if analysis.facts.is_group_known else "an assumed group of"
             message = (
                 f"{region.name} has a bank conflict here on {platforms}, {found.degree}-way"
                 f" with {group} {shape_text(analysis.facts.group)}. {_mend(found)}"
             )
-            yield Finding(span_in_kernel(found.touch), "warning", message)
+            yield Finding(span_in_kernel(found.source_access), "warning", message)
 
 
 def _mend(found: Conflicts) -> str:

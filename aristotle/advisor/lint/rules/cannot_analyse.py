@@ -6,14 +6,14 @@ the verdict on them would depend on the accesses that cannot be followed.
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.judged import why_not_judged
-from aristotle.advisor.lint.rule import Case, Finding
+from aristotle.advisor.lint.no_verdict import why_not_judged
+from aristotle.advisor.lint.rule import Finding, LintContext
 from aristotle.ir.trace import span_in_kernel
 
 CODE = "LM001"
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: LintContext) -> Iterator[Finding]:
     reading = case.analysis.reading
     for region, event, reason, _ in reading.unfollowed:
         if why := why_not_judged(case, region, reason):

@@ -6,15 +6,15 @@ gains for all of them. On a GPU whose gathering `aristotle probe` has not measur
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.rule import Case, Finding
+from aristotle.advisor.lint.rule import Finding, LintContext
 from aristotle.advisor.prediction.atomics import (
-    Gathered,
+    GatheringPrediction,
     assumed_bins,
     contention_sentence,
     gathering_options,
     range_sentence,
 )
-from aristotle.costmodel.gathering.survey import survey_of
+from aristotle.costmodel.gathering.analysis import survey_of
 from aristotle.costmodel.model.scores import THRESHOLD, verdict
 from aristotle.ir.trace import span_in_kernel
 from aristotle.transform.gathering.targets import has_atomics
@@ -22,19 +22,19 @@ from aristotle.transform.gathering.targets import has_atomics
 CODE = "LM205"
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: LintContext) -> Iterator[Finding]:
     if not has_atomics(case.analysis.trace):
         return
     survey = survey_of(case.analysis)
-    for known in case.platforms:
-        options = gathering_options(survey, known)
+    for platform_model in case.platforms:
+        options = gathering_options(survey, platform_model)
         for name, window in survey.windows.items():
             own = [option for option in options if name in option.names]
             gaining = next(filter(_gains, own), None)
             if gaining and gaining.interval:
                 is_sure = gaining.interval[0] > 1 / THRESHOLD and verdict(gaining.speedup or 1) == "gain"
-                severity, start = case.advice if is_sure else "information", _gain(name, gaining, known.name)
-            elif own and known.probed.gathering is None and known in case.gpus:
+                severity, start = case.advice if is_sure else "information", _gain(name, gaining, platform_model.name)
+            elif own and platform_model.probed.gathering is None and platform_model in case.gpus:
                 severity, start = (
                     "information",
                     f"{name} can be gathered in local memory. No gain is given: {own[0].doubt}.",
@@ -43,15 +43,15 @@ def check(case: Case) -> Iterator[Finding]:
                 continue
             assumed = [f"Assumed: {assumed_bins(window)}."] * window.are_bins_assumed
             message = " ".join((start, contention_sentence(survey, window), *assumed, case.scope))
-            busiest = max(window.sites, key=lambda site: len(site.touch.context.loops))
-            yield Finding(span_in_kernel(busiest.touch), severity, message)
+            busiest = max(window.sites, key=lambda site: len(site.source_access.context.loops))
+            yield Finding(span_in_kernel(busiest.source_access), severity, message)
 
 
-def _gains(option: Gathered) -> bool:
+def _gains(option: GatheringPrediction) -> bool:
     return any(verdict(forecast.speedup) == "gain" for forecast in option.forecasts.values())
 
 
-def _gain(name: str, option: Gathered, platform: str) -> str:
+def _gain(name: str, option: GatheringPrediction, platform: str) -> str:
     others = ", ".join(own for own in option.names if own != name)
     start = f"Gathering {name}{f' with {others}' * bool(others)} in local memory"
     if option.by_data:

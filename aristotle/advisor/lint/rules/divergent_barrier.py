@@ -7,18 +7,18 @@ fires on what it sees. A condition that is the same for the whole group is fine.
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.rule import Case, Finding
-from aristotle.frontend.source.trials import Trial
+from aristotle.advisor.lint.rule import Finding, LintContext
+from aristotle.frontend.source.hazard_runs import HazardRun
 from aristotle.ir.description import shape_text
 from aristotle.ir.trace import span_in_kernel
 
 CODE = "LM301"
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: LintContext) -> Iterator[Finding]:
     seen = set()
     for trial in case.analysis.trials:
-        for barrier, arriving in trial.rehearsal.divergences:
+        for barrier, arriving in trial.execution.divergences:
             if (span := span_in_kernel(barrier)) not in seen:
                 seen.add(span)
                 tests = (*barrier.context.guard, *(loop.test for loop in barrier.context.loops))
@@ -26,7 +26,7 @@ def check(case: Case) -> Iterator[Finding]:
                 yield Finding(span, "error", _message(arriving, trial, sizes))
 
 
-def _message(arriving: int | None, trial: Trial, sizes: str) -> str:
+def _message(arriving: int | None, trial: HazardRun, sizes: str) -> str:
     if arriving is None:
         return "Whether a work-item reaches this barrier depends on its own data, so some of a group can skip it."
     group = shape_text(trial.facts.group) + " (assumed)" * (not trial.facts.is_group_known)

@@ -6,20 +6,20 @@ unit's, as dynamic shared memory.
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.rule import Case, Finding
+from aristotle.advisor.lint.rule import Finding, LintContext
 
 CODE = "LM303"
 _LANGUAGES = {"opencl": "OpenCL", "cuda": "CUDA", "hip": "HIP"}
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: LintContext) -> Iterator[Finding]:
     sizes = case.analysis.local_bytes
     assumed = "; ".join(case.analysis.entry.assumed)
-    for known in case.platforms:
-        used, limit = sum(sizes.values()), case.local_limit(known)
+    for platform_model in case.platforms:
+        used, limit = sum(sizes.values()), case.local_limit(platform_model)
         if used > limit:
             message = (
-                f"This kernel needs {used:,} bytes of local memory, and {known.name} gives a group {limit:,}"
+                f"This kernel needs {used:,} bytes of local memory, and {platform_model.name} gives a group {limit:,}"
                 f" in {_LANGUAGES[case.analysis.unit.language]}."
             )
             message += f" Assumed: {assumed}." * bool(assumed)

@@ -6,7 +6,7 @@ that counts on a warp running in step, and says so with `volatile` or a barrier 
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.rule import RELATED, Case, Finding
+from aristotle.advisor.lint.rule import RELATED, Finding, LintContext
 from aristotle.frontend.source.sharing import Race, Sharing, sharing_of
 from aristotle.ir.trace import span_in_kernel
 
@@ -14,7 +14,7 @@ CODE = "LM302"
 _VERBS = {"read": "reads", "write": "writes", "atomic": "updates"}
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: LintContext) -> Iterator[Finding]:
     analysis = case.analysis
     for region, sharing in analysis.tiles.items():
         seen = set()
@@ -25,11 +25,11 @@ def check(case: Case) -> Iterator[Finding]:
             return own.is_consistent or (own.is_inside and analysis.fits(first))
 
         for trial in analysis.trials:
-            own = sharing_of(region, trial.rehearsal)
+            own = sharing_of(region, trial.execution)
             for race in own.races():
-                later, earlier = span_in_kernel(race.later.touch), span_in_kernel(race.earlier.touch)
+                later, earlier = span_in_kernel(race.later.source_access), span_in_kernel(race.earlier.source_access)
                 # One barrier mends all the races between two stretches of code.
-                key = race.later.touch.mode == "read", race.earlier.phase
+                key = race.later.source_access.mode == "read", race.earlier.phase
                 if key not in seen and (later.path, later.line) not in seen and is_evidence(own):
                     guesses = "; ".join(analysis.guesses_for(own, trial.facts))
                     message = _message(race, region.name) + f" Assumed: {guesses}." * bool(guesses)
@@ -38,7 +38,7 @@ def check(case: Case) -> Iterator[Finding]:
 
 
 def _message(race: Race, array: str) -> str:
-    earlier, later = race.earlier.touch, race.later.touch
+    earlier, later = race.earlier.source_access, race.later.source_access
     return (
         f"Work-item {race.items[1]} {_VERBS[later.mode]} an element of {array} here that work-item {race.items[0]}"
         f" {_VERBS[earlier.mode]} on {RELATED}, with no barrier between."

@@ -8,7 +8,7 @@ information until local memory halves the occupancy, and it leaves registers asi
 from collections.abc import Iterator
 from math import prod
 
-from aristotle.advisor.lint.rule import Case, Finding
+from aristotle.advisor.lint.rule import Finding, LintContext
 from aristotle.costmodel.occupancy.architectures import architecture_of
 from aristotle.costmodel.occupancy.limits import Usage, occupancy
 from aristotle.costmodel.occupancy.steps import most_for
@@ -16,17 +16,18 @@ from aristotle.costmodel.occupancy.steps import most_for
 CODE = "LM203"
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: LintContext) -> Iterator[Finding]:
     analysis = case.analysis
     used = sum(analysis.local_bytes.values())
-    for known in case.gpus if used else ():
-        arch, usage = architecture_of(known.platform), Usage(prod(analysis.facts.group), local_bytes=used)
+    for platform_model in case.gpus if used else ():
+        arch, usage = architecture_of(platform_model.platform), Usage(prod(analysis.facts.group), local_bytes=used)
         most, groups = (occupancy(arch, own).groups_per_unit for own in (usage._replace(local_bytes=0), usage))
-        if 0 < groups < most and used <= case.local_limit(known):
+        if 0 < groups < most and used <= case.local_limit(platform_model):
             largest = max(analysis.local_bytes, key=analysis.local_bytes.__getitem__)
             smaller = most_for(arch, usage, "local_bytes", groups + 1)
             message = (
-                f"{used:,} bytes of local memory let a compute unit of {known.name} hold {groups} of these groups"
+                f"{used:,} bytes of local memory let a compute unit of {platform_model.name} hold {groups}"
+                " of these groups"
                 f" where it could hold {most}. At {smaller:,} bytes it would hold"
                 f" {groups + 1}. {case.scope}"
             )

@@ -7,23 +7,23 @@ The hint is only information when no platform was chosen or collected, or when t
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.rule import Case, Finding
-from aristotle.advisor.prediction.flips import flips
+from aristotle.advisor.lint.rule import Finding, LintContext
+from aristotle.advisor.prediction.sensitivity import flips
 from aristotle.costmodel.model.scores import THRESHOLD
 
 CODE = "LM103"
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: LintContext) -> Iterator[Finding]:
     analysis = case.analysis
     sources = analysis.unstaged.sources
     # Beside other local memory, a tile shares barriers that the prediction would charge it for.
-    if not sources or any(touch.region.storage == "local" for touch in analysis.unstaged.trace.touches):
+    if not sources or any(access.region.storage == "local" for access in analysis.unstaged.trace.accesses):
         return
     names = {region: name for name, region in analysis.reading.regions.items()}
     staged = {names[region] for region in sources.values() if region in names}
-    for known, (prediction, weighed) in zip(case.platforms, case.judged, strict=True):
-        options = weighed.options if weighed and prediction.verdict != "unknown" else {}
+    for platform_model, (prediction, variants) in zip(case.platforms, case.judged, strict=True):
+        options = variants.options if variants and prediction.verdict != "unknown" else {}
         own = [option for stage, option in options.items() if staged.issuperset(stage) and not option.doubt]
         whole = next((option for option in own if len(option.plan.stage) == len(staged)), None)
         # If some of the tiles would gain by themselves, removing them all is the wrong advice.
@@ -31,10 +31,13 @@ def check(case: Case) -> Iterator[Finding]:
             continue
         for tile, region in sources.items():
             message = (
-                f"Staging {region.name} in {tile.name} is predicted to lose on {known.name}: {whole.speedup:.2f}x"
+                f"Staging {region.name} in {tile.name} is predicted to lose on {platform_model.name}:"
+                f" {whole.speedup:.2f}x"
                 " (90% interval {:.2f} to {:.2f}) of the speed without it.".format(*whole.interval)
             )
             severity = case.advice if whole.interval[1] < THRESHOLD else "information"
             yield Finding(
-                tile.span, severity, " ".join((message, whole.reason, *flips(analysis, known, prediction), case.scope))
+                tile.span,
+                severity,
+                " ".join((message, whole.reason, *flips(analysis, platform_model, prediction), case.scope)),
             )

@@ -6,7 +6,7 @@ does. The count is for the worst access to each array, as the kernel stands.
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.rule import Case, Finding
+from aristotle.advisor.lint.rule import Finding, LintContext
 from aristotle.advisor.prediction.reasons import scatter
 from aristotle.costmodel.counts.streams import Streams
 from aristotle.frontend.source.describing import describe_trace
@@ -18,13 +18,13 @@ CODE = "LM201"
 _LEAST_EXCESS = 1.9
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: LintContext) -> Iterator[Finding]:
     analysis = case.analysis
     reading = describe_trace(analysis.trace, analysis.facts) if analysis.unstaged.sources else analysis.reading
     if not case.gpus or reading.kernel is None:
         return
-    weighed = None if analysis.unstaged.sources else case.judged[0].weighed
-    streams = weighed.streams if weighed else Streams(reading.kernel)
+    variants = None if analysis.unstaged.sources else case.judged[0].variants
+    streams = variants.streams if variants else Streams(reading.kernel)
     for array, accesses in reading.kernel.arrays.items():
         together = [s for block in streams.streams for s in block if s.accesses[0].array == array]
         if array.name not in reading.regions or all(s.request.sectors <= s.ideal_sectors + 1 for s in together):
@@ -33,8 +33,8 @@ def check(case: Case) -> Iterator[Finding]:
         scattered = [s for s in alone if s.is_scattered and s.request.sectors >= _LEAST_EXCESS * s.ideal_sectors]
         if scattered and array.space == "global":
             worst = max(scattered, key=lambda stream: (stream.request.sectors, stream.repeats))
-            platforms = ", ".join(known.name for known in case.gpus)
+            platforms = ", ".join(platform_model.name for platform_model in case.gpus)
             message = (
                 f"{reading.regions[array.name].name} is not coalesced on {platforms}: {scatter(worst)}. {case.scope}"
             )
-            yield Finding(span_in_kernel(reading.touches[worst.accesses[0]][0]), "warning", message)
+            yield Finding(span_in_kernel(reading.accesses[worst.accesses[0]][0]), "warning", message)

@@ -6,12 +6,12 @@ an array that is indexed at run time cannot live in registers.
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.rule import Case, Finding
+from aristotle.advisor.lint.rule import Finding, LintContext
 
 CODE = "LM204"
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: LintContext) -> Iterator[Finding]:
     for region, sharing in case.analysis.tiles.items():
         if sharing.is_unshared and case.analysis.sees_all(sharing):
             message = f"Each work-item touches only its own part of {region.name}; private variables may do as well."

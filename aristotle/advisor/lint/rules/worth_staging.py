@@ -7,22 +7,22 @@ allows a loss.
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.rule import Case, Finding
+from aristotle.advisor.lint.rule import Finding, LintContext
 from aristotle.advisor.prediction.answer import ArrayPrediction, Prediction
-from aristotle.advisor.prediction.flips import flips
-from aristotle.advisor.prediction.predictor import Weighed
+from aristotle.advisor.prediction.predictor import VariantPredictions
+from aristotle.advisor.prediction.sensitivity import flips
 from aristotle.costmodel.model.scores import THRESHOLD
 
 CODE = "LM101"
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: LintContext) -> Iterator[Finding]:
     analysis = case.analysis
     regions = analysis.reading.regions
     staged = {name for name, region in regions.items() if region in analysis.unstaged.sources.values()}
-    for known, (prediction, weighed) in zip(case.platforms, case.judged, strict=True):
+    for known, (prediction, variants) in zip(case.platforms, case.judged, strict=True):
         is_gain = (prediction.verdict, prediction.method) == ("gain", "stage")
-        if not is_gain or weighed is None or not _beats(prediction, weighed, staged):
+        if not is_gain or variants is None or not _beats(prediction, variants, staged):
             continue
         caveats = flips(analysis, known, prediction)
         for array in prediction.maps:
@@ -38,9 +38,9 @@ def check(case: Case) -> Iterator[Finding]:
                 yield Finding(span, case.advice if is_sure else "information", message)
 
 
-def _beats(prediction: Prediction, weighed: Weighed, staged: set[str]) -> bool:
+def _beats(prediction: Prediction, variants: VariantPredictions, staged: set[str]) -> bool:
     """Whether the best plan is a gain over staging just what the kernel stages already."""
-    own = next((option.speedup for stage, option in weighed.options.items() if set(stage) == staged), None)
+    own = next((option.speedup for stage, option in variants.options.items() if set(stage) == staged), None)
     return not staged or (own is not None and (prediction.speedup or 0) > THRESHOLD * own)
 
 

@@ -13,22 +13,22 @@ from aristotle.costmodel.gathering.contention import Contention, contention
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.source.binding import Binding
 from aristotle.frontend.source.describing import item_ops
-from aristotle.ir.trace import Touch
+from aristotle.ir.trace import MemoryAccess
 from aristotle.ir.unknowns import EXCHANGED, has_unknown
-from aristotle.transform.gathering.picks import Site
-from aristotle.transform.gathering.sampling import Data
+from aristotle.transform.gathering.picks import AtomicSite
+from aristotle.transform.gathering.sampling import DataAssumption
 from aristotle.transform.gathering.targets import find_targets
 from aristotle.transform.gathering.windows import Window, window_of
 from aristotle.transform.plan.plan import NAIVE
 
-UNIFORM, HOT, RARE = Data(), Data(hot_share=1), Data(passing_share=0.01)
+UNIFORM, HOT, RARE = DataAssumption(), DataAssumption(hot_share=1), DataAssumption(passing_share=0.01)
 # Local memory that a kernel can declare on any device.
 _MOST_LOCAL_BYTES = 48 * 1024
 # Below this many updates for each address of a group, there is nothing to gather.
 _LEAST_SHARING = 1.5
 
 
-class Rest(NamedTuple):
+class NonAtomicWork(NamedTuple):
     """A kernel without its atomics. From `loads` on, for one work-item."""
 
     groups: float
@@ -42,13 +42,13 @@ class Rest(NamedTuple):
     special_ops: float
 
 
-class Work(NamedTuple):
-    rest: Rest
+class GatheringWork(NamedTuple):
+    rest: NonAtomicWork
     gathered: tuple[Contention, ...]
     left: tuple[Contention, ...] = ()  # the arrays whose atomics stay as they are
 
 
-class Survey:
+class AtomicsAnalysis:
     """Raises UnreadableError as an analysis does."""
 
     def __init__(self, analysis: Analysis) -> None:
@@ -57,11 +57,11 @@ class Survey:
         self.bind = Binding(analysis.trace, analysis.facts)
         found = (window_of(target, self.bind, analysis.launch.bins) for target in self.targets)
         self.windows = {window.name: window for window in found if window}
-        self._counted: dict[tuple[str, Data], Contention] = {}
+        self._counted: dict[tuple[str, DataAssumption], Contention] = {}
 
-    def contention(self, name: str, data: Data) -> Contention:
+    def contention(self, name: str, data: DataAssumption) -> Contention:
         sites = self.windows[name].sites
-        data = Data(
+        data = DataAssumption(
             data.hot_share * any(site.picks for site in sites),
             data.passing_share if any(site.is_conditional for site in sites) else 1,
         )
@@ -69,11 +69,13 @@ class Survey:
             self._counted[name, data] = contention(self.windows[name], self.bind, data)
         return self._counted[name, data]
 
-    def work(self, names: Collection[str], data: Data) -> Work:
+    def work(self, names: Collection[str], data: DataAssumption) -> GatheringWork:
         gathered = tuple(self.contention(name, data) for name in names)
-        return Work(self.rest, gathered, tuple(self.contention(own, data) for own in self.windows if own not in names))
+        return GatheringWork(
+            self.rest, gathered, tuple(self.contention(own, data) for own in self.windows if own not in names)
+        )
 
-    def kinds_of_data(self, names: Collection[str]) -> dict[str, Data]:
+    def kinds_of_data(self, names: Collection[str]) -> dict[str, DataAssumption]:
         """The ends of what these arrays' contention can be. Empty if data has no say."""
         sites = [site for name in names for site in self.windows[name].sites]
         has_picks = any(pick.count > 1 for site in sites for pick in site.picks)
@@ -104,25 +106,27 @@ class Survey:
             return f"a group can reach {window.cells:,} bins, which do not fit in {room:,} bytes of local memory{mend}"
         return window.target.obstacle
 
-    def _is_elected(self, site: Site) -> bool:
+    def _is_elected(self, site: AtomicSite) -> bool:
         """As when a warp joins its updates by votes and shuffles, and a leader makes them."""
-        tests = (test for test in site.touch.context.guard if test.op == "==" and has_unknown(test))
+        tests = (test for test in site.source_access.context.guard if test.op == "==" and has_unknown(test))
         return EXCHANGED in self.analysis.trace.unknowns.sources(tests)
 
     @cached_property
-    def rest(self) -> Rest:
+    def rest(self) -> NonAtomicWork:
         facts, reading = self.analysis.facts, self.analysis.reading
         asked, moved = Demand(), 0.0
         others = [
             access
-            for access, touches in reading.touches.items()
-            if not any(isinstance(touch, Touch) and touch.mode == "atomic" for touch in touches)
+            for access, accesses in reading.accesses.items()
+            if not any(
+                isinstance(source_access, MemoryAccess) and source_access.mode == "atomic" for source_access in accesses
+            )
         ]
         if reading.kernel and others:
             streams = Streams(replace(reading.kernel, accesses=tuple(others)))
             asked, moved = tally(streams, NAIVE), sum(own.total_bytes for own in streams.footprints.values())
         rounds = asked.straight_rounds + asked.fixed_loop_rounds + asked.runtime_loop_rounds + asked.fenced_rounds
-        return Rest(
+        return NonAtomicWork(
             prod(facts.groups),
             prod(facts.group),
             moved,
@@ -135,6 +139,6 @@ class Survey:
 
 
 @lru_cache(maxsize=4)
-def survey_of(analysis: Analysis) -> Survey:
+def survey_of(analysis: Analysis) -> AtomicsAnalysis:
     """Hints, hovers and platforms ask about one kernel in a row."""
-    return Survey(analysis)
+    return AtomicsAnalysis(analysis)

@@ -18,7 +18,7 @@ _PLACES = ("a", "b", "c")
 Sum = dict[Expr, int]  # factors by atom; the constant is ONE's
 
 
-class Reach:
+class RangeAnalysis:
     """`ranges` holds for the names, and all of `tests` are true."""
 
     def __init__(self, ranges: Mapping[str, Range], tests: Iterable[Expr], depth: int = 0) -> None:
@@ -27,7 +27,7 @@ class Reach:
         self._margins: list[Sum] = []  # each is zero or more
         self._narrowed: dict[Expr, Range] = {}
         self._known: dict[Expr, Range] = {}
-        self._ways: dict[Expr, Reach] = {}
+        self._ways: dict[Expr, RangeAnalysis] = {}
         self.is_possible = not any(test.is_const for test in self._tests)
         unequal = [_sum(test.operands[0] - test.operands[1]) for test in self._tests if test.op == "!="]
         for test in self._tests:
@@ -100,11 +100,11 @@ class Reach:
             self._known[atom] = (low, high) if low <= high else narrowed
         return self._known[atom]
 
-    def _given(self, test: Expr) -> "Reach":
+    def _given(self, test: Expr) -> "RangeAnalysis":
         """Without the conditions that hold choices of their own, each of which would double the work."""
         if test not in self._ways:
             plain = (own for own in self._tests if not contains(own, "?:"))
-            self._ways[test] = Reach(self._ranges, [*plain, test], self._depth + 1)
+            self._ways[test] = RangeAnalysis(self._ranges, [*plain, test], self._depth + 1)
         return self._ways[test]
 
     def _from_parts(self, atom: Expr) -> Range:

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from aristotle.frontend.source.facts import Facts
+from aristotle.frontend.source.facts import LaunchFacts
 from aristotle.ir.banks import Integers
 from aristotle.ir.evaluate import evaluate, scramble
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, OPERATIONS, Expr
 from aristotle.ir.kernel import Shape
 from aristotle.ir.logic import conjuncts
-from aristotle.ir.trace import Barrier, Event, Leave, Region, Repeat, Touch, Trace
+from aristotle.ir.trace import Barrier, Event, LoopExit, MemoryAccess, Region, SourceLoop, Trace
 from aristotle.ir.unknowns import CARRIED, DATA, LOADED, SHUFFLED, has_unknown, is_unknown
 
 Mask = NDArray[np.bool_]
@@ -30,10 +30,10 @@ _LARGEST_TABLE = 4096
 _FAULTS = (KeyError, ZeroDivisionError, OverflowError, ValueError)
 
 
-class Step(NamedTuple):
+class LocalAccess(NamedTuple):
     """An access to local memory. Arrays are by iteration and work-item."""
 
-    touch: Touch
+    source_access: MemoryAccess
     active: Mask
     addresses: Integers | None  # in bytes; None where they cannot be told
     values: dict[str, Any]
@@ -55,8 +55,8 @@ class Divergence(NamedTuple):
     arriving: int | None  # None where data decides
 
 
-class Rehearsal(NamedTuple):
-    steps: list[Step]
+class GroupExecution(NamedTuple):
+    steps: list[LocalAccess]
     divergences: list[Divergence]
     is_whole: bool  # no iteration without barriers was left out
     has_choices: bool  # some condition on data was the same for the whole group, and was taken one way
@@ -64,32 +64,32 @@ class Rehearsal(NamedTuple):
     sharings: dict[Region, Any]  # kept by `sharing_of`
 
 
-def rehearse(trace: Trace, facts: Facts, place: Shape, choice: bool = True) -> Rehearsal:
+def interpret_group(trace: Trace, facts: LaunchFacts, place: Shape, choice: bool = True) -> GroupExecution:
     """`place` is the group's id, and `choice` settles the conditions on data that the whole group shares."""
     runner = _Runner(trace, facts, place, choice)
-    events = [event for event in trace.events if isinstance(event, Barrier | Leave) or _is_local(event)]
+    events = [event for event in trace.events if isinstance(event, Barrier | LoopExit) or _is_local(event)]
     with np.errstate(all="ignore"):
         runner.run(events, 0, np.ones((1, prod(facts.group)), dtype=bool), runner.start, is_sure=True)
-    return Rehearsal(
+    return GroupExecution(
         runner.steps, list(runner.divergences.values()), runner.is_whole, runner.has_choices, runner.reached, {}
     )
 
 
-def middle(facts: Facts) -> Shape:
+def middle(facts: LaunchFacts) -> Shape:
     x, y, z = (count // 2 for count in facts.groups)
     return x, y, z
 
 
 def _is_local(event: Event) -> bool:
-    return isinstance(event, Touch) and event.region.storage == "local"
+    return isinstance(event, MemoryAccess) and event.region.storage == "local"
 
 
 class _Runner:
-    def __init__(self, trace: Trace, facts: Facts, place: Shape, choice: bool) -> None:
+    def __init__(self, trace: Trace, facts: LaunchFacts, place: Shape, choice: bool) -> None:
         self.unknowns = trace.unknowns
         self.loops = {loop.name: loop for loop in trace.loops}
         self.choice = choice
-        self.steps: list[Step] = []
+        self.steps: list[LocalAccess] = []
         self.divergences: dict[int, Divergence] = {}
         self.reached: set[int] = set()
         self.phase = self.warp_phase = 0
@@ -108,7 +108,7 @@ class _Runner:
         self.fixed_courses: dict[str, tuple[Any, Any, Any]] = {}
 
     def run(self, events: Sequence[Event], depth: int, active: Mask, values: dict[str, Any], is_sure: bool) -> None:
-        def inner(event: Event) -> Repeat | None:
+        def inner(event: Event) -> SourceLoop | None:
             return event.context.loops[depth] if len(event.context.loops) > depth else None
 
         holds = cache(partial(self.holds, values=values))
@@ -135,13 +135,13 @@ class _Runner:
         if not active.any():
             return
         self.reached.add(id(event))
-        if isinstance(event, Touch):
+        if isinstance(event, MemoryAccess):
             addresses, is_exact = (None, False) if is_vague else self.addresses(event, values)
             if addresses is not None:
                 addresses, active = np.broadcast_arrays(addresses, active)
             is_sure = is_sure and is_exact and not by_data
-            self.steps.append(Step(event, active, addresses, values, self.phase, self.warp_phase, is_sure))
-        elif isinstance(event, Leave):
+            self.steps.append(LocalAccess(event, active, addresses, values, self.phase, self.warp_phase, is_sure))
+        elif isinstance(event, LoopExit):
             if by_data:
                 self.undecided += 1
             elif len(active) == 1:
@@ -154,9 +154,9 @@ class _Runner:
                 self.divergences.setdefault(id(event.node), Divergence(event, arriving))
 
     def loop(
-        self, loop: Repeat, events: list[Event], depth: int, active: Mask, values: dict[str, Any], is_sure: bool
+        self, loop: SourceLoop, events: list[Event], depth: int, active: Mask, values: dict[str, Any], is_sure: bool
     ) -> None:
-        if all(isinstance(event, Leave) for event in events):
+        if all(isinstance(event, LoopExit) for event in events):
             return
         has_barriers = any(isinstance(event, Barrier) for event in events)
         start, step, trips = self.course(loop, values)
@@ -183,7 +183,7 @@ class _Runner:
             rows = max(map(_rows, (active, trips, *map(values.get, moving))))
             count = max(1, min(most, _MOST_CELLS // (rows * self.items)))
             self.is_whole &= count == most and trips is not None
-            is_sure = is_sure and not any(isinstance(event, Leave) for event in events)
+            is_sure = is_sure and not any(isinstance(event, LoopExit) for event in events)
             if rows > 1 and count > 1:
                 start, step, trips, active = (_repeated(part, count) for part in (start, step, trips, active))
                 values = values | {key: _repeated(values[key], count) for key in moving}
@@ -191,7 +191,7 @@ class _Runner:
         self.left.pop(depth, None)
         self.undecided = undecided
 
-    def course(self, loop: Repeat, values: dict[str, Any]) -> tuple[Any, Any, Any]:
+    def course(self, loop: SourceLoop, values: dict[str, Any]) -> tuple[Any, Any, Any]:
         """A loop's start, step and trips for each work-item, each None if data decides."""
         if course := self.fixed_courses.get(loop.name):
             return course
@@ -202,7 +202,7 @@ class _Runner:
             self.fixed_courses[loop.name] = course
         return course
 
-    def trips(self, loop: Repeat, start: Any, step: Any, values: dict[str, Any]) -> Any:
+    def trips(self, loop: SourceLoop, start: Any, step: Any, values: dict[str, Any]) -> Any:
         if loop.stop and (stop := self.number(loop.stop, values)) is not None and np.all(step > 0):
             return np.maximum(0, -((start - stop) // step))
         if has_unknown(loop.test):
@@ -272,15 +272,15 @@ class _Runner:
                 waiting.append(self.loops[expr.text].start)
         return False
 
-    def addresses(self, touch: Touch, values: dict[str, Any]) -> tuple[Any, bool]:
-        offset = self.number(touch.offset, values)
+    def addresses(self, access: MemoryAccess, values: dict[str, Any]) -> tuple[Any, bool]:
+        offset = self.number(access.offset, values)
         if offset is not None:
-            return np.asarray(offset * touch.unit), True
-        sources = self.unknowns.sources([touch.offset])
+            return np.asarray(offset * access.unit), True
+        sources = self.unknowns.sources([access.offset])
         if sources.isdisjoint(DATA) or (CARRIED in sources and LOADED not in sources):
             return None, False
         made_up = {}
-        for symbol in filter(is_unknown, touch.offset.names):
+        for symbol in filter(is_unknown, access.offset.names):
             if self.unknowns[symbol].kind == "carried":
                 return None, False  # such as a stack's depth, which data moves but does not choose freely
             low, high = self.unknowns[symbol].range
@@ -289,8 +289,8 @@ class _Runner:
                 return None, False  # a stride or an offset, which only the right value would suit
             lanes = np.arange(self.items)[None] * varies
             made_up[symbol] = max(0, low) + scramble(lanes + int(symbol[1:])) % min(_LARGEST_TABLE, high + 1)
-        offset = self.number(touch.offset, {**values, **made_up})
-        return (None if offset is None else np.asarray(offset * touch.unit)), False
+        offset = self.number(access.offset, {**values, **made_up})
+        return (None if offset is None else np.asarray(offset * access.unit)), False
 
 
 def _rows(value: Any) -> int:

@@ -5,10 +5,10 @@ from math import prod
 from typing import NamedTuple
 
 from aristotle.frontend.project.settings import Launch
-from aristotle.frontend.source.facts import Facts, option_name, settle
-from aristotle.frontend.source.rehearsal import Rehearsal, middle, rehearse
+from aristotle.frontend.source.facts import LaunchFacts, option_name, settle
+from aristotle.frontend.source.interpreter import GroupExecution, interpret_group, middle
 from aristotle.frontend.source.sharing import sharing_of
-from aristotle.ir.trace import Barrier, Touch, Trace
+from aristotle.ir.trace import Barrier, MemoryAccess, Trace
 
 _SIDES = ("extent", "total", "length")
 _MOST_FLAGS = 3
@@ -16,37 +16,37 @@ _MOST_STEPS = 800  # after which a large kernel gets no further trial
 _MOST_ITEMS = 1024
 
 
-class Trial(NamedTuple):
-    facts: Facts
-    rehearsal: Rehearsal
+class HazardRun(NamedTuple):
+    facts: LaunchFacts
+    execution: GroupExecution
     changed: str = ""  # the sizes that differ from those assumed
 
 
-def suited(trace: Trace, launch: Launch) -> Trial:
+def suited(trace: Trace, launch: Launch) -> HazardRun:
     """At the facts as settled, unless the group is a guess and another one suits the tiles better."""
     facts = settle(trace, launch)
-    first = Trial(facts, rehearse(trace, facts, middle(facts)))
-    if facts.is_group_known or len(first.rehearsal.steps) > _MOST_STEPS / 4 or _suits(trace, first.rehearsal):
+    first = HazardRun(facts, interpret_group(trace, facts, middle(facts)))
+    if facts.is_group_known or len(first.execution.steps) > _MOST_STEPS / 4 or _suits(trace, first.execution):
         return first
     for group in _other_groups(facts):
         other = settle(trace, launch, guessed_group=group)
-        if _suits(trace, rehearsal := rehearse(trace, other, middle(other))):
-            return Trial(other, rehearsal)
+        if _suits(trace, execution := interpret_group(trace, other, middle(other))):
+            return HazardRun(other, execution)
     return first
 
 
-def _suits(trace: Trace, rehearsal: Rehearsal) -> bool:
-    return all(sharing_of(region, rehearsal).is_consistent for region in trace.regions if region.storage == "local")
+def _suits(trace: Trace, execution: GroupExecution) -> bool:
+    return all(sharing_of(region, execution).is_consistent for region in trace.regions if region.storage == "local")
 
 
-def _other_groups(facts: Facts) -> Iterator[tuple[int, int, int]]:
+def _other_groups(facts: LaunchFacts) -> Iterator[tuple[int, int, int]]:
     x, y, z = facts.group
     for scale in (2, 0.5, 4, 0.25):
         groups = [(int(x * scale), y, z), *[(int(x * scale), int(y * scale), z), (x, int(y * scale), z)] * (y > 1)]
         yield from (group for group in groups[: 3 if scale in (2, 0.5) else 1] if 4 <= prod(group) <= _MOST_ITEMS)
 
 
-def trials(trace: Trace, first: Trial, with_edges: bool) -> Iterator[Trial]:
+def trials(trace: Trace, first: HazardRun, with_edges: bool) -> Iterator[HazardRun]:
     """The middle group, and then other groups and sizes while some barrier or local access has not been reached.
 
     `with_edges` always tries the first and the last group, also at sizes that the group does not divide.
@@ -54,7 +54,7 @@ def trials(trace: Trace, first: Trial, with_edges: bool) -> Iterator[Trial]:
     unseen = {
         id(event)
         for event in trace.events
-        if isinstance(event, Barrier) or (isinstance(event, Touch) and event.region.storage == "local")
+        if isinstance(event, Barrier) or (isinstance(event, MemoryAccess) and event.region.storage == "local")
     }
     steps = 0
     for number, (facts, changed) in enumerate(_other_sizes(trace, first.facts)):
@@ -64,19 +64,19 @@ def trials(trace: Trace, first: Trial, with_edges: bool) -> Iterator[Trial]:
                 is_first = facts is first.facts and place == middle(facts) and choice
                 if not (unseen or is_first or (with_edges and number < 2 and choice)):
                     break
-                rehearsal = first.rehearsal if is_first else rehearse(trace, facts, place, choice)
-                unseen -= rehearsal.reached
-                yield Trial(facts, rehearsal, changed)
-                if (steps := steps + len(rehearsal.steps)) > _MOST_STEPS:
+                execution = first.execution if is_first else interpret_group(trace, facts, place, choice)
+                unseen -= execution.reached
+                yield HazardRun(facts, execution, changed)
+                if (steps := steps + len(execution.steps)) > _MOST_STEPS:
                     return
-                if not rehearsal.has_choices:
+                if not execution.has_choices:
                     break
         if not unseen and number >= with_edges:
             return
 
 
-def _other_sizes(trace: Trace, facts: Facts) -> Iterator[tuple[Facts, str]]:
-    def changed(values: dict[str, int]) -> tuple[Facts, str]:
+def _other_sizes(trace: Trace, facts: LaunchFacts) -> Iterator[tuple[LaunchFacts, str]]:
+    def changed(values: dict[str, int]) -> tuple[LaunchFacts, str]:
         text = ", ".join(f"{option_name(trace, size)}={value}" for size, value in values.items())
         return facts._replace(values=facts.values | values), text
 

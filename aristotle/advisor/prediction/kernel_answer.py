@@ -4,33 +4,33 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from aristotle.advisor.prediction.answer import ArrayPrediction, Prediction
-from aristotle.advisor.prediction.platforms import Known
-from aristotle.advisor.prediction.predictor import Weighed, answer_from, weigh
+from aristotle.advisor.prediction.platforms import PlatformModel
+from aristotle.advisor.prediction.predictor import VariantPredictions, answer_from, predict_variants
 from aristotle.costmodel.model.scores import verdict
 from aristotle.frontend.source.analysis import Analysis
-from aristotle.frontend.source.describing import Reading
+from aristotle.frontend.source.describing import SourceDescription
 from aristotle.frontend.source.expressions import UnreadableError
-from aristotle.ir.description import Described, shape_sides
+from aristotle.ir.description import DescribedKernel, shape_sides
 from aristotle.ir.trace import Region
 from aristotle.transform.gathering.targets import has_atomics
 
 _BY_DATA = "Cannot tell: it pays or not depending on the accesses that cannot be followed."
 
 
-class Judged(NamedTuple):
+class SourcePrediction(NamedTuple):
     prediction: Prediction
-    weighed: Weighed | None = None
+    variants: VariantPredictions | None = None
 
 
-def judge(analysis: Analysis, known: Known) -> Judged:
+def analyse(analysis: Analysis, platform_model: PlatformModel) -> SourcePrediction:
     try:
         reading = analysis.reading
     except UnreadableError as error:
-        return Judged(unknown_for(analysis, known, analysis.locate(error)))
-    judged = _judged(analysis, reading, known)
+        return SourcePrediction(unknown_for(analysis, platform_model, analysis.locate(error)))
+    judged = _judged(analysis, reading, platform_model)
     prediction = judged.prediction
-    if reading.is_ranged and judged.weighed:
-        regular = _judged(analysis, analysis.described(is_scattered=False), known).prediction
+    if reading.is_ranged and judged.variants:
+        regular = _judged(analysis, analysis.described(is_scattered=False), platform_model).prediction
         prediction = _over_range(prediction, regular, is_table_only=not reading.unfollowed)
     lost = [
         ArrayPrediction(
@@ -48,7 +48,7 @@ def judge(analysis: Analysis, known: Known) -> Judged:
         # Few kernels need this, and it takes a while to load.
         from aristotle.advisor.prediction.atomics import with_gathering
 
-        prediction = with_gathering(prediction, analysis, known)
+        prediction = with_gathering(prediction, analysis, platform_model)
     return judged._replace(prediction=prediction)
 
 
@@ -56,29 +56,29 @@ def _line(region: Region) -> int:
     return region.span.line
 
 
-def _judged(analysis: Analysis, reading: Reading, known: Known) -> Judged:
+def _judged(analysis: Analysis, reading: SourceDescription, platform_model: PlatformModel) -> SourcePrediction:
     if reading.kernel is None:
         why = "no access to global memory can be followed" if reading.unfollowed else "it touches no global memory"
-        return Judged(replace(unknown_for(analysis, known, why), assumed=analysis.assumed))
-    weighed = weigh(reading.kernel, known, reading.regions)
+        return SourcePrediction(replace(unknown_for(analysis, platform_model, why), assumed=analysis.assumed))
+    variants = predict_variants(reading.kernel, platform_model, reading.regions)
     # Stores that are coalesced as they stand have nothing to gain, so it is no failure that no tile fits them.
-    settled = {array for (array, *others) in weighed.refusals if not others and _is_plain_store(array, weighed)}
-    weighed = weighed._replace(arrays=[array for array in weighed.arrays if array not in settled])
-    prediction = answer_from(weighed, Described(reading.kernel, analysis.assumed, {}), known)
+    settled = {array for (array, *others) in variants.refusals if not others and _is_plain_store(array, variants)}
+    variants = variants._replace(arrays=[array for array in variants.arrays if array not in settled])
+    prediction = answer_from(variants, DescribedKernel(reading.kernel, analysis.assumed, {}), platform_model)
     grid = shape_sides(analysis.facts.grid)
-    return Judged(replace(prediction, grid=grid, group=analysis.facts.group[: len(grid)]), weighed)
+    return SourcePrediction(replace(prediction, grid=grid, group=analysis.facts.group[: len(grid)]), variants)
 
 
-def _is_plain_store(array: str, weighed: Weighed) -> bool:
-    own = [stream for block in weighed.streams.streams for stream in block if stream.accesses[0].array.name == array]
+def _is_plain_store(array: str, variants: VariantPredictions) -> bool:
+    own = [stream for block in variants.streams.streams for stream in block if stream.accesses[0].array.name == array]
     return all(stream.accesses[0].mode != "read" and not stream.is_scattered for stream in own)
 
 
-def unknown_for(analysis: Analysis, known: Known, why: str) -> Prediction:
+def unknown_for(analysis: Analysis, platform_model: PlatformModel, why: str) -> Prediction:
     is_read = analysis.is_readable
     grid = shape_sides(analysis.facts.grid) if is_read else analysis.launch.grid or ()
     return Prediction(
-        platform=known.name,
+        platform=platform_model.name,
         verdict="unknown",
         reason=f"Cannot tell: {why}.",
         grid=grid,

@@ -12,10 +12,10 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import ArrayLike, NDArray
 
-from aristotle.device.measure.devices import Found, context_of
+from aristotle.device.measure.devices import OpenCLDevice, context_of
 from aristotle.device.measure.groups import GroupLimits, device_limits, kernel_limits
 from aristotle.device.measure.timing import Launch
-from aristotle.store.probes import Finding
+from aristotle.store.probes import VariantResult
 
 Figures = dict[str, Any]
 Words = NDArray[np.uint32]
@@ -35,13 +35,13 @@ class WrongResultError(Exception):
     pass
 
 
-def attempt(variant: str, measure: Callable[..., Figures], *arguments: Any) -> Finding:
+def attempt(variant: str, measure: Callable[..., Figures], *arguments: Any) -> VariantResult:
     try:
-        return Finding(variant, "ok", measure(*arguments))
+        return VariantResult(variant, "ok", measure(*arguments))
     except UnsupportedError as error:
-        return Finding(variant, "unsupported", {}, str(error))
+        return VariantResult(variant, "unsupported", {}, str(error))
     except (WrongResultError, cl.Error) as error:
-        return Finding(variant, "failed", {}, cause(error))
+        return VariantResult(variant, "failed", {}, cause(error))
 
 
 def cause(error: Exception) -> str:
@@ -59,8 +59,8 @@ def kernel_text(*names: str) -> str:
     return "\n".join(files("aristotle.kernels").joinpath(f"probe_{name}.cl").read_text("utf-8") for name in names)
 
 
-class Rig:
-    def __init__(self, found: Found, profiles: bool = False) -> None:
+class ProbeHarness:
+    def __init__(self, found: OpenCLDevice, profiles: bool = False) -> None:
         """A queue that profiles has dearer launches, so only probes that use the device's clock ask for one."""
         self.device, self.handle = found
         self.context = context_of(self.handle)

@@ -9,23 +9,23 @@ from aristotle.errors import AristotleError
 from aristotle.store import reading
 from aristotle.store.checksums import damage, report
 from aristotle.store.connection import connect
-from aristotle.store.places import Place
+from aristotle.store.places import PlatformFiles
 from aristotle.store.probes import read_figures
 from aristotle.store.records import Device
 
 if TYPE_CHECKING:
-    from aristotle.costmodel.gathering.fitting import Model
+    from aristotle.costmodel.gathering.fitting import GatheringModel
 
 Rows = dict[str, dict[str, Any]]
 
 
-class Probed:
+class ProbeFigures:
     """A platform's own rows count first. Without any, those of the same hardware in `elsewhere` do.
 
     So probing an H100 serves the shipped `h100`, although the rows are stored under a platform of the user's.
     """
 
-    def __init__(self, place: Place, elsewhere: Path | None) -> None:
+    def __init__(self, place: PlatformFiles, elsewhere: Path | None) -> None:
         self._place, self._elsewhere = place, elsewhere
 
     @cached_property
@@ -36,12 +36,12 @@ class Probed:
         return {launch: time for launch, time in found.items() if isinstance(time, int | float) and 0 < time < 1e9}
 
     @cached_property
-    def gathering(self) -> "Model | None":
+    def gathering(self) -> "GatheringModel | None":
         """None until enough pairs are measured."""
         from aristotle.costmodel.gathering import fitting, stored
 
         pairs = list(stored.pairs_from(self._rows("gathering").values()))
-        return fitting.Model(self._place.platform, pairs) if fitting.are_enough(pairs) else None
+        return fitting.GatheringModel(self._place.platform, pairs) if fitting.are_enough(pairs) else None
 
     def _rows(self, probe: str) -> Rows:
         platform, version = self._place.platform, PROBES[probe].version

@@ -3,7 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
-from aristotle.advisor.prediction.platforms import Known, choose_platform
+from aristotle.advisor.prediction.platforms import PlatformModel, choose_platform
 from aristotle.advisor.prediction.request import decode_request, subject_of
 from aristotle.advisor.prediction.subjects import Subject, with_assumption
 from aristotle.app.server.pacing import leave_quick_lane, own_lane
@@ -18,9 +18,9 @@ _REMEMBERED_ANSWERS = 512
 _remembered: dict[tuple[object, ...], bytes] = {}
 
 
-class Asked(NamedTuple):
+class PredictionRequest(NamedTuple):
     members: dict[str, Any]  # without the platform
-    known: Known
+    known: PlatformModel
     assumption: str | None  # why this platform, if none was named
 
     def subject(self) -> Subject:
@@ -32,17 +32,17 @@ class Asked(NamedTuple):
         return subject
 
 
-def asked(body: bytes, may_be_quick: bool = False) -> Asked:
+def asked(body: bytes, may_be_quick: bool = False) -> PredictionRequest:
     if not may_be_quick or len(body) > _QUICK_BYTES:
         leave_quick_lane()
     members = decode_request(body, "body")
     if "source" in members:
         leave_quick_lane()
-    known, why = choose_platform(members.pop("platform", None))
-    return Asked(members, known, why)
+    platform_model, why = choose_platform(members.pop("platform", None))
+    return PredictionRequest(members, platform_model, why)
 
 
-def asked_of_source(body: bytes) -> Asked:
+def asked_of_source(body: bytes) -> PredictionRequest:
     found = asked(body)
     if "source" not in found.members:
         raise InputError("source", "is needed, as this route works on source and not on maps")

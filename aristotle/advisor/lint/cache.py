@@ -4,18 +4,18 @@ from collections.abc import Callable
 from hashlib import blake2b
 from typing import Any
 
-from aristotle.advisor.lint.rule import Case, Finding
-from aristotle.advisor.prediction.platforms import Known
-from aristotle.ir.tree import Function, Node, Span, Unit, Variable
+from aristotle.advisor.lint.rule import Finding, LintContext
+from aristotle.advisor.prediction.platforms import PlatformModel
+from aristotle.ir.tree import Function, Node, Span, TranslationUnit, Variable
 
 _KEPT_KERNELS = 512
 
 Findings = list[tuple[str, Finding]]
 # Each finding's code, and its two spans as indexes into the kernel's. The latest used comes last.
-_kept: dict[tuple[bytes, tuple[Known, ...]], list[tuple[str, Finding, int, int | None]]] = {}
+_kept: dict[tuple[bytes, tuple[PlatformModel, ...]], list[tuple[str, Finding, int, int | None]]] = {}
 
 
-def remembered(case: Case, codes: list[str], find: Callable[[], Findings]) -> Findings:
+def remembered(case: LintContext, codes: list[str], find: Callable[[], Findings]) -> Findings:
     analysis = case.analysis
     shape = _Shape(analysis.unit, analysis.entry.function)
     setting = (analysis.unit.language, analysis.entry[1:], analysis.launch, case.advice, codes)
@@ -39,7 +39,7 @@ def remembered(case: Case, codes: list[str], find: Callable[[], Findings]) -> Fi
 class _Shape:
     """All the code that a kernel reaches, with spans, lines and keys numbered in the order that they are met."""
 
-    def __init__(self, unit: Unit, kernel: Function) -> None:
+    def __init__(self, unit: TranslationUnit, kernel: Function) -> None:
         self.parts: list[Any] = []
         self.spans: dict[Span, int] = {}
         self.types: dict[Any, int] = {}

@@ -1,6 +1,6 @@
 import pytest
 
-from aristotle.advisor.lint import remembering
+from aristotle.advisor.lint import cache
 from aristotle.advisor.lint.check import check
 from aristotle.frontend.project.settings import Settings
 from aristotle.frontend.project.sources import sent_source
@@ -27,5 +27,5 @@ def test_only_changed_kernels_are_read_again_and_the_hints_are_the_same(old, new
     checked(TEXT)
     again = checked(TEXT.replace(old, new))
     assert {case.analysis.name for case in again.cases if "trace" in vars(case.analysis)} == changed
-    monkeypatch.setattr(remembering, "_kept", {})
+    monkeypatch.setattr(cache, "_kept", {})
     assert again.hints == checked(TEXT.replace(old, new)).hints

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from aristotle.advisor.prediction.answer import Prediction
-from aristotle.advisor.prediction.judging import judge
-from aristotle.advisor.prediction.platforms import Known
+from aristotle.advisor.prediction.kernel_answer import analyse
+from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.errors import InputError
 from aristotle.frontend.project.settings import Launch
 from aristotle.frontend.source.analysis import Analysis
@@ -19,7 +19,9 @@ _MOST_SIZES = 3
 _SMALLER = 8
 
 
-def flips(analysis: Analysis, known: Known, prediction: Prediction, array: str | None = None) -> tuple[str, ...]:
+def flips(
+    analysis: Analysis, platform_model: PlatformModel, prediction: Prediction, array: str | None = None
+) -> tuple[str, ...]:
     """One sentence for each fact that is worth giving. With `array`, for staging that one alone."""
     if prediction.verdict == "unknown":
         return ()
@@ -32,7 +34,7 @@ def flips(analysis: Analysis, known: Known, prediction: Prediction, array: str |
     for option, change, launch in _alternatives(analysis, prediction):
         if option not in found:
             try:
-                verdict, speedup = part(judge(analysis.at(launch), known).prediction)
+                verdict, speedup = part(analyse(analysis.at(launch), platform_model).prediction)
             except InputError:
                 continue  # the platform cannot run that group
             if speedup and (verdict == "gain") != (part(prediction)[0] == "gain"):
@@ -62,7 +64,7 @@ def _alternatives(analysis: Analysis, prediction: Prediction) -> Iterator[tuple[
 
 
 def _assumes_bins(analysis: Analysis) -> bool:
-    from aristotle.costmodel.gathering.survey import survey_of
+    from aristotle.costmodel.gathering.analysis import survey_of
 
     return any(window.are_bins_assumed for window in survey_of(analysis).windows.values())
 
