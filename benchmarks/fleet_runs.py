@@ -21,9 +21,9 @@ from typing import Any
 
 COLLECT = """
 import sys
-from aristotle.device.collect.collection import Effort, collect
+from aristotle.device.collect.collection import Budget, collect
 from aristotle.device.measure.devices import choose_device
-effort = Effort(3600, int(sys.argv[1]))
+effort = Budget(3600, int(sys.argv[1]))
 if sys.argv[2:]:
     from aristotle.device.fleet.client import collect_on_fleet
     collect_on_fleet(sys.argv[2], "cpu", effort, 0)

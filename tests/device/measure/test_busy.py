@@ -42,7 +42,8 @@ def test_a_device_slower_than_its_stored_rates_stores_nothing(run, home, cpu, mo
 
 
 @pytest.mark.parametrize(
-    ("module", "command"), [("collect.collection", ("collect",)), ("probing.session", ("probe", "--only", "launch"))]
+    ("module", "command"),
+    [("device.collect.collection", ("collect",)), ("device.probing.session", ("probe", "--only", "launch"))],
 )
 def test_a_new_device_slower_than_its_shipped_twin_gets_no_rates(run, home, monkeypatch, module, command):
     twin = shipped_places()[0].platform.rates._replace(plain_ops_per_ns=UNREACHABLE_RATE)

@@ -26,9 +26,9 @@ from aristotle.transform.plan.recipe import Recipe
 from tests.device.measure.platforms import store_platform
 
 COLLECT = """
-from aristotle.device.collect.collection import Effort, collect
+from aristotle.device.collect.collection import Budget, collect
 from aristotle.device.measure.devices import choose_device
-collect(choose_device("cpu"), Effort(3600, 4), 0)
+collect(choose_device("cpu"), Budget(3600, 4), 0)
 """
 KERNEL = """// aristotle: grid=1024 group=256
 __kernel void pair(__global const float *a, __global float *out) {
