@@ -55,7 +55,8 @@ def _places(database: Path, models: Path, is_shipped: bool) -> tuple[list[Platfo
         error = damage(connection, damaged) if damaged else None
     places = []
     for own in sorted(stored, key=lambda own: own.collected_at, reverse=True):
-        if not _FILE_NAME.fullmatch(own.name):
+        # An outside platform has no model, so its name never becomes a path.
+        if own.device.runtime != RUNTIME and not _FILE_NAME.fullmatch(own.name):
             raise AristotleError(f"the database {database} is damaged: {quoted(own.name)} is not a platform's name")
         is_collected_here = bool(own.collected_at) and not is_shipped
         if platform := outside_platform(own.name, own.device.name) if own.device.runtime == RUNTIME else own.current:

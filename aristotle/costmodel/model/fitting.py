@@ -30,7 +30,9 @@ def fit_rules(table: Table) -> Rules:
         return Rules(np.exp(logs[:-1]), np.exp(logs[-1]), first.members)
 
     def residuals(logs: Floats) -> Floats:
-        errors = rules(logs).estimate(costs).log_times - measured
+        # On few pairs a trial step can overflow, and the solver then takes a shorter one.
+        with np.errstate(all="ignore"):
+            errors = rules(logs).estimate(costs).log_times - measured
         return np.concatenate(
             [_TIME_WEIGHT * errors.ravel(), errors[:, 0] - errors[:, 1], _PRIOR_WEIGHT * (logs - start)]
         )
