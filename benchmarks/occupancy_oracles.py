@@ -2,7 +2,7 @@
 
 python benchmarks/occupancy_oracles.py [nvidia] [amd]
 
-`nvidia` needs the CUDA toolkit and g++, and `amd` what docs/occupancy.md lists. No GPU is used.
+`nvidia` needs the CUDA toolkit and g++, and `amd` what docs/guide/occupancy.md lists. No GPU is used.
 """
 
 import random

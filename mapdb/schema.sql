@@ -1,4 +1,4 @@
--- The measurement database, format 3. docs/database.md describes the columns.
+-- The measurement database, format 3. docs/reference/database.md describes the columns.
 -- No table is STRICT: SQLite before 3.37, as on RHEL 9, cannot parse that.
 
 CREATE TABLE platforms (

@@ -1,4 +1,4 @@
-"""Each rule against the examples in its entry of docs/hints.md, and the hazards' harder cases."""
+"""Each rule against the examples in its entry of docs/reference/hints.md, and the hazards' harder cases."""
 
 import re
 from collections import Counter
@@ -15,7 +15,7 @@ from aristotle.frontend.project.sources import sent_source
 from aristotle.ir.banks import conflict_degrees
 from tests import ROOT
 
-PAGE = (ROOT / "docs/hints.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/reference/hints.md").read_text(encoding="utf-8")
 ENTRIES = {entry.split()[0]: entry for entry in PAGE.split("\n## ")[1:]}
 
 

@@ -76,7 +76,7 @@ def test_mistakes_are_named(write, text, message):
 
 
 def test_the_documented_example_works(write):
-    page = (ROOT / "docs" / "settings.md").read_text()
+    page = (ROOT / "docs/reference/settings.md").read_text()
     write("aristotle.toml", re.findall(r"```toml\n(.*?)```", page, re.DOTALL)[0])
     source = read_source(Path("kernels/blas/gemm.cl"), NONE, "")
     assert source.input.defines == ("PRECISION=64", "USE_FMA")
