@@ -1,4 +1,4 @@
-"""What can be checked without installing. `benchmarks/lower_bounds.py` runs the oldest releases."""
+"""What can be checked without installing. `benchmarks/tools/oldest_dependencies.py` runs the oldest releases."""
 
 import ast
 import sys

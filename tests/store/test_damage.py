@@ -6,9 +6,7 @@ import sqlite3
 import struct
 from contextlib import closing
 
-import durability
 import pytest
-from durability import DATABASE, OLD, OLD_HOME, command, edited, rows, succeeds, vouched
 
 from aristotle.advisor.prediction.platforms import choose_platform
 from aristotle.ir.identity import kernel_key
@@ -17,6 +15,8 @@ from aristotle.store.checksums import DamagedError
 from aristotle.store.connection import connect
 from aristotle.store.records import MAIN_RUN, Failure
 from aristotle.store.writing import Recorder
+from tests.store.homes import DATABASE, OLD, OLD_HOME, command, edited, rows, succeeds, vouched
+from tests.store.mishaps import flips
 from tests.support import kernel_of
 
 KERNEL = kernel_of("408")
@@ -126,4 +126,4 @@ def test_repair_keeps_all_that_is_sound_and_the_damaged_file(path, home):
 
 
 def test_random_flips(tmp_path):
-    assert durability.flips(tmp_path, 4)["noticed_and_repaired"]
+    assert flips(tmp_path, 4)["noticed_and_repaired"]

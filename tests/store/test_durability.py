@@ -1,28 +1,39 @@
-"""Short runs of benchmarks/durability.py, and collections' writes without a device."""
+"""Short runs of benchmarks/tools/durability.py, and collections' writes without a device."""
 
 import json
 import shutil
 from random import Random
 from time import sleep
 
-import durability
 import pytest
-from durability import DATABASE, OLD, command, forked, fresh, killed, rows, succeeds, whole_kernels
 
 from aristotle.app.server.app import create_app
 from aristotle.store.activity import collecting
 from aristotle.store.connection import connect
 from aristotle.store.writing import Recorder
 from aristotle.transform.plan.recipe import Recipe
+from tests.store.homes import (
+    DATABASE,
+    OLD,
+    OLD_HOME,
+    another_export,
+    command,
+    fresh,
+    models,
+    rows,
+    succeeds,
+    whole_kernels,
+)
+from tests.store.mishaps import damage, forked, full_disk, kill_import, kill_train, killed
 from tests.store.writers import record
 
 
 def test_killing_an_import_in_its_write(tmp_path):
-    assert durability.kill_import(tmp_path, 1)["kills"] == 1
+    assert kill_import(tmp_path, 1)["kills"] == 1
 
 
 def test_killing_training_in_its_write(tmp_path):
-    assert durability.kill_train(tmp_path, 1)["kills"] == 1
+    assert kill_train(tmp_path, 1)["kills"] == 1
 
 
 def test_killing_a_collections_writer_loses_no_row(home):
@@ -41,7 +52,7 @@ def test_killing_a_collections_writer_loses_no_row(home):
 
 
 def test_no_room_to_write(tmp_path):
-    assert durability.full_disk(tmp_path, None, {"import": (16,), "export": (4,)}) == {"refused": 2}
+    assert full_disk(tmp_path, None, {"import": (16,), "export": (4,)}) == {"refused": 2}
 
 
 def test_two_writers_and_a_server_at_once(home):
@@ -72,13 +83,13 @@ def test_the_first_recipe_chosen_holds_for_both_collections(home):
 
 
 def test_damaged_databases_models_and_exports(tmp_path):
-    tally = durability.damage(tmp_path, 6)
+    tally = damage(tmp_path, 6)
     assert tally["sqlite_noticed"] and tally["npz_noticed"] and tally["aristotle_noticed"]
 
 
 @pytest.mark.parametrize("fault", ["PRAGMA user_version = 4", "DELETE FROM kernels WHERE id = 7"])
 def test_nothing_is_written_to_a_newer_or_damaged_database(home, tmp_path, fault):
-    export, path = durability.another_export(tmp_path), fresh(home) / DATABASE
+    export, path = another_export(tmp_path), fresh(home) / DATABASE
     with connect(path) as connection:
         connection.executescript(fault)
     before = path.read_bytes()
@@ -90,8 +101,8 @@ def test_an_old_folder_answers_though_its_outdated_model_cannot_be_replaced(home
     def refuse(_):
         raise OSError(30, "Read-only file system")
 
-    before = durability.models(shutil.copytree(durability.OLD_HOME, home))
+    before = models(shutil.copytree(OLD_HOME, home))
     monkeypatch.setattr("aristotle.costmodel.model.storage.MODEL_VERSION", 99)
     monkeypatch.setattr("aristotle.outputs.os.fsync", refuse)
     answer = json.loads(succeeds(home, "predict", 408, "--platform", OLD, "--format", "json"))
-    assert (answer["platform"], durability.models(home)) == (OLD, before)
+    assert (answer["platform"], models(home)) == (OLD, before)

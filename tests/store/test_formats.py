@@ -8,7 +8,6 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import pytest
-from durability import DATABASE, OLD, OLD_HOME, succeeds
 
 import aristotle
 from aristotle.costmodel.model.storage import load_model, save_model
@@ -16,6 +15,7 @@ from aristotle.store import schema
 from aristotle.store.connection import connect, refuse_damaged, uri_of
 from aristotle.store.places import shipped_databases, user_places
 from aristotle.tools.exchange.extracting import extract
+from tests.store.homes import DATABASE, OLD, OLD_HOME, succeeds
 
 RELEASED = OLD_HOME.parent
 ANSWERS = json.loads((RELEASED / "answers.json").read_text())

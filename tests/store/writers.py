@@ -1,12 +1,11 @@
 """A collection's writes, with made-up times. In a module of its own, for a child process to import."""
 
-from durability import DATABASE, OLD
-
 from aristotle.ir.description import read_description
 from aristotle.store.connection import connect
 from aristotle.store.records import MAIN_RUN, Failure, Pair, Timing
 from aristotle.store.writing import Recorder
 from aristotle.transform.plan.plan import Planner
+from tests.store.homes import DATABASE, OLD
 
 
 def record(home, first, count):

@@ -9,7 +9,6 @@ from random import Random
 
 import numpy as np
 import pytest
-from gathering_suite import cases
 
 import aristotle
 from aristotle.advisor.lint.check import check
@@ -25,6 +24,7 @@ from aristotle.device.probing.gathering_pairs import CORE, points
 from aristotle.frontend.project.settings import Settings
 from aristotle.frontend.project.sources import sent_source
 from tests.advisor.gathering import invented
+from tests.advisor.gathering.suite import cases
 from tests.advisor.gathering.support import kernel
 
 HISTOGRAM = kernel("if (i < n) atomic_inc(&h[bytes[i]]);")

@@ -5,7 +5,6 @@ import subprocess
 
 import numpy as np
 import pytest
-from grinding import grind
 
 from aristotle.advisor.lint.check import check
 from aristotle.codegen.rewriting.checking import checked
@@ -18,6 +17,7 @@ from aristotle.frontend.project.settings import Settings
 from aristotle.frontend.project.sources import sent_source
 from tests.advisor.gathering.random_kernels import draw
 from tests.advisor.gathering.support import analysis, kernel, rewritten
+from tests.oclgrind import grind
 
 DEBIAN_HIP = (
     "--rocm-path=/usr --hip-device-lib-path=/usr/lib/x86_64-linux-gnu/amdgcn/bitcode -include hip/hip_runtime.h"

@@ -6,7 +6,7 @@ from aristotle.frontend.project.settings import Settings
 from aristotle.frontend.project.sources import sent_source
 from tests import ROOT
 
-TEXT = (ROOT / "benchmarks" / "editor_kernels.cl").read_text()
+TEXT = (ROOT / "tests/advisor/lint/editor_kernels.cl").read_text()
 
 
 def checked(text):

@@ -4,7 +4,6 @@ import sys
 from math import log
 
 import pytest
-from durability import OLD, edited, fresh
 from hypothesis import given, settings
 
 import aristotle
@@ -17,6 +16,7 @@ from aristotle.store import reading
 from aristotle.store.connection import connect
 from aristotle.store.records import MAIN_RUN
 from aristotle.transform.plan.plan import Planner
+from tests.store.homes import OLD, edited, fresh
 from tests.support import descriptions
 
 UNMEASURED = {"grid": [3008, 3008], "platform": "h100"}

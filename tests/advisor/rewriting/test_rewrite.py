@@ -1,8 +1,6 @@
 """Rewrites on PoCL and under Oclgrind, at other sizes than they were planned for, and the refusals."""
 
 import pytest
-from applications_check import on_device, under_oclgrind
-from applications_variants import Variant
 
 from aristotle.advisor.prediction.platforms import choose_platform
 from aristotle.advisor.rewriting.fixes import best_fix
@@ -14,6 +12,8 @@ from aristotle.frontend.project.settings import Launch, Settings
 from aristotle.frontend.project.sources import read_source, sent_source
 from aristotle.frontend.source.analysis import chosen_kernels
 from tests.advisor.rewriting.random_kernels import draw
+from tests.applications.checks import on_device, under_oclgrind
+from tests.applications.variants import Variant
 
 
 def analysis(text, launch=None):

@@ -3,7 +3,6 @@ import shutil
 
 import numpy as np
 import pytest
-from durability import edited, vouched
 
 from aristotle.advisor.prediction.platforms import collected, shipped
 from aristotle.costmodel.model.table import _count
@@ -11,6 +10,7 @@ from aristotle.store import reading
 from aristotle.store.connection import connect
 from aristotle.store.records import MAIN_RUN
 from tests.device.measure.platforms import UNREACHABLE_RATE
+from tests.store.homes import edited, vouched
 
 BLUR = """// aristotle: grid=1000 group=64 n=1000
 __kernel void blur(__global const float *a, __global float *out, int n, float gain) {

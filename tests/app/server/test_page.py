@@ -7,11 +7,11 @@ from importlib.resources import files
 from pathlib import Path
 
 import pytest
-from durability import edited
 from playwright.sync_api import expect, sync_playwright
 
 import aristotle
 from tests.app.server.running import FLIP, PATIENCE_SECONDS, serving
+from tests.store.homes import edited
 
 MARKUP = "<img src=x onerror=alert(1)><b id=made>x</b>"
 GEMV = files("aristotle.kernels.applications").joinpath("gemv.cl").read_text()

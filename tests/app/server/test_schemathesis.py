@@ -9,7 +9,7 @@ CHECKS = (
 
 
 def test_schemathesis_finds_no_500_and_no_undocumented_answer(server, tmp_path):
-    """A short seeded run. benchmarks/service_schema.py is the long one."""
+    """A short seeded run. benchmarks/tools/service_schema.py is the long one."""
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.address}/openapi.json"]
     options = ["--checks", CHECKS, "--phases", "examples,fuzzing", "--max-examples", "8", "--seed", "1"]
     quiet = ["--suppress-health-check", "all", "--request-timeout", "120", "--generation-database", "none"]

@@ -12,12 +12,12 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
-from durability import OLD_HOME, edited
 
 import aristotle
 from aristotle.app.cli.serving import greeting
 from aristotle.app.server.log import Log
 from tests.app.server.running import FLIP, PATIENCE_SECONDS, answer_on, conforms, is_alive, serving, until
+from tests.store.homes import OLD_HOME, edited
 
 MAPS = {"maps": ["MAP-205", "MAP-302"], "platform": "h100"}
 SOURCE = {"source": FLIP, "platform": "h100"}

@@ -9,7 +9,6 @@ from pathlib import Path
 from time import monotonic, sleep
 
 import pytest
-from durability import DATABASE, OLD, command, edited, fresh, models, succeeds
 
 import aristotle
 from aristotle.advisor.prediction.platforms import choose_platform
@@ -17,6 +16,7 @@ from aristotle.store.activity import collecting
 from aristotle.store.checksums import seal_all
 from aristotle.store.connection import connect
 from aristotle.tools.exchange import transfer
+from tests.store.homes import DATABASE, OLD, command, edited, fresh, models, succeeds
 
 MODELLED = ("predict", 410, "--grid", "2000,2000", "--platform", OLD, "--format", "json")
 

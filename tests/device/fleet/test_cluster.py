@@ -5,8 +5,8 @@ import sqlite3
 from contextlib import ExitStack, closing
 
 import pytest
-from fleet_runs import Cluster, collecting, finish, stored, wait_for, worker_at_work
 
+from tests.device.fleet.cluster import Cluster, collecting, finish, stored, wait_for, worker_at_work
 from tests.device.measure.platforms import UNREACHABLE_RATE, store_platform
 
 

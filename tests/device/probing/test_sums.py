@@ -5,7 +5,6 @@ from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
-import against_cub
 import numpy as np
 import pytest
 
@@ -90,19 +89,3 @@ def test_cuda_and_hip_sources_sum_rightly_on_host_threads(tmp_path):
         arguments = (ctypes.c_void_p(values.ctypes.data), ctypes.c_size_t(len(values)))
         library.launch(library[f"sum{number}"], 3, *arguments, ctypes.byref(total), ctypes.byref(state))
         assert (total.value, state.value) == (values.sum(dtype=np.uint32), 0), (member, language)
-
-
-def test_the_contest_with_cub_never_crowns_a_wrong_sum(tmp_path, capsys):
-    kernels = against_cub.family()[:3]
-
-    def set_up(values, count, name, facts):
-        name.value, facts[:] = b"double", [10, 1_000_000, 4000, 1]
-
-    def sample(which, groups, group, is_counted, runs, time_us, total):
-        time_us._obj.value = {against_cub.CUB: 5.0, against_cub.COPY: 9.0, 0: 1.0, 1: 4.0, 2: 8.0}[which]
-        total._obj.value = gpu.sum + (which == 0)
-
-    gpu = against_cub.Gpu(SimpleNamespace(set_up=set_up, sample=sample), kernels, 500_000)
-    against_cub.contest(gpu, kernels, kernels[2], 10, tmp_path)
-    assert "4.00 us    500 GB/s  50.0% of the peak  1.2500 times CUB's speed" in capsys.readouterr().out
-    assert sum_source(kernels[1], "cuda") in (tmp_path / "best_sum.cu").read_text()

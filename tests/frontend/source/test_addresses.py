@@ -3,8 +3,8 @@
 import pytest
 
 from aristotle.ir.trace import MemoryAccess
-from benchmarks.addresses import build_plugin, compare
 from tests.device.verify.kernels import analysis_of, opencl
+from tests.frontend.source.addresses import build_plugin, compare
 
 PARAMETERS = "__global const float *a, __global float *out, int w, int h"
 HELPERS = """#define AT(i, j) a[mad24(i, w, j)]

@@ -3,7 +3,6 @@
 from itertools import permutations
 
 import pytest
-from scheduling_exhaustive import all_costs, machine_ir, random_ir
 
 from aristotle.costmodel.occupancy.architectures import architecture
 from aristotle.tools.amd_scheduler.checking import faults
@@ -11,6 +10,7 @@ from aristotle.tools.amd_scheduler.graph import counts
 from aristotle.tools.amd_scheduler.mir import read_function
 from aristotle.tools.amd_scheduler.regions import regions
 from aristotle.tools.amd_scheduler.reordering import reordered
+from tests.tools.amd_scheduler.exhaustive import all_costs, machine_ir, random_ir
 
 BEFORE = "\n".join(f"%{number} = IMPLICIT_DEF" for number in (0, 1, 8, 11))
 ADD = "%2 = V_ADD_U32_e32 %0, %0, implicit $exec"

@@ -1,11 +1,10 @@
 from collections import Counter
 from math import inf
 
-from scheduling_exhaustive import compare
-
 from aristotle.tools.amd_scheduler.first_pass import leanest
 from aristotle.tools.amd_scheduler.graph import Graph, Value, counts, fits, highest, pressure
 from aristotle.tools.amd_scheduler.second_pass import shortest
+from tests.tools.amd_scheduler.exhaustive import compare
 
 
 def sum_of_loads(count):

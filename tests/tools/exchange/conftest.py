@@ -2,9 +2,9 @@ import json
 from math import log2
 
 import pytest
-from durability import OLD, edited, fresh
 
 from aristotle.ir.catalogue import CATALOGUE, EMAPS
+from tests.store.homes import OLD, edited, fresh
 
 
 @pytest.fixture

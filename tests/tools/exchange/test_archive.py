@@ -2,7 +2,6 @@ import gzip
 import json
 
 import pytest
-from durability import DATABASE, OLD, command, edited, rows, succeeds
 
 from aristotle.store.connection import connect
 from aristotle.store.records import MAIN_RUN, Pair, Timing
@@ -10,6 +9,7 @@ from aristotle.store.writing import Recorder
 from aristotle.tools.exchange import archive, transfer
 from aristotle.tools.exchange.extracting import extract
 from aristotle.transform.plan.recipe import Recipe
+from tests.store.homes import DATABASE, OLD, command, edited, rows, succeeds
 from tests.support import kernel_of, plan_of
 
 

@@ -4,13 +4,13 @@ import csv
 import json
 
 import pytest
-from durability import rows, succeeds
 
 import aristotle
 from aristotle.advisor.prediction.platforms import choose_platform, is_configured
 from aristotle.costmodel.model.outside import estimate, leave_one_map_out
 from aristotle.store.records import OutsidePair
 from aristotle.tools.exchange.table import catalogue_table, class_counts, class_of
+from tests.store.homes import rows, succeeds
 
 LAWFUL = "lawful-gpu-9000-other-recipe"
 COPY = "kernel void k(global float *a, global float *b) { b[get_global_id(0)] = a[get_global_id(0) + 1]; }"

@@ -3,11 +3,11 @@ import io
 import re
 
 import pytest
-from durability import DATABASE, OLD
 
 from aristotle import InputError
 from aristotle.tools.exchange.extracting import extract
 from aristotle.tools.exchange.pair_sheets import read_pairs, write_pairs
+from tests.store.homes import DATABASE, OLD
 
 
 def saved(rows, encoding="utf-8", **dialect):

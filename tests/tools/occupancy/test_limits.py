@@ -3,7 +3,6 @@ import shutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from occupancy_oracles import against_header, differs, made_to_measure, of_vendor
 
 from aristotle.advisor.prediction.platforms import choose_platform
 from aristotle.costmodel.occupancy.architectures import (
@@ -15,6 +14,7 @@ from aristotle.costmodel.occupancy.architectures import (
 from aristotle.costmodel.occupancy.limits import Usage, occupancy, waves_per_simd
 from aristotle.costmodel.occupancy.steps import better_group, next_step, with_amounts
 from aristotle.errors import InputError
+from tests.tools.occupancy.oracles import against_header, differs, made_to_measure, of_vendor
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="the header comes with the CUDA toolkit")

@@ -1,0 +1,78 @@
+"""Tests of the benchmarks themselves. They are here so that nothing under tests/ imports a benchmark."""
+
+import csv
+import re
+from importlib import import_module
+from types import SimpleNamespace
+
+import pytest
+
+from aristotle.device.probing.sum_source import sum_source
+from benchmarks.accuracy.applications.__main__ import parser
+from benchmarks.peers import cub
+from tests import ROOT
+from tests.conftest import cpu_number, home, shared_machine  # noqa: F401
+
+PEERS = ("kernel_tuner", "loopy")
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts): path.read_text(encoding="utf-8")
+    for path in sorted(ROOT.glob("benchmarks/*/**/*.py"))
+    if path.stem != "__init__"
+}
+
+
+def test_the_readme_gives_the_command_of_every_script_and_no_other():
+    scripts = {name.removesuffix(".__main__") for name, text in MODULES.items() if '__name__ == "__main__"' in text}
+    readme = (ROOT / "benchmarks/README.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"python -m (benchmarks[\w.]+)", readme)) == scripts
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_every_module_imports_and_says_what_it_is_for(name):
+    try:
+        assert import_module(name).__doc__
+    except ModuleNotFoundError as error:
+        if error.name not in PEERS:
+            raise
+        pytest.skip(f"{error.name} is not installed")
+
+
+def test_no_test_imports_a_benchmark():
+    importing = re.compile(r"^\s*(from|import) benchmarks\b", re.MULTILINE)
+    assert not [path for path in ROOT.glob("tests/**/*.py") if importing.search(path.read_text(encoding="utf-8"))]
+
+
+def command(*words):
+    options = parser().parse_args(list(map(str, words)))
+    return options.run(options)
+
+
+def test_measuring_prints_no_times_and_can_be_scored(tmp_path, cpu_number, capsys):  # noqa: F811
+    path = tmp_path / "times.csv"
+    assert command("measure", path, "--device", cpu_number, "--scale", "tiny", "--only", "transpose") == 0
+    assert capsys.readouterr().out.splitlines()[1:] == ["2 of 2 launches: 2 identical"]
+    with path.open(newline="") as file:
+        assert all(float(row["staged_us"]) > 0 for row in csv.DictReader(file))
+    assert command("score", path, "--platform", "h100", "--set", "development") == 0
+    assert "scored: 2 of" in capsys.readouterr().out
+
+
+def test_the_worst_errors_of_held_out_kernels_are_not_shown():
+    with pytest.raises(SystemExit, match="development"):
+        command("score", "times.csv", "--platform", "h100", "--set", "test", "--worst", 5)
+
+
+def test_the_contest_with_cub_never_crowns_a_wrong_sum(tmp_path, capsys):
+    kernels = cub.family()[:3]
+
+    def set_up(values, count, name, facts):
+        name.value, facts[:] = b"double", [10, 1_000_000, 4000, 1]
+
+    def sample(which, groups, group, is_counted, runs, time_us, total):
+        time_us._obj.value = {cub.CUB: 5.0, cub.COPY: 9.0, 0: 1.0, 1: 4.0, 2: 8.0}[which]
+        total._obj.value = gpu.sum + (which == 0)
+
+    gpu = cub.Gpu(SimpleNamespace(set_up=set_up, sample=sample), kernels, 500_000)
+    cub.contest(gpu, kernels, kernels[2], 10, tmp_path)
+    assert "4.00 us    500 GB/s  50.0% of the peak  1.2500 times CUB's speed" in capsys.readouterr().out
+    assert sum_source(kernels[1], "cuda") in (tmp_path / "best_sum.cu").read_text()
