@@ -22,7 +22,9 @@ _GROUPS = (predicting, linting, rewriting, occupancy, profiling, scheduling, col
 def parser() -> ArgumentParser:
     root = ArgumentParser(
         prog="aristotle",
-        description="Predicts whether staging arrays in local (CUDA: shared) memory speeds up a kernel.",
+        description="Predicts whether a kernel gets faster by staging arrays, that is, by copying tiles of them to"
+        " local (CUDA: shared) memory and reading them there.",
+        epilog="Start with `aristotle lint FILE`. `aristotle COMMAND --help` lists a command's options.",
         allow_abbrev=False,
     )
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -31,7 +33,9 @@ def parser() -> ArgumentParser:
         added = commands.add_parser(name, help=summary, description=f"{summary}.", allow_abbrev=False)
         added.set_defaults(module=module)
         if formats:
-            added.add_argument("--format", choices=("text", "json"), default="text", type=str.lower)
+            added.add_argument(
+                "--format", choices=("text", "json"), default="text", type=str.lower, help="(default: text)"
+            )
         return added
 
     for group in _GROUPS:

@@ -27,5 +27,10 @@ def print_paragraph(text: str, indent: str = "") -> None:
     print(fill(text, _WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False))
 
 
+def print_assumed(assumed: Sequence[str], indent: str = "") -> None:
+    if assumed:
+        print_paragraph(f"Assumed: {'; '.join(assumed)}.", indent)
+
+
 def percent(share: float) -> str:
     return f"{100 * share:.1f}%"

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from aristotle.advisor.prediction.from_source import only_kernel, source_subjects
 from aristotle.advisor.prediction.platforms import PlatformModel, choose_platform
 from aristotle.advisor.prediction.recording import is_collected, platform_of, record, recordable
-from aristotle.app.cli.output import percent, print_json, print_paragraph, print_table
+from aristotle.app.cli.output import percent, print_assumed, print_json, print_paragraph, print_table
 from aristotle.app.cli.sources import settings_from
 from aristotle.costmodel.model.scores import verdict
 from aristotle.device.verify.against import against
@@ -25,6 +25,7 @@ from aristotle.frontend.project.sources import read_source
 from aristotle.frontend.project.values import as_launch
 from aristotle.frontend.source.analysis import Analysis, chosen_kernels
 from aristotle.ir.description import shape_sides, shape_text
+from aristotle.ir.vocabulary import Vocabulary, vocabulary
 
 # Sums of some thousand floats in another order stay within this.
 TOLERANCE = 1e-4
@@ -38,16 +39,16 @@ def run_verify(options: Namespace) -> int:
     analysis, inputs, values = kernel_and_data(options)
     if options.against:
         other = _other(analysis, options)
-        own = {parameter.name for parameter in other.entry.function.parameters}
-        own -= {parameter.name for parameter in analysis.entry.function.parameters}
-        job = make_job(analysis, inputs, {k: v for k, v in values.items() if k not in own}, options.seed)
-        report = _verify_own(*against(job, analysis, other, inputs, values), options)
+        only_in_other = {parameter.name for parameter in other.entry.function.parameters}
+        only_in_other -= {parameter.name for parameter in analysis.entry.function.parameters}
+        job = make_job(analysis, inputs, {k: v for k, v in values.items() if k not in only_in_other}, options.seed)
+        report = _verify_against(*against(job, analysis, other, inputs, values), options)
     else:
         report = _verify_rewrite(analysis, make_job(analysis, inputs, values, options.seed), options)
     if options.format == "json":
         print_json(report)
     else:
-        _print(report)
+        _print(report, vocabulary(analysis.unit.language))
     return 0 if report["same"] else _DIFFERENT
 
 
@@ -59,13 +60,12 @@ def kernel_and_data(options: Namespace) -> tuple[Analysis, dict[str, NDArray[Any
     return _with_sizes(analysis, values), inputs, values
 
 
-def planning_platform(analysis: Analysis, own: PlatformModel | None, options: Namespace) -> PlatformModel:
-    """`own` is the device's."""
+def planning_platform(analysis: Analysis, device_platform: PlatformModel | None, options: Namespace) -> PlatformModel:
     configured = next(iter(analysis.source.settings.platforms), None)
-    return own if own and options.platform is None else choose_platform(configured)[0]
+    return device_platform if device_platform and options.platform is None else choose_platform(configured)[0]
 
 
-def _verify_own(job: VerifyJob, variant: Program, options: Namespace) -> dict[str, Any]:
+def _verify_against(job: VerifyJob, variant: Program, options: Namespace) -> dict[str, Any]:
     tolerance = TOLERANCE if options.tolerance is None else options.tolerance
     with DeviceProcess(job.original.source.language, options.device, options.timeout) as child:
         outcome = child.check(job, variant, options.against, tolerance)
@@ -79,12 +79,12 @@ def _verify_rewrite(analysis: Analysis, job: VerifyJob, options: Namespace) -> d
     stage = None if options.stage is None else [name.strip() for name in options.stage.split(",")]
     with DeviceProcess(analysis.unit.language, options.device, options.timeout) as child:
         device = child.device
-        own = platform_of(device)
-        platform_model = planning_platform(analysis, own, options)
+        here = platform_of(device)
+        platform_model = planning_platform(analysis, here, options)
         if options.record and not is_collected(platform_model, device):
-            if own and is_collected(own, device):
+            if here and is_collected(here, device):
                 raise InputError(
-                    "--record", f"this device is {own.name}, not {platform_model.name}; leave out --platform"
+                    "--record", f"this device is {here.name}, not {platform_model.name}; leave out --platform"
                 )
             command = f"aristotle collect --quick --device '{device.name}'"
             raise InputError("--record", f"this device has no measurements to add to; first run `{command}`")
@@ -95,10 +95,10 @@ def _verify_rewrite(analysis: Analysis, job: VerifyJob, options: Namespace) -> d
     report = _report(job, outcome, device.name, 0)
     if kernel and outcome.timing:
         record(kernel, rewritten.plan, outcome.timing, platform_model)
-        print(f"Recorded for {platform_model.name}. `aristotle train` learns from it.", file=sys.stderr)
+        print(f"Recorded for {platform_model.name}. Run `aristotle train` to learn from it.", file=sys.stderr)
     predicted = {
         "platform": platform_model.name,
-        "is_this_device": own is not None and own.platform.device.name == platform_model.platform.device.name,
+        "is_this_device": here is not None and here.platform.device.name == platform_model.platform.device.name,
         "speedup": rewritten.speedup,
         "interval": rewritten.interval and list(rewritten.interval),
     }
@@ -115,11 +115,14 @@ def _verify_rewrite(analysis: Analysis, job: VerifyJob, options: Namespace) -> d
 def _report(job: VerifyJob, outcome: VerifyResult, device: str, tolerance: float) -> dict[str, Any]:
     comparison, timing, is_telling = outcome
     if comparison.status == "unrepeatable":
-        cause = "it has a race, reads unset local memory, or adds floats by atomics"
-        raise AristotleError(f"two runs of the original differ: {comparison.differences[0]}; {cause}")
+        memory = vocabulary(job.original.source.language).local_memory
+        raise AristotleError(
+            f"cannot verify {job.original.kernel}, as two runs of the original differ: {comparison.differences[0]};"
+            f" look for a data race, a read of uninitialised {memory}, or atomic additions of floats"
+        )
     differences = [
-        {**{key: _finite(value) for key, value in own._asdict().items()}, "message": str(own)}
-        for own in comparison.differences
+        {**{key: _finite(value) for key, value in difference._asdict().items()}, "message": str(difference)}
+        for difference in comparison.differences
     ]
     measured = timing and {
         "speedup": float(f"{timing.speedup:.4g}"),
@@ -143,43 +146,54 @@ def _report(job: VerifyJob, outcome: VerifyResult, device: str, tolerance: float
     }
 
 
-def _print(report: dict[str, Any]) -> None:
+def _print(report: dict[str, Any], words: Vocabulary) -> None:
     other = report.get("against")
-    subject = other["path"] if other else f"the rewrite that {report['method']}s {', '.join(report['stage'])}"
+    if other:
+        subject = other["path"]
+    else:
+        arrays = ", ".join(f"`{name}`" for name in report["stage"])
+        subject = f"the rewrite that {report['method']}s {arrays} in {words.local_memory}"
+    tolerance = f" (the tolerance is {report['tolerance']:g})" if report["tolerance"] else ""
     outputs = {
         "identical": "the same output, bit for bit",
-        "contracted": "the same output but for rounding: the compiler fuses other multiplications and additions,"
-        " and with fusing off the bits are the same",
-        "close": f"the same output within a relative {report['tolerance']:g}",
-        "different": "a DIFFERENT output" + f" (the tolerance is {report['tolerance']:g})" * bool(report["tolerance"]),
+        "contracted": "the same output but for rounding: the compiler chose different fused multiply-adds (FMA),"
+        " and with FMA off the bits are the same",
+        "close": f"the same output within a relative error of {report['tolerance']:g}",
+        "different": f"a DIFFERENT output{tolerance}",
     }
     print_paragraph(f"{report['kernel']}: {subject} gives {outputs[report['status']]}.")
     for difference in report["differences"]:
         print(f"  {difference['message']}")
     if not report["is_telling"]:
-        print_paragraph("That proves little: the original stores no finite number here. Try --input and --value.")
+        print_paragraph(
+            "That proves little: with these inputs the original writes nothing new, or only NaN and infinity."
+            " Give realistic data with --input and --value."
+        )
     rows = []
     if measured := report["measured"]:
-        times = f"{measured['original_us']:,.1f} us against {measured['variant_us']:,.1f} us"
+        times = f"from {measured['original_us']:,.1f} us to {measured['variant_us']:,.1f} us"
         where = f"+-{percent(measured['uncertainty'])}, {times}, on {report['device']}"
-        rows.append(("measured", f"{measured['speedup']:.2f}x", measured["verdict"], where))
+        rows.append(("measured speed-up", f"{measured['speedup']:.2f}x", measured["verdict"], where))
     if predicted := report["predicted"]:
-        platform = f"for {predicted['platform']}" + ", which is not this device" * (not predicted["is_this_device"])
+        platform = f"for {predicted['platform']}{'' if predicted['is_this_device'] else ', which is not this device'}"
         if speedup := predicted["speedup"]:
-            interval = "{:.2f}x to {:.2f}x, ".format(*predicted["interval"]) if predicted["interval"] else ""
-            rows.append(("predicted", f"{speedup:.2f}x", verdict(speedup), interval + platform))
+            interval = (
+                "90% interval {:.2f}x to {:.2f}x, ".format(*predicted["interval"]) if predicted["interval"] else ""
+            )
+            rows.append(("predicted speed-up", f"{speedup:.2f}x", verdict(speedup), interval + platform))
         else:
-            rows.append(("predicted", "", "unknown", platform))
+            rows.append(("predicted speed-up", "", "unknown", platform))
     if rows:
         print()
         print_table(rows, indent="  ")
     launches = [
-        f"grid {shape_text(own['grid'])} in groups of {shape_text(own['group'])}" for own in (report, other) if own
+        f"{shape_text(launch['grid'])} {words.item}s in {words.group}s of {shape_text(launch['group'])}"
+        for launch in (report, other)
+        if launch
     ]
     print()
-    print_paragraph(f"At {', and the other at '.join(dict.fromkeys(launches))}.")
-    if report["assumed"]:
-        print_paragraph(f"Assumed: {'; '.join(report['assumed'])}.")
+    print_paragraph(f"Launched {', and the other kernel as '.join(dict.fromkeys(launches))}.")
+    print_assumed(report["assumed"])
 
 
 def _launch(program: Program) -> dict[str, list[int]]:
@@ -192,9 +206,9 @@ def _other(original: Analysis, options: Namespace) -> Analysis:
     sizes = original.source.given.args
     settings = replace(settings_from(options), launch=replace(launch, args=sizes), kernel=options.against_kernel)
     found = chosen_kernels(read_source(Path(options.against), settings))
-    named = [own for own in found if own.name == original.name] if len(found) > 1 else found
+    named = [kernel for kernel in found if kernel.name == original.name] if len(found) > 1 else found
     if len(named) != 1:
-        names = ", ".join(own.name for own in found[:20])
+        names = ", ".join(kernel.name for kernel in found[:20])
         raise InputError("--against-kernel", f"{options.against} has {len(found)} kernels; name one of {names}")
     return named[0]
 
@@ -209,7 +223,9 @@ def _with_sizes(analysis: Analysis, values: dict[str, float]) -> Analysis:
 def _refuse_mixed(options: Namespace) -> None:
     for name in _NOT_WITH_AGAINST if options.against else _ONLY_WITH_AGAINST:
         if getattr(options, name) is not None and getattr(options, name) is not False:
-            problem = "is for Aristotle's own rewrite, not --against" if options.against else "needs --against"
+            problem = (
+                "is for Aristotle's rewrite; leave it out with --against" if options.against else "needs --against"
+            )
             raise InputError(f"--{name.replace('_', '-')}", problem)
 
 

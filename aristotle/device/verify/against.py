@@ -12,6 +12,7 @@ from aristotle.frontend.project.settings import Launch
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.source.values import scalars
 from aristotle.ir.tree import Type, Variable
+from aristotle.ir.vocabulary import vocabulary
 
 
 def against(
@@ -22,7 +23,8 @@ def against(
     That has the original's launch unless its settings or its source give one.
     """
     if other.unit.language != original.unit.language:
-        raise AristotleError(f"the original is {original.unit.language} and the other is {other.unit.language}")
+        first, second = (vocabulary(kernel.unit.language).language for kernel in (original, other))
+        raise AristotleError(f"the original is {first} and the --against kernel is {second}; give both in one language")
     partners = _partners(original, other)
     numbers = Preparer(original, inputs, values, invents=True)
     numbers.program()
@@ -41,7 +43,7 @@ def against(
     arguments = tuple(_shared(own, passed.get(partners.get(own.name, ""))) for own in program.arguments)
     buffers = {buffer.name: buffer for buffer in job.buffers}
     for name in (name for name in program.symbols if name not in buffers):
-        raise AristotleError(f"the other kernel uses the variable {name}, which the original does not")
+        raise AristotleError(f"the --against kernel uses the variable {name}, and the original does not; initialise it")
     for region in preparer.arrays:
         name = partners.get(region.name, region.name)
         if name in buffers:
@@ -49,8 +51,8 @@ def against(
             # Where its reach cannot be told, the guard zones are all the room that it gets.
             with suppress(AristotleError):
                 buffers[name] = _with_room(buffers[name], preparer.buffer(region))
-    own = ", ".join(f"{name}={value:g}" for name, value in preparer.values.chosen.items() if name not in shared)
-    assumed = (*job.assumed, *[f"{own} in the other kernel"] * bool(own))
+    extra = ", ".join(f"{name}={value:g}" for name, value in preparer.values.chosen.items() if name not in shared)
+    assumed = (*job.assumed, f"{extra} in the other kernel") if extra else job.assumed
     return job._replace(buffers=tuple(buffers.values()), assumed=assumed), program._replace(arguments=arguments)
 
 
@@ -71,7 +73,8 @@ def _partners(original: Analysis, other: Analysis) -> dict[str, str]:
     for own, partner in pairs:
         if _kinds(own.type) != _kinds(partner.type):
             raise AristotleError(
-                f"{own.name} is {own.type.name}, and the original's {partner.name} {partner.type.name}"
+                f"the --against kernel's parameter {own.name} is {own.type.name}, but the original's"
+                f" {partner.name} is {partner.type.name}; give them the same type"
             )
     return {own.name: partner.name for own, partner in pairs}
 

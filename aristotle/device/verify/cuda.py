@@ -119,7 +119,7 @@ class CudaBackend:
 
     def resources(self, launch: Launch) -> PtxasReport:
         function = cast(_CudaLaunch, launch).function
-        with _failing("tell what the kernel uses"):
+        with _failing("report the kernel's registers and shared memory"):
             return PtxasReport(function.num_regs, function.shared_size_bytes, barriers=0, spilled_bytes=0)
 
     def reference(self) -> Reference:

@@ -22,9 +22,9 @@ class Difference(NamedTuple):
 
     def __str__(self) -> str:
         place = f"{self.array}[{self.element}]" + ("." if self.field[:1] not in "[" else "") + self.field
-        error = "" if self.error is None else f", by a relative {self.error:.2g} at most"
+        error = "" if self.error is None else f", with a relative error of up to {self.error:.2g}"
         counted = "1 value differs" if self.values == 1 else f"{self.values:,} values differ"
-        outside = "; some are stores outside the array" * self.is_outside
+        outside = "; some are stores outside the array" if self.is_outside else ""
         return f"{place} is {self.found:.9g} and should be {self.expected:.9g} ({counted}{error}{outside})"
 
 

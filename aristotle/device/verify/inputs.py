@@ -28,7 +28,7 @@ def as_bytes(array: NDArray[Any], region: Region) -> Bytes:
     is_record = array.dtype.names is not None and array.dtype.itemsize == dtype.itemsize
     if not (is_record or kinds == {array.dtype} or region.element.kind == "void") or array.dtype.hasobject:
         wanted = kinds.pop().name if len(kinds) == 1 else f"records of {dtype.itemsize} bytes"
-        raise InputError("--input", f"{region.name} takes {wanted}, and its file holds {array.dtype.name}")
+        raise InputError("--input", f"{region.name} takes {wanted}, and its file holds {array.dtype.name}; convert it")
     if not array.size or array.nbytes % dtype.itemsize:
         raise InputError("--input", f"the file for {region.name} is empty, or ends inside a {region.element.name}")
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)

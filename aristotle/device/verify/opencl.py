@@ -131,7 +131,7 @@ class OpenCLBackend:
             with suppress(cl.Error):
                 return built("-cl-std=CL2.0")
             log = "\n".join(line for line in str(error).splitlines()[1:] if "error" in line) or str(error)
-            raise AristotleError(f"the device's compiler refuses it:\n{log[:_LONGEST_LOG]}") from None
+            raise AristotleError(f"the device's OpenCL compiler rejects the kernel:\n{log[:_LONGEST_LOG]}") from None
 
 
 class _OpenCLLaunch(NamedTuple):

@@ -38,7 +38,7 @@ def make_job(
     known = [*preparer.values.chosen, *(region.name for region in preparer.sized_by_host)]
     for name in (name for name in values or () if name not in known):
         mend = suggestion(name, known) if known else "it takes none"
-        raise InputError("--value", f"{analysis.name} takes no number {quoted(name)}; {mend}")
+        raise InputError("--value", f"{analysis.name} has no scalar argument {quoted(name)}; {mend}")
     return VerifyJob(program, buffers, preparer.assumed(buffers), seed)
 
 
@@ -66,9 +66,13 @@ class Preparer:
         outer = [region for region in trace.regions if region.storage != "local"]
         for region in outer:
             if region.type.kind == "image":
-                raise AristotleError(f"{region.name} is an image or a texture, which Aristotle cannot make")
+                raise AristotleError(
+                    f"cannot run the kernel: {region.name} is an image or a texture, not a plain array"
+                )
             if region.type.kind == "pointer" and (not region.is_argument or region.span in self._unset):
-                raise AristotleError(f"{region.name} is a pointer kept in memory, which Aristotle cannot set")
+                raise AristotleError(
+                    f"cannot run the kernel: {region.name} is a pointer kept in memory; pass it as an argument"
+                )
         self.arrays = [region for region in outer if region.is_argument or region.span in self._unset]
         self.sized_by_host = [region for region in trace.regions if region.storage == "local" and not region.bytes]
         self._inputs = {name: self._input(name, array) for name, array in inputs.items()}
@@ -92,7 +96,7 @@ class Preparer:
 
     def buffer(self, region: Region) -> BufferArgument:
         if any(part.kind == "pointer" for *_, part in scalars(region.element)):
-            raise AristotleError(f"{region.name} holds pointers, which Aristotle cannot set")
+            raise AristotleError(f"cannot run the kernel: {region.name} holds pointers; pass each as an argument")
         low, high = self._sizing.reach(region)
         dtype = record_dtype(region.element)
         return BufferArgument(
@@ -127,14 +131,15 @@ class Preparer:
         made = [buffer for buffer in buffers if buffer.given is None]
         feeding = ", ".join(buffer.name for buffer in made if buffer.largest_index is not None)
         numbers = ", ".join(f"{name}={value:g}" for name, value in self.values.assumed.items())
-        found = [*self._analysis.facts.assumed, *[numbers] * bool(numbers)]
+        found = list(filter(None, (*self._analysis.facts.assumed, numbers)))
         stated = (option_name(self._analysis.trace, size) for size in self.values.trusted)
-        found += [f"the kernel works out {name} as it is given" for name in stated]
+        found += [f"the kernel computes the value that was given for {name}" for name in stated]
         if made:
             names = ", ".join(buffer.name for buffer in made)
-            found.append("seeded data in {} (floats from {:g} to {:g})".format(names, *FLOAT_RANGE))
-        largest = self._sizing.largest_index
-        return (*found, *[f"integers of at most {largest} in {feeding}"] * bool(feeding and largest < LARGEST_INDEX))
+            found.append("random data for {} (floats from {:g} to {:g})".format(names, *FLOAT_RANGE))
+        if feeding and (largest := self._sizing.largest_index) < LARGEST_INDEX:
+            found.append(f"integers of at most {largest} in {feeding}")
+        return tuple(found)
 
     def _input(self, name: str, array: NDArray[Any]) -> Bytes:
         regions = {region.name: region for region in self.arrays}

@@ -134,7 +134,9 @@ class Runner:
         for memory in self._checked:
             if not memory.are_guards_whole():
                 name = memory.buffer.name
-                raise AristotleError(f"the original stores outside {name}; give all of it with --input {name}=FILE.npy")
+                raise AristotleError(
+                    f"the original stores outside {name}; give the whole array with --input {name}=FILE.npy"
+                )
             memory.keep()
         self._expected_with = fuses
 
@@ -157,5 +159,5 @@ class Runner:
             size = layout(buffer, guard_bytes)[1]
             total += size * (1 if buffer.is_const else 2)
             if size > device.buffer_bytes or total > device.memory_bytes:
-                problem = f"{buffer.name} takes {size / 2**20:,.0f} MiB, for which {device.name} has no room"
+                problem = f"{buffer.name} takes {size / 2**20:,.0f} MiB, and {device.name} has no room for it"
                 raise AristotleError(f"{problem}; give smaller sizes with --arg and --grid")

@@ -65,7 +65,7 @@ class Sizing:
         fixed, low, high = self._fixed_bytes(region), 0, 0
         mend = f"give it with --input {region.name}=FILE.npy"
         if region.storage == "local":
-            mend = f"give its bytes with --value {region.name}=N"
+            mend = f"give its size in bytes with --value {region.name}=N"
         for gap in self._trace.unanalysable:
             if gap.region in (region, None) and not fixed and self._extents.runs(gap.context):
                 where = f"line {span_in_kernel(gap).line}"
@@ -114,13 +114,13 @@ class Sizing:
         if feeders := sorted({self._made[symbol].name for symbol in names if symbol in self._made}):
             return f"{start} depends on the data in {', '.join(feeders)} and has no bound; {mend}, or give that data"
         if unsure := [option_name(trace, s) for s in names if s in trace.sizes and s not in self._facts.values]:
-            return f"{start} depends on {', '.join(unsure)}, which the kernel works out; {mend}, or state it with --arg"
+            return f"{start} depends on {', '.join(unsure)}, which the kernel computes; {mend}, or state it with --arg"
         if labels := [trace.unknowns[symbol].label for symbol in names if is_unknown(symbol)]:
             through = next((f" ({label})" for label in labels if label), "")
             return f"{start} depends on a value{through} that has no bound; {mend}"
         sizes = ", ".join(f"{option_name(trace, s)}={self._facts.values[s]}" for s in names if s in trace.sizes)
         ending = f" at {sizes}; give other sizes with --arg" if sizes else f"; {mend}"
-        return f"{start} can pass 2^31 or divide by zero{ending}"
+        return f"{start} can exceed 2^31 or divide by zero{ending}"
 
 
 def _is_integer(access: MemoryAccess) -> bool:

@@ -50,7 +50,7 @@ class Values:
             if part.kind == "pointer":
                 pointers.append((offset, label))
             elif part.kind == "image":
-                raise AristotleError(f"{label} is an image or a texture, which Aristotle cannot make")
+                raise AristotleError(f"cannot run the kernel: {label} is an image or a texture, not a plain array")
             elif scalar_dtype(part) is not None:
                 value = self._float(label) if part.kind == "float" else self._integer(label)
                 self.chosen[label] = value
@@ -62,7 +62,7 @@ class Values:
         if value is None:
             value = self.assumed[label] = _PLAIN_INTEGER
         if value != int(value):
-            raise InputError("--value", f"{label} is a whole number, not {value}")
+            raise InputError("--value", f"{label} must be an integer, not {value}")
         return int(value)
 
     def _float(self, label: str) -> float:

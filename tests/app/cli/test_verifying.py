@@ -87,7 +87,7 @@ def test_recording_needs_a_collection(verify):
 def test_the_text_puts_measured_beside_predicted(verify):
     status, out, _ = verify("--platform", "h100")
     words = " ".join(out.split())
-    assert status == 0 and "the rewrite that stages a gives the same output, bit for bit" in words
+    assert status == 0 and "the rewrite that stages `a` in local memory gives the same output, bit for bit" in words
     assert "measured" in words and "for h100, which is not this device" in words and "gain=0." in words
 
 
@@ -97,10 +97,10 @@ def test_another_version_has_its_own_launch_and_a_tolerance(verify, write):
     status, out, err = verify(*options)
     assert status == 0, err
     report = json.loads(out)
-    assert (report["status"], report["against"]["grid"], report["assumed"][-1][:18]) == (
+    assert (report["status"], report["against"]["grid"], report["assumed"][-1][:19]) == (
         "close",
         [500],
-        "seeded data in out",
+        "random data for out",
     )
     status, out, _ = verify(*options, "--against-grid", "480")
     (found,) = json.loads(out)["differences"]
@@ -124,12 +124,12 @@ def test_a_hang_is_a_message(verify, write):
     [
         (("--value", "gian=2"), "did you mean gain"),
         (("--value", "gain=nan"), "finite number"),
-        (("--value", "n=1.5"), "whole number"),
+        (("--value", "n=1.5"), "must be an integer"),
         (("--input", "a"), "a name and a value"),
         (("--input", "a=objects.npy"), "not a plain .npy"),
         (("--input", "a=blur.cl"), "not a plain .npy"),
         (("--against-grid", "8"), "needs --against"),
-        (("--against", "blur.cl", "--record"), "own rewrite"),
+        (("--against", "blur.cl", "--record"), "Aristotle's rewrite"),
         (("--against", "other.cl"), "same arguments"),
     ],
 )
@@ -148,5 +148,5 @@ def test_bins_bound_the_keys_of_a_histogram(run, write):
     )
     status, out, err = run("verify", path, "--bins", 200, "--grid", 4096, "--device", "cpu")
     assert status == 0, err
-    assert "gathers counts gives the same output" in out
+    assert "gathers `counts` in local memory gives the same output" in out
     assert "integers of at most 199 in keys" in " ".join(out.split())

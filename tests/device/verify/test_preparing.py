@@ -94,7 +94,7 @@ def test_numbers_local_arrays_and_loaded_sizes():
         ("__global__ void k(float **a) { a[threadIdx.x][0] = 1; }", "cuda", "pointer"),
         (opencl("read_only image2d_t picture", ""), "opencl", "picture is an image"),
         (opencl("__global float *a, float f", "int r = 3 * f; a[x + r] = 1;"), "opencl", "depends on r, which"),
-        (opencl("__global float *a", "a[x * 100000000L] = 1;"), "opencl", r"can pass 2\^31"),
+        (opencl("__global float *a", "a[x * 100000000L] = 1;"), "opencl", r"can exceed 2\^31"),
         (opencl("__global float *a", "a[x] = missing;"), "opencl", "cannot be read"),
     ],
 )

@@ -6,14 +6,19 @@ from aristotle.app.cli.options.shared import LATEST_PLATFORM, AddCommand, add_fo
 
 
 def add_commands(command: AddCommand) -> None:
-    export = command("export", "exchanging", "Write a platform to one file")
+    export = command("export", "exchanging", "Write a platform's measurements to a file, to share them")
     export.add_argument(
-        "file", type=Path, metavar="FILE", help="such as mine.aristotle; a name that ends in .csv gets the pairs as CSV"
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="such as mine.aristotle; a name that ends in .csv gets the timings as CSV",
     )
     add_platform(export, LATEST_PLATFORM)
-    export.add_argument("--note", default="", metavar="TEXT", help="who measured it and how, kept with its origin")
+    export.add_argument(
+        "--note", default="", metavar="TEXT", help="a note to store in the file, such as who measured it and how"
+    )
     add_force(export)
-    importing = command("import", "exchanging", "Merge an export or a CSV file of pairs, and retrain")
-    importing.add_argument("file", type=Path, metavar="FILE")
-    table = command("table", "listing", "Class the catalogue's MAPs as gain, loss, similar or varied")
-    add_platform(table, "the counts for every platform")
+    importing = command("import", "exchanging", "Add measurements from a file to your database, and retrain")
+    importing.add_argument("file", type=Path, metavar="FILE", help="what `aristotle export` wrote, or CSV")
+    table = command("table", "listing", "Show which memory access patterns were measured to gain from staging")
+    add_platform(table, "a summary of all")

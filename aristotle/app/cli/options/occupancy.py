@@ -11,13 +11,28 @@ from aristotle.app.cli.options.shared import (
 
 
 def add_commands(command: AddCommand) -> None:
-    occupancy = command("occupancy", "occupancy", "Say how many groups a compute unit holds, and what limits them")
+    occupancy = command("occupancy", "occupancy", "Compute a kernel's occupancy, and which resource limits it")
     add = occupancy.add_argument
-    add("file", nargs="?", metavar="FILE", help="OpenCL, CUDA or HIP; without it, give --group and the amounts")
+    add(
+        "file",
+        nargs="?",
+        metavar="FILE",
+        help="OpenCL, CUDA or HIP; without it, give --group, --registers and --local-bytes",
+    )
     add("--arch", metavar="NAME", help="such as sm_90 or gfx908 (default: the platform's)")
-    add("--registers", type=number(int, 0, 4096), metavar="N", help="of a work-item (default: the compiler's count)")
-    add("--scalar-registers", type=number(int, 0, 4096), default=0, metavar="N", help="of a wave, on AMD")
-    add("--local-bytes", type=number(int, 0, 2**31), metavar="N", help="of a group; with FILE, what the launch adds")
+    add(
+        "--registers",
+        type=number(int, 0, 4096),
+        metavar="N",
+        help="per work-item or thread (default: the compiler's count)",
+    )
+    add("--scalar-registers", type=number(int, 0, 4096), default=0, metavar="N", help="SGPRs per wave, on AMD")
+    add(
+        "--local-bytes",
+        type=number(int, 0, 2**31),
+        metavar="N",
+        help="local or shared memory per group; with FILE, only the dynamic part",
+    )
     add("--stage", metavar="A,B", help="the arrays to stage (default: the best subset)")
     add("--plot", metavar="FILE", help="draw occupancy against each resource (.png, .svg or .pdf)")
     add_force(occupancy)

@@ -4,7 +4,7 @@ from aristotle.app.cli.options.shared import AddCommand, number
 
 
 def add_commands(command: AddCommand) -> None:
-    serve = command("serve", "serving", "Answer over HTTP, and serve the web page", formats=False)
+    serve = command("serve", "serving", "Serve the web page and the HTTP API", formats=False)
     serve.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
     serve.add_argument(
         "--allow-host",
@@ -15,5 +15,7 @@ def add_commands(command: AddCommand) -> None:
     )
     serve.add_argument("--port", type=number(int, 0, 65535), default=8000, help="0 takes a free one (default: 8000)")
     serve.add_argument(
-        "--processes", type=number(int, 1, 256), help="for quick requests, and as many for slow ones (default: 2)"
+        "--processes",
+        type=number(int, 1, 256),
+        help="worker processes for quick requests, and as many for slow ones (default: 2)",
     )
