@@ -56,11 +56,11 @@ def read_description(description: Any) -> DescribedKernel:
     if "ops" not in given:
         assumed.append("no arithmetic beyond adding up what is read")
     if "may_alias" not in given:
-        assumed.append("restrict pointers")
+        assumed.append("the arrays do not overlap (restrict pointers)")
     if not isinstance(given.get("may_alias", False), bool):
         raise InputError("may_alias", f"must be true or false, not {quoted(given['may_alias'])}")
     if "runtime_args" not in given:
-        assumed.append("sizes known at compile time")
+        assumed.append("the sizes are known at compile time")
     kernel = Kernel(
         accesses,
         grid,
@@ -111,11 +111,11 @@ def _launch(given: dict[str, Any], used: frozenset[str], planar: bool, assumed: 
         raise InputError("grid", f"the accesses are in {needed} dimensions; give {needed} sizes")
     if not grid:
         grid = _DEFAULT_GRIDS[max(needed, len(group)) - 1]
-        assumed.append(f"grid {shape_text(grid)}")
+        assumed.append(f"a grid of {shape_text(grid)} work-items")
     if not group:
         usual = DEFAULT_GROUPS[len(shape_sides(grid)) - 1]
         group = tuple(min(sides) for sides in zip(usual, grid, strict=False))
-        assumed.append(f"group {shape_text(group)}")
+        assumed.append(f"groups of {shape_text(group)} work-items")
     if prod(grid) > MAX_GRID_ITEMS:
         raise InputError("grid", "has more than 2^40 work-items; give a smaller one")
     if prod(group) > MAX_GROUP_ITEMS:

@@ -54,6 +54,13 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
 }
 
 
+class LongExpressionError(InputError):
+    """It can arise from source too, whose author never saw the field."""
+
+    def __str__(self) -> str:
+        return self.problem
+
+
 class Expr:
     """An immutable node. `op` is `const`, `name`, `random` or a key of OPERATIONS.
 
@@ -74,7 +81,9 @@ class Expr:
             self.names |= operand.names
         self.text: str = _spell(op, operands) if operands else name or str(value)
         if len(self.text) > _MAX_TEXT:
-            raise InputError("maps", "an index is too long once its loop starts are put in; simplify them")
+            raise LongExpressionError(
+                "maps", "an index is too long to analyse once its variables are expanded; simplify it"
+            )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Expr) and self.text == other.text

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from aristotle.ir.expr import Expr
 from aristotle.ir.tree import KernelEntry, Language, Node, Span, Storage, Type
 from aristotle.ir.unknowns import Unknowns
+from aristotle.ir.vocabulary import Vocabulary, vocabulary
 
 GROUP_COUNTS = ("groups_x", "groups_y", "groups_z")
 
@@ -128,6 +129,10 @@ class Trace:
     @property
     def name(self) -> str:
         return self.entry.function.name
+
+    @property
+    def words(self) -> Vocabulary:
+        return vocabulary(self.language)
 
     @cached_property
     def accesses(self) -> list[MemoryAccess]:

@@ -21,6 +21,10 @@ class Span(NamedTuple):
     line: int  # of the start, from 1
     column: int  # in bytes, from 1
 
+    @property
+    def where(self) -> str:
+        return f"line {self.line} of {self.path}" if self.path else f"line {self.line}"
+
 
 class Field(NamedTuple):
     name: str

@@ -40,7 +40,9 @@ def causes_of_unknowns(case: LintContext) -> set[str]:
         if lost.depends_on_data or "image" in lost.reason
     }
     arrays = (
-        array for array in case.judged[0].prediction.maps if array.verdict == "unknown" and array.name not in excused
+        array
+        for array in case.predictions[0].prediction.maps
+        if array.verdict == "unknown" and array.name not in excused
     )
     return {
         re.sub(r"Cannot tell: |[\d,]{2,} |\(.*\)| (for|to) \w+(?=,| need| are| leave)|;.*|\.$", "", a.reason)

@@ -54,8 +54,8 @@ def test_describing_loses_nothing(description):
 def test_every_default_is_named():
     assumed = " ".join(read_description({"maps": ["205"]}).assumed)
     for default in (
-        "grid 2048x2048",
-        "group 16x16",
+        "grid of 2048x2048",
+        "groups of 16x16",
         "n = 2048",
         "float",
         "store",

@@ -69,19 +69,19 @@ def _findings(case: LintContext, rules: list[Rule]) -> Iterator[tuple[str, Findi
             yield from ((rule.code, finding) for finding in rule.check(case))
         except (UnreadableError, InputError) as error:
             # A kernel that the predictor refuses can still be checked for hazards.
-            refusal = error if isinstance(error, UnreadableError) else UnreadableError(f"its {error}")
+            refusal = error if isinstance(error, UnreadableError) else UnreadableError(error.problem)
     if refusal:
         yield CANNOT_ANALYSE, _refusal(case, refusal)
 
 
 def _refusal(case: LintContext, error: UnreadableError) -> Finding:
     analysis = case.analysis
-    own = analysis.entry.function.name_span
-    is_here = error.span is not None and error.span.path == own.path
+    name_span = analysis.entry.function.name_span
+    is_here = error.span is not None and error.span.path == name_span.path
     where = f"{RELATED}: " if error.span and not is_here else ""
     message = f"{analysis.name} cannot be analysed: {where}{analysis.explain(error)}."
     return Finding(
-        error.span if error.span and is_here else own,
+        error.span if error.span and is_here else name_span,
         "warning" if error.is_parse_error else "information",
         message,
         error.span,
@@ -91,6 +91,6 @@ def _refusal(case: LintContext, error: UnreadableError) -> Finding:
 def _hint(source: Source, kernel: str | None, code: str, finding: Finding) -> Hint:
     message, related = finding.message.strip(), finding.related
     if related:
-        file = f" of {related.path or source.name}" * (related.path != finding.span.path)
+        file = f" of {related.path or source.name}" if related.path != finding.span.path else ""
         message = message.replace(RELATED, f"line {related.line}{file}")
     return Hint(place_of(source, finding.span), code, finding.severity, kernel, message)

@@ -4,24 +4,29 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from aristotle.advisor.lint.hint import Hover
-from aristotle.advisor.lint.no_verdict import why_not_judged
+from aristotle.advisor.lint.no_verdict import why_no_verdict
 from aristotle.advisor.lint.rule import LintContext
 from aristotle.advisor.prediction.answer import Prediction
 from aristotle.advisor.prediction.kernel_answer import analyse
 from aristotle.advisor.prediction.platforms import known_platforms
+from aristotle.codegen.rewriting.dialect import DIALECTS
 from aristotle.errors import AristotleError
 from aristotle.frontend.project.places import place_of
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.ir.expr import contains, name, substitute
 from aristotle.ir.kernel import Access
-from aristotle.ir.trace import Region
+from aristotle.ir.trace import Region, span_in_kernel
+from aristotle.ir.tree import walk
+from aristotle.ir.unknowns import has_unknown
 
 _MOST_ACCESSES = 6
 
 
 def hovers(case: LintContext) -> Iterator[Hover]:
     analysis, predictions = case.analysis, []
-    for known in dict.fromkeys((*case.platforms, *known_platforms())):
+    for platform_model in dict.fromkeys((*case.platforms, *known_platforms())):
         with suppress(AristotleError):
-            predictions.append(analyse(analysis, known).prediction)
+            predictions.append(analyse(analysis, platform_model).prediction)
     with suppress(AristotleError):
         for region in analysis.trace.regions:
             spans = [region.span, *(access.node.span for access in analysis.trace.accesses if access.region is region)]
@@ -33,17 +38,19 @@ def _paragraphs(case: LintContext, region: Region, predictions: list[Prediction]
     analysis = case.analysis
     reading, source = analysis.reading, analysis.unstaged.sources.get(region)
     size = f", {analysis.local_bytes[region]:,} bytes" if region in analysis.local_bytes else ""
-    yield f"**`{region.name}`**: {region.storage} memory{size}" + (f", a tile of `{source.name}`" if source else "")
-    reasons = (why_not_judged(case, region, lost.reason) for lost in reading.unfollowed if lost.region is region)
-    yield from (f"Not judged: {reason}." for reason in reasons if reason)
-    names = [name for name, own in reading.regions.items() if own is (source or region)]
+    memory = case.words.local_memory if region.storage == "local" else f"{region.storage} memory"
+    yield f"**`{region.name}`**: {memory}{size}" + (f", a tile of `{source.name}`" if source else "")
+    reasons = (why_no_verdict(case, region, lost.reason) for lost in reading.unfollowed if lost.region is region)
+    yield from (f"There is no prediction: {reason}." for reason in reasons if reason)
+    names = [array for array, origin in reading.regions.items() if origin is (source or region)]
     accesses = [access for access in reading.accesses if access.array.name in names]
-    more = [f"- and {len(accesses) - _MOST_ACCESSES} more"] * (len(accesses) > _MOST_ACCESSES)
-    yield "\n".join([*map(_pattern, accesses[:_MOST_ACCESSES]), *more])
+    more = [f"- and {len(accesses) - _MOST_ACCESSES} more"] if len(accesses) > _MOST_ACCESSES else []
+    yield "\n".join([*(_pattern(analysis, access) for access in accesses[:_MOST_ACCESSES]), *more])
     rows = [
-        f"| {own.platform} | {array.verdict} | {f'{array.speedup:.2f}x' if array.speedup else ''} | {array.reason} |"
-        for own in predictions
-        for array in own.maps
+        f"| {prediction.platform} | {array.verdict} | {f'{array.speedup:.2f}x' if array.speedup else ''}"
+        f" | {array.reason} |"
+        for prediction in predictions
+        for array in prediction.maps
         if array.name in names or (array.name == region.name and array.method == "gather")
     ]
     if rows:
@@ -53,6 +60,22 @@ def _paragraphs(case: LintContext, region: Region, predictions: list[Prediction]
         yield case.scope
 
 
-def _pattern(access: Access) -> str:
-    loops = "".join(f", `{loop.name}` from `{loop.start}` to `{loop.stop}`" for loop in access.loops)
-    return f"- {access.mode} of `{access.array.element.name}` at `{access.index}`{loops}"
+def _pattern(analysis: Analysis, access: Access) -> str:
+    """With the index in the source's own names. It is left out where a stand-in or another launch is modelled."""
+    source = analysis.reading.accesses[access][0]
+    text = f"- {span_in_kernel(source).where}: {access.mode} of `{access.array.element.name}`"
+    if has_unknown(source.offset) or contains(access.index, "random") or analysis.is_unfolded:
+        return text
+    calls = DIALECTS[analysis.unit.language].launch_values()
+    spelled = {key: f"({call})" if " " in call or "*" in call else call for key, call in calls.items()}
+    spelled |= {key: size.label for key, size in analysis.trace.sizes.items()}
+    declared = {part.variable.name for loop in source.context.loops for part in walk(loop.node) if part.variable}
+    for depth, loop in enumerate(access.loops, 1):
+        spelled[loop.name] = loop.name if loop.name in declared else f"iteration{depth}"
+    names = {key: name(spelling) for key, spelling in spelled.items()}
+    text += f" at index `{substitute(access.index, names)}`"
+    for loop in access.loops:
+        text += (
+            f", for `{spelled[loop.name]}` from `{substitute(loop.start, names)}` to `{substitute(loop.stop, names)}`"
+        )
+    return text

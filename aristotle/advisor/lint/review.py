@@ -43,7 +43,7 @@ def failure(name: str, message: str, line: int = 1) -> Hint:
 def refuse_unknown_codes(settings: Settings, prefix: str = "") -> None:
     for field, codes in (("select", settings.select or ()), ("ignore", settings.ignore)):
         for code in codes:
-            if not any(known.startswith(code) for known in RULES):
+            if not any(rule_code.startswith(code) for rule_code in RULES):
                 named = [rule.code for rule in RULES.values() if rule.name.upper() == code]
-                mend = f"write its code, {named[0]}" if named else suggestion(code, RULES)
-                raise InputError(prefix + field, f"no rule's code starts with {quoted(code)}; {mend}")
+                fix = f"write its code, {named[0]}" if named else suggestion(code, RULES)
+                raise InputError(prefix + field, f"no rule's code starts with {quoted(code)}; {fix}")

@@ -1,6 +1,6 @@
 """What a rule is, and what it is given."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -24,11 +24,17 @@ class Finding(NamedTuple):
 RELATED = "\0"
 
 
+def assuming(assumptions: Sequence[str]) -> str:
+    """A sentence to append to a message, if anything was assumed."""
+    return f" Assumed: {'; '.join(assumptions)}." if assumptions else ""
+
+
 class LintContext:
-    """One kernel, and the platforms that it is judged for."""
+    """One kernel, and the platforms that it is checked for."""
 
     def __init__(self, analysis: Analysis, platforms: tuple[PlatformModel, ...], is_chosen: bool) -> None:
         self.analysis = analysis
+        self.words = analysis.words
         self.platforms = platforms
         # Advice for a platform that nobody asked about must not fail a build.
         self.advice: Severity = "warning" if is_chosen else "information"
@@ -38,28 +44,30 @@ class LintContext:
         return [platform_model for platform_model in self.platforms if platform_model.platform.device.kind == "gpu"]
 
     @cached_property
-    def judged(self) -> list[SourcePrediction]:
-        return [analyse(self.analysis, known) for known in self.platforms]
+    def predictions(self) -> list[SourcePrediction]:
+        return [analyse(self.analysis, platform_model) for platform_model in self.platforms]
 
     @cached_property
     def scope(self) -> str:
         """The sentence that ends a hint whose figures hold for one launch."""
         facts = self.analysis.facts
-        given = [f"grid {shape_text(facts.grid)}"] * facts.is_grid_known
-        given += [f"group {shape_text(facts.group)}"] * facts.is_group_known
-        sentences = [f"For {' and '.join(given)}."] * bool(given)
-        return " ".join(sentences + [f"Assumed: {'; '.join(facts.assumed)}."] * bool(facts.assumed))
+        given = [f"a grid of {shape_text(facts.grid)} {self.words.item}s"] if facts.is_grid_known else []
+        if facts.is_group_known:
+            given.append(self.words.groups_of(shape_text(facts.group)))
+        scope = f"This is for {' and '.join(given)}." if given else ""
+        return (scope + assuming(facts.assumed)).strip()
 
     def local_limit(self, platform_model: PlatformModel) -> int:
         """CUDA can opt in to all that a compute unit has."""
         device = platform_model.platform.device
         can_opt_in = self.analysis.unit.language != "opencl" and device.kind == "gpu"
-        return max(device.local_bytes, architecture_of(platform_model.platform).group_local_bytes * can_opt_in)
+        opted_in = architecture_of(platform_model.platform).group_local_bytes if can_opt_in else 0
+        return max(device.local_bytes, opted_in)
 
     def busiest_use(self, region: Region, is_store: bool = False) -> Span:
-        own = [access for access in self.analysis.trace.accesses if access.region is region]
+        accesses = [access for access in self.analysis.trace.accesses if access.region is region]
         return span_in_kernel(
-            min(own, key=lambda t: ((t.mode != "read") != is_store, -len(t.context.loops), t.node.span.start))
+            min(accesses, key=lambda t: ((t.mode != "read") != is_store, -len(t.context.loops), t.node.span.start))
         )
 
 

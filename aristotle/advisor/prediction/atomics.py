@@ -10,24 +10,23 @@ from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.costmodel.gathering.analysis import HOT, UNIFORM, AtomicsAnalysis, survey_of
 from aristotle.costmodel.gathering.fitting import GatheringForecast, GatheringModel
 from aristotle.costmodel.model.scores import THRESHOLD, verdict
+from aristotle.costmodel.model.trust import MOST_EXTRAPOLATION, is_inconclusive
 from aristotle.frontend.project.settings import USUAL_BINS
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir.banks import WARP
 from aristotle.transform.gathering.windows import Window
 
-_MOST_STRANGENESS = 3
-_WIDEST_MARGIN = log(2)
-_DATA = {"uniform": "on uniform data", "hot": "with one hot bin", "rare": "if 1 in 100 passes the condition"}
+_DATA = {"uniform": "on uniform data", "hot": "if all updates hit one bin", "rare": "if 1 in 100 passes the condition"}
 _LIMITS = {
-    "launch": "the cost of launching it",
-    "dispatch": "the rate at which groups can start",
+    "launch": "launch overhead",
+    "dispatch": "the rate at which {words.group}s can start",
     "memory": "memory bandwidth",
-    "issue": "the instructions that it runs",
-    "local": "its work in local memory",
+    "issue": "instruction throughput",
+    "local": "its work in {words.local_memory}",
     "latency": "latency",
     "cache": "the rate of global atomics",
-    "line": "atomics that wait for one cache line",
-    "address": "atomics that wait for one address",
+    "line": "atomics that contend for one cache line",
+    "address": "atomics that contend for one address",
 }
 
 
@@ -46,14 +45,14 @@ class GatheringPrediction(NamedTuple):
     @property
     def interval(self) -> tuple[float, float] | None:
         """Over all kinds of data."""
-        ends = [end for own in self.forecasts.values() for end in own.interval]
+        ends = [end for forecast in self.forecasts.values() for end in forecast.interval]
         return None if self.doubt else (min(ends), max(ends))
 
     @property
     def by_data(self) -> tuple[DataPrediction, ...]:
         return tuple(
-            DataPrediction(data, verdict(rounded(own.speedup)), rounded(own.speedup), own.interval)
-            for data, own in self.forecasts.items()
+            DataPrediction(data, verdict(rounded(forecast.speedup)), rounded(forecast.speedup), forecast.interval)
+            for data, forecast in self.forecasts.items()
             if len(self.forecasts) > 1
         )
 
@@ -71,13 +70,15 @@ def forecast_gathering(survey: AtomicsAnalysis, names: tuple[str, ...], model: G
     local_bytes = survey.local_bytes(names)
     kinds = survey.kinds_of_data(names) or {"uniform": UNIFORM}
     forecasts = {kind: model.forecast(survey.work(names, data)) for kind, data in kinds.items()}
-    if max(own.strangeness for own in forecasts.values()) > _MOST_STRANGENESS:
+    if max(forecast.strangeness for forecast in forecasts.values()) > MOST_EXTRAPOLATION:
         return GatheringPrediction(
-            names, local_bytes, {}, "these atomics are far from any that were measured on this platform"
+            names,
+            local_bytes,
+            {},
+            "these atomics are far outside the range measured on this platform; time them with `aristotle verify`",
         )
-    own = forecasts["uniform"]
-    if own.margin > _WIDEST_MARGIN and own.margin - abs(log(own.speedup)) > log(THRESHOLD):
-        why = "the interval holds both a gain and a loss; a full `aristotle probe` on an idle device would narrow it"
+    if is_inconclusive(log(forecasts["uniform"].speedup), forecasts["uniform"].margin):
+        why = "the 90% interval includes both a gain and a loss; a full `aristotle probe` would narrow it"
         return GatheringPrediction(names, local_bytes, {}, why)
     return GatheringPrediction(names, local_bytes, forecasts, None)
 
@@ -89,8 +90,9 @@ def gathering_options(survey: AtomicsAnalysis, platform_model: PlatformModel) ->
     together, room = [], survey.room_bytes(limit)
     for window in sorted(able, key=lambda window: window.local_bytes):
         room -= window.local_bytes
-        together += [window.name] * (room >= 0)
-    subsets = [tuple(own.name for own in able if own.name in together), *((window.name,) for window in able)]
+        if room >= 0:
+            together.append(window.name)
+    subsets = [tuple(window.name for window in able if window.name in together), *((window.name,) for window in able)]
     options = [predict_gathering(survey, names, platform_model) for names in dict.fromkeys(filter(None, subsets))]
     return sorted(options, key=lambda option: -(option.speedup or 0))
 
@@ -100,14 +102,16 @@ def with_gathering(staging: Prediction, analysis: Analysis, platform_model: Plat
     survey = survey_of(analysis)
     options = gathering_options(survey, platform_model)
     alone = {option.names[0]: option for option in options if len(option.names) == 1}
-    own = {name: _array(survey, window, alone.get(name), platform_model) for name, window in survey.windows.items()}
-    others = (array for array in staging.maps if array.name not in own)
-    staging = replace(staging, maps=(*others, *own.values()), assumed=(*staging.assumed, *_assumed(survey)))
+    gathered = {
+        name: _array(survey, window, alone.get(name), platform_model) for name, window in survey.windows.items()
+    }
+    others = (array for array in staging.maps if array.name not in gathered)
+    staging = replace(staging, maps=(*others, *gathered.values()), assumed=(*staging.assumed, *_assumed(survey)))
     contended = [name for name in survey.windows if survey.is_contended(name)]
     best = options[0] if options else None
     if not contended:
         return staging
-    if _stands(staging, best, survey, platform_model):
+    if _is_staging_better(staging, best, survey, platform_model):
         return staging
     staging = replace(staging, maps=tuple(map(_with_caveat, staging.maps)))
     kept = {field: getattr(staging, field) for field in ("platform", "grid", "group", "assumed", "maps", "kernel")}
@@ -117,13 +121,12 @@ def with_gathering(staging: Prediction, analysis: Analysis, platform_model: Plat
             if best
             else survey.obstacle(survey.windows[contended[0]], platform_model.platform.device.local_bytes)
         )
-        subject = "" if best else f"the atomics on {contended[0]} are contended and cannot be gathered: "
+        subject = "" if best else f"the atomics on `{contended[0]}` are contended and cannot be gathered: "
         return Prediction(verdict="unknown", reason=f"Cannot tell: {subject}{why}.", method="gather", **kept)
     uniform = best.forecasts["uniform"]
-    before, after = (_LIMITS[limit] for limit in uniform.limits)
-    bound = (
-        f"As it stands it is bound mainly by {before}; gathered, {'by the same' if before == after else f'by {after}'}."
-    )
+    before, after = (_LIMITS[limit].format(words=analysis.words) for limit in uniform.limits)
+    bound = f"Without gathering, the kernel is limited mainly by {before}."
+    bound += " That remains so with gathering." if before == after else f" With gathering, it is limited by {after}."
     prediction = Prediction(
         verdict=verdict(best.speedup),
         speedup=best.speedup,
@@ -142,10 +145,12 @@ def with_gathering(staging: Prediction, analysis: Analysis, platform_model: Plat
 
 def _with_caveat(array: ArrayPrediction) -> ArrayPrediction:
     is_upset = (array.method, array.verdict) == ("stage", "gain")
-    return replace(array, reason=f"{array.reason} The wait for the atomics is not counted.") if is_upset else array
+    return (
+        replace(array, reason=f"{array.reason} This figure ignores the time spent in atomics.") if is_upset else array
+    )
 
 
-def _stands(
+def _is_staging_better(
     staging: Prediction, best: GatheringPrediction | None, survey: AtomicsAnalysis, platform_model: PlatformModel
 ) -> bool:
     """Whether staging other arrays is the better advice, even if all that its model misses is time in atomics."""
@@ -163,17 +168,18 @@ def _stands(
 
 
 def range_sentence(by_data: tuple[DataPrediction, ...]) -> str:
-    listed = ", ".join(f"{own.speedup:.2f}x {_DATA[own.data]}" for own in by_data)
-    return f"It depends on the data: {listed}." * bool(by_data)
+    listed = ", ".join(f"{case.speedup:.2f}x {_DATA[case.data]}" for case in by_data)
+    return f"The speed-up depends on the data: {listed}." if by_data else ""
 
 
 def contention_sentence(survey: AtomicsAnalysis, window: Window) -> str:
     """What counting alone says, which holds for any device."""
     uniform, hot = (survey.contention(window.name, data) for data in (UNIFORM, HOT))
-    many, few = (f"{max(1, round(own.flush.updates)):,}" for own in (uniform, hot))
-    left = many if many == few else f"{many} on uniform data and {few} with one hot bin"
-    most = "up to " * any(site.is_conditional for site in window.sites)
-    return f"A group makes {most}{round(uniform.direct.updates):,} global atomics on {window.name}; gathered, {left}."
+    many, few = (f"{max(1, round(counted.flush.updates)):,}" for counted in (uniform, hot))
+    left = many if many == few else f"{many} on uniform data and {few} if all hit one bin"
+    most = "up to " if any(site.is_conditional for site in window.sites) else ""
+    made = f"{most}{round(uniform.direct.updates):,} global atomic updates to `{window.name}`"
+    return f"Each {survey.analysis.words.group} makes {made}. With gathering, it would make {left}."
 
 
 def _array(
@@ -210,4 +216,4 @@ def _assumed(survey: AtomicsAnalysis) -> list[str]:
 
 
 def assumed_bins(window: Window) -> str:
-    return f"{USUAL_BINS} bins in {window.name}, as nothing bounds its index (give --bins)"
+    return f"{USUAL_BINS} bins in `{window.name}`, as nothing bounds its index (give --bins)"

@@ -7,7 +7,7 @@ from aristotle.advisor.prediction.answer import Prediction
 from aristotle.advisor.prediction.kernel_answer import analyse, unknown_for
 from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.prediction.sensitivity import flips
-from aristotle.advisor.prediction.subjects import Subject, refuse_unknown_sizes
+from aristotle.advisor.prediction.subjects import Subject, Wording, refuse_unknown_sizes
 from aristotle.advisor.prediction.sweeps import Point
 from aristotle.errors import AristotleError, InputError, quoted
 from aristotle.frontend.project.settings import Launch, Settings
@@ -34,8 +34,23 @@ class SourceSubject:
         except UnreadableError as error:
             raise AristotleError(f"{analysis.name} cannot be read: {analysis.locate(error)}") from None
         if kernel is None:
-            raise AristotleError(f"{analysis.name} has no access to global memory that can be followed")
+            raise AristotleError(f"{analysis.name} has no access to global memory that can be analysed")
         return kernel
+
+    @property
+    def wording(self) -> Wording:
+        analysis = self.analysis
+        try:
+            reading, facts = analysis.reading, analysis.facts
+        except UnreadableError:
+            return Wording(analysis.words, {}, frozenset(), [])
+        is_given = {
+            "--grid": facts.is_grid_known,
+            "--group": facts.is_group_known,
+            "--arg NAME=VALUE": not facts.guessed,
+        }
+        missing = [option for option in is_given if not is_given[option]]
+        return Wording(analysis.words, {"?": "(unknown array)", **reading.labels}, analysis.already_staged, missing)
 
     @property
     def dimensions(self) -> int:
@@ -63,9 +78,13 @@ def source_subjects(source: Source) -> list[SourceSubject]:
     found = chosen_kernels(source)
     # A misspelt size would leave a default in its place, unseen.
     if all(analysis.is_readable for analysis in found):
-        known = [name for analysis in found for name in analysis.size_names]
+        sizes = [name for analysis in found for name in analysis.size_names]
         scalars = [parameter.name for analysis in found for parameter in analysis.entry.function.parameters]
-        refuse_unknown_sizes(source.given.args.keys() - set(scalars), list(dict.fromkeys(known)), "args")
+        refuse_unknown_sizes(
+            source.given.args.keys() - set(scalars),
+            list(dict.fromkeys(sizes)),
+            "--arg" if source.input.path else "args",
+        )
     return list(map(SourceSubject, found))
 
 

@@ -8,13 +8,13 @@ from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.prediction.predictor import VariantPredictions, answer_from, predict_variants
 from aristotle.costmodel.model.scores import verdict
 from aristotle.frontend.source.analysis import Analysis
-from aristotle.frontend.source.describing import SourceDescription
+from aristotle.frontend.source.describing import SourceDescription, describe_trace
 from aristotle.frontend.source.expressions import UnreadableError
 from aristotle.ir.description import DescribedKernel, shape_sides
 from aristotle.ir.trace import Region
 from aristotle.transform.gathering.targets import has_atomics
 
-_BY_DATA = "Cannot tell: it pays or not depending on the accesses that cannot be followed."
+_BY_DATA = "Cannot tell: whether staging pays depends on other accesses, which Aristotle cannot analyse."
 
 
 class SourcePrediction(NamedTuple):
@@ -27,10 +27,12 @@ def analyse(analysis: Analysis, platform_model: PlatformModel) -> SourcePredicti
         reading = analysis.reading
     except UnreadableError as error:
         return SourcePrediction(unknown_for(analysis, platform_model, analysis.locate(error)))
-    judged = _judged(analysis, reading, platform_model)
-    prediction = judged.prediction
-    if reading.is_ranged and judged.variants:
-        regular = _judged(analysis, analysis.described(is_scattered=False), platform_model).prediction
+    scattered = _predicted(analysis, reading, platform_model)
+    prediction = scattered.prediction
+    if reading.is_ranged and scattered.variants:
+        regular = _predicted(
+            analysis, describe_trace(analysis.unstaged.trace, analysis.facts, is_scattered=False), platform_model
+        ).prediction
         prediction = _over_range(prediction, regular, is_table_only=not reading.unfollowed)
     lost = [
         ArrayPrediction(
@@ -49,18 +51,22 @@ def analyse(analysis: Analysis, platform_model: PlatformModel) -> SourcePredicti
         from aristotle.advisor.prediction.atomics import with_gathering
 
         prediction = with_gathering(prediction, analysis, platform_model)
-    return judged._replace(prediction=prediction)
+    return scattered._replace(prediction=prediction)
 
 
 def _line(region: Region) -> int:
     return region.span.line
 
 
-def _judged(analysis: Analysis, reading: SourceDescription, platform_model: PlatformModel) -> SourcePrediction:
+def _predicted(analysis: Analysis, reading: SourceDescription, platform_model: PlatformModel) -> SourcePrediction:
     if reading.kernel is None:
-        why = "no access to global memory can be followed" if reading.unfollowed else "it touches no global memory"
+        why = (
+            "none of its accesses to global memory can be analysed"
+            if reading.unfollowed
+            else "the kernel accesses no global memory at this launch and these sizes"
+        )
         return SourcePrediction(replace(unknown_for(analysis, platform_model, why), assumed=analysis.assumed))
-    variants = predict_variants(reading.kernel, platform_model, reading.regions)
+    variants = predict_variants(reading.kernel, platform_model, reading.regions, analysis.words, reading.labels)
     # Stores that are coalesced as they stand have nothing to gain, so it is no failure that no tile fits them.
     settled = {array for (array, *others) in variants.refusals if not others and _is_plain_store(array, variants)}
     variants = variants._replace(arrays=[array for array in variants.arrays if array not in settled])
@@ -70,8 +76,10 @@ def _judged(analysis: Analysis, reading: SourceDescription, platform_model: Plat
 
 
 def _is_plain_store(array: str, variants: VariantPredictions) -> bool:
-    own = [stream for block in variants.streams.streams for stream in block if stream.accesses[0].array.name == array]
-    return all(stream.accesses[0].mode != "read" and not stream.is_scattered for stream in own)
+    streams = [
+        stream for block in variants.streams.streams for stream in block if stream.accesses[0].array.name == array
+    ]
+    return all(stream.accesses[0].mode != "read" and not stream.is_scattered for stream in streams)
 
 
 def unknown_for(analysis: Analysis, platform_model: PlatformModel, why: str) -> Prediction:
@@ -116,5 +124,6 @@ def _joined(
     agree = (verdict(scattered.speedup) == "gain") == (verdict(regular.speedup) == "gain")
     if not agree and not is_table_only:
         return None, ""
-    note = f" It ranges from {regular.speedup:.2f}x on regular data to {scattered.speedup:.2f}x on scattered."
-    return (min(ends), max(ends)), note * (f"{regular.speedup:.2f}" != f"{scattered.speedup:.2f}")
+    low, high = f"{regular.speedup:.2f}x", f"{scattered.speedup:.2f}x"
+    note = f" The speed-up ranges from {low} on regular data to {high} on scattered data." if low != high else ""
+    return (min(ends), max(ends)), note

@@ -20,17 +20,15 @@ def with_launch_cost(prediction: Prediction, platform_model: PlatformModel) -> P
     waited = next((gain for gain in gains if gain.launch == "synchronous"), LaunchGain("", empty_us, speedup))
     is_too_short = naive_us - empty_us <= max(empty_us, waited.overhead_us) and verdict(waited.speedup) == "similar"
     # Other data can make the kernel much longer.
-    can_gain = any(own.verdict == "gain" for own in prediction.by_data[1:])
+    can_gain = any(by_data.verdict == "gain" for by_data in prediction.by_data[1:])
     return replace(prediction, per_launch=tuple(gains), too_short=is_too_short and not can_gain)
 
 
 def launch_sentences(prediction: Prediction) -> str:
     """Empty where there is nothing to say."""
-    ways = {"synchronous": "if the host waits for each", "queued": "if they are queued"}
-    gains = [
-        f"{own.speedup:.2f}x {ways[own.launch]} ({own.overhead_us:.3g} us a launch)" for own in prediction.per_launch
-    ]
-    sentences = [f"Per launch, with its cost counted: {', '.join(gains)}."] * bool(gains)
+    ways = {"synchronous": "if the host waits for each launch", "queued": "if launches are queued"}
+    gains = [f"{g.speedup:.2f}x {ways[g.launch]} ({g.overhead_us:.3g} us of overhead)" for g in prediction.per_launch]
+    sentences = [f"Including launch overhead, the speed-up is {', and '.join(gains)}."] if gains else []
     if prediction.too_short:
         doing = "gathering" if prediction.method == "gather" else "staging"
         sentences.append(

@@ -16,10 +16,10 @@ from aristotle.store.records import OutsidePair
 
 GROUP = (16, 16)
 ONLY_THE_CATALOGUE = (
-    "this platform was measured with another recipe, and only on the catalogue's MAPs, each alone,"
+    "this platform's data comes from outside Aristotle, and covers only the catalogue's MAPs, each alone,"
     " on floats, for a square grid in groups of 16x16"
 )
-_CAVEAT = "another recipe's kernels, so what `rewrite` writes may gain more or less"
+_CAVEAT = "the kernels were staged with another recipe, so what `rewrite` writes may gain more or less"
 _LEAST_ACCURACY = 0.8
 # From an interquartile range to half of a 90% interval, for normal noise.
 _MARGIN_PER_SPREAD = 1.645 / 1.349
@@ -97,8 +97,8 @@ def _catalogue_number(kernel: Kernel) -> int | None:
 
 def _outcome(number: int, n: int, platform_model: ExternalPlatform) -> tuple[OutsidePair, float, Basis, str] | str:
     """A pair with its margin, basis and reason, or why there is none."""
-    own = [pair for pair in platform_model.pairs if pair.map == number]
-    for pair in (pair for pair in own if pair.n == n):
+    of_map = [pair for pair in platform_model.pairs if pair.map == number]
+    for pair in (pair for pair in of_map if pair.n == n):
         if pair.naive_spread is None or pair.staged_spread is None:
             why = "Measured with another recipe. No spread was given, so the interval is a nominal 5%."
             return pair, log(THRESHOLD), "measured", why
@@ -108,9 +108,9 @@ def _outcome(number: int, n: int, platform_model: ExternalPlatform) -> tuple[Out
     modelled, accuracy = estimate(platform_model.pairs, number, n), platform_model.accuracy
     if not modelled or not accuracy:
         # Not interpolated: a pitch that is no power of two meets other cache sets and memory channels.
-        nearest = sorted(own, key=lambda pair: abs(log(pair.n / n)))[:2]
+        nearest = sorted(of_map, key=lambda pair: abs(log(pair.n / n)))[:2]
         quoted = " and ".join(f"{pair.speedup:.2f}x at n = {pair.n}" for pair in sorted(nearest))
-        return missing + f"; it gave {quoted}" * bool(nearest)
+        return f"{missing}; it gave {quoted}" if nearest else missing
     right = f"{accuracy.model.verdicts_strictly_right:.0%} of verdicts on MAPs that it has not seen"
     if accuracy.model.verdicts_strictly_right < _LEAST_ACCURACY:
         return f"{missing}, and its model gets only {right}"
@@ -122,4 +122,4 @@ def _outcome(number: int, n: int, platform_model: ExternalPlatform) -> tuple[Out
 def _each_alone(described: DescribedKernel, platform_model: ExternalPlatform) -> str:
     ids, n = set(described.map_ids.values()), described.kernel.grid[0]
     alone = [f"MAP-{p.map} gave {p.speedup:.2f}x" for p in platform_model.pairs if p.n == n and f"MAP-{p.map}" in ids]
-    return f"; like that, at n = {n}, {' and '.join(alone)}" * bool(alone)
+    return f"; like that, at n = {n}, {' and '.join(alone)}" if alone else ""

@@ -236,13 +236,19 @@ def choose_platform(wanted: object) -> tuple[PlatformModel, str | None]:
     if configured := os.environ.get("ARISTOTLE_PLATFORM"):
         platform_model = _named(configured, "ARISTOTLE_PLATFORM")
         return platform_model, f"platform {platform_model.name}, from ARISTOTLE_PLATFORM"
-    own = _collected_here()
-    for platform_model in (platform_model for platform_model in own if platform_model.beats_constant_guess):
+    collected = _collected_here()
+    for platform_model in (platform_model for platform_model in collected if platform_model.beats_constant_guess):
         which = (
-            "the one collected here last" if platform_model is own[0] else "the last collected here with a sound model"
+            "the one measured here last"
+            if platform_model is collected[0]
+            else "the last one measured here that has a usable model"
         )
         return platform_model, f"platform {platform_model.name}, {which}"
-    why = f"the model of {own[0].name} does not yet beat a constant guess" if own else "none is collected here"
+    why = (
+        f"the model of {collected[0].name} does not yet beat a constant guess"
+        if collected
+        else "no device has been measured here"
+    )
     return _named(FALLBACK, "platform"), f"platform {FALLBACK}, as {why}"
 
 
@@ -283,5 +289,7 @@ def _named(wanted: object, field: str) -> PlatformModel:
             f"{quoted(wanted)} could be {' or '.join(platform_model.name for platform_model in matches)}; say which",
         )
     if unready := [name for name in user_names() if text in name]:
-        raise InputError(field, f"{unready[0]} has too few pairs of today's generator; run `aristotle collect`")
+        raise InputError(
+            field, f"{unready[0]} has too few measurements from this version of Aristotle; run `aristotle collect`"
+        )
     raise InputError(field, f"unknown platform {quoted(wanted)}; {suggestion(text, (k.name for k in candidates))}")

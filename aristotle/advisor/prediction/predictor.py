@@ -1,6 +1,6 @@
 """From a description to an answer: plan each subset of arrays, then look it up or model it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from math import exp, hypot, log
@@ -14,15 +14,16 @@ from aristotle.advisor.prediction.reasons import bottleneck, pattern
 from aristotle.costmodel.counts.streams import Streams
 from aristotle.costmodel.model.features import count_pairs
 from aristotle.costmodel.model.scores import Verdict, verdict
-from aristotle.costmodel.model.trust import doubt
+from aristotle.costmodel.model.trust import MOST_EXTRAPOLATION, doubt, unmeasured
 from aristotle.errors import InputError
 from aristotle.ir.description import DescribedKernel, shape_sides
 from aristotle.ir.identity import kernel_key, matching_arrays
 from aristotle.ir.kernel import Kernel
+from aristotle.ir.vocabulary import OPENCL_WORDS, Vocabulary
 from aristotle.store.reading import MeasuredPair, stored_kernel
 from aristotle.store.records import Platform
 from aristotle.transform.plan.plan import Plan, Planner
-from aristotle.transform.plan.view import UnstageableError
+from aristotle.transform.plan.view import PlanError
 
 # With more arrays than this, the subsets tried are each alone, all, and all but one.
 _MOST_FOR_ALL_SUBSETS = 4
@@ -53,6 +54,7 @@ class VariantPredictions(NamedTuple):
     arrays: list[str]
     options: dict[tuple[str, ...], VariantPrediction]
     refusals: dict[tuple[str, ...], str]
+    words: Vocabulary = OPENCL_WORDS
 
     @property
     def best(self) -> VariantPrediction | None:
@@ -61,34 +63,39 @@ class VariantPredictions(NamedTuple):
 
     @property
     def refusal(self) -> str:
-        return next(iter(self.refusals.values()), "there is nothing to stage, with no reads and no scattered stores")
+        return next(iter(self.refusals.values()), "there is nothing to stage: no reads, and no uncoalesced stores")
 
 
-def planner_for(kernel: Kernel, platform: Platform) -> Planner:
+def planner_for(kernel: Kernel, platform: Platform, words: Vocabulary = OPENCL_WORDS) -> Planner:
     most = platform.device.group_items
     if kernel.group_items > most:
-        raise InputError("group", f"has {kernel.group_items} work-items and {platform.name} runs {most} at most")
+        groups = words.groups_of(str(kernel.group_items))
+        raise InputError("group", f"{groups} are too large for {platform.name}, which runs {most} at most")
     return Planner(kernel, platform.recipe, platform.device.local_bytes)
 
 
 def predict_variants(
-    kernel: Kernel, platform_model: PlatformModel, judged: Collection[str] | None = None
+    kernel: Kernel,
+    platform_model: PlatformModel,
+    only: Collection[str] | None = None,
+    words: Vocabulary = OPENCL_WORDS,
+    labels: Mapping[str, str] | None = None,
 ) -> VariantPredictions:
-    """`judged` limits it to these arrays. If none of them is tempting, they are weighed all the same."""
+    """`only` limits it to these arrays, which are predicted even if none is a candidate. Refusals use `labels`."""
     if isinstance(platform_model, ExternalPlatform):
         return VariantPredictions(Streams(kernel), [], {}, {tuple(a.name for a in kernel.arrays): ONLY_THE_CATALOGUE})
-    planner = planner_for(kernel, platform_model.platform)
+    planner = planner_for(kernel, platform_model.platform, words)
     arrays = planner.candidates()
-    if judged is not None:
-        arrays = [array for array in arrays if array in judged] or [a.name for a in kernel.arrays if a.name in judged]
+    if only is not None:
+        arrays = [array for array in arrays if array in only] or [a.name for a in kernel.arrays if a.name in only]
     plans: list[Plan] = []
     refusals: dict[tuple[str, ...], str] = {}
 
     def attempt(stage: tuple[str, ...]) -> None:
         try:
             plans.append(planner.plan(stage))
-        except UnstageableError as error:
-            refusals[stage] = str(error)
+        except PlanError as error:
+            refusals[stage] = error.worded(words, labels or {})
 
     for array in arrays:
         attempt((array,))
@@ -97,15 +104,17 @@ def predict_variants(
         for stage in combinations(stageable, size):
             attempt(stage)
     streams = Streams(kernel)
-    return VariantPredictions(
-        streams, arrays, {option.plan.stage: option for option in _options(streams, plans, platform_model)}, refusals
-    )
+    options = {option.plan.stage: option for option in _options(streams, plans, platform_model, words)}
+    return VariantPredictions(streams, arrays, options, refusals, words)
 
 
-def _options(streams: Streams, plans: list[Plan], platform_model: PlatformModel) -> list[VariantPrediction]:
+def _options(
+    streams: Streams, plans: list[Plan], platform_model: PlatformModel, words: Vocabulary
+) -> list[VariantPrediction]:
     if not plans:
         return []
-    forecast = platform_model.model.forecast(count_pairs(streams, plans, platform_model.platform))
+    counted = count_pairs(streams, plans, platform_model.platform)
+    forecast = platform_model.model.forecast(counted)
     measured = _measured(streams.kernel, plans, platform_model)
     # One naive kernel has one time, whichever plan it is set against.
     modelled_us = exp(sum(forecast.log_naive_ns.tolist()) / len(plans)) / 1000
@@ -119,9 +128,11 @@ def _options(streams: Streams, plans: list[Plan], platform_model: PlatformModel)
         else:
             speedup, margin = exp(forecast.log_speedups[number]), float(forecast.margins[number])
             doubted = doubt(log(speedup), margin, forecast.strangeness[number])
+            if forecast.strangeness[number] > MOST_EXTRAPOLATION:
+                doubted = unmeasured(counted.facts[number], platform_model.model.envelope, platform_model.name, words)
             option = VariantPrediction(plan, speedup, margin, naive_us, "modelled", doubted, "")
         before, after = (platform_model.resources[resource] for resource in busiest[number])
-        reason = bottleneck(option.verdict, before, after, platform_model.platform.device.kind == "cpu")
+        reason = bottleneck(option.verdict, before, after, platform_model.platform.device.kind == "cpu", words)
         options.append(option._replace(reason=_sentence(option.doubt) if option.doubt else reason))
     return options
 
@@ -193,7 +204,7 @@ def _array(
         speedup=rounded(option.speedup),
         interval=option.interval,
         basis=option.basis,
-        reason=pattern(variants.streams, option.plan, platform_model.platform.device.kind == "cpu"),
+        reason=pattern(variants.streams, option.plan, platform_model.platform.device.kind == "cpu", variants.words),
     )
 
 

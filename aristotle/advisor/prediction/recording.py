@@ -27,9 +27,12 @@ def platform_of(device: Device) -> PlatformModel | None:
 
 def is_collected(platform_model: PlatformModel, device: Device) -> bool:
     """Platforms are collected through OpenCL, and CUDA names its driver in another way."""
-    own = platform_model.platform.device
-    is_same_driver = device.runtime == "CUDA" or (own.driver, own.runtime) == (device.driver, device.runtime)
-    return not platform_model.place.is_shipped and _hardware(own) == _hardware(device) and is_same_driver
+    collected = platform_model.platform.device
+    is_same_driver = device.runtime == "CUDA" or (collected.driver, collected.runtime) == (
+        device.driver,
+        device.runtime,
+    )
+    return not platform_model.place.is_shipped and _hardware(collected) == _hardware(device) and is_same_driver
 
 
 def _hardware(device: Device) -> tuple[str, int, str]:
@@ -42,7 +45,7 @@ def recordable(analysis: Analysis, plan: Plan, platform_model: PlatformModel) ->
     if not plan.stage:
         raise AristotleError("cannot record a gathering, whose model learns from `probe`; leave out --record")
     if kernel is None or analysis.reading.unfollowed:
-        raise AristotleError("cannot record a kernel with accesses that cannot be followed; leave out --record")
+        raise AristotleError("cannot record a kernel with accesses that cannot be analysed; leave out --record")
     if analysis.unstaged.sources:
         raise AristotleError("cannot record a kernel that has staging of its own; leave out --record")
     try:

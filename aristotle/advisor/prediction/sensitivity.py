@@ -27,8 +27,8 @@ def flips(
         return ()
 
     def part(whole: Prediction) -> tuple[str, float | None]:
-        own = next((own for own in whole.maps if own.name == array), None) if array else whole
-        return (own.verdict, own.speedup) if own else ("unknown", None)
+        alone = next((alone for alone in whole.maps if alone.name == array), None) if array else whole
+        return (alone.verdict, alone.speedup) if alone else ("unknown", None)
 
     found: dict[str, str] = {}
     for option, change, launch in _alternatives(analysis, prediction):
@@ -38,7 +38,7 @@ def flips(
             except InputError:
                 continue  # the platform cannot run that group
             if speedup and (verdict == "gain") != (part(prediction)[0] == "gain"):
-                found[option] = f"With {change} the verdict flips to {verdict} ({speedup:.2f}x): give {option}."
+                found[option] = f"With {change}, the verdict would be {verdict} ({speedup:.2f}x), so give {option}."
     return tuple(found.values())
 
 
@@ -47,8 +47,8 @@ def _alternatives(analysis: Analysis, prediction: Prediction) -> Iterator[tuple[
     if prediction.method == "gather" and analysis.launch.bins is None:
         yield from (("--bins", f"{bins} bins", Launch(bins=bins)) for bins in _OTHER_BINS if _assumes_bins(analysis))
     names = {size: option_name(analysis.trace, size) for size in facts.guessed}
-    own = [size for size, role in facts.guessed.items() if role in _OTHER_VALUES]
-    for size in sorted(own, key=lambda size: list(_OTHER_VALUES).index(facts.guessed[size]))[:_MOST_SIZES]:
+    varied = [size for size, role in facts.guessed.items() if role in _OTHER_VALUES]
+    for size in sorted(varied, key=lambda size: list(_OTHER_VALUES).index(facts.guessed[size]))[:_MOST_SIZES]:
         for value in _OTHER_VALUES[facts.guessed[size]]:
             yield f"--arg {names[size]}=VALUE", f"{names[size]}={value}", Launch(args={**_kept(analysis), size: value})
     large = {size: max(1, facts.values[size] // _SMALLER) for size, role in facts.guessed.items() if role == "extent"}
@@ -57,10 +57,10 @@ def _alternatives(analysis: Analysis, prediction: Prediction) -> Iterator[tuple[
         yield " ".join(f"--arg {names[size]}=VALUE" for size in large), listed, Launch(args=large)
     elif not facts.is_grid_known:
         grid = tuple(max(side, items // _SMALLER) for items, side in zip(facts.grid, facts.group, strict=True))
-        yield "--grid", f"a grid of {shape_text(grid)}", Launch(grid=grid)
+        yield "--grid", f"a grid of {shape_text(grid)} {analysis.words.item}s", Launch(grid=grid)
     if not facts.is_group_known and not analysis.tiles:
         for group in OTHER_GROUPS[len(shape_sides(facts.group))]:
-            yield "--group", f"a group of {shape_text(group)}", Launch(group=group)
+            yield "--group", analysis.words.groups_of(shape_text(group)), Launch(group=group)
 
 
 def _assumes_bins(analysis: Analysis) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from aristotle.advisor.prediction.answer import Prediction
 from aristotle.advisor.prediction.platforms import PlatformModel
@@ -12,9 +12,22 @@ from aristotle.errors import InputError, quoted, suggestion
 from aristotle.ir.description import read_description, shape_sides
 from aristotle.ir.fields import as_object
 from aristotle.ir.kernel import Kernel
+from aristotle.ir.vocabulary import OPENCL_WORDS, Vocabulary
+
+
+class Wording(NamedTuple):
+    """What it takes to print a prediction in its author's terms."""
+
+    words: Vocabulary
+    labels: dict[str, str]  # for arrays whose names were generated
+    already_staged: frozenset[str]
+    missing_options: list[str]  # those that would replace an assumption
 
 
 class Subject(Protocol):
+    @property
+    def wording(self) -> Wording: ...
+
     @property
     def kernel(self) -> Kernel: ...
 
@@ -34,6 +47,8 @@ class DescribedSubject:
         self.described = read_description(members)
         self.kernel = self.described.kernel
         self.dimensions = len(shape_sides(self.kernel.grid))
+        missing = [f"--{field}" for field in ("grid", "group") if field not in members]
+        self.wording = Wording(OPENCL_WORDS, {}, frozenset(), missing)
 
     def predict(self, platform_model: PlatformModel, with_flips: bool = True) -> Prediction:
         return answer(self.described, platform_model)
@@ -52,8 +67,8 @@ class DescribedSubject:
 
 def refuse_unknown_sizes(given: Iterable[str], known: list[str], field: str) -> None:
     for name in (name for name in given if name not in known):
-        mend = suggestion(name, known) if known else "it has none"
-        raise InputError(field, f"the kernel has no size {quoted(name)}; {mend}")
+        fix = suggestion(name, known) if known else "it has none"
+        raise InputError(field, f"the kernel has no size {quoted(name)}; {fix}")
 
 
 def with_assumption(prediction: Prediction, assumption: str | None) -> Prediction:

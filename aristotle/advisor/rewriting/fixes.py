@@ -1,4 +1,4 @@
-"""What `rewrite` does to a kernel: mend its own tiles' pitches if it has some, or else stage its arrays."""
+"""What `rewrite` does to a kernel: pad the rows of its tiles if it has some, or else stage its arrays."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -11,7 +11,10 @@ from aristotle.codegen.rewriting.text import Edit
 from aristotle.costmodel.model.scores import verdict
 from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
+from aristotle.ir.vocabulary import as_code
 from aristotle.transform.plan.view import UnstageableError
+
+_PASSED_OVER = "A plan that is predicted to be faster could not be written: {}."
 
 
 class Fix(NamedTuple):
@@ -49,55 +52,55 @@ def best_fix(
     return Fix("; ".join(fix.title for fix in fixes), list(edits), notes)
 
 
-def pitch_fix(own: Repitched) -> Fix:
-    found = own.conflicts
-    left = "no bank conflict" if found.best_degree == 1 else f"conflicts of degree {found.best_degree} at worst"
+def pitch_fix(padded: Repitched) -> Fix:
+    found = padded.conflicts
+    left = "none" if found.best_degree == 1 else f"{found.best_degree}-way conflicts at worst"
     return Fix(
-        f"Give {own.region.name} a pitch of {found.best_pitch}",
-        own.edits,
-        (f"{own.region.name} had conflicts of degree {found.degree}, and now has {left}.",),
+        f"Pad the rows of `{padded.region.name}` to {found.best_pitch} elements",
+        padded.edits,
+        (f"`{padded.region.name}` had {found.degree}-way bank conflicts, and now has {left}.",),
     )
 
 
 def staging_fix(
     analysis: Analysis, platform_model: PlatformModel, stage: Collection[str] | None = None, only_gain: bool = False
 ) -> Fix:
-    own = rewrite(analysis, platform_model, stage)
-    if only_gain and not own.is_gain:
-        raise NoGainError(_why_left(analysis.name, own, platform_model.name))
-    title = (
-        f"{'Gather' if own.gathered else 'Stage'} {', '.join(own.stage)} in {own.local_bytes:,} bytes of local memory"
-    )
+    rewritten = rewrite(analysis, platform_model, stage)
+    if only_gain and not rewritten.is_gain:
+        raise NoGainError(_why_left(analysis.name, rewritten, platform_model.name))
+    verb, memory = "Gather" if rewritten.gathered else "Stage", analysis.words.local_memory
+    title = f"{verb} {as_code(rewritten.stage)} in {rewritten.local_bytes:,} bytes of {memory}"
     notes = [f"There is no prediction for this plan on {platform_model.name}."]
-    if own.speedup and own.interval:
-        title += f" ({own.speedup:.2f}x on {platform_model.name})"
+    if rewritten.speedup and rewritten.interval:
+        title += f" (predicted speed-up {rewritten.speedup:.2f}x on {platform_model.name})"
         notes = {
             "gain": [],
             "similar": [f"This is predicted to make little difference on {platform_model.name}."],
-            "loss": [f"This is predicted to lose on {platform_model.name}: keep the original."],
-        }[verdict(own.speedup)]
-    if own.gathered and own.gathered.doubt:
-        notes = [f"There is no prediction: {own.gathered.doubt}."]
-    elif own.gathered and own.gathered.by_data:
-        is_ever_gain = any(case.verdict == "gain" for case in own.gathered.by_data)
-        notes = [*notes * (not is_ever_gain), range_sentence(own.gathered.by_data)]
-    notes += [f"A plan that is predicted to do better was passed over: {own.passed_over}."] * bool(own.passed_over)
-    notes.append(f"Assumed: {'; '.join((*analysis.facts.assumed, *own.assumed))}.")
-    return Fix(title, own.edits, tuple(notes), own.stage, own.speedup)
+            "loss": [f"This is predicted to be slower on {platform_model.name}: keep the original."],
+        }[verdict(rewritten.speedup)]
+    if rewritten.gathered and rewritten.gathered.doubt:
+        notes = [f"There is no prediction: {rewritten.gathered.doubt}."]
+    elif rewritten.gathered and rewritten.gathered.by_data:
+        is_ever_gain = any(case.verdict == "gain" for case in rewritten.gathered.by_data)
+        notes = [*([] if is_ever_gain else notes), range_sentence(rewritten.gathered.by_data)]
+    if rewritten.passed_over:
+        notes.append(_PASSED_OVER.format(rewritten.passed_over))
+    notes.append(f"Assumed: {'; '.join((*analysis.facts.assumed, *rewritten.assumed))}.")
+    return Fix(title, rewritten.edits, tuple(notes), rewritten.stage, rewritten.speedup)
 
 
-def _why_left(kernel: str, own: Rewritten, platform: str) -> str:
-    doing = f"{'gathering' if own.gathered else 'staging'} {', '.join(own.stage)}"
-    doubt = own.gathered.doubt if own.gathered else own.doubt
-    if doubt or own.speedup is None:
-        why = f"there is no prediction for {doing} on {platform}" + f" ({doubt})" * bool(doubt)
+def _why_left(kernel: str, rewritten: Rewritten, platform: str) -> str:
+    doing = f"{'gathering' if rewritten.gathered else 'staging'} {as_code(rewritten.stage)}"
+    doubt = rewritten.gathered.doubt if rewritten.gathered else rewritten.doubt
+    if doubt or rewritten.speedup is None:
+        why = f"there is no prediction for {doing} on {platform}" + (f" ({doubt})" if doubt else "")
     else:
-        effect = "lose" if verdict(own.speedup) == "loss" else "make little difference"
-        why = f"{doing} is predicted to {effect} on {platform} ({own.speedup:.2f}x)"
+        effect = "be slower" if verdict(rewritten.speedup) == "loss" else "make little difference"
+        why = f"{doing} is predicted to {effect} on {platform} ({rewritten.speedup:.2f}x)"
     sentences = (
         f"{kernel} is left as it is: {why}.",
-        range_sentence(own.gathered.by_data) if own.gathered else "",
-        f"A plan that is predicted to do better was passed over: {own.passed_over}." * bool(own.passed_over),
-        f"To write it anyway, give --kernel {kernel} --stage {','.join(own.stage)}.",
+        range_sentence(rewritten.gathered.by_data) if rewritten.gathered else "",
+        _PASSED_OVER.format(rewritten.passed_over) if rewritten.passed_over else "",
+        f"To write it anyway, give --kernel {kernel} --stage {','.join(rewritten.stage)}.",
     )
     return " ".join(filter(None, sentences))

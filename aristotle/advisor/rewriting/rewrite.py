@@ -18,6 +18,7 @@ from aristotle.costmodel.model.scores import verdict
 from aristotle.errors import AristotleError, InputError, quoted, suggestion
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.source.expressions import UnreadableError
+from aristotle.ir.vocabulary import as_code
 from aristotle.transform.gathering.targets import has_atomics
 from aristotle.transform.plan.plan import NAIVE, Plan
 from aristotle.transform.plan.view import UnstageableError
@@ -55,32 +56,32 @@ def rewrite(analysis: Analysis, platform_model: PlatformModel, stage: Collection
     except UnreadableError as error:
         raise AristotleError(f"{analysis.name} cannot be read: {analysis.locate(error)}") from None
     prediction, variants = analyse(analysis, platform_model)
-    options = {frozenset(own): option for own, option in variants.options.items()} if variants else {}
+    options = {frozenset(names): option for names, option in variants.options.items()} if variants else {}
     ranked = sorted(options.values(), key=lambda option: (option.doubt is None, option.speedup), reverse=True)
     regions = {region.name: region for region in analysis.trace.regions if region.storage != "local"} | reading.regions
     for name in (name for name in stage or () if name not in regions):
         raise InputError("--stage", f"there is no array {quoted(name)}; {suggestion(name, regions)}")
     if subsets := _to_gather(analysis, platform_model, prediction, stage):
         return _gathered(analysis, platform_model, subsets)
-    if _is_unfolded(analysis):
+    if analysis.is_unfolded:
         raise AristotleError(
             f"{analysis.name} cannot be rewritten: it splits a flat id with / and %; launch it in two dimensions"
         )
     refusal, reason = None, prediction.reason.removeprefix("Cannot tell: ").rstrip(".")
     for names in [tuple(dict.fromkeys(stage))] if stage else [option.plan.stage for option in ranked]:
+        chosen = dict.fromkeys(regions[name] for name in names)
         try:
-            chosen = dict.fromkeys(regions[name] for name in names)
-            own = staged_edits(
+            staged = staged_edits(
                 analysis, platform_model.platform.recipe, platform_model.platform.device.local_bytes, chosen
             )
-            edits = [*given_macros(analysis), *own.edits, *macro_check(analysis)]
+            edits = [*given_macros(analysis), *staged.edits, *macro_check(analysis)]
             text = checked(analysis, edits).source.input.text
         except UnstageableError as error:
-            refusal = refusal or f"{', '.join(names)} cannot be staged safely: {error}"
+            refusal = refusal or f"{as_code(region.name for region in chosen)} cannot be staged safely: {error}"
             continue
         figures = _figures(options.get(frozenset(names)))
         doubt = reason if prediction.verdict == "unknown" else None
-        return Rewritten(text, edits, own.plan, *figures, own.assumed, refusal, doubt)
+        return Rewritten(text, edits, staged.plan, *figures, staged.assumed, refusal, doubt)
     raise AristotleError(f"{analysis.name} is not rewritten: {refusal or reason}")
 
 
@@ -94,7 +95,7 @@ def _to_gather(
     if stage and survey.windows.keys() & set(stage) and not survey.windows.keys() >= set(stage):
         raise InputError("--stage", "some of these arrays are gathered and others staged; rewrite one kind at a time")
     if stage:
-        return [tuple(dict.fromkeys(stage))] * (survey.windows.keys() >= set(stage))
+        return [tuple(dict.fromkeys(stage))] if survey.windows.keys() >= set(stage) else []
     if prediction.method != "gather":
         return []
     options = [option.names for option in gathering_options(survey, platform_model)]
@@ -112,23 +113,16 @@ def _gathered(analysis: Analysis, platform_model: PlatformModel, subsets: list[t
             for obstacle in filter(None, (survey.obstacle(window, limit) for window in windows)):
                 raise UnstageableError(obstacle)
             if survey.local_bytes(names) > survey.room_bytes(limit):
-                raise UnstageableError("their bins do not fit in local memory together")
+                raise UnstageableError(f"their bins do not fit in {analysis.words.local_memory} together")
             edits = [*given_macros(analysis), *gather(analysis, windows), *macro_check(analysis)]
             text = checked(analysis, edits).source.input.text
         except UnstageableError as error:
-            refusal = refusal or f"{', '.join(names)} cannot be gathered safely: {error}"
+            refusal = refusal or f"{as_code(names)} cannot be gathered safely: {error}"
             continue
-        own = predict_gathering(survey, names, platform_model)
+        gathered = predict_gathering(survey, names, platform_model)
         assumed = ("distinct pointer arguments do not overlap", "nothing reads the sums while the kernel runs")
-        return Rewritten(text, edits, NAIVE, own.speedup, own.interval, assumed, refusal, gathered=own)
+        return Rewritten(text, edits, NAIVE, gathered.speedup, gathered.interval, assumed, refusal, gathered=gathered)
     raise AristotleError(f"{analysis.name} is not rewritten: {refusal}")
-
-
-def _is_unfolded(analysis: Analysis) -> bool:
-    kernel = analysis.reading.kernel
-    return kernel is not None and any(
-        own > 1 and given == 1 for own, given in zip(kernel.grid, analysis.facts.grid, strict=True)
-    )
 
 
 def _figures(option: VariantPrediction | None) -> tuple[float | None, tuple[float, float] | None]:

@@ -42,17 +42,17 @@ def run_lint(options: Namespace) -> int:
 
     merged = MergedHints()
     for path in _files(options, report):
-        own = _review(path, settings)
+        reviewed = _review(path, settings)
         files += 1
-        kernels += len(own.checked.cases) if own.checked else 0
-        merged.add(path, own)
+        kernels += len(reviewed.checked.cases) if reviewed.checked else 0
+        merged.add(path, reviewed)
     hints = merged.hints()
     # The status must not depend on whether the reader, such as `head`, stays to the end.
     with suppress(BrokenPipeError):
         _print(hints, files, options)
     if settings.kernel and not kernels:
         raise InputError("--kernel", f"none of these files has a kernel {quoted(settings.kernel)}")
-    return status or _HAS_WARNINGS * any(hint.severity != "information" for hint in hints)
+    return status or (_HAS_WARNINGS if any(hint.severity != "information" for hint in hints) else 0)
 
 
 def _files(options: Namespace, on_error: Callable[[OSError], None]) -> Iterator[Path]:

@@ -1,12 +1,12 @@
 """`predict`, `compare` and `describe`."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from aristotle.advisor.prediction.answer import Prediction
 from aristotle.advisor.prediction.launching import launch_sentences
 from aristotle.advisor.prediction.platforms import PlatformModel, choose_platform, known_platforms
-from aristotle.advisor.prediction.subjects import Subject, with_assumption
+from aristotle.advisor.prediction.subjects import Subject, Wording, with_assumption
 from aristotle.advisor.prediction.sweeps import Point, sweep_points
 from aristotle.app.cli.output import print_json, print_paragraph, print_table
 from aristotle.app.cli.targets import targets_from
@@ -14,6 +14,7 @@ from aristotle.costmodel.model.scores import verdict
 from aristotle.errors import InputError
 from aristotle.ir.describe import describe
 from aristotle.ir.description import shape_text
+from aristotle.ir.vocabulary import as_code
 
 
 def run_predict(options: Namespace) -> None:
@@ -27,17 +28,21 @@ def run_predict(options: Namespace) -> None:
         if options.format == "json":
             print_json(prediction.to_dict())
             return
-        print("\n" * bool(number) + f"{prediction.kernel}: " * (len(subjects) > 1), end="")
-        _print_verdict(prediction)
+        if number:
+            print()
+        if len(subjects) > 1:
+            print(f"{prediction.kernel}: ", end="")
+        wording = subject.wording
+        _print_verdict(prediction, wording)
         print_paragraph(prediction.reason)
         if launching := launch_sentences(prediction):
             print_paragraph(launching)
         if prediction.maps:
-            print("\nEach array alone:")
+            print("\nSpeed-up from each array alone:")
             rows = [
                 (
-                    array.name,
-                    array.map or f"line {array.line}" * bool(array.line),
+                    wording.labels.get(array.name, array.name),
+                    array.map or (f"line {array.line}" if array.line else ""),
                     array.verdict,
                     _times(array.speedup),
                     array.reason,
@@ -45,7 +50,7 @@ def run_predict(options: Namespace) -> None:
                 for array in prediction.maps
             ]
             print_table(rows, indent="  ")
-        _print_scope(prediction)
+        _print_scope(prediction, wording, prediction.flips)
 
 
 def run_compare(options: Namespace) -> None:
@@ -54,24 +59,29 @@ def run_compare(options: Namespace) -> None:
         _sweep(subjects[0], known_platforms(), options)
         return
     for number, subject in enumerate(subjects):
-        predictions = [_predicted(subject, known) for known in known_platforms()]
+        predictions = [_predicted(subject, platform_model) for platform_model in known_platforms()]
         if options.format == "json":
             print_json([prediction.to_dict() for prediction in predictions])
             return
-        print("\n" * bool(number) + f"{predictions[0].kernel}:\n" * (len(subjects) > 1), end="")
+        if number:
+            print()
+        if len(subjects) > 1:
+            print(f"{predictions[0].kernel}:")
         rows = [
             (
                 p.platform,
                 p.verdict,
                 _times(p.speedup),
                 _interval(p),
-                ",".join(p.stage),
+                ",".join(_labels(p.stage, subject.wording)),
                 p.basis if p.stage else p.reason,
             )
             for p in predictions
         ]
         print_table([("platform", "verdict", "speed-up", "90% interval", "stage", "basis"), *rows])
-        _print_scope(predictions[0], [f"On {p.platform}: {flip}" for p in predictions for flip in p.flips])
+        _print_scope(
+            predictions[0], subject.wording, [f"On {p.platform}: {flip}" for p in predictions for flip in p.flips]
+        )
 
 
 def run_describe(options: Namespace) -> None:
@@ -83,38 +93,51 @@ def _predicted(subject: Subject, platform_model: PlatformModel, with_flips: bool
     try:
         return subject.predict(platform_model, with_flips)
     except InputError as error:
-        return subject.refused(platform_model, f"the {error.field} {error.problem}")
+        return subject.refused(platform_model, error.problem)
 
 
 def _sweep(subject: Subject, platforms: Sequence[PlatformModel], options: Namespace) -> None:
     points = [(point, subject.at(point)) for point in sweep_points(options.sweep, subject.dimensions)]
-    runs = [[(point, _predicted(own, known, with_flips=False)) for point, own in points] for known in platforms]
+    runs = [
+        [(point, _predicted(variant, platform_model, with_flips=False)) for point, variant in points]
+        for platform_model in platforms
+    ]
     if options.format == "json":
         print_json([{**prediction.to_dict(), "sweep": point} for run in runs for point, prediction in run])
         return
-    for number, run in enumerate(runs):
-        print("\n" * bool(number) + f"On {run[0][1].platform}:")
-        _print_sweep(run)
+    for run in runs:
+        print(f"On {run[0][1].platform}:")
+        _print_sweep(run, subject.wording)
+        print()
     shared = [text for text in runs[0][0][1].assumed if all(text in p.assumed for _, p in runs[0])]
-    print()
-    print_paragraph(f"Assumed throughout: {'; '.join(shared) or 'nothing'}. --format json has each row's own.")
+    print_paragraph(
+        f"Assumed throughout: {'; '.join(shared) or 'nothing'}. --format json lists each row's assumptions."
+    )
 
 
-def _print_sweep(run: list[tuple[Point, Prediction]]) -> None:
+def _print_sweep(run: list[tuple[Point, Prediction]], wording: Wording) -> None:
     rows = []
     for number, (point, p) in enumerate(run):
         times = [_duration(time) if time else "" for time in (p.naive_us, p.staged_us)]
-        flipped = "<- flips" * (number > 0 and p.verdict != run[number - 1][1].verdict)
+        flipped = "<- verdict changes" if number > 0 and p.verdict != run[number - 1][1].verdict else ""
         rows.append(
-            (_point(point), shape_text(p.grid), p.verdict, _times(p.speedup), *times, ",".join(p.stage), flipped)
+            (
+                _point(point),
+                shape_text(p.grid),
+                p.verdict,
+                _times(p.speedup),
+                *times,
+                ",".join(_labels(p.stage, wording)),
+                flipped,
+            )
         )
-    print_table([("", "grid", "verdict", "speed-up", "naive", "staged", "stage", ""), *rows], indent="  ")
+    print_table([("", "grid", "verdict", "speed-up", "unstaged", "staged", "stage", ""), *rows], indent="  ")
     timed = [(p.naive_us, p.staged_us, _point(point)) for point, p in run if p.naive_us and p.staged_us]
     if timed and run[0][0].keys() == {"group"}:
         naive, staged = (min(timed, key=lambda row: row[variant]) for variant in (0, 1))
         print_paragraph(
-            f"The fastest naive kernel has {naive[2]}, and the fastest staged one {staged[2]}:"
-            f" {_times(naive[0] / staged[1])} between them."
+            f"Without staging the kernel is fastest at {naive[2]}, and with staging at {staged[2]}."
+            f" The speed-up from the first to the second is {_times(naive[0] / staged[1])}."
         )
 
 
@@ -122,28 +145,49 @@ def _point(point: Point) -> str:
     return " ".join(f"{name}={shape_text(v) if isinstance(v, tuple) else v}" for name, v in point.items())
 
 
-def _print_verdict(p: Prediction) -> None:
+def _labels(arrays: Iterable[str], wording: Wording) -> list[str]:
+    return [wording.labels.get(array, array) for array in arrays]
+
+
+def _print_verdict(p: Prediction, wording: Wording) -> None:
     if p.speedup is None or p.interval is None or p.naive_us is None or p.staged_us is None:
         print(f"unknown on {p.platform}")
         return
     where, span = (f"{p.platform} for uniform data", " over all data") if p.by_data else (p.platform, "")
     print(f"{p.verdict}: {_times(p.speedup)} on {where} ({p.basis}; 90% interval {_interval(p)}{span})")
-    advice = p.method.capitalize() if p.verdict == "gain" else f"Leave it as it is. The best plan would {p.method}"
-    if p.by_data and len({own.verdict == "gain" for own in p.by_data}) > 1:
-        advice = "Whether it pays depends on the data. The plan would gather"
-    times = f"{_duration(p.naive_us)} -> {_duration(p.staged_us)}"
-    print_paragraph(f"{advice} {', '.join(p.stage)} in {p.local_bytes:,} bytes of local memory: {times}.")
+    print_paragraph(_advice(p, wording, _duration(p.naive_us), _duration(p.staged_us)))
     if others := sorted({verdict(end) for end in (p.by_data[0].interval if p.by_data else p.interval)} - {p.verdict}):
         whose = "the interval for uniform data" if p.by_data else "the interval"
-        print(f"The verdict is not certain: {whose} also allows {' and '.join(others)}.")
+        print(f"The verdict is not certain: {whose} also allows {' or '.join(map(repr, others))}.")
 
 
-def _print_scope(prediction: Prediction, flips: Sequence[str] | None = None) -> None:
-    assumed = f" Assumed: {'; '.join(prediction.assumed)}." if prediction.assumed else ""
+def _advice(p: Prediction, wording: Wording, before: str, after: str) -> str:
+    plan = f"{as_code(_labels(p.stage, wording))} in {p.local_bytes:,} bytes of {wording.words.local_memory}"
+    effect = f"the kernel would take {after} instead of {before}"
+    if p.method == "stage" and (staged := wording.already_staged):
+        start = f"The kernel already stages {as_code(_labels(sorted(staged), wording))}."
+        if p.verdict == "gain" and (kept := staged.intersection(p.stage)):
+            start += f" Keep staging {as_code(_labels(sorted(kept), wording))}."
+        elif p.verdict == "loss" and staged.issuperset(p.stage):
+            start += " It may pay to remove that staging."
+        return f"{start} It would take {before} with no staging, and {after} with Aristotle's best plan: {plan}."
+    if len({case.verdict == "gain" for case in p.by_data}) > 1:
+        return f"Whether it pays depends on the data. The best plan is to gather {plan}: on uniform data, {effect}."
+    if p.verdict == "gain":
+        return f"{p.method.capitalize()} {plan}: {effect}."
+    return f"Leave it as it is. With the best plan, which is to {p.method} {plan}, {effect}."
+
+
+def _print_scope(prediction: Prediction, wording: Wording, flips: Sequence[str]) -> None:
     if prediction.grid and prediction.group:
-        print()
-        print_paragraph(f"For grid {shape_text(prediction.grid)} and group {shape_text(prediction.group)}.{assumed}")
-    for flip in prediction.flips if flips is None else flips:
+        words, grid, group = wording.words, shape_text(prediction.grid), shape_text(prediction.group)
+        print(f"\nThis is for a grid of {grid} {words.item}s, in {words.group}s of {group}.")
+        if prediction.assumed:
+            print("Assumed:")
+            print_table([("-", assumption) for assumption in prediction.assumed], indent="  ")
+        if wording.missing_options:
+            print(f"If your values differ, give them with {', '.join(wording.missing_options)}.")
+    for flip in flips:
         print_paragraph(flip)
 
 

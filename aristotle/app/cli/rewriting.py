@@ -25,7 +25,9 @@ def run_rewrite(options: Namespace) -> None:
             return _attempt(options)
         except FileChangedError:
             print(f"{options.file} changed meanwhile; starting again from its new text.", file=sys.stderr)
-    raise AristotleError(f"{options.file} keeps changing, so it was not written; run this again when it is at rest")
+    raise AristotleError(
+        f"{options.file} keeps changing, so it was not written; run this again once nothing else is writing to it"
+    )
 
 
 def _attempt(options: Namespace) -> None:
@@ -64,7 +66,7 @@ def _byte_order_mark(path: Path, source: Source) -> bytes:
     except UnicodeDecodeError:
         problem = "it is not UTF-8, so a rewrite would lose characters; save it as UTF-8"
         raise InputError(source.name, problem) from None
-    return codecs.BOM_UTF8 * stored.startswith(codecs.BOM_UTF8)
+    return codecs.BOM_UTF8 if stored.startswith(codecs.BOM_UTF8) else b""
 
 
 def _diff(before: bytes, after: bytes, name: str) -> bytes:

@@ -23,7 +23,7 @@ def predicted(subject: Subject, platform_model: PlatformModel, with_flips: bool 
     try:
         return subject.predict(platform_model, with_flips)
     except InputError as error:
-        return subject.refused(platform_model, f"the {error.field} {error.problem}")
+        return subject.refused(platform_model, error.problem)
 
 
 def swept(subject: Subject, platform_model: PlatformModel, axes: tuple[str, ...]) -> list[dict[str, Any]]:

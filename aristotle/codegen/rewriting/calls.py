@@ -41,7 +41,7 @@ def written_calls(target: AtomicArray, trace: Trace, text: Text) -> Iterator[Cal
     for access in {id(access.node): access for access in target.accesses}.values():
         node, where = access.node, f"the atomic on line {access.node.span.line}"
         if access.context.calls:
-            raise UnstageableError(f"{where} is in a helper; move it into the kernel")
+            raise UnstageableError(f"{where} is in a called function; move it into the kernel")
         if id(node) in elsewhere:
             raise UnstageableError(f"{where} can go to either of two arrays")
         arguments, end = _arguments(node, text), text.end_of(node)
@@ -50,7 +50,7 @@ def written_calls(target: AtomicArray, trace: Trace, text: Text) -> Iterator[Cal
         if text.data[end - 1 : end] != b";" or id(node) not in standing:
             raise UnstageableError(f"{where} is part of a larger expression; make it a statement")
         if "#" in code_only(text(node.span.start, end)):
-            raise UnstageableError(f"{where} has a directive inside it")
+            raise UnstageableError(f"{where} has a preprocessor directive inside it")
         yield Call(node, end, function_name(node), *arguments)
 
 

@@ -21,6 +21,8 @@ def checked(analysis: Analysis, edits: list[Edit]) -> Analysis:
         known = {other.message for other in analysis.unit.problems}
         problem = problem or next((other for other in unit.problems if other.message not in known), None)
     if problem or not own:
-        raise UnstageableError(f"the result would not compile ({problem.message if problem else 'the kernel is lost'})")
+        raise UnstageableError(
+            f"Aristotle's rewrite would not compile ({problem.message if problem else 'the kernel is lost'})"
+        )
     facts = analysis.facts
     return Analysis(replace(source, input=given), unit, own[0], Launch(facts.grid, facts.group, facts.values))

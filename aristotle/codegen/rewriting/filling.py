@@ -39,7 +39,7 @@ class Filler(Copier):
     def array_name(self, array: Array) -> str:
         region, names = self.regions[array], self.names
         if region.type.kind == "pointer" and not region.is_argument:
-            raise UnstageableError(f"{region.name} is a pointer that is loaded from memory")
+            raise UnstageableError(f"`{region.name}` is a pointer that is loaded from memory")
         is_flat = region.type.inner is not None and is_element(region.type.inner, array)
         if is_flat and names.is_lasting(region.name):
             return region.name

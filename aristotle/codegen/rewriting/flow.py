@@ -31,7 +31,7 @@ class Flow:
         """`cuts` has the name and the writer of each loop that is cut, by the id of its node."""
         self.text, self.out, self.edits, self.cuts = text, out, edits, cuts
         self.counters: dict[int, str] = {}  # by the id of a loop that has no plain variable for a fill to use
-        self.body = trace.entry.function.body
+        self.body, self.words = trace.entry.function.body, trace.words
         self.touched = [span for e in trace.events for span in (e.node.span, *e.context.calls) if not span.path]
         self.active = out.identifier("#active")
         self.needs_active = False  # a return on the way is not at the top level, so the flag is declared there
@@ -145,7 +145,7 @@ class Flow:
             unsafe = [value for value in _initialisers(declared.children[0], self.text) if not self.is_safe(value)]
             for value in unsafe:
                 if declared.variable.is_reference or value.kind == "construct" or value.span == declared.span:
-                    _refuse(node, "declares something that cannot be left unset")
+                    _refuse(node, "declares a variable that must be initialised there")
                 end = self.text.end(value)
                 edits.append(Edit(value.span.start, value.span.start, f"{self.condition(flags)} ? ("))
                 edits.append(Edit(end, end, f") : {self.out.dialect.zero(value.type)}", is_closing=True))
@@ -212,7 +212,7 @@ class Flow:
                 or not read.isdisjoint(assigned_in(body))
                 or any(part.variable and part.variable.key in moved for part in later)
             ):
-                _refuse(node, "is steered by values that only some work-items have")
+                _refuse(node, f"depends on values that only some {self.words.item}s compute")
         counter = self.counters.get(id(node))
         self.out.lines([f"int {counter} = -1;"] * bool(counter) + self.text.lines(head, node.span.start))
         with self.out.block(self.header(node, with_start=True)):
@@ -230,7 +230,7 @@ class Flow:
         start, test, step, body = node.children
         loop, write_chunks = self.cuts[id(node)]
         if self.has_barrier(body):
-            _refuse(node, "would be cut into chunks around another loop that is")
+            _refuse(node, "would have to be tiled, as would a loop inside it")
         if any(has_effect(part) for part in walk(test)) or any(
             own.span.start <= edit.start < own.span.end for own in (start, test, step) for edit in self.edits
         ):
@@ -278,7 +278,9 @@ def _unrolling(body: Node, chunk: int) -> list[str]:
 
 
 def _refuse(node: Node, why: str) -> NoReturn:
-    raise UnstageableError(f"a barrier cannot be placed, since the statement on line {node.span.line} {why}")
+    raise UnstageableError(
+        f"staging needs a barrier, which cannot be placed since the statement on line {node.span.line} {why}"
+    )
 
 
 def _last_returns(node: Node) -> list[Node]:

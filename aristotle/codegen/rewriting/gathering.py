@@ -36,12 +36,14 @@ def gather(analysis: Analysis, windows: Sequence[Window]) -> list[Edit]:
     if "<" in analysis.name:
         raise UnstageableError("it is a template, and bins for one set of arguments would be wrong for another")
     if any(other.name_span == function.name_span for other in analysis.unit.functions.values()):
-        raise UnstageableError("another kernel calls it, and might not bring every work-item to the new barriers")
+        raise UnstageableError(
+            f"another kernel calls it, and not every {analysis.words.item} may reach the new barriers"
+        )
     for window in windows:
         if window.target.obstacle:
             raise UnstageableError(window.target.obstacle)
         if window.are_bins_assumed:
-            raise UnstageableError(f"nothing bounds the index of {window.name}; give the number of bins with --bins")
+            raise UnstageableError(f"nothing bounds the index of `{window.name}`; give the number of bins with --bins")
     return _Gatherer(analysis, windows).edits()
 
 
@@ -93,7 +95,7 @@ class _Gatherer:
         is_outer = not self.function.span.start <= region.span.start < self.function.span.end or bool(region.span.path)
         is_named = is_outer and any(part.kind == "variable" and self.text.of(part) == root for part in uses)
         if not (is_parameter or (is_named and (region.is_argument or region.type.kind != "pointer"))):
-            raise UnstageableError(f"{region.name} is neither an argument nor a variable that the kernel names")
+            raise UnstageableError(f"`{region.name}` is neither an argument nor a variable that the kernel names")
         is_indexed = region.type.kind in ("pointer", "array")
         is_plain = is_indexed and region.type.inner is not None and region.type.inner[:4] == type_[:4]
         if is_plain and self.out.is_lasting(region.name) and not region.element.is_volatile:
@@ -148,7 +150,7 @@ class _Gatherer:
         """A work-item that would return goes on to the group's last barrier."""
         parts = [part for body in reached_bodies(self.body, self.analysis.unit) for part in walk(body)]
         if any(part.kind == "asm" and re.search(r"\b(exit|ret|s_endpgm)\b", part.text) for part in parts):
-            raise UnstageableError("assembly code can end a work-item before the group's bins are added up")
+            raise UnstageableError(f"assembly code can end a {self.analysis.words.item} before the bins are added up")
         returns = [part for part in walk(self.body) if part.kind == "return"]
         written = re.findall(r"\breturn\b", code_only(self.text.of(self.body)))
         is_plain = all(not own.span.path and self.text.of(own) == "return" for own in returns)
@@ -156,7 +158,9 @@ class _Gatherer:
             raise UnstageableError("a return is in a macro or under #if, or has a value; write it as a plain return")
         exchanges = any(part.kind == "call" and _EXCHANGE.search(part.text) and not part.value for part in parts)
         if returns and (exchanges or any(isinstance(event, Barrier) for event in self.analysis.trace.events)):
-            raise UnstageableError("it returns early and has barriers or shuffles, which a later barrier could upset")
+            raise UnstageableError(
+                "it returns early and has barriers or shuffles, so a new barrier at its end could hang"
+            )
         for own in returns:
             yield Edit(own.span.start, own.span.end, f"goto {self.out.identifier('#gathered')}")
 

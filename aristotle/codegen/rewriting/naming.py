@@ -87,7 +87,7 @@ class Names(Writer):
         if known is None:
             return None
         if known.type is None:
-            raise UnstageableError(f"the tile depends on {known.label}, which is not an argument")
+            raise UnstageableError(f"the tile depends on {known.label}, which is not a kernel argument")
         if self.is_lasting(known.label) and known.type.bytes == 4 and known.type.is_signed:
             return known.label
         if known.type.bytes > 4 and self._in_address:

@@ -39,14 +39,14 @@ def repitch(analysis: Analysis, region: Region, found: Conflicts) -> Repitched:
     pitch, pad = found.pitch or 1, (found.best_pitch or 1) - (found.pitch or 1)
     if region.bytes is None or region.span.path:
         raise UnstageableError(
-            f"{region.name} is sized by the host or in another file; give it a pitch of {found.best_pitch} there"
+            f"`{region.name}` is sized by the host or in another file; pad its rows to {found.best_pitch} elements there"
         )
     for edits in _ways(analysis, region, pitch, pad):
         with suppress(AristotleError):
             if _moves_rows_only(analysis.tiles[region], checked(analysis, edits), pitch, pad):
                 return Repitched(region, found, edits)
     raise UnstageableError(
-        f"{region.name} is used through pointers or macros, or would not fit, so its pitch cannot be changed"
+        f"`{region.name}` is used through pointers or macros, or would not fit, so Aristotle cannot pad its rows"
     )
 
 

@@ -40,10 +40,12 @@ class Sites:
         for sites in staged:
             access = sites[0].source_access
             if access.context.calls or access.node.span.path:
-                raise UnstageableError(f"{access.region.name} is used inside a helper that does more than fetch it")
+                raise UnstageableError(
+                    f"`{access.region.name}` is used inside a called function that does more than load it"
+                )
             for edit in self._edits(sites, [other[0].source_access.node for other in staged]):
                 if edits.setdefault(edit[:2], edit) != edit:
-                    raise UnstageableError(f"line {access.node.span.line} stands for several different accesses")
+                    raise UnstageableError(f"line {access.node.span.line} expands to several different accesses")
         # An access that only feeds another's index goes with that index.
         return [edit for edit in edits.values() if not any(_is_inside(edit, other) for other in edits.values())]
 
@@ -91,15 +93,15 @@ class Sites:
         node = access.node
         cells = [self._cell(site) for site in sites]
         if len({self.slots[site.access][0].cut for site in sites}) > 1:
-            raise UnstageableError(f"the parts of one access to {access.region.name} fall in different tiles")
+            raise UnstageableError(f"the parts of one access to `{access.region.name}` fall in different tiles")
         if sites[0].access.mode != "read" and not (
             len(sites) == 1 and is_element(access.type, tile.array) and node.kind != "call"
         ):
-            raise UnstageableError(f"{access.region.name} is stored in pieces of different types")
+            raise UnstageableError(f"`{access.region.name}` is stored in pieces of different types")
         value = self._value(access.type, 0, cells, tile)
         if node.kind == "call" and node.type[:2] != access.type[:2]:
             if is_aggregate(node.type) or "half" in node.text:
-                raise UnstageableError(f"{node.text} converts what it reads from {access.region.name}")
+                raise UnstageableError(f"{node.text} converts what it reads from `{access.region.name}`")
             value = f"(({node.type.name}){value})"
         effects = list(self._effects(node))
         casts = self._casts_in_macro(node, staged, access)
@@ -145,7 +147,9 @@ class Sites:
         if type_.kind in ("vector", "array") and type_.inner and type_.length:
             parts = [self._value(type_.inner, offset + n * type_.inner.bytes, cells, tile) for n in range(type_.length)]
             return dialect.composed(type_, parts) if type_.kind == "vector" else f"{{{', '.join(parts)}}}"
-        raise UnstageableError(f"{tile.array.name} is read in pieces of different sizes ({lane_type(type_).name})")
+        raise UnstageableError(
+            f"`{self.exact.regions[tile.array].name}` is read in pieces of different sizes ({lane_type(type_).name})"
+        )
 
     def _effects(self, node: Node) -> Iterator[Node]:
         for child in node.children:
@@ -182,12 +186,14 @@ class Sites:
         )
         if any(part.kind != "cast" or part.span != node.span for part in others):
             raise UnstageableError(
-                f"the macro {macro} on line {node.span.line} does more than read {access.region.name}"
+                f"the macro {macro} on line {node.span.line} does more than read `{access.region.name}`"
             )
         if is_written_out:
             return None
         if not re.search(rf"#\s*define\s+{macro}\b", self.text.data.decode()):
-            raise UnstageableError(f"{access.region.name} is used inside the macro {macro}, which another file defines")
+            raise UnstageableError(
+                f"`{access.region.name}` is used inside the macro {macro}, which another file defines"
+            )
         return [part.type for part in reversed(around)]
 
     def _redirected(self, access: MemoryAccess, tile: Tile) -> Iterator[Edit]:
@@ -201,7 +207,7 @@ class Sites:
         is_direct = base.variable is not None and self.text.of(base) == region.name and names.is_lasting(region.name)
         if not is_direct or node.kind != "index" or strides != tile.layout.pitches:
             raise UnstageableError(
-                f"{region.name} is indexed by data through a pointer or a macro, or in several pieces"
+                f"`{region.name}` is indexed by data through a pointer or a macro, or in several pieces"
             )
         origin = simplify(substitute(tile.box.source, {coordinate_name(n): ZERO for n in range(len(strides))}))
         start: Expr | None = origin
@@ -211,7 +217,7 @@ class Sites:
             start = const(origin.value // count) if origin.is_const and origin.value % count == 0 else None
             target = f"(({names.dialect.pointer(f'const {node.type.name}', 'local')}){target})"
         if start is None:
-            raise UnstageableError(f"only some fields of the table {region.name} are read")
+            raise UnstageableError(f"only some fields of the table `{region.name}` are read")
         yield Edit(base.span.start, base.span.end, target, tile.cut)
         if start != ZERO:
             opening = self.text.data.index(b"[", base.span.end)

@@ -26,7 +26,7 @@ from aristotle.transform.plan.copying import share_out
 from aristotle.transform.plan.plan import Plan, Planner
 from aristotle.transform.plan.recipe import Recipe
 from aristotle.transform.plan.tiles import Tile
-from aristotle.transform.plan.view import UnstageableError, first_name, step_name
+from aristotle.transform.plan.view import PlanError, UnstageableError, first_name, step_name
 from aristotle.transform.proofs.exact import ExactKernel, exact_kernel
 from aristotle.transform.proofs.safety import Safety
 
@@ -45,12 +45,16 @@ def stage(analysis: Analysis, recipe: Recipe, local_limit_bytes: int, regions: C
     if "<" in analysis.name:
         raise UnstageableError("it is a template, and tiles for one set of arguments would be wrong for another")
     if entry.required_group not in (None, facts.group):
-        raise UnstageableError(f"{analysis.name} requires a group of {shape_text(entry.required_group or ())}")
+        groups = analysis.words.groups_of(shape_text(entry.required_group or ()))
+        raise UnstageableError(f"{analysis.name} requires {groups}; leave out --group")
     exact = exact_kernel(analysis.trace, facts, regions)
     try:
         plan = Planner(exact.kernel, recipe, local_limit_bytes).plan([a.name for a in exact.regions])
-    except UnboundedError as error:
-        raise UnstageableError(str(error)) from None
+    except PlanError as error:
+        labels = {array.name: region.name for array, region in exact.regions.items()}
+        raise UnstageableError(error.worded(analysis.words, labels)) from None
+    except UnboundedError:
+        raise UnstageableError("an index can overflow or divide by zero at these sizes; check --arg") from None
     plan = plan._replace(tiles=tuple(_for_any_pitch(tile, exact) for tile in plan.tiles))
     return _Stager(analysis, exact, plan).run()
 
@@ -114,20 +118,22 @@ class _Stager:
             part.kind == "call" and re.search("shfl|_sync|sub_group|ballot", part.text)
             for part in walk(self.function.body)
         ):
-            raise UnstageableError("the kernel's work-items exchange values, which new barriers could upset")
+            raise UnstageableError(f"its {self.analysis.words.item}s exchange values, which new barriers could disturb")
         cuts: dict[int, tuple[str, Chunks]] = {}
         for repeat, loop in self.exact.bind.loops.items():
             if loop and loop.name in self.plan.chunks:
                 if repeat.is_cut_short or repeat in self.exact.bind.estimated:
                     raise UnstageableError(
-                        f"work-items leave the loop on line {repeat.node.span.line} at different times"
+                        f"{self.analysis.words.item}s can leave the loop on {repeat.node.span.where} at different times"
                     )
                 cuts[id(repeat.node)] = loop.name, partial(self.chunks, loop.name)
         flow = Flow(self.analysis.trace, self.text, out, edits, cuts)
         for repeat in (own for own in self.exact.bind.loops if id(own.node) not in cuts and flow.has_barrier(own.node)):
             steering = self.analysis.trace.unknowns.sources([repeat.start, repeat.step, repeat.test])
             if not steering.isdisjoint(ITEM_SOURCES | DATA):
-                raise UnstageableError(f"work-items go round the loop on line {repeat.node.span.line} differently")
+                raise UnstageableError(
+                    f"the loop on {repeat.node.span.where} needs a barrier, but its trip count can differ"
+                )
         flow.counters = {id(repeat.node): counter for repeat, counter in sites.counted.items()}
         # Where the tiles do not fit, the group passes the barriers with no work, and then runs the original.
         fits = self.fills if self.safety.needs else None
@@ -155,7 +161,9 @@ class _Stager:
         out, loop, chunk = self.out, self.kernel.loops[cut], self.plan.chunks[cut]
         span = self.safety.length(loop)[0]
         if span is None or not span.names.isdisjoint(GLOBAL_IDS + LOCAL_IDS):
-            raise UnstageableError("work-items go round a loop over the tiles different numbers of times")
+            raise UnstageableError(
+                f"the trip count of a loop over the tiles differs between {self.analysis.words.item}s"
+            )
         first = name(first_name(cut))
 
         def is_whole(start: Expr) -> Expr:
@@ -222,7 +230,7 @@ class _Stager:
         out, body = self.out, self.function.body
         if any(part.kind == "label" for part in walk(body)):
             raise UnstageableError(
-                "the kernel has labels, so its body cannot be kept for sizes that the tiles do not fit"
+                "the kernel has labels, so its body cannot be copied as a fallback for sizes that the tiles do not fit"
             )
         with out.block(f"if (!{out.identifier('#staged')})"):
             out.line("// The tiles do not fit these sizes, so the kernel runs as it was written.")

@@ -96,14 +96,16 @@ class AtomicsAnalysis:
 
     def obstacle(self, window: Window, device_bytes: int) -> str | None:
         """Why an array is not gathered, if it is not."""
+        words = self.analysis.words
         if not self.is_contended(window.name):
-            return "the updates of a group go to different addresses, so there is nothing to gather"
+            return f"the updates of a {words.group} go to different addresses, so there is nothing to gather"
         if window.target.obstacle is None and any(map(self._is_elected, window.sites)):
-            return "work-items agree among themselves which of them updates it, so its contention cannot be counted"
+            return f"the {words.item}s elect one of them to update it, so its contention cannot be counted"
         room = self.room_bytes(device_bytes)
         if window.target.obstacle is None and window.local_bytes > room:
-            mend = "; if the data picks from fewer, give --bins" * any(site.picks for site in window.sites)
-            return f"a group can reach {window.cells:,} bins, which do not fit in {room:,} bytes of local memory{mend}"
+            fix = "; if the data uses fewer, give --bins" if any(site.picks for site in window.sites) else ""
+            space = f"{room:,} bytes of {words.local_memory}"
+            return f"a {words.group} can reach {window.cells:,} bins, which do not fit in {space}{fix}"
         return window.target.obstacle
 
     def _is_elected(self, site: AtomicSite) -> bool:

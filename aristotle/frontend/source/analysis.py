@@ -20,6 +20,7 @@ from aristotle.ir.expr import Expr
 from aristotle.ir.trace import Barrier, LoopExit, Region, Trace
 from aristotle.ir.tree import BY_DEFAULT, KernelEntry, TranslationUnit
 from aristotle.ir.unknowns import ITEM_SOURCES
+from aristotle.ir.vocabulary import as_code, vocabulary
 
 
 class Analysis:
@@ -31,6 +32,7 @@ class Analysis:
         self.entry = entry
         self.launch = launch
         self.name = entry.function.name
+        self.words = vocabulary(unit.language)
 
     def at(self, launch: Launch) -> "Analysis":
         """The same kernel, with these facts put over its own."""
@@ -86,22 +88,22 @@ class Analysis:
         return list(trials(self.trace, self.trial, is_steered and has_barriers))
 
     def fits(self, sharing: Sharing) -> bool:
-        """Whether a rehearsal is evidence about a tile: the launch is known, or it is one that the tile suits."""
+        """Whether the interpreted group is evidence about a tile: the launch is known, or the tile suits it."""
         offsets = (step.source_access.offset for step in sharing.steps)
         is_known = self.facts.is_group_known and all(offset.names.isdisjoint(self.facts.guessed) for offset in offsets)
         return is_known or sharing.is_consistent
 
     def guesses_for(self, sharing: Sharing, facts: LaunchFacts) -> list[str]:
-        """What nobody gave, of all that decides where a tile is touched."""
-        group = [f"group {shape_text(facts.group)}"] * (not facts.is_group_known)
-        return group + self.guessed_sizes((step.source_access.offset for step in sharing.steps), facts)
+        """The assumed values that decide which elements of a tile are accessed."""
+        sizes = self.guessed_sizes((step.source_access.offset for step in sharing.steps), facts)
+        return sizes if facts.is_group_known else [self.words.groups_of(shape_text(facts.group)), *sizes]
 
     def guessed_sizes(self, exprs: Iterable[Expr], facts: LaunchFacts) -> list[str]:
         sizes = self.trace.unknowns.sources(set(exprs))
         return [f"{option_name(self.trace, size)}={facts.values[size]}" for size in facts.guessed if size in sizes]
 
     def sees_all(self, sharing: Sharing) -> bool:
-        """Whether every access to a tile ran in the rehearsal."""
+        """Whether every access to a tile ran in the interpreted group."""
         return all(
             id(access) in self.execution.reached for access in self.trace.accesses if access.region is sharing.region
         )
@@ -128,26 +130,32 @@ class Analysis:
 
     @cached_property
     def reading(self) -> SourceDescription:
-        return self.described(is_scattered=True)
+        return describe_trace(self.unstaged.trace, self.facts)
 
-    def described(self, is_scattered: bool) -> SourceDescription:
-        try:
-            return describe_trace(self.unstaged.trace, self.facts, is_scattered)
-        except InputError as error:
-            raise UnreadableError(f"its description is refused ({error})") from None
+    @property
+    def is_unfolded(self) -> bool:
+        """Whether a flat launch is modelled as one with more dimensions."""
+        grid = (self.reading.kernel or self.facts).grid
+        return any(modelled > 1 and given == 1 for modelled, given in zip(grid, self.facts.grid, strict=True))
+
+    @property
+    def already_staged(self) -> frozenset[str]:
+        """The description's names for the arrays that the source copies into tiles."""
+        sources = self.unstaged.sources.values()
+        return frozenset(name for name, region in self.reading.regions.items() if region in sources)
 
     @property
     def assumed(self) -> tuple[str, ...]:
-        staged = ", ".join(dict.fromkeys(region.name for region in self.unstaged.sources.values()))
-        own = [f"the kernel's own staging of {staged} is taken out, and is what is judged"] * bool(staged)
-        return (*self.facts.assumed, *own, *self.reading.assumed)
+        if staged := as_code(dict.fromkeys(region.name for region in self.unstaged.sources.values())):
+            baseline = f"the baseline is the kernel without its own staging of {staged}"
+            return (*self.facts.assumed, baseline, *self.reading.assumed)
+        return (*self.facts.assumed, *self.reading.assumed)
 
     def locate(self, error: UnreadableError) -> str:
-        span = error.span
-        return (f"line {span.line}{f' of {span.path}' * bool(span.path)}: " if span else "") + self.explain(error)
+        return f"{error.span.where}: {self.explain(error)}" if error.span else self.explain(error)
 
     def explain(self, error: UnreadableError) -> str:
-        """With the likely mend, where a compiler's error is the cause."""
+        """With the likely fix, where a compiler's error is the cause."""
         missing = next((problem.message for problem in self.unit.problems if "not found" in problem.message), None)
         if missing and error.is_parse_error:
             return f"{error}; {missing}, so give its folder with -I"
@@ -177,8 +185,8 @@ def analyses(source: Source, unit: TranslationUnit | None = None) -> list[Analys
 def _is_named(entry: KernelEntry, wanted: str | None) -> bool:
     if wanted is None:
         return True
-    own, wanted = (text.partition("<")[0].replace(" ", "") for text in (entry.function.name, wanted))
-    return own == wanted or own.endswith(f"::{wanted}")
+    name, wanted = (text.partition("<")[0].replace(" ", "") for text in (entry.function.name, wanted))
+    return name == wanted or name.endswith(f"::{wanted}")
 
 
 def chosen_kernels(source: Source) -> list[Analysis]:
@@ -190,6 +198,9 @@ def chosen_kernels(source: Source) -> list[Analysis]:
     if unit.kernels:
         names = [entry.function.name for entry in unit.kernels]
         wanted = source.settings.kernel or ""
-        raise InputError("kernel", f"{source.name} has no kernel {quoted(wanted)}; {suggestion(wanted, names)}")
-    cause = "; line {0.span.line}: {0.message}".format(unit.problems[0]) if unit.problems else ""
-    raise InputError(source.name, f"has no kernel when read as {unit.language}{cause}")
+        field = "--kernel" if source.input.path else "kernel"
+        raise InputError(field, f"{source.name} has no kernel {quoted(wanted)}; {suggestion(wanted, names)}")
+    cause = "if it is in another language, give --language"
+    if unit.problems:
+        cause = f"{unit.problems[0].span.where}: {unit.problems[0].message}"
+    raise InputError(source.name, f"has no kernel when read as {vocabulary(unit.language).language}; {cause}")

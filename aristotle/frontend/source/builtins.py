@@ -181,7 +181,9 @@ def _other(machine: OperatorEvaluator, function: str, node: Node, given: Sequenc
             for target in dict.fromkeys(pointer.target for pointer in pointers(value)):
                 if isinstance(target, Region):
                     is_const = bool(child.type.inner and child.type.inner.is_const)
-                    machine.gap(node, target, f"it is passed to {function}, which cannot be followed", not is_const)
+                    machine.gap(
+                        node, target, f"it is passed to {function}, which Aristotle cannot analyse", not is_const
+                    )
     if node.type.kind == "pointer":
         return Pointer(None)
     reach = (0, 64) if fullmatch(r"_*(popc|clz|ffs|ctz).*", function) else type_range(lane_type(node.type))

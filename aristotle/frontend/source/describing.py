@@ -6,6 +6,7 @@ from functools import partial
 from math import prod
 from typing import Any, NamedTuple
 
+from aristotle.errors import InputError
 from aristotle.frontend.source.binding import Binding
 from aristotle.frontend.source.borders import with_one_border
 from aristotle.frontend.source.compiled import (
@@ -21,6 +22,7 @@ from aristotle.frontend.source.facts import LaunchFacts
 from aristotle.frontend.source.folding import changed, unfold_launch
 from aristotle.frontend.source.indirect import own_element, stand_in, table_index, why_not_followed
 from aristotle.frontend.source.machine import description_name
+from aristotle.frontend.source.refusals import source_refusal
 from aristotle.ir.checks import CONSTANT_BYTES
 from aristotle.ir.describe import describe
 from aristotle.ir.description import read_description, shape_text
@@ -49,7 +51,8 @@ class UnmodelledAccess(NamedTuple):
 
 class SourceDescription(NamedTuple):
     kernel: Kernel | None  # None if it touches no global memory at this launch
-    regions: dict[str, Region]  # of the arrays that can be judged
+    regions: dict[str, Region]  # of the arrays that can be predicted
+    labels: dict[str, str]  # what messages call each of those
     accesses: dict[Access, list[MemoryAccess]]
     unfollowed: tuple[UnmodelledAccess, ...]
     assumed: tuple[str, ...]
@@ -57,8 +60,12 @@ class SourceDescription(NamedTuple):
 
 
 def describe_trace(trace: Trace, facts: LaunchFacts, is_scattered: bool = True) -> SourceDescription:
-    """What depends on data is taken at its most scattered, or else at its most regular. Raises InputError."""
-    return _Describer(trace, facts, is_scattered).run()
+    """What depends on data is taken at its most scattered, or else at its most regular. Raises UnreadableError."""
+    describer = _Describer(trace, facts, is_scattered)
+    try:
+        return describer.run()
+    except InputError as error:
+        raise source_refusal(error, describer.map_sources, trace.words) from None
 
 
 class _Describer:
@@ -69,6 +76,8 @@ class _Describer:
         self.bind = Binding(trace, facts, _TRIPS[is_scattered])
         self.uses: list[tuple[Array, CompiledAccess]] = []
         self.regions: dict[str, Region] = {}
+        self.labels: dict[str, str] = {}
+        self.map_sources: list[Event] = []
         self.unfollowed: dict[Region | None, UnmodelledAccess] = {}
         self.assumed: dict[str, None] = {}
         self.is_ranged = False
@@ -83,7 +92,7 @@ class _Describer:
                 and self.bind.guard(event.context.guard, event.context.loops) is not None
             ):
                 if isinstance(event, UnanalysableAccess):
-                    self.gap(event)
+                    self.unanalysable(event)
                 elif event.region.storage != "local":
                     by_region.setdefault(event.region, []).append(event)
         for region in (region for region in self.trace.regions if region in by_region):
@@ -91,9 +100,15 @@ class _Describer:
         kernel, accesses = self.kernel() if self.regions else (None, {})
         if kernel and any(loop.name in kernel.loops for loop in self.bind.open_ended):
             self.is_ranged = True
-            self.assume("{} to {} iterations where a loop's length depends on data".format(*_TRIPS.values()))
+            self.assume("a loop whose length depends on data runs {} to {} times".format(*_TRIPS.values()))
         return SourceDescription(
-            kernel, self.regions, accesses, tuple(self.unfollowed.values()), tuple(self.assumed), self.is_ranged
+            kernel,
+            self.regions,
+            self.labels,
+            accesses,
+            tuple(self.unfollowed.values()),
+            tuple(self.assumed),
+            self.is_ranged,
         )
 
     def assume(self, text: str) -> None:
@@ -103,22 +118,24 @@ class _Describer:
         self.names.add(chosen := description_name(label, self.names))
         return chosen
 
-    def gap(self, gap: UnanalysableAccess) -> None:
-        if gap.region and gap.region.storage == "local":
+    def unanalysable(self, access: UnanalysableAccess) -> None:
+        if access.region and access.region.storage == "local":
             return
-        if gap.region not in self.unfollowed:
-            self.unfollowed[gap.region] = UnmodelledAccess(gap.region, gap, gap.reason, depends_on_data=False)
+        if access.region not in self.unfollowed:
+            self.unfollowed[access.region] = UnmodelledAccess(
+                access.region, access, access.reason, depends_on_data=False
+            )
             self.is_ranged = True
             if self.is_scattered:
-                array = Array(self.name(gap.region.name if gap.region else "unfollowed"), ELEMENTS["float4"])
-                self.uses.append((array, CompiledAccess(gap, "read", own_element(self.facts), (), ())))  # type: ignore[arg-type]
+                array = Array(self.name(access.region.name if access.region else "unfollowed"), ELEMENTS["float4"])
+                self.uses.append((array, CompiledAccess(access, "read", own_element(self.facts), (), ())))  # type: ignore[arg-type]
 
     def array(self, region: Region, accesses: list[MemoryAccess]) -> None:
         element, uses = element_of(accesses), []
         for access in accesses:
             guard = self.bind.guard(access.context.guard, access.context.loops) or ()
             if any(map(has_unknown, guard)):
-                self.assume("conditions on data hold")
+                self.assume("conditions that depend on data are true")
             loops = tuple(filter(None, map(self.bind.loops.get, access.context.loops)))
             loops += self.waits.get(id(access), ())
             mode: Mode = "update" if access.mode == "atomic" else access.mode
@@ -129,23 +146,25 @@ class _Describer:
                 )
         uses = with_updates(self.with_one_border(without_shift(uses)))
         reads = [use for use in uses if use.mode == "read"]
-        # Stores that move differently, as to both halves of a symmetric matrix, are judged as separate arrays.
+        # Stores that move differently, as to both halves of a symmetric matrix, are modelled as separate arrays.
         stores: dict[frozenset[Term], list[CompiledAccess]] = {}
         for use in (use for use in uses if use.mode != "read"):
             moving = frozenset(term for term in terms(use.index, self.bind.sizes) if term.atom != ONE)
             stores.setdefault(
                 moving if moving in stores or len(stores) < _MOST_STORE_ARRAYS else next(iter(stores)), []
             ).append(use)
-        for number, own in enumerate([reads] * bool(reads) + list(stores.values())):
-            if any(use.mode == "update" for use in own):
-                own = [use._replace(mode="update") for use in own]
+        for number, part in enumerate(filter(None, (reads, *stores.values()))):
+            if any(use.mode == "update" for use in part):
+                part = [use._replace(mode="update") for use in part]
             label = f"{region.name}_stores" if number else region.name
-            array = Array(self.name(label), element, "constant" if self.is_constant(region, own) else "global")
-            self.uses += [(array, use) for use in own]
+            array = Array(self.name(label), element, "constant" if self.is_constant(region, part) else "global")
+            self.uses += [(array, use) for use in part]
             if region not in self.unfollowed:
                 self.regions[array.name] = region
+                where = part[0].source_access.node.span.where
+                self.labels[array.name] = f"{region.name} (stores on {where})" if number else region.name
         if reads and stores and region not in self.unfollowed:
-            self.assume(f"no work-item reads what another writes to {region.name}, whose stores are judged apart")
+            self.assume(f"no {self.trace.words.item} reads an element of `{region.name}` that another one writes")
 
     def is_constant(self, region: Region, uses: list[CompiledAccess]) -> bool:
         reaches = [self.bind.reach(use.index) or (0, CONSTANT_BYTES) for use in uses]
@@ -162,7 +181,9 @@ class _Describer:
         self.is_ranged = True
         table = table_index(index, access, element_bytes, self.bind, self.is_scattered)
         if table is not None and access.mode == "read":
-            self.assume(f"indices into {region.name} range from one element for all work-items to random")
+            self.assume(
+                f"the index into `{region.name}` is anything from the same in all {self.trace.words.item}s to random"
+            )
             return table
         self.unfollowed.setdefault(region, UnmodelledAccess(region, access, *why_not_followed(index, self.trace)))
         return table or stand_in(index, access, element_bytes, self.bind, self.is_scattered)
@@ -189,8 +210,12 @@ class _Describer:
         # The kernel sees the launch's size after rounding.
         grid = facts.grid if names.isdisjoint(GRID_SIZES) else tuple(facts.sizes[size] for size in GRID_SIZES)
         launch = dict(zip(GRID_SIZES + GROUP_SIZES, grid + facts.group, strict=True))
-        own = {size: known.label for size, known in trace.sizes.items() if known.label in launch}
-        renamed = {size: label for size, label in own.items() if facts.values.get(size, launch[label]) == launch[label]}
+        launch_sizes = {size: known.label for size, known in trace.sizes.items() if known.label in launch}
+        renamed = {
+            size: label
+            for size, label in launch_sizes.items()
+            if facts.values.get(size, launch[label]) == launch[label]
+        }
         runtime = {size for size, known in trace.sizes.items() if known.constant is None} | (names & set(GRID_SIZES))
         kernel = Kernel(
             tuple(given),
@@ -203,13 +228,13 @@ class _Describer:
             may_alias(trace),
         )
         if renamed:
-            kernel = changed(kernel, partial(substitute, replacements={s: name(own[s]) for s in renamed}))
+            kernel = changed(kernel, partial(substitute, replacements={s: name(launch_sizes[s]) for s in renamed}))
         kernel = unfold_launch(kernel)
         if kernel.grid != grid:
-            self.assume(
-                f"the flat launch acts as one of {shape_text(kernel.grid)} in groups of {shape_text(kernel.group)}"
-            )
-        distinct = tuple(dict.fromkeys(kernel.accesses))
+            groups = trace.words.groups_of(shape_text(kernel.group))
+            self.assume(f"the flat launch behaves like a grid of {shape_text(kernel.grid)} in {groups}")
+        sources = {access: use.source_access for access, (_, use) in zip(kernel.accesses, self.uses, strict=True)}
+        distinct, self.map_sources = tuple(sources), list(sources.values())
         checked = read_description(_with_open_draws(describe(replace(kernel, accesses=distinct)))).kernel
         final = dict(zip(distinct, checked.accesses, strict=False))
         accesses: dict[Access, list[MemoryAccess]] = {}
@@ -226,7 +251,7 @@ class _Describer:
     def ops(self) -> Ops:
         plain, special = item_ops(self.bind)
         for access in (access for access in self.trace.accesses if access.region.storage == "local"):
-            self.assume("the kernel's own local memory costs a few instructions an access, and its barriers nothing")
+            self.assume(f"an access to {self.trace.words.local_memory} costs a few instructions, and a barrier nothing")
             plain += _PLAIN_IN_LOCAL_ACCESS * prod(self.bind.trips[loop] for loop in access.context.loops)
         return Ops(*(min(2**40, max(0, round(count))) for count in (plain - _PLAIN_IN_SPECIAL * special, special)))
 

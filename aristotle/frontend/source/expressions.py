@@ -57,7 +57,9 @@ class ExpressionEvaluator(OperatorEvaluator, ABC):
     def value(self, node: Node) -> Value:
         self._steps += 1
         if self._steps > MAX_STEPS:
-            raise UnreadableError(f"with its helpers inlined it has more than {MAX_STEPS:,} expressions")
+            raise UnreadableError(
+                f"it is too large, with more than {MAX_STEPS:,} expressions once its calls are inlined"
+            )
         result: Value = getattr(self, f"_{node.kind}")(node)
         return result
 
@@ -98,7 +100,7 @@ class ExpressionEvaluator(OperatorEvaluator, ABC):
         operands = [self.value(child) for child in node.children]
         for target in dict.fromkeys(pointer.target for operand in operands for pointer in pointers(operand)):
             if isinstance(target, Region):
-                self.gap(node, target, "it is used in an expression that cannot be followed")
+                self.gap(node, target, "it is used in an expression that Aristotle cannot analyse")
         return Pointer(None) if node.type.kind == "pointer" else self.unknown(operands)
 
     def _variable(self, node: Node) -> Value:

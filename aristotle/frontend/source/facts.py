@@ -82,10 +82,12 @@ def settle(trace: Trace, launch: Launch, guessed_group: Shape | None = None) -> 
     facts = facts._replace(grid=_shape(tuple(max(pair) for pair in zip(grid, group, strict=True))))
     facts = _enable_accesses(trace, facts, side)
     assumed = [*trace.entry.assumed]
-    assumed += [f"group {shape_text(group)} ({origin})"] * bool(origin)
-    assumed += [f"grid {shape_text(facts.grid)}"] * (not launch.grid)
-    listed = [size for size in trace.sizes if size in guessed]
-    assumed += [", ".join(f"{option_name(trace, size)}={facts.values[size]}" for size in listed)] * bool(listed)
+    if origin:
+        assumed.append(f"{trace.words.groups_of(shape_text(group))} ({origin})")
+    if not launch.grid:
+        assumed.append(f"a grid of {shape_text(facts.grid)} {trace.words.item}s")
+    if listed := [size for size in trace.sizes if size in guessed]:
+        assumed.append(", ".join(f"{option_name(trace, size)}={facts.values[size]}" for size in listed))
     return facts._replace(assumed=tuple(assumed))
 
 

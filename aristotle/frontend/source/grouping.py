@@ -11,7 +11,7 @@ from aristotle.ir.kernel import GROUP_SIZES, Shape
 from aristotle.ir.linear import Term, terms
 from aristotle.ir.trace import GROUP_COUNTS, MemoryAccess, Trace
 
-FROM_TILES = "from the tiles' sizes"
+FROM_TILES = "from the sizes of the tiles"
 _MOST_ITEMS = 1024
 _LEAST_SIDE = 4
 

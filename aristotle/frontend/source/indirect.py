@@ -102,12 +102,10 @@ def why_not_followed(index: Expr, trace: Trace) -> tuple[str, bool]:
     label = next(filter(None, (trace.unknowns[symbol].label for symbol in symbols)), "")
     through = f" ({label})" if label else ""
     if not sources.isdisjoint(DATA):
-        return (
-            f"its index depends on data{through} and has no small bound; a mask or a narrow type would give one",
-            True,
-        )
+        fix = "if its range is small, mask it or narrow its type"
+        return f"its index depends on data{through} and has no small bound; {fix}", True
     if CARRIED in sources:
-        return f"its index follows a variable{through} that a loop changes unevenly", False
+        return f"its index uses a variable{through} that does not change by a fixed step in its loop", False
     if symbols:
-        return f"its index comes from floating-point or other arithmetic that cannot be followed{through}", False
-    return "its index can overflow or divide by zero at these sizes; give them", False
+        return f"its index comes from floating-point or other arithmetic that Aristotle cannot analyse{through}", False
+    return "its index can overflow or divide by zero at these sizes; give the real ones with --arg", False

@@ -30,7 +30,7 @@ def read_kernel(unit: TranslationUnit, entry: KernelEntry) -> Trace:
     reader.declare_globals(entry.function)
     reader.enter(entry.function)
     if len(reader.events) > MAX_EVENTS:
-        raise UnreadableError(f"with its helpers inlined it has more than {MAX_EVENTS:,} accesses")
+        raise UnreadableError(f"it is too large, with more than {MAX_EVENTS:,} accesses once its calls are inlined")
     loops = {loop.name: loop for loop in reader.all_loops}
     final = _finisher(reader, loops)
     for loop in loops.values():

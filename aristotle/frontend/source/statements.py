@@ -207,7 +207,7 @@ class StatementEvaluator(ExpressionEvaluator):
     def _goto(self, node: Node) -> Value:
         frame = self.frames[-1]
         if node.text in frame.passed_labels or len(self.loops) > frame.depth:
-            raise UnreadableError("a goto that goes back, or out of a loop, cannot be followed", node.span)
+            raise UnreadableError("a goto that jumps backwards or out of a loop is not supported", node.span)
         frame.labels.setdefault(node.text, []).append(self.state())
         self.is_reached = False
         return ZERO
@@ -244,7 +244,7 @@ class StatementEvaluator(ExpressionEvaluator):
         return ZERO
 
     def _case(self, node: Node) -> Value:
-        raise UnreadableError("a case label inside another statement cannot be followed", node.span)
+        raise UnreadableError("a case label inside another statement is not supported", node.span)
 
     _default = _case
 

@@ -74,7 +74,7 @@ def compare(
 
 def _group(analysis: Analysis) -> tuple[tuple[int, ...], list[str]]:
     if analysis.is_readable:
-        return analysis.facts.group, [fact for fact in analysis.facts.assumed if fact.startswith("group ")]
+        return analysis.facts.group, [fact for fact in analysis.facts.assumed if fact.startswith(analysis.words.group)]
     # The compiler may take what Aristotle cannot read.
     if group := analysis.launch.group or analysis.entry.required_group:
         return group, []

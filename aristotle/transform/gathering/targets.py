@@ -84,9 +84,9 @@ def _obstacles(region: Region, accesses: list[MemoryAccess], trace: Trace, bodie
         if sign_of(access.node) is None:
             yield f"{call} is not a plain addition or subtraction"
         if access.type.kind != "int" or access.type.bytes not in (4, 8):
-            yield f"{call} adds {access.type.name}, and only sums of integers are the same in any order"
+            yield f"{call} adds {access.type.name}, and only sums of integers give the same result in any order"
         if (access.type.bytes, access.type.is_signed) != (accesses[0].type.bytes, accesses[0].type.is_signed):
-            yield "its atomics are of different types"
+            yield "its atomic updates have different types"
     for access in (access for access in trace.accesses if access.region is region and access.mode != "atomic"):
         yield f"it is also {'read' if access.mode == 'read' else 'stored to'} on line {access.node.span.line}"
     for gap in (gap for gap in trace.unanalysable if gap.region in (region, None)):
@@ -95,4 +95,4 @@ def _obstacles(region: Region, accesses: list[MemoryAccess], trace: Trace, bodie
         is_fence = re.fullmatch(r"__threadfence(_system)?|\w*(mem|work_item|thread)_fence", function_name(part))
         is_grid_barrier = bool(part.children) and "grid_group" in part.children[0].type.name and "sync" in part.text
         if part.kind == "call" and (is_fence or is_grid_barrier):
-            yield f"the fence on line {part.span.line} may promise other groups that the updates are done"
+            yield f"the fence on line {part.span.line} may tell other {trace.words.group}s that the updates are done"

@@ -9,7 +9,7 @@ from aristotle.ir.evaluate import evaluate
 from aristotle.ir.expr import LOCAL_IDS, Expr, apply, const, name
 from aristotle.ir.kernel import Shape
 from aristotle.transform.plan.box import Box, coordinate_name
-from aristotle.transform.plan.view import UnstageableError
+from aristotle.transform.plan.view import PlanError
 
 
 @lru_cache(maxsize=1024)
@@ -19,8 +19,8 @@ def owners(box: Box, group: Shape) -> dict[str, Expr]:
     array = first.access.array.name
     extents = {part.value.text: part.extent for part in first.parts}
     if any(side > 1 and id_ not in extents for id_, side in zip(LOCAL_IDS, group, strict=True)):
-        raise UnstageableError(f"several work-items may write the same element of {array}")
-    irregular = UnstageableError(f"the stores to {array} leave gaps or overlap, so no tile can be written back whole")
+        raise PlanError("several {words.item}s may write the same element of {arrays}", array)
+    irregular = PlanError("the stores to {arrays} leave gaps or overlap, so a tile cannot be written back whole", array)
     if any(part.value.op != "name" or not part.direction.is_linear for part in first.parts):
         raise irregular
     if any(view.parts != first.parts or view.access[2:] != first.access[2:] for view in box.views):

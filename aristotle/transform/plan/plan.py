@@ -9,7 +9,7 @@ from aristotle.transform.plan.box import Box
 from aristotle.transform.plan.copying import MOST_HELD_WORDS
 from aristotle.transform.plan.recipe import Recipe
 from aristotle.transform.plan.tiles import Tile, boxes, check_sharing, is_linear, make_tile, moving_loops
-from aristotle.transform.plan.view import UnstageableError
+from aristotle.transform.plan.view import PlanError
 
 # A GPU has about this much local memory for each resident work-item; more than that costs occupancy.
 _EASY_BYTES_PER_ITEM = 128
@@ -124,7 +124,7 @@ class Planner:
                     if plan.local_bytes <= self.limit:
                         return plan
             if budget < 256:
-                raise UnstageableError(self._too_large(arrays, needed))
+                raise self._too_large(arrays, needed)
             budget //= 2
 
     def _tile(self, box: Box, padded: bool) -> Tile:
@@ -192,14 +192,13 @@ class Planner:
                 break
         return found
 
-    def _too_large(self, arrays: dict[Array, tuple[Access, ...]], needed: int) -> str:
+    def _too_large(self, arrays: dict[Array, tuple[Access, ...]], needed: int) -> PlanError:
         nests = [access.loops for accesses in arrays.values() for access in accesses]
-        uneven = any(len(self._cuttable(loops)) < len(loops) for loops in nests)
-        return (
-            f"the tiles for {', '.join(array.name for array in arrays)} need {needed:,} bytes of local memory"
-            f" and a group has {self.limit:,}"
-            + ("; a loop whose length differs between work-items cannot be cut into chunks" if uneven else "")
-        )
+        reason = f"the tiles for {{arrays}} need {needed:,} bytes of {{words.local_memory}}"
+        reason += f", and a {{words.group}} has only {self.limit:,}"
+        if any(len(self._cuttable(loops)) < len(loops) for loops in nests):
+            reason += "; a loop whose length differs between {words.item}s cannot be split into smaller tiles"
+        return PlanError(reason, *(array.name for array in arrays))
 
 
 def _bytes(box: Box) -> int:

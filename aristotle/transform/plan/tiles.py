@@ -14,7 +14,7 @@ from aristotle.transform.plan.box import Box, cluster
 from aristotle.transform.plan.copying import Copy, share_out
 from aristotle.transform.plan.layout import TileLayout, lay_out
 from aristotle.transform.plan.owners import owners
-from aristotle.transform.plan.view import Frame, UnstageableError, skewed, step_name, view
+from aristotle.transform.plan.view import Frame, PlanError, skewed, step_name, view
 
 _SKEW_SAVING = 4
 
@@ -95,7 +95,7 @@ def _boxes(
 
 def check_sharing(array: Array, accesses: tuple[Access, ...]) -> None:
     if len({access.mode for access in accesses}) > 1:
-        raise UnstageableError(f"{array.name} is both read and written, so a tile could go stale")
+        raise PlanError("{arrays} is both read and written, so a staged copy could go stale", array.name)
 
 
 def make_tile(kernel: Kernel, box: Box, padded: bool) -> Tile:
@@ -123,7 +123,7 @@ def _check_write_back(kernel: Kernel, box: Box) -> None:
     access, frame = box.views[0][:2]
     array = access.array.name
     if len(box.views) < len(kernel.arrays[access.array]):
-        raise UnstageableError(f"the stores to {array} are far apart and may overlap; give each its own array")
+        raise PlanError("the stores to {arrays} are far apart and may overlap; give each its own array", array)
     owners(box, kernel.group)
     inside = [loop.name for loop in access.loops]
     inside = inside[inside.index(frame.cut) + 1 :] if frame.cut else inside
@@ -132,7 +132,7 @@ def _check_write_back(kernel: Kernel, box: Box) -> None:
     # What is left of these in the guard depends on data, or on a step that the cell's place does not show.
     hidden = {"x", *inside, *(step_name(loop) for loop, _ in frame.steps)}
     if uneven or (guard and not guard.names.isdisjoint(hidden)):
-        raise UnstageableError(f"which elements of {array} are written cannot be told from their places")
+        raise PlanError("the store to {arrays} is conditional, or in a loop whose length varies", array)
 
 
 def write_guard(kernel: Kernel, box: Box) -> Expr | None:

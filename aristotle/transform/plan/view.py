@@ -9,12 +9,27 @@ from aristotle.ir.bounds import Range, bounds
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, ZERO, Expr, apply, name, substitute, total
 from aristotle.ir.kernel import Access, Shape
 from aristotle.ir.linear import Term, join, terms
+from aristotle.ir.vocabulary import OPENCL_WORDS, Vocabulary, as_code
 
 HOLE = name("#hole")
 
 
 class UnstageableError(AristotleError):
     """No plan stages these arrays; the message says why."""
+
+
+class PlanError(UnstageableError):
+    """The planner knows neither a kernel's language nor its source, so its caller fills in `{words}` and `{arrays}`."""
+
+    def __init__(self, template: str, *arrays: str) -> None:
+        super().__init__(template, *arrays)
+
+    def worded(self, words: Vocabulary, labels: Mapping[str, str]) -> str:
+        template: str = self.args[0]
+        return template.format(words=words, arrays=as_code(labels.get(array, array) for array in self.args[1:]))
+
+    def __str__(self) -> str:
+        return self.worded(OPENCL_WORDS, {})
 
 
 def step_name(loop: str) -> str:

@@ -40,7 +40,7 @@ class ExactKernel(NamedTuple):
 
 def exact_kernel(trace: Trace, facts: LaunchFacts, staged: Collection[Region]) -> ExactKernel:
     if any(isinstance(event, Barrier) for event in trace.events) or any(r.storage == "local" for r in trace.regions):
-        raise UnstageableError("the kernel has local memory or barriers of its own")
+        raise UnstageableError(f"the kernel already uses {trace.words.local_memory} or barriers")
     bind = Binding(trace, facts, is_exact=True)
     guards = [
         bind.tests(event.context.guard)
@@ -81,21 +81,23 @@ def _is_launch_only(test: Expr, trace: Trace) -> bool:
 def _check(trace: Trace, region: Region, accesses: list[MemoryAccess]) -> None:
     for gap in trace.unanalysable:
         if gap.region is region or (gap.region is None and gap.may_write):
-            raise UnstageableError(f"line {gap.node.span.line} may touch {region.name}, and {gap.reason}")
+            raise UnstageableError(f"line {gap.node.span.line} may access {region.name}: {gap.reason}")
     if any(access.mode == "atomic" or access.type.is_volatile for access in accesses) or region.element.is_volatile:
-        raise UnstageableError(f"{region.name} is volatile or updated by atomics, so a tile could go stale")
+        raise UnstageableError(f"`{region.name}` is volatile or updated by atomics, so a staged copy could go stale")
     for access in accesses:
         headers = (part.span for loop in access.context.loops for part in loop.node.children[1:3])
         if any(span.start <= access.node.span.start < span.end for span in headers):
-            raise UnstageableError(f"{region.name} is used in a loop's test or step")
+            raise UnstageableError(f"`{region.name}` is used in a loop's test or step on {access.node.span.where}")
         if any(
             node.op in ("/", "%", ">>") and unwrapped(node.operands[0]) != node.operands[0]
             for node in nodes(access.offset)
         ):
-            raise UnstageableError(f"the index of {region.name} divides an unsigned number that may have wrapped")
+            raise UnstageableError(
+                f"the index of `{region.name}` divides an unsigned number that may have wrapped around; use a signed type"
+            )
     stored = {(access.offset, access.unit) for access in accesses if access.mode == "write"}
     if stored and any((access.offset, access.unit) not in stored for access in accesses):
-        raise UnstageableError(f"work-items may write elements of {region.name} that others read")
+        raise UnstageableError(f"a {trace.words.item} may write an element of `{region.name}` that another one reads")
 
 
 def _sites(array: Array, accesses: list[MemoryAccess], bind: Binding, common: tuple[Expr, ...]) -> list[AccessSite]:
@@ -111,7 +113,7 @@ def _sites(array: Array, accesses: list[MemoryAccess], bind: Binding, common: tu
         is_certain = known == guard and not any(loop.is_cut_short or loop in bind.estimated for loop in loops)
         if mode != "read" and not is_certain:
             raise UnstageableError(
-                f"which elements of {source_access.region.name} are written cannot be told from their places"
+                f"the store on {source_access.node.span.where} is conditional, or in a loop that can end early"
             )
         nest = tuple(filter(None, map(bind.loops.get, loops)))
         for index in indices_of(source_access, bind(source_access.offset), array.element, bind.sizes):
@@ -119,19 +121,21 @@ def _sites(array: Array, accesses: list[MemoryAccess], bind: Binding, common: tu
             access = Access(array, _described(index, source_access, array, bind), mode, nest, own)
             sites.append(AccessSite(source_access, access, index, known, is_certain))
     if not sites:
-        raise UnstageableError(f"{array.name} is not read at these sizes")
+        raise UnstageableError("it is never read at these sizes; give the real ones with --arg")
     return _with_one_border(sites, bind) if mode == "read" else sites
 
 
 def _described(index: Expr, access: MemoryAccess, array: Array, bind: Binding) -> Expr:
     for loop in access.context.loops:
         if loop in bind.estimated and loop.name in index.names:
-            raise UnstageableError(f"the length of the loop on line {loop.node.span.line} has no closed form")
+            raise UnstageableError(
+                f"the loop on {loop.node.span.where} has no trip count that is known before it starts"
+            )
     if not has_unknown(index) and bind.reach(index):
         return index
     table = table_index(index, access, array.element.bytes, bind, is_scattered=True) if access.mode == "read" else None
     if table is None:
-        raise UnstageableError(f"{access.region.name} cannot be staged: {why_not_followed(index, bind.trace)[0]}")
+        raise UnstageableError(f"on {access.node.span.where}, {why_not_followed(index, bind.trace)[0]}")
     return substitute(table, {OPEN_DRAW: ZERO})
 
 

@@ -99,26 +99,26 @@ class Safety:
 
     def _fit(self, view: View, tile: Tile) -> None:
         """The tile was shaped at one set of sizes. These are the conditions under which it holds what is read."""
-        array, loops = tile.array.name, {loop.name: loop for loop in view.access.loops}
+        array, loops = self.exact.regions[tile.array].name, {loop.name: loop for loop in view.access.loops}
         variables = self._variables(view.access.loops)
         for loop, steps in ((loops[own], steps) for own, steps in view.frame.steps):
             step = self.known(loop.step)
-            self.need(apply(">", step, 0), f"a loop over {array} does not count up")
+            self.need(apply(">", step, 0), f"a loop over `{array}` does not count up")
             variables[step_name(loop.name)] = ZERO, const(steps - 1)
             variables[first_name(loop.name)] = ZERO, None
             if loop.name != tile.cut:
                 least, most = self.prover.ends(simplify(self.known(loop.stop - loop.start)), variables)
-                why = f"the length of a loop over {array} has no bound"
+                why = f"the length of a loop over `{array}` has no bound"
                 self.need(apply("<=", most, step * steps) if most else ZERO, why)
                 if tile.is_written_back:
                     self.need(apply(">", least, step * (steps - 1)) if least else ZERO, why)
         inside = view.access.loops[list(loops).index(tile.cut) + 1 :] if tile.cut else view.access.loops
         for loop in inside if tile.is_written_back else ():
             least = self.prover.ends(simplify(self.known(loop.stop - loop.start)), variables)[0]
-            self.need(apply(">", least, 0) if least else ZERO, f"a loop that stores to {array} may not run")
+            self.need(apply(">", least, 0) if least else ZERO, f"a loop that stores to `{array}` may not run")
         for part in (part for part in view.parts if part.value.operands and "random" not in part.value.text):
             least, most = self.prover.ends(self.known(part.value), variables)
-            why = f"the index of {array} has no bound that holds for other sizes"
+            why = f"the index of `{array}` has no bound that holds for other sizes"
             self.need(apply(">=", least, 0) if least else ZERO, why)
             self.need(apply("<", most, part.extent) if most else ZERO, why)
 
@@ -155,7 +155,8 @@ class Safety:
                 continue
             if needs is None:
                 raise UnstageableError(
-                    f"a condition decides which elements of {tile.array.name} are read, so a fill could go past them"
+                    f"a condition decides which elements of `{self.exact.regions[tile.array].name}` are read,"
+                    " so a tile could go out of bounds"
                 )
             for need in needs:
                 self.need(need, "")
@@ -197,7 +198,7 @@ class Safety:
 
     def _table_end(self, site: AccessSite, tile: Tile, sign: int) -> Extreme:
         """Data, or a remainder, picks from a table. The table is taken to reach as far as its index can."""
-        array, bind = tile.array.name, self.exact.bind
+        array, bind = self.exact.regions[tile.array].name, self.exact.bind
         variables = self._variables(site.access.loops)
         for symbol in filter(is_unknown, site.index.names):
             low, high = bind.trace.unknowns[symbol].range
@@ -208,12 +209,14 @@ class Safety:
         moving, size = site.index.names - self.sizes, site.source_access.region.bytes
         guard = (test for test in bind.tests(site.source_access.context.guard) if test not in self.exact.common)
         if not size and any(not moving.isdisjoint(test.names) for test in guard):
-            raise UnstageableError(f"a condition decides how much of {array} is read, so a fill could go past it")
+            raise UnstageableError(
+                f"a condition decides how much of `{array}` is read, so a tile could go out of bounds"
+            )
         if not size and bounds(site.access.index, self.kernel.ranges)[0] < 0:
-            raise UnstageableError(f"the index of {array} can be negative; make it unsigned, or mask it")
+            raise UnstageableError(f"the index of `{array}` can be negative; make it unsigned, or mask it")
         for part, (low, high) in (drawn_parts(site.index, tile.array.element.bytes, bind) or {}).items():
             least, most = self.prover.ends(self.known(part), variables)
-            why = f"the index of {array} has no bound that holds for other sizes"
+            why = f"the index of `{array}` has no bound that holds for other sizes"
             self.need(apply("<=", most, high) if most else ZERO, why)
             self.need(ONE if part == site.index and low == 0 else apply(">=", least, low) if least else ZERO, why)
         end = self.prover.ends(self.known(site.index), variables)[sign > 0]
@@ -221,9 +224,11 @@ class Safety:
             limit = const(size // tile.array.element.bytes - 1) if size and sign > 0 else ZERO
             end = self.prover.simplified(apply("min" if sign > 0 else "max", end or limit, limit))
         if end is None or not end.names.isdisjoint(GRID_SIZES):
-            raise UnstageableError(f"the index of {array} does not move steadily, and has no small bound")
+            raise UnstageableError(f"the index of `{array}` is not linear, and has no small bound")
         if not size:
-            self.assumed[f"{site.source_access.region.name} has every element that its index can reach"] = None
+            self.assumed[
+                f"`{site.source_access.region.name}` is large enough for every value that its index can take"
+            ] = None
         return Extreme(end, ())
 
 

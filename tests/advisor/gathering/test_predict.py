@@ -64,8 +64,9 @@ def test_without_measurements_there_are_counts_and_no_gain(h100):
     assert "run `aristotle probe`" in answer.reason
     (hint,) = hints(HISTOGRAM)
     assert hint.severity == "information"
-    assert "No gain is given" in hint.message
-    assert "256 global atomics on h; gathered, 162 on uniform data and 1 with one hot bin" in hint.message
+    assert "There is no prediction" in hint.message
+    assert "256 global atomic updates to `h`" in hint.message
+    assert "it would make 162 on uniform data and 1 if all hit one bin" in hint.message
     assert not hints(HISTOGRAM, "LM001")
 
 
@@ -78,7 +79,7 @@ def test_a_histogram_gets_a_range_from_uniform_data_to_one_hot_bin(measured):
     assert json.loads(json.dumps(answer.to_dict()))["maps"][-1]["by_data"][1]["data"] == "hot"
     (hint,) = hints(HISTOGRAM)
     assert hint.severity == "warning"
-    assert f"{hot.speedup:.2f}x with one hot bin" in hint.message
+    assert f"{hot.speedup:.2f}x if all updates hit one bin" in hint.message
 
 
 def test_the_hint_fires_when_only_a_part_of_the_range_gains(measured):
@@ -111,7 +112,7 @@ def test_a_short_sum_gets_no_hint(measured):
 
 
 def test_assumed_bins_are_named_and_can_be_given_in_four_ways(h100, run, write):
-    assert "256 bins in h, as nothing bounds its index (give --bins)" in predict(UNBOUNDED).assumed
+    assert "256 bins in `h`, as nothing bounds its index (give --bins)" in predict(UNBOUNDED).assumed
     assert predict(UNBOUNDED, bins=11).maps[-1].bins == 11
 
     def bins(*arguments):
@@ -197,7 +198,7 @@ def test_the_gain_per_launch_counts_the_launch(h100, run):
     assert queued.speedup == pytest.approx(short.speedup, rel=2e-3)
     assert (short.verdict, short.too_short, long.too_short) == ("gain", True, False)
     out = " ".join(run("predict", "205", "302", "--grid", "256,256", "--platform", "h100")[1].split())
-    assert "if the host waits for each (500 us a launch)" in out
+    assert "if the host waits for each launch (500 us of overhead)" in out
     assert "too short for staging to matter" in out
 
 

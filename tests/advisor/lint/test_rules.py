@@ -49,7 +49,7 @@ def test_advice_is_only_information_until_a_platform_is_chosen(code):
 def test_the_best_pitch_is_counted_and_is_not_always_one_more():
     (hint,) = hints(examples("LM202")[0].replace("32", "16"), "LM202")
     assert "8-way" in hint.message
-    assert "No pitch removes it. A pitch of 18 in place of 16 has the fewest, 2-way" in hint.message
+    assert "No pitch removes them all. Pad its rows from 16 to 18 elements to make them 2-way" in hint.message
 
 
 def test_a_tiled_transpose_is_coalesced_and_its_tile_pays():
@@ -146,7 +146,7 @@ def test_a_tree_that_moves_cells_between_work_items_is_checked_at_a_guessed_laun
 def test_a_hazard_names_the_guesses_that_it_rests_on():
     head = "__kernel void k(__global int *g, __local int *s, int n) { int l = get_local_id(0);"
     (race,) = hints(head + "s[l] = g[l]; g[l] = s[l ^ 1]; }", "LM302")
-    assert race.message.endswith("no barrier between. Assumed: group 256.")
+    assert race.message.endswith("add a barrier between them. Assumed: groups of 256 work-items.")
     (skip,) = hints(head + "if (l >= n) return; barrier(CLK_LOCAL_MEM_FENCE); g[l] = 0; }", "LM301")
     assert " when n=" in skip.message
 

@@ -68,7 +68,7 @@ def test_a_nearby_size_is_modelled_close_to_the_measurement():
 def test_the_reason_names_the_scattered_store():
     answer = aristotle.predict(["108", {"name": "t", "index": "x*n + y", "mode": "write"}], group=(32, 8), **UNMEASURED)
     assert answer.verdict == "gain" and "t" in answer.stage
-    assert "32 sectors where 4 would do" in answer.maps[1].reason
+    assert "32 sectors of 32 bytes, where a coalesced one would touch 4" in answer.maps[1].reason
 
 
 def test_far_from_the_measurements_the_interval_widens_and_then_the_verdict_is_unknown():
@@ -92,7 +92,7 @@ def test_a_guard_that_turns_most_groups_away_makes_their_fills_a_loss():
 
 
 def test_staging_is_never_said_to_relieve_the_launch():
-    assert bottleneck("gain", "launch", "launch", is_cpu=False).endswith("staging shortens the work beside that.")
+    assert bottleneck("gain", "launch", "launch", is_cpu=False).endswith("Staging shortens the rest of its time.")
 
 
 def test_an_array_that_cannot_be_staged_is_unknown_and_the_others_are_judged():

@@ -61,7 +61,7 @@ def test_listings(run, cpu):
     [
         ("predict MAP-999", "did you mean MAP-516"),
         ("predict 408 --platform h300", "did you mean"),
-        ("predict 408 --group 64,64", "group: has 4096 work-items"),
+        ("predict 408 --group 64,64", "groups of 4096 work-items are too large"),
         ("predict 408 --grid big", "grid:"),
         ("predict 408 --arg n", "--arg:"),
         ("predict missing.json", "missing.json"),

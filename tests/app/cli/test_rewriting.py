@@ -88,7 +88,7 @@ def test_only_kernels_that_gain_are_written(run, write):
     status, out, err = run("rewrite", path, "--write", "--format", "json")
     assert (status, path.read_text()) == (0, expected) and expected.endswith(LOSING)
     assert [kernel["kernel"] for kernel in json.loads(out)["kernels"]] == ["flip"]
-    assert "halve is left as it is: staging a is predicted to lose" in err
+    assert "halve is left as it is: staging `a` is predicted to be slower" in err
 
 
 def test_a_loss_is_written_only_with_stage(run, write):

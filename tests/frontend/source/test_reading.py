@@ -166,7 +166,7 @@ def test_sizes_are_guessed_by_their_roles_and_listed():
         float s = 0; for (int j = -r; j <= r; j++) s += a[(y*w + x + j + r)*inc]; o[y*w + x] = s; }"""
     facts = analysis(text, grid=(640, 480)).facts
     assert facts.values == {"w": 640, "h": 480, "r": 2, "inc": 1}
-    assert facts.assumed == ("group 16x16 (a default)", "w=640, h=480, r=2, inc=1")
+    assert facts.assumed == ("groups of 16x16 work-items (a default)", "w=640, h=480, r=2, inc=1")
 
 
 def test_a_verdict_that_hangs_on_a_guess_names_the_value_to_give():
@@ -214,7 +214,7 @@ def test_a_constant_reference_changes_nothing():
 
 def test_an_element_that_is_handed_to_a_function_with_no_body_is_reported():
     reading = analysis("__device__ void bump(float &);" + cuda("bump(out[0]);")).reading
-    assert [lost.reason for lost in reading.unfollowed] == ["it is passed to bump, which cannot be followed"]
+    assert [lost.reason for lost in reading.unfollowed] == ["it is passed to bump, which Aristotle cannot analyse"]
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def test_every_catalogue_map_fits_a_gpu(group):
         ),
         ([{"index": "y", "mode": "write"}], "same element"),
         ([{"name": "a", "index": f"x*4 + {field}", "mode": "write"} for field in (0, 1, 3)], "gaps"),
-        ([{"index": "x*n + y", "mode": "write", "guard": "random(2)"}], "cannot be told"),
+        ([{"index": "x*n + y", "mode": "write", "guard": "random(2)"}], "is conditional"),
     ],
 )
 def test_what_cannot_be_staged_is_refused_with_its_reason(maps, reason):

@@ -50,9 +50,9 @@ def _excerpt(line: str, place: SourceRange) -> Iterator[str]:
     start = place.column - 1
     first, last = max(0, start - _CONTEXT_CHARACTERS), start + _CONTEXT_CHARACTERS
     end = min(last, place.end_column - 1) if place.end_line == place.line else last
-    before = "..." * (first > 0) + printable(line[first:start])
+    before = ("..." if first > 0 else "") + printable(line[first:start])
     gutter = f"{place.line:5}"
-    yield f"{gutter} | {before}{printable(line[start:last])}{'...' * (len(line) > last)}".rstrip()
+    yield f"{gutter} | {before}{printable(line[start:last])}{'...' if len(line) > last else ''}".rstrip()
     yield f"{' ' * len(gutter)} | {' ' * wcswidth(before)}{'^' * max(1, wcswidth(printable(line[start:end])))}"
 
 
@@ -60,9 +60,9 @@ def _summary(hints: Sequence[Hint], files: int) -> str:
     counts = Counter(hint.severity for hint in hints)
     parts = [_counted(counts[severity], severity) for severity in ("error", "warning") if counts[severity]]
     if counts["information"]:
-        parts.append(f"{counts['information']:,} for information")
+        parts.append(_counted(counts["information"], "informational hint"))
     return f"Checked {_counted(files, 'file')}: {', '.join(parts) or 'no hints'}."
 
 
 def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

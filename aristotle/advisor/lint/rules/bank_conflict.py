@@ -1,4 +1,4 @@
-"""Work-items of a warp ask one bank of local memory for different words, so the access is repeated.
+"""Work-items of a warp access different words in one bank of local memory, so the access is serialised.
 
 The degree is the most distinct words that one of 32 banks must serve. The pitch that is suggested has the fewest
 conflicts over all accesses to the array, which is not always one more than the row.
@@ -20,18 +20,18 @@ def check(case: LintContext) -> Iterator[Finding]:
         found = conflicts(sharing, analysis.facts) if analysis.fits(sharing) else None
         if found:
             platforms = ", ".join(platform_model.name for platform_model in case.gpus)
-            group = "group" if analysis.facts.is_group_known else "an assumed group of"
+            groups = case.words.groups_of(shape_text(analysis.facts.group))
             message = (
-                f"{region.name} has a bank conflict here on {platforms}, {found.degree}-way"
-                f" with {group} {shape_text(analysis.facts.group)}. {_mend(found)}"
+                f"This access to `{region.name}` has bank conflicts on {platforms}: {found.degree}-way"
+                f" with {groups}{'' if analysis.facts.is_group_known else ' (assumed)'}. {_fix(found)}"
             )
             yield Finding(span_in_kernel(found.source_access), "warning", message)
 
 
-def _mend(found: Conflicts) -> str:
+def _fix(found: Conflicts) -> str:
     if found.best_pitch is None:
-        return "No pitch removes it."
-    change = f"A pitch of {found.best_pitch} in place of {found.pitch}"
+        return "No pitch removes them, so change how the array is indexed."
+    change = f"Pad its rows from {found.pitch} to {found.best_pitch} elements"
     if found.best_degree == 1:
-        return f"{change} removes all its conflicts."
-    return f"No pitch removes it. {change} has the fewest, {found.best_degree}-way at worst."
+        return f"{change} to remove them."
+    return f"No pitch removes them all. {change} to make them {found.best_degree}-way at worst."

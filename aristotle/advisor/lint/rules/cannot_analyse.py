@@ -1,12 +1,12 @@
 """A kernel, or one of its accesses, cannot be analysed.
 
-The message says why, and what to pass if that would help. Other arrays of the kernel are still judged, unless
-the verdict on them would depend on the accesses that cannot be followed.
+The message says why, and what to pass if that would help. Other arrays of the kernel are still predicted, unless
+the verdict on them would depend on the accesses that cannot be analysed.
 """
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.no_verdict import why_not_judged
+from aristotle.advisor.lint.no_verdict import why_no_verdict
 from aristotle.advisor.lint.rule import Finding, LintContext
 from aristotle.ir.trace import span_in_kernel
 
@@ -16,13 +16,15 @@ CODE = "LM001"
 def check(case: LintContext) -> Iterator[Finding]:
     reading = case.analysis.reading
     for region, event, reason, _ in reading.unfollowed:
-        if why := why_not_judged(case, region, reason):
-            subject = region.name if region else "This access"
-            yield Finding(span_in_kernel(event), "information", f"{subject} is not judged: {why}.")
-    for prediction, _ in case.judged:
+        if why := why_no_verdict(case, region, reason):
+            subject = f"`{region.name}`" if region else "this access"
+            yield Finding(span_in_kernel(event), "information", f"Staging is not predicted for {subject}: {why}.")
+    for prediction, _ in case.predictions:
         for array in (
             array for array in prediction.maps if array.verdict == "unknown" and array.name in reading.regions
         ):
             region, why = reading.regions[array.name], array.reason.removeprefix("Cannot tell: ")
             span = case.busiest_use(region, is_store=array.name != region.name)
-            yield Finding(span, "information", f"{region.name} is not judged on {prediction.platform}: {why}")
+            yield Finding(
+                span, "information", f"Staging is not predicted for `{region.name}` on {prediction.platform}: {why}"
+            )

@@ -6,7 +6,7 @@ gains for all of them. On a GPU whose gathering `aristotle probe` has not measur
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.rule import Finding, LintContext
+from aristotle.advisor.lint.rule import Finding, LintContext, assuming
 from aristotle.advisor.prediction.atomics import (
     GatheringPrediction,
     assumed_bins,
@@ -17,6 +17,7 @@ from aristotle.advisor.prediction.atomics import (
 from aristotle.costmodel.gathering.analysis import survey_of
 from aristotle.costmodel.model.scores import THRESHOLD, verdict
 from aristotle.ir.trace import span_in_kernel
+from aristotle.ir.vocabulary import as_code
 from aristotle.transform.gathering.targets import has_atomics
 
 CODE = "LM205"
@@ -29,20 +30,24 @@ def check(case: LintContext) -> Iterator[Finding]:
     for platform_model in case.platforms:
         options = gathering_options(survey, platform_model)
         for name, window in survey.windows.items():
-            own = [option for option in options if name in option.names]
-            gaining = next(filter(_gains, own), None)
+            plans = [option for option in options if name in option.names]
+            gaining = next(filter(_gains, plans), None)
             if gaining and gaining.interval:
                 is_sure = gaining.interval[0] > 1 / THRESHOLD and verdict(gaining.speedup or 1) == "gain"
-                severity, start = case.advice if is_sure else "information", _gain(name, gaining, platform_model.name)
-            elif own and platform_model.probed.gathering is None and platform_model in case.gpus:
+                severity, start = (
+                    case.advice if is_sure else "information",
+                    _gain(name, gaining, platform_model.name, case),
+                )
+            elif plans and platform_model.probed.gathering is None and platform_model in case.gpus:
                 severity, start = (
                     "information",
-                    f"{name} can be gathered in local memory. No gain is given: {own[0].doubt}.",
+                    f"The atomics on `{name}` are contended, and could be gathered in {case.words.local_memory} first."
+                    f" There is no prediction: {plans[0].doubt}.",
                 )
             else:
                 continue
-            assumed = [f"Assumed: {assumed_bins(window)}."] * window.are_bins_assumed
-            message = " ".join((start, contention_sentence(survey, window), *assumed, case.scope))
+            assumed = assuming([assumed_bins(window)]) if window.are_bins_assumed else ""
+            message = f"{start} {contention_sentence(survey, window)}{assumed} {case.scope}"
             busiest = max(window.sites, key=lambda site: len(site.source_access.context.loops))
             yield Finding(span_in_kernel(busiest.source_access), severity, message)
 
@@ -51,11 +56,11 @@ def _gains(option: GatheringPrediction) -> bool:
     return any(verdict(forecast.speedup) == "gain" for forecast in option.forecasts.values())
 
 
-def _gain(name: str, option: GatheringPrediction, platform: str) -> str:
-    others = ", ".join(own for own in option.names if own != name)
-    start = f"Gathering {name}{f' with {others}' * bool(others)} in local memory"
+def _gain(name: str, option: GatheringPrediction, platform: str, case: LintContext) -> str:
+    arrays = as_code(dict.fromkeys((name, *option.names)))
+    start = f"Gathering the atomic updates to {arrays} in {case.words.local_memory}"
     if option.by_data:
-        return f"{start} can gain on {platform}. {range_sentence(option.by_data)}"
-    return "{} gains {:.2f}x on {} (90% interval {:.2f} to {:.2f}).".format(
+        return f"{start} can speed up the kernel on {platform}. {range_sentence(option.by_data)}"
+    return "{} gives a predicted speed-up of {:.2f}x on {} (90% interval {:.2f} to {:.2f}).".format(
         start, option.speedup or 0, platform, *option.interval or ()
     )

@@ -6,21 +6,18 @@ unit's, as dynamic shared memory.
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.rule import Finding, LintContext
+from aristotle.advisor.lint.rule import Finding, LintContext, assuming
 
 CODE = "LM303"
-_LANGUAGES = {"opencl": "OpenCL", "cuda": "CUDA", "hip": "HIP"}
 
 
 def check(case: LintContext) -> Iterator[Finding]:
-    sizes = case.analysis.local_bytes
-    assumed = "; ".join(case.analysis.entry.assumed)
+    sizes, words = case.analysis.local_bytes, case.words
     for platform_model in case.platforms:
         used, limit = sum(sizes.values()), case.local_limit(platform_model)
         if used > limit:
             message = (
-                f"This kernel needs {used:,} bytes of local memory, and {platform_model.name} gives a group {limit:,}"
-                f" in {_LANGUAGES[case.analysis.unit.language]}."
-            )
-            message += f" Assumed: {assumed}." * bool(assumed)
+                f"This kernel needs {used:,} bytes of {words.local_memory}, and {platform_model.name} gives a"
+                f" {words.group} at most {limit:,} in {words.language}. Use smaller tiles."
+            ) + assuming(case.analysis.entry.assumed)
             yield Finding(max(sizes, key=sizes.__getitem__).span, "error", message)

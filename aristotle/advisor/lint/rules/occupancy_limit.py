@@ -17,18 +17,17 @@ CODE = "LM203"
 
 
 def check(case: LintContext) -> Iterator[Finding]:
-    analysis = case.analysis
+    analysis, words = case.analysis, case.words
     used = sum(analysis.local_bytes.values())
     for platform_model in case.gpus if used else ():
         arch, usage = architecture_of(platform_model.platform), Usage(prod(analysis.facts.group), local_bytes=used)
-        most, groups = (occupancy(arch, own).groups_per_unit for own in (usage._replace(local_bytes=0), usage))
+        most, groups = (occupancy(arch, variant).groups_per_unit for variant in (usage._replace(local_bytes=0), usage))
         if 0 < groups < most and used <= case.local_limit(platform_model):
             largest = max(analysis.local_bytes, key=analysis.local_bytes.__getitem__)
             smaller = most_for(arch, usage, "local_bytes", groups + 1)
             message = (
-                f"{used:,} bytes of local memory let a compute unit of {platform_model.name} hold {groups}"
-                " of these groups"
-                f" where it could hold {most}. At {smaller:,} bytes it would hold"
-                f" {groups + 1}. {case.scope}"
+                f"Using {used:,} bytes of {words.local_memory} limits occupancy on {platform_model.name}: a"
+                f" {words.compute_unit} holds {groups} of these {words.group}s at once, where it could hold {most}."
+                f" Reduce it to {smaller:,} bytes to fit {groups + 1}. {case.scope}"
             )
             yield Finding(largest.span, "warning" if 2 * groups <= most else "information", message)

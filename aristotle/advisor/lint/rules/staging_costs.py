@@ -22,18 +22,18 @@ def check(case: LintContext) -> Iterator[Finding]:
         return
     names = {region: name for name, region in analysis.reading.regions.items()}
     staged = {names[region] for region in sources.values() if region in names}
-    for platform_model, (prediction, variants) in zip(case.platforms, case.judged, strict=True):
+    for platform_model, (prediction, variants) in zip(case.platforms, case.predictions, strict=True):
         options = variants.options if variants and prediction.verdict != "unknown" else {}
-        own = [option for stage, option in options.items() if staged.issuperset(stage) and not option.doubt]
-        whole = next((option for option in own if len(option.plan.stage) == len(staged)), None)
+        subsets = [option for stage, option in options.items() if staged.issuperset(stage) and not option.doubt]
+        whole = next((option for option in subsets if len(option.plan.stage) == len(staged)), None)
         # If some of the tiles would gain by themselves, removing them all is the wrong advice.
-        if whole is None or whole.verdict != "loss" or any(option.verdict == "gain" for option in own):
+        if whole is None or whole.verdict != "loss" or any(option.verdict == "gain" for option in subsets):
             continue
         for tile, region in sources.items():
             message = (
-                f"Staging {region.name} in {tile.name} is predicted to lose on {platform_model.name}:"
-                f" {whole.speedup:.2f}x"
-                " (90% interval {:.2f} to {:.2f}) of the speed without it.".format(*whole.interval)
+                f"Staging `{region.name}` in `{tile.name}` is predicted to slow the kernel on {platform_model.name}, to"
+                f" {whole.speedup:.2f}x of its speed without the tile (90% interval {whole.interval[0]:.2f} to"
+                f" {whole.interval[1]:.2f}). Try reading `{region.name}` directly."
             )
             severity = case.advice if whole.interval[1] < THRESHOLD else "information"
             yield Finding(

@@ -1,6 +1,6 @@
 """Neighbouring work-items touch distant addresses, so a warp's request moves more sectors than it uses.
 
-A sector is 32 bytes. Swapping the ids, or changing the array's layout, often mends it; LM101 says when staging
+A sector is 32 bytes. Swapping the ids, or changing the array's layout, often fixes it; LM101 says when staging
 does. The count is for the worst access to each array, as the kernel stands.
 """
 
@@ -23,7 +23,7 @@ def check(case: LintContext) -> Iterator[Finding]:
     reading = describe_trace(analysis.trace, analysis.facts) if analysis.unstaged.sources else analysis.reading
     if not case.gpus or reading.kernel is None:
         return
-    variants = None if analysis.unstaged.sources else case.judged[0].variants
+    variants = None if analysis.unstaged.sources else case.predictions[0].variants
     streams = variants.streams if variants else Streams(reading.kernel)
     for array, accesses in reading.kernel.arrays.items():
         together = [s for block in streams.streams for s in block if s.accesses[0].array == array]
@@ -35,6 +35,7 @@ def check(case: LintContext) -> Iterator[Finding]:
             worst = max(scattered, key=lambda stream: (stream.request.sectors, stream.repeats))
             platforms = ", ".join(platform_model.name for platform_model in case.gpus)
             message = (
-                f"{reading.regions[array.name].name} is not coalesced on {platforms}: {scatter(worst)}. {case.scope}"
+                f"This access to `{reading.regions[array.name].name}` is not coalesced on {platforms}. {scatter(worst)}"
+                f" Have neighbouring {case.words.item}s access neighbouring elements. {case.scope}"
             )
             yield Finding(span_in_kernel(reading.accesses[worst.accesses[0]][0]), "warning", message)

@@ -14,5 +14,8 @@ CODE = "LM204"
 def check(case: LintContext) -> Iterator[Finding]:
     for region, sharing in case.analysis.tiles.items():
         if sharing.is_unshared and case.analysis.sees_all(sharing):
-            message = f"Each work-item touches only its own part of {region.name}; private variables may do as well."
+            message = (
+                f"Each {case.words.item} accesses only its own part of `{region.name}`,"
+                f" so it may not need {case.words.local_memory}. Consider private variables."
+            )
             yield Finding(region.span, "information", message)

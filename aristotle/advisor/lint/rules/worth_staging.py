@@ -19,12 +19,12 @@ CODE = "LM101"
 def check(case: LintContext) -> Iterator[Finding]:
     analysis = case.analysis
     regions = analysis.reading.regions
-    staged = {name for name, region in regions.items() if region in analysis.unstaged.sources.values()}
-    for known, (prediction, variants) in zip(case.platforms, case.judged, strict=True):
+    staged = analysis.already_staged
+    for platform_model, (prediction, variants) in zip(case.platforms, case.predictions, strict=True):
         is_gain = (prediction.verdict, prediction.method) == ("gain", "stage")
         if not is_gain or variants is None or not _beats(prediction, variants, staged):
             continue
-        caveats = flips(analysis, known, prediction)
+        caveats = flips(analysis, platform_model, prediction)
         for array in prediction.maps:
             if (
                 array.method == "stage"
@@ -33,23 +33,27 @@ def check(case: LintContext) -> Iterator[Finding]:
             ):
                 whole = prediction if array.name in prediction.stage else array
                 is_sure = whole.interval is not None and whole.interval[0] > 1 / THRESHOLD
-                message = " ".join((_gain(array, prediction, staged), array.reason, *caveats, case.scope))
+                message = " ".join((_gain(array, prediction, case), array.reason, *caveats, case.scope))
                 span = case.busiest_use(regions[array.name], is_store=array.name != regions[array.name].name)
                 yield Finding(span, case.advice if is_sure else "information", message)
 
 
-def _beats(prediction: Prediction, variants: VariantPredictions, staged: set[str]) -> bool:
+def _beats(prediction: Prediction, variants: VariantPredictions, staged: frozenset[str]) -> bool:
     """Whether the best plan is a gain over staging just what the kernel stages already."""
-    own = next((option.speedup for stage, option in variants.options.items() if set(stage) == staged), None)
-    return not staged or (own is not None and (prediction.speedup or 0) > THRESHOLD * own)
+    existing = next((option.speedup for stage, option in variants.options.items() if set(stage) == staged), None)
+    return not staged or (existing is not None and (prediction.speedup or 0) > THRESHOLD * existing)
 
 
-def _gain(array: ArrayPrediction, prediction: Prediction, staged: set[str]) -> str:
+def _gain(array: ArrayPrediction, prediction: Prediction, case: LintContext) -> str:
+    labels = {name: f"`{label}`" for name, label in case.analysis.reading.labels.items()}
+    staged = case.analysis.already_staged
     is_in_plan = array.name in prediction.stage
     whole = prediction if is_in_plan else array
-    others = ", ".join(name + " (staged already)" * (name in staged) for name in prediction.stage if name != array.name)
-    text = f"Staging {array.name}{f' with {others}' * (is_in_plan and bool(others))} gains {whole.speedup:.2f}x"
-    text += " on {} (90% interval {:.2f} to {:.2f})".format(prediction.platform, *whole.interval or ())
+    label, rest = labels[array.name], [name for name in prediction.stage if name != array.name]
+    others = ", ".join(f"{labels[name]} (staged already)" if name in staged else labels[name] for name in rest)
+    arrays = f"{label} together with {others}" if is_in_plan and others else label
+    text = f"Staging {arrays} in {case.words.local_memory} gives a predicted speed-up of {whole.speedup:.2f}x"
+    text += " on {} (90% interval {:.2f} to {:.2f}).".format(prediction.platform, *whole.interval or ())
     if not is_in_plan:
-        return f"{text}; staging {others} instead gains {prediction.speedup:.2f}x."
-    return f"{text}; alone, {array.speedup:.2f}x." if others and array.speedup else f"{text}."
+        return f"{text} Staging {others} instead gives {prediction.speedup:.2f}x."
+    return f"{text} Staging {label} alone gives {array.speedup:.2f}x." if others and array.speedup else text
