@@ -43,9 +43,7 @@ def test_cuda_is_answered_in_its_terms(path):
 
 
 def test_a_users_names_are_not_translated():
-    text = (
-        "__global__ void k(float *group, float *local_memory) { group[threadIdx.x / 2] = local_memory[threadIdx.x]; }"
-    )
+    text = "__global__ void k(float *group, float *local_memory) { group[threadIdx.x / 2 * 64] = local_memory[threadIdx.x]; }"
     assert any("several threads may write the same element of `group`" in message for message in messages(text))
 
 
@@ -65,8 +63,8 @@ def test_a_limit_of_descriptions_is_explained_by_the_source(body, reason):
 
 
 def test_a_generated_loop_is_named_by_its_line():
-    said = messages(opencl("for (int j = n - 1; j > n; j--) out[i] += a[i + j];\nout[i] = a[i];"))
-    assert not INTERNAL.search("\n".join(said))
+    said = messages(opencl("int first = i * 2048;\nfor (int j = 0; j < 2048 && first + j < n; ++j) out[i] += a[j];"))
+    assert "the loop on line 4 never runs" in said[0] and not INTERNAL.search("\n".join(said))
 
 
 def test_an_unforeseen_refusal_shows_nothing_of_the_description():
@@ -75,7 +73,7 @@ def test_an_unforeseen_refusal_shows_nothing_of_the_description():
 
 
 def test_stores_that_are_modelled_apart_keep_their_arrays_name():
-    said = "\n".join(messages(opencl("a[i / 2] = a[i + 1];")))
+    said = "\n".join(messages(opencl("a[i / 2 * 64] = a[i + 1];")))
     assert "`a (stores on line 3)`" in said and not INTERNAL.search(said)
 
 

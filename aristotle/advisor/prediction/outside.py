@@ -16,7 +16,7 @@ from aristotle.store.records import OutsidePair
 
 GROUP = (16, 16)
 ONLY_THE_CATALOGUE = (
-    "this platform's data comes from outside Aristotle, and covers only the catalogue's MAPs, each alone,"
+    "this platform was measured by others with another recipe, and only on the catalogue's MAPs, each alone,"
     " on floats, for a square grid in groups of 16x16"
 )
 _CAVEAT = "the kernels were staged with another recipe, so what `rewrite` writes may gain more or less"

@@ -69,7 +69,8 @@ def staging_fix(
     if only_gain and not rewritten.is_gain:
         raise NoGainError(_why_left(analysis.name, rewritten, platform_model.name))
     verb, memory = "Gather" if rewritten.gathered else "Stage", analysis.words.local_memory
-    title = f"{verb} {as_code(rewritten.stage)} in {rewritten.local_bytes:,} bytes of {memory}"
+    arrays = as_code(analysis.reading.labels.get(array, array) for array in rewritten.stage)
+    title = f"{verb} {arrays} in {rewritten.local_bytes:,} bytes of {memory}"
     notes = [f"There is no prediction for this plan on {platform_model.name}."]
     if rewritten.speedup and rewritten.interval:
         title += f" (predicted speed-up {rewritten.speedup:.2f}x on {platform_model.name})"

@@ -39,7 +39,7 @@ def repitch(analysis: Analysis, region: Region, found: Conflicts) -> Repitched:
     pitch, pad = found.pitch or 1, (found.best_pitch or 1) - (found.pitch or 1)
     if region.bytes is None or region.span.path:
         raise UnstageableError(
-            f"`{region.name}` is sized by the host or in another file; pad its rows to {found.best_pitch} elements there"
+            f"`{region.name}` is sized by the host or in another file; pad its rows to {found.best_pitch} there"
         )
     for edits in _ways(analysis, region, pitch, pad):
         with suppress(AristotleError):

@@ -93,7 +93,7 @@ def _check(trace: Trace, region: Region, accesses: list[MemoryAccess]) -> None:
             for node in nodes(access.offset)
         ):
             raise UnstageableError(
-                f"the index of `{region.name}` divides an unsigned number that may have wrapped around; use a signed type"
+                f"the index of `{region.name}` divides an unsigned number that may wrap around; use a signed type"
             )
     stored = {(access.offset, access.unit) for access in accesses if access.mode == "write"}
     if stored and any((access.offset, access.unit) not in stored for access in accesses):

@@ -141,7 +141,7 @@ def test_contended_atomics_that_cannot_be_gathered_leave_no_verdict(measured):
 
 def test_the_hint_has_a_quick_fix(measured):
     checked = check(sent_source(HISTOGRAM, Settings(platforms=("h100",))))
-    assert _fix(hints(HISTOGRAM)[0], checked.cases[0]).title.startswith("Gather h in 1,024 bytes of local memory (")
+    assert _fix(hints(HISTOGRAM)[0], checked.cases[0]).title.startswith("Gather `h` in 1,024 bytes of local memory (")
 
 
 def test_there_is_no_quick_fix_without_a_predicted_gain(h100):

@@ -101,7 +101,7 @@ def test_the_result_gets_no_hint_and_is_not_gathered_again(index):
         ("atomic_inc(&h[keys[i] % n]);", "", "give the number of bins with --bins"),
         ("atomic_inc(&h[keys[i] & 65535]);", "", "65,536 bins, which do not fit"),
         ("atomic_inc(&h[i]);", "", "nothing to gather"),
-        ("add(h);", "void add(__global uint *p) { atomic_inc(p); }", "in a helper"),
+        ("add(h);", "void add(__global uint *p) { atomic_inc(p); }", "in a called function"),
         ("ADD(h);", "#define ADD(p) atomic_inc(p)", "from a macro"),
         ("TWICE(atomic_inc(h););", "#define TWICE(s) s s", "from a macro"),
         ("atomic_add(BOTH);", "#define BOTH h, 2", "from a macro"),

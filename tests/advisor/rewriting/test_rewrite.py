@@ -69,21 +69,25 @@ def test_awkward_spellings(body, before):
 @pytest.mark.parametrize(
     ("body", "before", "reason"),
     [
-        ("out[x + 1] = a[x]; s = out[x + 2];", "", "may write elements of out that others read"),
+        ("out[x + 1] = a[x]; s = out[x + 2];", "", "an element of `out` that another one reads"),
         ("s = a[(int)out[x]];", "", "has no small bound"),
-        ("for (int k = 0; k < n; k++) if (out[x] > k) s += a[k];", "", "a fill could go past them"),
-        ("for (int k = 0; k < n; k++) { s += a[k]; if (s > 9) break; }", "", "a fill could go past them"),
-        ("uchar v = out[x]; if (v < 100) s = a[v];", "", "decides how much of a is read"),
+        ("for (int k = 0; k < n; k++) if (out[x] > k) s += a[k];", "", "a tile could go out of bounds"),
+        ("for (int k = 0; k < n; k++) { s += a[k]; if (s > 9) break; }", "", "a tile could go out of bounds"),
+        ("uchar v = out[x]; if (v < 100) s = a[v];", "", "decides how much of `a` is read"),
         ("s = a[(char)out[x]];", "", "can be negative"),
         ("for (int k = 0; k < n; k++, s += a[k]) {}", "", "a loop's test or step"),
         ("s = a[(get_global_id(0) - 1) % n];", "", "may have wrapped"),
-        ("s = BOTH(x);", "#define BOTH(i) (a[i] + a[(i) + 1])", "does more than read a"),
-        ("s = twice(a, x);", "float twice(__global const float *p, int i) { return 2*p[i]; }", "inside a helper"),
+        ("s = BOTH(x);", "#define BOTH(i) (a[i] + a[(i) + 1])", "does more than read `a`"),
+        (
+            "s = twice(a, x);",
+            "float twice(__global const float *p, int i) { return 2*p[i]; }",
+            "inside a called function",
+        ),
     ],
 )
 def test_refusals(body, before, reason):
     with pytest.raises(AristotleError, match=reason):
-        rewritten(kernel(body, before), ["out" if "out that" in reason else "a"])
+        rewritten(kernel(body, before), ["out" if "`out` that" in reason else "a"])
 
 
 def test_another_files_macro_is_refused(write):
@@ -158,5 +162,5 @@ def test_a_pitch_is_mended(forms, declared):
     new_text = Text(text).edited(best_fix(analysis(text), known).edits)
     assert declared in new_text
     assert_same(text, new_text, Launch((64, 64), (32, 32), {"n": 64}))
-    with pytest.raises(AristotleError, match="local memory or barriers of its own"):
+    with pytest.raises(AristotleError, match="already uses local memory or barriers"):
         best_fix(analysis(new_text), known)

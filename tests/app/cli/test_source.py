@@ -63,7 +63,7 @@ def test_a_sweep_gives_both_times_at_each_point(run, write):
     rows = answer(run, "predict", write("m.cl", MULTIPLY), "--sweep", "n=64,2048", "--sweep", "group=8x8,32x8")
     assert [row["sweep"] for row in rows] == [{"n": n, "group": g} for n in (64, 2048) for g in ([8, 8], [32, 8])]
     assert rows[2]["naive_us"] > 100 * rows[0]["naive_us"]
-    assert "fastest naive kernel" in run("predict", "MAP-408", "--sweep", "group")[1]
+    assert "Without staging the kernel is fastest at" in run("predict", "MAP-408", "--sweep", "group")[1]
 
 
 def test_write_keeps_line_ends_the_mark_the_mode_and_a_link(run, write):
@@ -89,7 +89,7 @@ def test_a_losing_plan_is_written_with_a_warning(run, write):
     )
     status, out, err = run("rewrite", write("k.cl", text), "--diff", "--group", "1024")
     assert (status, out.splitlines()[:2]) == (0, ["--- k.cl", "+++ k.cl"])
-    assert "predicted to lose" in err
+    assert "predicted to be slower" in err
 
 
 def test_a_macro_from_the_command_line_is_pinned(run, write):
