@@ -43,7 +43,7 @@ def test_cuda_is_answered_in_its_terms(path):
 
 
 def test_a_users_names_are_not_translated():
-    text = "__global__ void k(float *group, float *local_memory) { group[threadIdx.x / 2 * 64] = local_memory[threadIdx.x]; }"
+    text = "__global__ void k(float *group, float *item) { group[threadIdx.x / 2 * 64] = item[threadIdx.x]; }"
     assert any("several threads may write the same element of `group`" in message for message in messages(text))
 
 
