@@ -29,7 +29,7 @@ def predict(
     ops: Mapping[str, int | str] | int | str | None = None,
     may_alias: bool | None = None,
 ) -> Prediction:
-    """The answer of `POST /predict` to a request with these fields, which docs/guide/usage.md explains.
+    """The answer of `POST /predict` to a request with these fields, which docs/reference/answer.md explains.
 
     Give `maps`, or the `source` of a kernel. Source given here can include no file.
 
