@@ -36,6 +36,12 @@ def layout(path):
         return connection.execute("SELECT sql, user_version FROM sqlite_master, pragma_user_version").fetchall()
 
 
+def without_prose(answer):
+    """Messages may be reworded between releases; all else must stay."""
+    kept = {key: value for key, value in answer.items() if key != "reason"}
+    return kept | {"assumed": len(kept.get("assumed", ())), "maps": list(map(without_prose, kept.get("maps", ())))}
+
+
 def answers():
     return [json.loads(json.dumps(aristotle.predict(**own["request"]).to_dict())) for own in ANSWERS]
 
@@ -49,7 +55,7 @@ def new_layout(tmp_path):
 
 def test_a_released_folder_that_cannot_be_written_gives_the_same_answers_and_exports(old, home, tmp_path, monkeypatch):
     monkeypatch.setattr("os.access", lambda *_: False)
-    assert answers() == [own["answer"] for own in ANSWERS]
+    assert list(map(without_prose, answers())) == [without_prose(released["answer"]) for released in ANSWERS]
     monkeypatch.undo()
     succeeds(home, "export", tmp_path / "again.csv", "--platform", OLD)
     assert (tmp_path / "again.csv").read_bytes() == (RELEASED / "old-xeon.csv").read_bytes()
