@@ -39,9 +39,9 @@ class RangeAnalysis:
         for _ in range(_ROUNDS):
             before = dict(self._narrowed)
             # What is never negative and is not zero is at least one.
-            ends = [side for own in unequal for side in (own, _negated(own)) if self._most(_negated(side)) == 0]
-            for own in (*self._margins, *({**side, ONE: side.get(ONE, 0) - 1} for side in ends)):
-                self._narrow(own)
+            ends = [side for bound in unequal for side in (bound, _negated(bound)) if self._most(_negated(side)) == 0]
+            for bound in (*self._margins, *({**side, ONE: side.get(ONE, 0) - 1} for side in ends)):
+                self._narrow(bound)
             self._known.clear()
             if before == self._narrowed:
                 break
@@ -82,9 +82,9 @@ class RangeAnalysis:
                 for atom in margin.keys() & total.keys() - {ONE} if len(margin.keys() - {ONE}) > 1 else ():
                     if margin[atom] * total[atom] < 0:
                         shared = gcd(margin[atom], total[atom])
-                        own, other = abs(margin[atom]) // shared, abs(total[atom]) // shared
-                        mixed = {a: total.get(a, 0) * own + margin.get(a, 0) * other for a in (*total, *margin)}
-                        options.append((self._most(mixed) // (scale * own), scale * own, mixed))
+                        weight, other = abs(margin[atom]) // shared, abs(total[atom]) // shared
+                        mixed = {a: total.get(a, 0) * weight + margin.get(a, 0) * other for a in (*total, *margin)}
+                        options.append((self._most(mixed) // (scale * weight), scale * weight, mixed))
             option = min(options, key=lambda option: option[:2], default=None)
             if option is None or option[0] >= best:
                 break
@@ -103,7 +103,7 @@ class RangeAnalysis:
     def _given(self, test: Expr) -> "RangeAnalysis":
         """Without the conditions that hold choices of their own, each of which would double the work."""
         if test not in self._ways:
-            plain = (own for own in self._tests if not contains(own, "?:"))
+            plain = (earlier for earlier in self._tests if not contains(earlier, "?:"))
             self._ways[test] = RangeAnalysis(self._ranges, [*plain, test], self._depth + 1)
         return self._ways[test]
 
@@ -112,7 +112,7 @@ class RangeAnalysis:
             return (atom.value, atom.value) if atom.is_const else self._ranges.get(atom.text, ANY)
         if atom.op == "?:" and self._depth < _MOST_NESTED_CHOICES:
             test = truth(atom.operands[0])
-            ways = [self._given(own) for own in (test, negate(test))]
+            ways = [self._given(branch) for branch in (test, negate(test))]
             ends = [
                 end for way, side in zip(ways, atom.operands[1:], strict=True) if way.is_possible for end in way(side)
             ]

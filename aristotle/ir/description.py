@@ -120,14 +120,14 @@ def _launch(given: dict[str, Any], used: frozenset[str], planar: bool, assumed: 
         raise InputError("grid", "has more than 2^40 work-items; give a smaller one")
     if prod(group) > MAX_GROUP_ITEMS:
         raise InputError("group", f"has {prod(group)} work-items, more than any device runs; GPUs take 1024")
-    if any(side > items for side, items in zip(_padded(group), _padded(grid), strict=True)):
+    if any(side > items for side, items in zip(as_shape(group), as_shape(grid), strict=True)):
         raise InputError(
             "group", f"{shape_text(group)} does not fit in the grid {shape_text(grid)}; the grid counts work-items"
         )
-    return _padded(grid), _padded(group)
+    return as_shape(grid), as_shape(group)
 
 
-def _padded(sides: tuple[int, ...]) -> Shape:
+def as_shape(sides: tuple[int, ...]) -> Shape:
     x, y, z = (*sides, 1, 1)[:3]
     return x, y, z
 

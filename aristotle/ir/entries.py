@@ -157,8 +157,8 @@ def _nests(entries: list[MapEntry]) -> list[tuple[Loop, ...]]:
             if middle in around:
                 around |= outside[middle]
     nests = []
-    for entry, own in zip(entries, listed, strict=True):
-        nest = sorted(own.union(*(outside[loop] for loop in own)), key=lambda loop: len(outside[loop]))
+    for entry, named in zip(entries, listed, strict=True):
+        nest = sorted(named.union(*(outside[loop] for loop in named)), key=lambda loop: len(outside[loop]))
         if any(outside[loop] != set(nest[:depth]) for depth, loop in enumerate(nest)):
             raise InputError(
                 f"{entry.field}.loops",

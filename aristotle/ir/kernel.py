@@ -175,14 +175,14 @@ def _length(loop: Loop) -> Expr:
 
 def _block(loops: tuple[Loop, ...], accesses: tuple[Access, ...]) -> Block:
     depth = len(loops)
-    own = [access for access in accesses if len(access.loops) == depth]
+    direct = [access for access in accesses if len(access.loops) == depth]
     deeper: dict[Loop, list[Access]] = {}
     for access in accesses:
         if len(access.loops) > depth:
             deeper.setdefault(access.loops[depth], []).append(access)
     return Block(
         loops,
-        tuple(access for access in own if access.mode == "read"),
+        tuple(access for access in direct if access.mode == "read"),
         tuple(_block((*loops, loop), tuple(inside)) for loop, inside in deeper.items()),
-        tuple(access for access in own if access.mode != "read"),
+        tuple(access for access in direct if access.mode != "read"),
     )

@@ -107,6 +107,11 @@ class Node(NamedTuple):
     variable: Variable | None = None
     lanes: tuple[int, ...] = ()
 
+    @property
+    def is_assignment(self) -> bool:
+        """Increments and decrements count too."""
+        return self.kind == "assign" or (self.kind == "unary" and self.text in ("++x", "--x", "x++", "x--"))
+
 
 class Problem(NamedTuple):
     """A compiler's error."""

@@ -96,7 +96,7 @@ class Unknowns:
                     operands = (self._definitions[name],)
                 elif name in self._table:
                     operands = self._table[name].operands
-                    found.update((f"#{self._table[name].kind}", *[SHUFFLED] * self._table[name].is_shuffled))
+                    found.update((f"#{self._table[name].kind}", *([SHUFFLED] if self._table[name].is_shuffled else [])))
                 else:
                     found.add(name)
                 fresh = {inner for operand in operands for inner in operand.names} - seen

@@ -25,8 +25,8 @@ def remembered(case: LintContext, codes: list[str], find: Callable[[], Findings]
     if key in _kept:
         _kept[key] = _kept.pop(key)
         return [
-            (code, finding._replace(span=spans[own], related=None if related is None else spans[related]))
-            for code, finding, own, related in _kept[key]
+            (code, finding._replace(span=spans[place], related=None if related is None else spans[related]))
+            for code, finding, place, related in _kept[key]
         ]
     findings, index = find(), shape.spans
     if all(span in index for _, finding in findings for span in (finding.span, finding.related) if span):

@@ -70,7 +70,7 @@ def forecast_gathering(survey: AtomicsAnalysis, names: tuple[str, ...], model: G
     local_bytes = survey.local_bytes(names)
     kinds = survey.kinds_of_data(names) or {"uniform": UNIFORM}
     forecasts = {kind: model.forecast(survey.work(names, data)) for kind, data in kinds.items()}
-    if max(forecast.strangeness for forecast in forecasts.values()) > MOST_EXTRAPOLATION:
+    if max(forecast.extrapolation for forecast in forecasts.values()) > MOST_EXTRAPOLATION:
         return GatheringPrediction(
             names,
             local_bytes,
@@ -144,10 +144,9 @@ def with_gathering(staging: Prediction, analysis: Analysis, platform_model: Plat
 
 
 def _with_caveat(array: ArrayPrediction) -> ArrayPrediction:
-    is_upset = (array.method, array.verdict) == ("stage", "gain")
-    return (
-        replace(array, reason=f"{array.reason} This figure ignores the time spent in atomics.") if is_upset else array
-    )
+    if (array.method, array.verdict) != ("stage", "gain"):
+        return array
+    return replace(array, reason=f"{array.reason} This figure ignores the time spent in atomics.")
 
 
 def _is_staging_better(

@@ -44,12 +44,8 @@ class SourceSubject:
             reading, facts = analysis.reading, analysis.facts
         except UnreadableError:
             return Wording(analysis.words, {}, frozenset(), [])
-        is_given = {
-            "--grid": facts.is_grid_known,
-            "--group": facts.is_group_known,
-            "--arg NAME=VALUE": not facts.guessed,
-        }
-        missing = [option for option in is_given if not is_given[option]]
+        given = {"--grid": facts.is_grid_known, "--group": facts.is_group_known, "--arg NAME=VALUE": not facts.guessed}
+        missing = [option for option, is_given in given.items() if not is_given]
         return Wording(analysis.words, {"?": "(unknown array)", **reading.labels}, analysis.already_staged, missing)
 
     @property
@@ -80,11 +76,8 @@ def source_subjects(source: Source) -> list[SourceSubject]:
     if all(analysis.is_readable for analysis in found):
         sizes = [name for analysis in found for name in analysis.size_names]
         scalars = [parameter.name for analysis in found for parameter in analysis.entry.function.parameters]
-        refuse_unknown_sizes(
-            source.given.args.keys() - set(scalars),
-            list(dict.fromkeys(sizes)),
-            "--arg" if source.input.path else "args",
-        )
+        field = "--arg" if source.input.path else "args"
+        refuse_unknown_sizes(source.given.args.keys() - set(scalars), list(dict.fromkeys(sizes)), field)
     return list(map(SourceSubject, found))
 
 

@@ -30,9 +30,8 @@ def analyse(analysis: Analysis, platform_model: PlatformModel) -> SourcePredicti
     scattered = _predicted(analysis, reading, platform_model)
     prediction = scattered.prediction
     if reading.is_ranged and scattered.variants:
-        regular = _predicted(
-            analysis, describe_trace(analysis.unstaged.trace, analysis.facts, is_scattered=False), platform_model
-        ).prediction
+        at_best = describe_trace(analysis.unstaged.trace, analysis.facts, is_scattered=False)
+        regular = _predicted(analysis, at_best, platform_model).prediction
         prediction = _over_range(prediction, regular, is_table_only=not reading.unfollowed)
     lost = [
         ArrayPrediction(
@@ -60,11 +59,9 @@ def _line(region: Region) -> int:
 
 def _predicted(analysis: Analysis, reading: SourceDescription, platform_model: PlatformModel) -> SourcePrediction:
     if reading.kernel is None:
-        why = (
-            "none of its accesses to global memory can be analysed"
-            if reading.unfollowed
-            else "the kernel accesses no global memory at this launch and these sizes"
-        )
+        why = "the kernel accesses no global memory at this launch and these sizes"
+        if reading.unfollowed:
+            why = "none of its accesses to global memory can be analysed"
         return SourcePrediction(replace(unknown_for(analysis, platform_model, why), assumed=analysis.assumed))
     variants = predict_variants(reading.kernel, platform_model, reading.regions, analysis.words, reading.labels)
     # Stores that are coalesced as they stand have nothing to gain, so it is no failure that no tile fits them.

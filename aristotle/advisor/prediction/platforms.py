@@ -179,7 +179,7 @@ def shipped() -> tuple[PlatformModel, ...]:
 
 def collected() -> tuple[PlatformModel, ...]:
     """Those of our own recipes with enough pairs to answer from: the latest first, then the imported ones."""
-    return tuple(known for known in _stored() if not isinstance(known, ExternalPlatform))
+    return tuple(stored for stored in _stored() if not isinstance(stored, ExternalPlatform))
 
 
 class _UserPlatforms(NamedTuple):
@@ -199,19 +199,19 @@ def _user_platforms() -> _UserPlatforms:
 @lru_cache(maxsize=1)
 def _stored_when(*_state_of_files: object) -> _UserPlatforms:
     places, damage = user_places_and_damage()
-    own = []
+    answering = []
     for place in (place for place in places if not place.is_outside):
         with connect(place.database) as connection:
             try:
                 if reading.has_enough_pairs(connection, place.id):
-                    own.append(PlatformModel(place))
+                    answering.append(PlatformModel(place))
             except DamagedError as error:
                 damage = error
     others = sorted(
         (ExternalPlatform(place) for place in places if place.is_outside),
         key=lambda platform_model: platform_model.name,
     )
-    return _UserPlatforms((*own, *others), damage)
+    return _UserPlatforms((*answering, *others), damage)
 
 
 def known_platforms() -> tuple[PlatformModel, ...]:
@@ -244,11 +244,9 @@ def choose_platform(wanted: object) -> tuple[PlatformModel, str | None]:
             else "the last one measured here that has a usable model"
         )
         return platform_model, f"platform {platform_model.name}, {which}"
-    why = (
-        f"the model of {collected[0].name} does not yet beat a constant guess"
-        if collected
-        else "no device has been measured here"
-    )
+    why = "no device has been measured here"
+    if collected:
+        why = f"the model of {collected[0].name} does not yet beat a constant guess"
     return _named(FALLBACK, "platform"), f"platform {FALLBACK}, as {why}"
 
 

@@ -127,8 +127,8 @@ def _options(
             option = VariantPrediction(plan, pair.speedup, margin, pair.naive_us, "measured", None, "")
         else:
             speedup, margin = exp(forecast.log_speedups[number]), float(forecast.margins[number])
-            doubted = doubt(log(speedup), margin, forecast.strangeness[number])
-            if forecast.strangeness[number] > MOST_EXTRAPOLATION:
+            doubted = doubt(log(speedup), margin, forecast.extrapolation[number])
+            if forecast.extrapolation[number] > MOST_EXTRAPOLATION:
                 doubted = unmeasured(counted.facts[number], platform_model.model.envelope, platform_model.name, words)
             option = VariantPrediction(plan, speedup, margin, naive_us, "modelled", doubted, "")
         before, after = (platform_model.resources[resource] for resource in busiest[number])

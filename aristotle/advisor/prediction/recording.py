@@ -27,12 +27,9 @@ def platform_of(device: Device) -> PlatformModel | None:
 
 def is_collected(platform_model: PlatformModel, device: Device) -> bool:
     """Platforms are collected through OpenCL, and CUDA names its driver in another way."""
-    collected = platform_model.platform.device
-    is_same_driver = device.runtime == "CUDA" or (collected.driver, collected.runtime) == (
-        device.driver,
-        device.runtime,
-    )
-    return not platform_model.place.is_shipped and _hardware(collected) == _hardware(device) and is_same_driver
+    stored = platform_model.platform.device
+    is_same_driver = device.runtime == "CUDA" or (stored.driver, stored.runtime) == (device.driver, device.runtime)
+    return not platform_model.place.is_shipped and _hardware(stored) == _hardware(device) and is_same_driver
 
 
 def _hardware(device: Device) -> tuple[str, int, str]:

@@ -79,9 +79,8 @@ def run_compare(options: Namespace) -> None:
             for p in predictions
         ]
         print_table([("platform", "verdict", "speed-up", "90% interval", "stage", "basis"), *rows])
-        _print_scope(
-            predictions[0], subject.wording, [f"On {p.platform}: {flip}" for p in predictions for flip in p.flips]
-        )
+        flips = [f"On {p.platform}: {flip}" for p in predictions for flip in p.flips]
+        _print_scope(predictions[0], subject.wording, flips)
 
 
 def run_describe(options: Namespace) -> None:
@@ -110,9 +109,7 @@ def _sweep(subject: Subject, platforms: Sequence[PlatformModel], options: Namesp
         _print_sweep(run, subject.wording)
         print()
     shared = [text for text in runs[0][0][1].assumed if all(text in p.assumed for _, p in runs[0])]
-    print_paragraph(
-        f"Assumed throughout: {'; '.join(shared) or 'nothing'}. --format json lists each row's assumptions."
-    )
+    print_paragraph(f"Assumed throughout: {'; '.join(shared) or 'nothing'}. --format json has each row's assumptions.")
 
 
 def _print_sweep(run: list[tuple[Point, Prediction]], wording: Wording) -> None:
@@ -120,17 +117,8 @@ def _print_sweep(run: list[tuple[Point, Prediction]], wording: Wording) -> None:
     for number, (point, p) in enumerate(run):
         times = [_duration(time) if time else "" for time in (p.naive_us, p.staged_us)]
         flipped = "<- verdict changes" if number > 0 and p.verdict != run[number - 1][1].verdict else ""
-        rows.append(
-            (
-                _point(point),
-                shape_text(p.grid),
-                p.verdict,
-                _times(p.speedup),
-                *times,
-                ",".join(_labels(p.stage, wording)),
-                flipped,
-            )
-        )
+        stage = ",".join(_labels(p.stage, wording))
+        rows.append((_point(point), shape_text(p.grid), p.verdict, _times(p.speedup), *times, stage, flipped))
     print_table([("", "grid", "verdict", "speed-up", "unstaged", "staged", "stage", ""), *rows], indent="  ")
     timed = [(p.naive_us, p.staged_us, _point(point)) for point, p in run if p.naive_us and p.staged_us]
     if timed and run[0][0].keys() == {"group"}:

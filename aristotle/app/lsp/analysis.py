@@ -92,13 +92,13 @@ def _analyse(path: Path | None, name: str, text: str, language_id: str | None, s
         return DocumentAnalysis(name, text, [])
     else:
         hints, checked = review(name, lambda: read_source(path, settings, text))
-    own = [hint for hint in hints if hint.place.path == name]
+    in_file = [hint for hint in hints if hint.place.path == name]
     included = [
         _on_include_line(hint, name, text)
         for hint in hints
         if hint.place.path != name and (hint.severity != "information" or hint.code == cannot_analyse.CODE)
     ]
-    return DocumentAnalysis(name, text, own + included, checked, has_failed=checked is None)
+    return DocumentAnalysis(name, text, in_file + included, checked, has_failed=checked is None)
 
 
 def _on_include_line(hint: Hint, name: str, text: str) -> Hint:

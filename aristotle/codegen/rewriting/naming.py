@@ -16,7 +16,7 @@ def assigned_in(node: Node) -> set[int]:
     """The keys of the variables that it may change."""
     changed = set()
     for part in walk(node):
-        is_change = part.kind == "assign" or (part.kind == "unary" and (len(part.text) == 3 or part.text == "&"))
+        is_change = part.is_assignment or (part.kind, part.text) == ("unary", "&")
         is_call = part.kind in ("call", "construct") and part.value
         for target in part.children[:1] if is_change else part.children if is_call or part.kind == "asm" else ():
             while target.kind in ("member", "lanes", "index", "cast") and target.children[0].type.kind != "pointer":

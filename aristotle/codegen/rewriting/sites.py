@@ -19,7 +19,7 @@ from aristotle.transform.proofs.exact import AccessSite, ExactKernel
 
 
 def has_effect(node: Node) -> bool:
-    return node.kind == "assign" or (node.kind == "unary" and len(node.text) == 3)
+    return node.is_assignment
 
 
 class Sites:

@@ -34,7 +34,7 @@ class GatheringForecast(NamedTuple):
     margin: float  # of its logarithm, for a 90% interval
     direct_us: float
     limits: tuple[str, str]  # the busiest resources, direct and gathered
-    strangeness: float  # how far outside the measured pairs it lies; 0 inside
+    extrapolation: float  # how far outside the measured pairs it lies; 0 inside
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -104,14 +104,14 @@ class GatheringModel:
         direct, gathered = self._rules.log_times(table)[0]
         speedup_left, direct_left = around.weights(*self._setting)[0] @ self._left[around.numbers[0]]
         outside = np.maximum(self._facts.min(axis=0) - facts, facts - self._facts.max(axis=0))
-        strangeness = float(np.maximum(outside * _SURPRISE, 0).max())
+        extrapolation = float(np.maximum(outside * _SURPRISE, 0).max())
         before, after = (self._resources[own] for own in self._rules.loads(table)[0].argmax(axis=-1))
         return GatheringForecast(
             exp(direct - gathered + speedup_left),
-            self._spread * float(self._usual_error(around)[0]) * (1 + strangeness / 2),
+            self._spread * float(self._usual_error(around)[0]) * (1 + extrapolation / 2),
             exp(direct + direct_left) / 1000,
             (before, after),
-            strangeness,
+            extrapolation,
         )
 
 

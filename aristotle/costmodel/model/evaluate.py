@@ -53,7 +53,7 @@ def evaluate(table: Table) -> dict[str, Any]:
 def _predict_fold(table: Table, held_out: np.ndarray) -> pd.DataFrame:
     training, test = table.take(~held_out), table.take(held_out)
     forecast = train(training).model.forecast(test.counted)
-    doubts = map(doubt, forecast.log_speedups, forecast.margins, forecast.strangeness)
+    doubts = map(doubt, forecast.log_speedups, forecast.margins, forecast.extrapolation)
     columns = {
         MODEL: forecast.log_speedups,
         "rules only": forecast.by_rules.log_speedups,

@@ -7,7 +7,7 @@ import numpy as np
 from aristotle.costmodel.model.features import FACTS, LAUNCH_FACTS, Floats, PairCounts
 from aristotle.costmodel.model.rules import Estimate, Rules
 from aristotle.costmodel.model.trees import Trees
-from aristotle.costmodel.model.trust import strangeness_of, widened
+from aristotle.costmodel.model.trust import extrapolation_of, widened
 
 # Trees learn a squashed residual, so that a few wild kernels do not pull the others.
 _SQUASH = 0.05
@@ -20,7 +20,7 @@ class Forecast(NamedTuple):
     log_speedups: Floats
     log_naive_ns: Floats
     margins: Floats  # half the width of the 90% interval
-    strangeness: Floats  # 0 inside the range of what was measured
+    extrapolation: Floats  # 0 inside the range of what was measured
     by_rules: Estimate
 
 
@@ -44,13 +44,13 @@ class Model(NamedTuple):
         estimate = self.core.rules.estimate(counted.costs)
         rows = feature_rows(counted, self.core.rules, estimate)
         log_speedups = self.core.log_speedups(estimate, rows)
-        strangeness = strangeness_of(counted.facts, self.envelope)
+        extrapolation = extrapolation_of(counted.facts, self.envelope)
         errors = self.error_trees.predict(error_rows(rows, estimate, log_speedups))
         return Forecast(
             log_speedups,
             estimate.log_times[:, 0] + unsquash(self.time_trees.predict(rows)),
-            widened(self.margin_scale * np.exp(errors), strangeness),
-            strangeness,
+            widened(self.margin_scale * np.exp(errors), extrapolation),
+            extrapolation,
             estimate,
         )
 

@@ -13,7 +13,7 @@ from aristotle.costmodel.model.scores import Score, quantile, score
 from aristotle.costmodel.model.storage import Provenance, StoredModel
 from aristotle.costmodel.model.table import Table, TooFewPairsError
 from aristotle.costmodel.model.trees import Trees
-from aristotle.costmodel.model.trust import doubt, strangeness_of, widened
+from aristotle.costmodel.model.trust import doubt, extrapolation_of, widened
 
 COVERAGE = 0.9
 _FOLDS = 5
@@ -52,7 +52,7 @@ def train(table: Table) -> TrainingResult:
 
 
 def _trained(table: Table) -> TrainingResult:
-    unseen, predicted, rows, strangeness, guessed = _held_out(table)
+    unseen, predicted, rows, extrapolation, guessed = _held_out(table)
     errors = np.abs(predicted - unseen.log_speedups)
     error_trees, margin_scale, expected = _calibrated(unseen, rows, errors)
     core = fit_core(table)
@@ -71,7 +71,7 @@ def _trained(table: Table) -> TrainingResult:
         np.array(np.quantile(repeats if len(repeats) else errors, COVERAGE)),
         _envelope(table),
     )
-    doubts = map(doubt, predicted, widened(margin_scale * expected, strangeness), strangeness)
+    doubts = map(doubt, predicted, widened(margin_scale * expected, extrapolation), extrapolation)
     answered = np.array([why is None for why in doubts])
     held_out = score(predicted, unseen.log_speedups, unseen.weights, answered)
     unknown = float(np.average(~answered, weights=unseen.weights))
@@ -87,16 +87,16 @@ def _envelope(table: Table) -> Floats:
 
 
 def _held_out(table: Table) -> tuple[Table, Floats, Floats, Floats, Floats]:
-    """Pairs of families that a fit did not see, with its predictions, their features and strangeness, and a guess."""
+    """Pairs of families that a fit did not see, with its predictions, their features and extrapolation, and a guess."""
     folds = table.folds(_FOLDS, _CALIBRATION_SPLIT)
     done = np.zeros(len(folds), dtype=bool)
-    places, predicted, rows, strangeness, guessed = [], [], [], [], []
+    places, predicted, rows, extrapolation, guessed = [], [], [], [], []
     for fold in np.unique(folds):
         if done.sum() >= _ENOUGH_HELD_OUT:
             break
         seen, counted = table.take(folds != fold), table.counted.take(folds == fold)
         core = fit_core(seen)
-        strangeness.append(strangeness_of(counted.facts, _envelope(seen)))
+        extrapolation.append(extrapolation_of(counted.facts, _envelope(seen)))
         estimate = core.rules.estimate(counted.costs)
         features = feature_rows(counted, core.rules, estimate)
         predicted.append(core.log_speedups(estimate, features))
@@ -109,7 +109,7 @@ def _held_out(table: Table) -> tuple[Table, Floats, Floats, Floats, Floats]:
         table.take(done),
         np.concatenate(predicted)[order],
         np.concatenate(rows)[order],
-        np.concatenate(strangeness)[order],
+        np.concatenate(extrapolation)[order],
         np.concatenate(guessed)[order],
     )
 

@@ -39,22 +39,22 @@ def _distances(facts: Floats, envelope: Floats) -> Floats:
     return np.asarray(np.maximum(envelope[0] - facts, facts - envelope[1]) * _WEIGHTS)
 
 
-def strangeness_of(facts: Floats, envelope: Floats) -> Floats:
+def extrapolation_of(facts: Floats, envelope: Floats) -> Floats:
     """How far each pair lies outside the least and greatest facts that were measured; 0 inside."""
     return np.asarray(_distances(facts, envelope).max(axis=(1, 2), initial=0))
 
 
-def widened(margins: Floats, strangeness: Floats) -> Floats:
-    return margins * (1 + strangeness / 2)
+def widened(margins: Floats, extrapolation: Floats) -> Floats:
+    return margins * (1 + extrapolation / 2)
 
 
 def is_inconclusive(log_speedup: float, margin: float) -> bool:
     return margin > _WIDEST_MARGIN and margin - abs(log_speedup) > log(THRESHOLD)
 
 
-def doubt(log_speedup: float, margin: float, strangeness: float) -> str | None:
+def doubt(log_speedup: float, margin: float, extrapolation: float) -> str | None:
     """Why a forecast should not be given as a verdict, if there is a reason."""
-    if strangeness > MOST_EXTRAPOLATION:
+    if extrapolation > MOST_EXTRAPOLATION:
         return "this kernel or its launch is far outside the range that was measured on this platform"
     if is_inconclusive(log_speedup, margin):
         return "the 90% interval includes both a gain and a loss; a longer `aristotle collect` would narrow it"

@@ -40,7 +40,7 @@ class Config(NamedTuple):
         return settings
 
     def excludes(self, path: Path, is_folder: bool = False) -> bool:
-        return self.is_excluded(path.relative_to(self.path.parent).as_posix() + "/" * is_folder)
+        return self.is_excluded(path.relative_to(self.path.parent).as_posix() + ("/" if is_folder else ""))
 
 
 def nearest_config(path: Path) -> Config | None:

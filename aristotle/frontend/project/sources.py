@@ -27,9 +27,9 @@ class Source:
         """Lines are those of the main file. Pass 0 where there is no previous kernel, and three for an included one."""
         # Kernels can share a line.
         start = min(previous_kernel_end_line + 1, first_line)
-        own = [directive.launch for directive in self.directives if start <= directive.line <= last_line]
+        commented = [directive.launch for directive in self.directives if start <= directive.line <= last_line]
         launch = self.settings.launch
-        for stronger in (*self._configured(kernel_name), *self._file_launches, *own, self.given):
+        for stronger in (*self._configured(kernel_name), *self._file_launches, *commented, self.given):
             launch = stronger.over(launch)
         return launch
 

@@ -56,7 +56,7 @@ class Analysis:
 
     @property
     def size_names(self) -> list[str]:
-        return [option_name(self.trace, size) for size, known in self.trace.sizes.items() if known.constant is None]
+        return [option_name(self.trace, name) for name, size in self.trace.sizes.items() if size.constant is None]
 
     @cached_property
     def trial(self) -> HazardRun:
@@ -73,7 +73,7 @@ class Analysis:
     @cached_property
     def tiles(self) -> dict[Region, Sharing]:
         """The local arrays whose every use is in sight."""
-        hidden = {gap.region for gap in self.trace.unanalysable}
+        hidden = {lost.region for lost in self.trace.unanalysable}
         local = (region for region in self.trace.regions if region.storage == "local" and region not in hidden)
         return {region: sharing_of(region, self.execution) for region in local}
 
@@ -111,7 +111,7 @@ class Analysis:
     @cached_property
     def local_bytes(self) -> dict[Region, int]:
         """An array that the host sizes counts as far as a known group reaches into it."""
-        used = {access.region for access in self.trace.accesses} | {gap.region for gap in self.trace.unanalysable}
+        used = {access.region for access in self.trace.accesses} | {lost.region for lost in self.trace.unanalysable}
         sizes = {region: region.bytes for region in self.trace.regions if region.storage == "local" and region in used}
         for region, sharing in self.tiles.items():
             if (

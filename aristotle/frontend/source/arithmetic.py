@@ -25,7 +25,7 @@ class OperatorEvaluator(MemoryEvaluator):
 
     def test(self, value: Value) -> Expr:
         if isinstance(value, Pointer) and value.target is not None:
-            # An optional array is judged as given, but nothing may be proved from that.
+            # An optional array is assumed to be present, but nothing may be proved from that.
             return truth(self.unknown([], (0, 1), how=("given", value.target)))
         return truth(self.number(value))
 

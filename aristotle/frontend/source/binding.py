@@ -46,8 +46,8 @@ class Binding:
         self._assumed_trips = assumed_trips
         self._names = self._launch_names() | self._small_constants()
         self._bound: dict[Expr, Expr] = {}
-        for repeat in dict.fromkeys([*trace.loops, *(loop for work in trace.work for loop in work.loops)]):
-            self._add(repeat)
+        for source_loop in dict.fromkeys([*trace.loops, *(loop for work in trace.work for loop in work.loops)]):
+            self._add(source_loop)
 
     def __call__(self, expr: Expr) -> Expr:
         if expr not in self._bound:
@@ -71,7 +71,8 @@ class Binding:
             is_shared = test.names <= self.sizes
             if is_shared and self.reach(test) == (0, 0):
                 return None
-            kept += [test] * (self.is_exact or not is_shared)
+            if self.is_exact or not is_shared:
+                kept.append(test)
         return (*kept, *(self.guards[loop] for loop in loops if loop in self.guards))
 
     def reach(self, expr: Expr) -> Range | None:
@@ -117,19 +118,19 @@ class Binding:
     def _is_pitch(scale: Expr, found: Any) -> bool:
         return any(term.scale == scale and term.atom != ONE for term in found)
 
-    def _add(self, repeat: SourceLoop) -> None:
-        start, step = self(repeat.start), self(repeat.step)
-        stop = self(repeat.stop) if repeat.stop else None
+    def _add(self, source_loop: SourceLoop) -> None:
+        start, step = self(source_loop.start), self(source_loop.step)
+        stop = self(source_loop.stop) if source_loop.stop else None
         length = simplify(stop - start) if stop else None
         is_plain = step.names <= self.sizes and (self.reach(step) or (0, 0))[0] > 0
         if stop and length and is_plain and not has_unknown(start + stop) and self.reach(length):
-            loop = Loop(repeat.name, start, stop, step)
+            loop = Loop(source_loop.name, start, stop, step)
         else:
-            loop = self._counted(repeat, length if is_plain else None)
+            loop = self._counted(source_loop, length if is_plain else None)
         fewest, most = trip_range(loop, self.ranges) if self.reach(loop.stop) else (0, 0)
         if most > _LONG_LOOP and fewest < most - 1 and not _ITEM_IDS.isdisjoint(loop.start.names | loop.stop.names):
-            loop = self._lengthened(repeat, loop)
-        self.loops[repeat], self.trips[repeat] = loop if most else None, (fewest + most) / 2
+            loop = self._lengthened(source_loop, loop)
+        self.loops[source_loop], self.trips[source_loop] = loop if most else None, (fewest + most) / 2
         low, high = self.reach(loop.start) or (0, 0), self.reach(loop.stop) or (0, 1)
         self.ranges[loop.name] = (low[0], max(low[0], high[1] - 1))
 
@@ -168,7 +169,7 @@ class Binding:
             return self._assumed_trips
         return int(running.argmin())
 
-    def _lengthened(self, repeat: SourceLoop, loop: Loop) -> Loop:
+    def _lengthened(self, source_loop: SourceLoop, loop: Loop) -> Loop:
         """A triangular loop runs as long as its group's longest, under a guard. Then it can hold barriers."""
         length = longest = simplify(loop.stop - loop.start)
         for term in terms(length, self.sizes):
@@ -177,8 +178,8 @@ class Binding:
                 ends = {LOCAL_IDS[axis]: last, GLOBAL_IDS[axis]: name(GROUP_IDS[axis]) * side + last}
                 longest = substitute(longest, {id_: end for id_, end in ends.items() if id_ in term.atom.names})
         self.own_lengths[loop.name] = apply("/", length + (loop.step - 1), loop.step)
-        self.guards[repeat] = apply("<", name(loop.name) * loop.step, length)
-        self._rename(repeat)
+        self.guards[source_loop] = apply("<", name(loop.name) * loop.step, length)
+        self._rename(source_loop)
         return Loop(loop.name, ZERO, apply("/", longest + (loop.step - 1), loop.step), ONE)
 
     def repeats(self, loops: tuple[SourceLoop, ...]) -> float:

@@ -34,13 +34,13 @@ def with_one_border(indices: Sequence[Expr], sizes: frozenset[str], holds: Prove
                 axes.setdefault((term.factor, term.scale, moving), []).append((number, position, clamped))
     changed = set()
     for members in axes.values():
-        lows, highs = ({getattr(own, end) for *_, own in members} - {None} for end in ("low", "high"))
-        if len(lows) > 1 or len(highs) > 1 or len({own[1:] for *_, own in members}) == 1:
+        lows, highs = ({getattr(clamped, end) for *_, clamped in members} - {None} for end in ("low", "high"))
+        if len(lows) > 1 or len(highs) > 1 or len({clamped[1:] for *_, clamped in members}) == 1:
             continue
         low, high = next(iter(lows), None), next(iter(highs), None)
-        if all(_is_inside(own, low, high, partial(holds, number)) for number, _, own in members):
-            for number, position, own in members:
-                atom = apply("max", own.value, low) if low else own.value
+        if all(_is_inside(clamped, low, high, partial(holds, number)) for number, _, clamped in members):
+            for number, position, clamped in members:
+                atom = apply("max", clamped.value, low) if low else clamped.value
                 forms[number][position] = forms[number][position]._replace(
                     atom=apply("min", atom, high) if high else atom
                 )
@@ -48,10 +48,10 @@ def with_one_border(indices: Sequence[Expr], sizes: frozenset[str], holds: Prove
     return [join(forms[number]) if number in changed else index for number, index in enumerate(indices)]
 
 
-def _is_inside(own: _Clamped, low: Expr | None, high: Expr | None, holds: Callable[[Expr], bool]) -> bool:
+def _is_inside(clamped: _Clamped, low: Expr | None, high: Expr | None, holds: Callable[[Expr], bool]) -> bool:
     """Whether the clamps that it lacks would change nothing."""
-    margins = [own.value - low] if low and not own.low else []
-    margins += [high - own.value] if high and not own.high else []
+    margins = [clamped.value - low] if low and not clamped.low else []
+    margins += [high - clamped.value] if high and not clamped.high else []
     margins += [high - low] if low and high else []
     return all(holds(simplify(margin)) for margin in margins)
 

@@ -110,7 +110,9 @@ def _memory_function(machine: OperatorEvaluator, function: str, node: Node, give
     if fullmatch(_IMAGE, function):
         images = (pointer.target for value in given for pointer in pointers(value))
         image = next((target for target in images if isinstance(target, Region)), None)
-        machine.gap(node, image, "it is an image or a texture, which has a cache of its own", may_write=False)
+        machine.record_unanalysable(
+            node, image, "it is an image or a texture, which has a cache of its own", may_write=False
+        )
         _clobber(machine, given)
         return machine.unknown(given, type_range(node.type), "loaded")
     if not types or types[0].kind != "pointer" or types[0].inner is None:
@@ -181,7 +183,7 @@ def _other(machine: OperatorEvaluator, function: str, node: Node, given: Sequenc
             for target in dict.fromkeys(pointer.target for pointer in pointers(value)):
                 if isinstance(target, Region):
                     is_const = bool(child.type.inner and child.type.inner.is_const)
-                    machine.gap(
+                    machine.record_unanalysable(
                         node, target, f"it is passed to {function}, which Aristotle cannot analyse", not is_const
                     )
     if node.type.kind == "pointer":

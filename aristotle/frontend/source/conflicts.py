@@ -33,7 +33,7 @@ class _Requests(NamedTuple):
 
 def conflicts(sharing: Sharing, facts: LaunchFacts) -> Conflicts | None:
     found = [_requests(step, step.addresses) for step in sharing.steps if step.is_sure and step.addresses is not None]
-    degrees = [int(conflict_degrees(own.addresses, own.source_access.alignment).max()) for own in found]
+    degrees = [int(conflict_degrees(request.addresses, request.source_access.alignment).max()) for request in found]
     if max(degrees, default=1) < 2:
         return None
     worst = found[degrees.index(max(degrees))].source_access
@@ -41,7 +41,7 @@ def conflicts(sharing: Sharing, facts: LaunchFacts) -> Conflicts | None:
     if pitch is None:
         return Conflicts(worst, max(degrees), None, None, max(degrees))
     # Rows must stay aligned for the widest access.
-    unit = max(1, max(own.source_access.alignment for own in found) // element_bytes)
+    unit = max(1, max(request.source_access.alignment for request in found) // element_bytes)
     pads = np.arange(WARP + 1) * max(unit, 4 // element_bytes)
     costs, most = np.zeros(len(pads)), np.ones(len(pads), dtype=np.int64)
     for access, addresses, weight in found:
@@ -74,6 +74,6 @@ def _pitch(sharing: Sharing, facts: LaunchFacts) -> int | None:
     for access in dict.fromkeys(step.source_access[2:6] for step in sharing.steps):
         _, _, offset, unit = access
         moving = [term for term in terms(offset, frozenset(sizes)) if term.atom.names]
-        own = {abs(term.factor * evaluate(term.scale, sizes)) * unit // element_bytes for term in moving}
-        strides.update(stride for stride in own if stride >= _LEAST_PITCH and 1 in own)
+        factors = {abs(term.factor * evaluate(term.scale, sizes)) * unit // element_bytes for term in moving}
+        strides.update(stride for stride in factors if stride >= _LEAST_PITCH and 1 in factors)
     return max(strides, key=lambda stride: (strides[stride], -stride), default=None)

@@ -20,7 +20,7 @@ from aristotle.frontend.source.compiled import (
 from aristotle.frontend.source.elements import element_of, indices_of
 from aristotle.frontend.source.facts import LaunchFacts
 from aristotle.frontend.source.folding import changed, unfold_launch
-from aristotle.frontend.source.indirect import own_element, stand_in, table_index, why_not_followed
+from aristotle.frontend.source.indirect import item_element, stand_in, table_index, why_not_followed
 from aristotle.frontend.source.machine import description_name
 from aristotle.frontend.source.refusals import source_refusal
 from aristotle.ir.checks import CONSTANT_BYTES
@@ -128,7 +128,7 @@ class _Describer:
             self.is_ranged = True
             if self.is_scattered:
                 array = Array(self.name(access.region.name if access.region else "unfollowed"), ELEMENTS["float4"])
-                self.uses.append((array, CompiledAccess(access, "read", own_element(self.facts), (), ())))  # type: ignore[arg-type]
+                self.uses.append((array, CompiledAccess(access, "read", item_element(self.facts), (), ())))  # type: ignore[arg-type]
 
     def array(self, region: Region, accesses: list[MemoryAccess]) -> None:
         element, uses = element_of(accesses), []
@@ -210,12 +210,8 @@ class _Describer:
         # The kernel sees the launch's size after rounding.
         grid = facts.grid if names.isdisjoint(GRID_SIZES) else tuple(facts.sizes[size] for size in GRID_SIZES)
         launch = dict(zip(GRID_SIZES + GROUP_SIZES, grid + facts.group, strict=True))
-        launch_sizes = {size: known.label for size, known in trace.sizes.items() if known.label in launch}
-        renamed = {
-            size: label
-            for size, label in launch_sizes.items()
-            if facts.values.get(size, launch[label]) == launch[label]
-        }
+        aliases = {size: known.label for size, known in trace.sizes.items() if known.label in launch}
+        renamed = {size: key for size, key in aliases.items() if facts.values.get(size, launch[key]) == launch[key]}
         runtime = {size for size, known in trace.sizes.items() if known.constant is None} | (names & set(GRID_SIZES))
         kernel = Kernel(
             tuple(given),
@@ -228,7 +224,7 @@ class _Describer:
             may_alias(trace),
         )
         if renamed:
-            kernel = changed(kernel, partial(substitute, replacements={s: name(launch_sizes[s]) for s in renamed}))
+            kernel = changed(kernel, partial(substitute, replacements={s: name(aliases[s]) for s in renamed}))
         kernel = unfold_launch(kernel)
         if kernel.grid != grid:
             groups = trace.words.groups_of(shape_text(kernel.group))

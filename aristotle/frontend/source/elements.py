@@ -23,7 +23,7 @@ def element_of(accesses: Sequence[MemoryAccess]) -> Element:
     if part and part.kind == "float" and lane_bytes in _FLOATS:
         scalar = _FLOATS[lane_bytes]
     else:
-        scalar = "u" * (not (part and part.is_signed)) + _INTEGERS[lane_bytes]
+        scalar = ("" if part and part.is_signed else "u") + _INTEGERS[lane_bytes]
     return ELEMENTS[scalar + (str(size // lane_bytes) if size > lane_bytes else "")]
 
 

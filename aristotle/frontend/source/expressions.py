@@ -100,7 +100,7 @@ class ExpressionEvaluator(OperatorEvaluator, ABC):
         operands = [self.value(child) for child in node.children]
         for target in dict.fromkeys(pointer.target for operand in operands for pointer in pointers(operand)):
             if isinstance(target, Region):
-                self.gap(node, target, "it is used in an expression that Aristotle cannot analyse")
+                self.record_unanalysable(node, target, "it is used in an expression that Aristotle cannot analyse")
         return Pointer(None) if node.type.kind == "pointer" else self.unknown(operands)
 
     def _variable(self, node: Node) -> Value:
@@ -233,10 +233,10 @@ class ExpressionEvaluator(OperatorEvaluator, ABC):
         where, lane = self.place(target.children[0]), lane_type(target.type)
         for number, at in enumerate(target.lanes):
             part = value if len(target.lanes) == 1 else self.part(value, const(number * lane.bytes), lane)
-            own = where.moved(const(at), lane.bytes)
+            lane_place = where.moved(const(at), lane.bytes)
             if node.text != "=":
-                part = self.operate(node.text[:-1], self.load(own, target, lane), part, lane, lane)
-            self.store(own, target, lane, part)
+                part = self.operate(node.text[:-1], self.load(lane_place, target, lane), part, lane, lane)
+            self.store(lane_place, target, lane, part)
         return value
 
     def _conditional(self, node: Node) -> Value:
@@ -274,7 +274,7 @@ class ExpressionEvaluator(OperatorEvaluator, ABC):
         if "bar" in node.text:
             self.events.append(Barrier(self.context, node, "unknown"))
         elif any(word in node.text for word in ("ld.", "st.", "cp.", "atom.", "red.", "_load", "_store")):
-            self.gap(node, None, "assembly code reads or writes memory")
+            self.record_unanalysable(node, None, "assembly code reads or writes memory")
         for output in node.children[: node.value]:
             self.store(self.place(output), output, output.type, self.unknown(operands, kind="exchanged"))
         return ONE

@@ -9,7 +9,7 @@ from aristotle.frontend.project.settings import USUAL_BINS, Launch
 from aristotle.frontend.source.grouping import FROM_TILES, grouping, used_ids
 from aristotle.frontend.source.roles import Role, SizeRoles, roles, size_names
 from aristotle.ir.bounds import Range, UnboundedError, bounds
-from aristotle.ir.description import shape_text
+from aristotle.ir.description import as_shape, shape_text
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, Expr, const, substitute
 from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES, Shape
 from aristotle.ir.linear import terms
@@ -67,7 +67,7 @@ def given_values(trace: Trace, args: Mapping[str, int]) -> dict[str, int]:
 
 def settle(trace: Trace, launch: Launch, guessed_group: Shape | None = None) -> LaunchFacts:
     used, found = used_ids(trace), roles(trace)
-    group, origin = (_shape(launch.group), "") if launch.group else grouping(trace, used)
+    group, origin = (as_shape(launch.group), "") if launch.group else grouping(trace, used)
     group, origin = (guessed_group, FROM_TILES) if guessed_group else (group, origin)
     given = given_values(trace, launch.args)
     constants = {size: known.constant for size, known in trace.sizes.items() if known.constant is not None}
@@ -78,8 +78,8 @@ def settle(trace: Trace, launch: Launch, guessed_group: Shape | None = None) -> 
     for size, role in guessed.items():
         values[size] = _guess(trace, found, size, role, side, group, launch, len(axes))
     facts = LaunchFacts(group, group, values, (), guessed, not origin, bool(launch.grid))
-    grid = _shape(launch.grid) if launch.grid else _grid(trace, facts, found, used, side)
-    facts = facts._replace(grid=_shape(tuple(max(pair) for pair in zip(grid, group, strict=True))))
+    grid = as_shape(launch.grid) if launch.grid else _grid(trace, facts, found, used, side)
+    facts = facts._replace(grid=as_shape(tuple(max(pair) for pair in zip(grid, group, strict=True))))
     facts = _enable_accesses(trace, facts, side)
     assumed = [*trace.entry.assumed]
     if origin:
@@ -97,14 +97,9 @@ def option_name(trace: Trace, size: str) -> str:
     return label if label.isidentifier() and label.isascii() else size
 
 
-def _shape(sides: tuple[int, ...]) -> Shape:
-    x, y, z = (*sides, 1, 1)[:3]
-    return x, y, z
-
-
 def _side(trace: Trace, found: SizeRoles, known: dict[str, int], launch: Launch, axes: list[int]) -> int:
     """The length of an array's side, for all sizes that look like one."""
-    is_matrix = len(axes) > 1 or any(own & {"pitch", "length"} for own in found.every.values())
+    is_matrix = len(axes) > 1 or any(uses & {"pitch", "length"} for uses in found.every.values())
     for size, value in known.items():
         is_side = found.of.get(size) in _LARGE and (len(axes) > 1 or found.every[size] & {"pitch", "length"})
         if is_side and value >= _LEAST_ROW:
@@ -144,7 +139,7 @@ def _guess(
 ) -> int:
     label, axis = trace.sizes[size].label.lower(), found.axes.get(size, 0)
     if launch.grid and label in GRID_SIZES:
-        return _shape(launch.grid)[GRID_SIZES.index(label)]
+        return as_shape(launch.grid)[GRID_SIZES.index(label)]
     if role == "bins":
         return launch.bins or USUAL_BINS
     for words, value in _BY_NAME.items():
@@ -164,7 +159,7 @@ def _guess(
     if role == "extent":
         partners = sum(found.of[other] == "extent" and found.axes.get(other) == axis for other in found.of)
         if launch.grid and (partners == 1 or axes > 1):
-            return _shape(launch.grid)[axis]
+            return as_shape(launch.grid)[axis]
         is_stream = axes == 1 and is_alone and partners == 1
         if is_stream and "length" not in found.of.values() and not _constant_row(trace):
             return STREAM_ITEMS
@@ -186,8 +181,8 @@ def _grid(trace: Trace, facts: LaunchFacts, found: SizeRoles, used: frozenset[st
     is_stream |= "total" in found.of.values() and len(axes) == 1
     grid = list(facts.group)
     for axis in axes:
-        limit = max((own[axis] for own in limits if axis in own), default=None)
-        if limit and (limit > facts.group[axis] or all(axis in own for own in limits)):
+        limit = max((by_axis[axis] for by_axis in limits if axis in by_axis), default=None)
+        if limit and (limit > facts.group[axis] or all(axis in by_axis for by_axis in limits)):
             # A border that stays idle is still launched.
             nearest = [value for value in facts.values.values() if 0 < value - limit <= 8]
             grid[axis] = min([*nearest] or [limit])
@@ -197,7 +192,7 @@ def _grid(trace: Trace, facts: LaunchFacts, found: SizeRoles, used: frozenset[st
             is_by_group = GLOBAL_IDS[axis] not in by_item and len(axes) == 1
             grid[axis] = side * (facts.group[axis] if is_by_group else 1)
             grid[axis] = -(-grid[axis] // facts.group[axis]) * facts.group[axis]
-    return _shape(tuple(min(items, 2**30) for items in grid))
+    return as_shape(tuple(min(items, 2**30) for items in grid))
 
 
 def _limits(guard: Iterable[Expr]) -> dict[int, int]:

@@ -81,16 +81,16 @@ def _implied_side(trace: Trace, axis: int) -> int | None:
             if loop.start.text == local_id and steps[loop.name] > 1:
                 exact.append(steps[loop.name])
         found = terms(substitute(access.offset, constants), sizes)
-        own = [term for term in found if term.atom.text == local_id]
-        if len(own) != 1 or access.mode != "write" or _is_limited(access, local_id):
+        id_terms = [term for term in found if term.atom.text == local_id]
+        if len(id_terms) != 1 or access.mode != "write" or _is_limited(access, local_id):
             continue
-        stride, scale = abs(own[0].factor), own[0].scale
+        stride, scale = abs(id_terms[0].factor), id_terms[0].scale
         for term in (term for term in found if term.scale == scale and term.atom.op == "name"):
-            gap = abs(term.factor) * steps.get(term.atom.text, 1)
-            if gap > stride and gap % stride == 0:
+            distance = abs(term.factor) * steps.get(term.atom.text, 1)
+            if distance > stride and distance % stride == 0:
                 is_pitch = access.region.storage == "local" and term.atom.text not in steps
                 is_row = term.atom.text in AXIS_OF and AXIS_OF[term.atom.text] != axis
-                (padded if is_pitch else [] if is_row else exact).append(gap // stride)
+                (padded if is_pitch else [] if is_row else exact).append(distance // stride)
         if access.region.storage == "local" and access.region.bytes and scale.is_const:
             padded.append(access.region.bytes // access.unit // stride)
         if scale.is_const:

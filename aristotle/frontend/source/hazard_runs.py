@@ -1,4 +1,4 @@
-"""Rehearsals that between them reach as much of a kernel as can be reached, for finding hazards."""
+"""Interprets several groups and sizes, to cover as much of a kernel as possible when looking for hazards."""
 
 from collections.abc import Iterator
 from math import prod
@@ -42,7 +42,9 @@ def _suits(trace: Trace, execution: GroupExecution) -> bool:
 def _other_groups(facts: LaunchFacts) -> Iterator[tuple[int, int, int]]:
     x, y, z = facts.group
     for scale in (2, 0.5, 4, 0.25):
-        groups = [(int(x * scale), y, z), *[(int(x * scale), int(y * scale), z), (x, int(y * scale), z)] * (y > 1)]
+        groups = [(int(x * scale), y, z)]
+        if y > 1:
+            groups += [(int(x * scale), int(y * scale), z), (x, int(y * scale), z)]
         yield from (group for group in groups[: 3 if scale in (2, 0.5) else 1] if 4 <= prod(group) <= _MOST_ITEMS)
 
 

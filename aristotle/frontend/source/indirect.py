@@ -72,7 +72,7 @@ def _draw(atom: Expr, extent: int, loops: tuple[SourceLoop, ...], bind: Binding,
     return apply("%", apply("max", turns, 0) * 7 + extent - 1, extent)
 
 
-def own_element(facts: LaunchFacts) -> Expr:
+def item_element(facts: LaunchFacts) -> Expr:
     axes = (axis for axis in range(3) if facts.grid[axis] > 1)
     return total(name(GLOBAL_IDS[axis]) * prod(facts.grid[:axis]) for axis in axes)
 
@@ -92,7 +92,7 @@ def stand_in(index: Expr, access: MemoryAccess, element_bytes: int, bind: Bindin
     if unknowns.sources(map(name, filter(is_unknown, index.names))).isdisjoint(ITEM_SOURCES):
         return rest
     extent = min(prod(bind.facts.grid), _SCATTERED_ELEMENTS)
-    return rest + (apply("random", extent, name(OPEN_DRAW)) if is_scattered else own_element(bind.facts))
+    return rest + (apply("random", extent, name(OPEN_DRAW)) if is_scattered else item_element(bind.facts))
 
 
 def why_not_followed(index: Expr, trace: Trace) -> tuple[str, bool]:

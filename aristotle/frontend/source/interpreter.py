@@ -1,4 +1,4 @@
-"""One work-group run on paper: which work-items reach each barrier, and where they touch local memory."""
+"""Interprets one work-group with concrete values, recording its barriers and its accesses to local memory."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -167,8 +167,8 @@ class _Runner:
         most = _DATA_TURNS if trips is None else int((trips * active).max())
 
         def run(turn: Any, around: dict[str, Any], present: Mask) -> None:
-            own = {**around, loop.name: start + turn * step} if start is not None and step is not None else around
-            self.run(events, depth + 1, present & (turn < (most if trips is None else trips)), own, is_sure)
+            inside = {**around, loop.name: start + turn * step} if start is not None and step is not None else around
+            self.run(events, depth + 1, present & (turn < (most if trips is None else trips)), inside, is_sure)
 
         if has_barriers:
             is_short = most <= (_WHOLE_LOOP if len(self.steps) < _MOST_STEPS // 4 else 2 * _END_TURNS)

@@ -140,7 +140,7 @@ class Reader(StatementEvaluator):
         elif head != end:
             for target in dict.fromkeys(pointer.target for side in (head, end) for pointer in pointers(side)):
                 if isinstance(target, Region):
-                    self.gap(node, target, "a pointer moves between it and another array inside a loop")
+                    self.record_unanalysable(node, target, "a pointer moves between it and another array inside a loop")
 
     def _close(
         self, loop: SourceLoop, count: Expr, carried: list[LoopCarriedValue], test: Expr, changing: frozenset[str]
@@ -196,12 +196,12 @@ class Reader(StatementEvaluator):
         changed: dict[int, None] = {}
         for part in (part for child in loop.children[1:] for part in walk(child)):
             function = self.unit.functions.get(part.value) if part.kind in ("call", "construct") else None
-            if part.kind == "assign" or (part.kind == "unary" and (len(part.text) == 3 or part.text == "&")):
+            if part.is_assignment or (part.kind, part.text) == ("unary", "&"):
                 targets = [(part.children[0], False)]
             elif part.kind == "asm":
                 targets = [(child, False) for child in part.children[: part.value]]
             elif part.kind in ("call", "construct"):
-                shared = [True] * bool(function and function.is_method and part.kind == "call")
+                shared = [True] if function and function.is_method and part.kind == "call" else []
                 shared += [p.is_reference and not p.type.is_const for p in function.parameters] if function else []
                 targets = [(child, not (n < len(shared) and shared[n])) for n, child in enumerate(part.children)]
             else:

@@ -93,7 +93,7 @@ class Machine:
         self.operations.setdefault(result, Operation(self.context, plain, special, is_integer))
         return result
 
-    def gap(self, node: Node, region: Region | None, reason: str, may_write: bool = True) -> None:
+    def record_unanalysable(self, node: Node, region: Region | None, reason: str, may_write: bool = True) -> None:
         self.events.append(UnanalysableAccess(self.context, node, region, reason, may_write))
 
     def state(self) -> State:
@@ -124,13 +124,13 @@ class Machine:
         self.guard, self.variables = states[-1]
         for guard, variables in reversed(states[:-1]):
             shared = tuple(test for test in guard if test in self.guard)
-            own, other = (
+            incoming, other = (
                 self.bounded(conjunction(test for test in side if test not in shared)) for side in (guard, self.guard)
             )
-            self.guard = shared + conjuncts(self.bounded(either(own, other)))
+            self.guard = shared + conjuncts(self.bounded(either(incoming, other)))
             for key, value in variables.items():
                 before = self.variables.get(key, value)
-                self.variables[key] = value if before is value else self.select(own, value, before)
+                self.variables[key] = value if before is value else self.select(incoming, value, before)
 
     def select(self, test: Expr, then: Value, otherwise: Value) -> Value:
         if then == otherwise:

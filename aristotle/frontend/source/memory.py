@@ -116,7 +116,7 @@ class MemoryEvaluator(Machine):
                 return whole
             return self.part(whole, where.offset_in(1), type_)
         if target is None:
-            self.gap(node, None, _LOST_POINTER, may_write=False)
+            self.record_unanalysable(node, None, _LOST_POINTER, may_write=False)
             return Pointer(None) if type_.kind == "pointer" else self.unknown([], type_range(type_), "exchanged")
         # Local memory is filled anew as loops go round.
         operands = (where.offset, *(self.counters if target.storage == "local" else ()))
@@ -124,7 +124,7 @@ class MemoryEvaluator(Machine):
         kind: Kind = "local" if target.storage == "local" else "loaded"
         label = _label(target, where, node)
         value = self.unknowns.new(Unknown(kind, operands, type_range(type_), label, target), key)
-        self._touch(where, node, target, "read", type_, aligned, value)
+        self._record_access(where, node, target, "read", type_, aligned, value)
         return self._loaded_pointer(where, label, node, type_) if type_.kind in ("pointer", "image") else value
 
     def _loaded_pointer(self, where: Pointer, label: str, node: Node, type_: Type) -> Pointer:
@@ -147,22 +147,22 @@ class MemoryEvaluator(Machine):
                 whole = self.variables.get(target, ZERO)
                 self.variables[target] = self.with_part(whole, where.offset_in(1), type_, value)
         elif target is None:
-            self.gap(node, None, _LOST_POINTER)
+            self.record_unanalysable(node, None, _LOST_POINTER)
         else:
             stored = value if isinstance(value, Expr) else self.unknown([value])
-            self._touch(where, node, target, "write", type_, aligned, stored)
+            self._record_access(where, node, target, "write", type_, aligned, stored)
         return value
 
     def atomic(self, where: Address, node: Node, type_: Type, operand: Value) -> Value:
         if isinstance(where, PointerChoice):
             return self._each(where, lambda side: self.atomic(side, node, type_, operand))
         if isinstance(where.target, Region):
-            self._touch(where, node, where.target, "atomic", type_, 0, expressions(operand)[0])
+            self._record_access(where, node, where.target, "atomic", type_, 0, expressions(operand)[0])
         else:
-            self.gap(node, None, _LOST_POINTER)
+            self.record_unanalysable(node, None, _LOST_POINTER)
         return self.unknown([], type_range(type_), "exchanged")
 
-    def _touch(
+    def _record_access(
         self,
         where: Pointer,
         node: Node,

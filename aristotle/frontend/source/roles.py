@@ -159,7 +159,7 @@ class _Finder:
             ):
                 limits = [term.scale for term in found if term.atom == ONE and term.factor > 0 and term.scale != ONE]
                 # In `x - border < width`, the border is no bound.
-                for limit in [own for own in limits if own.text not in self.shifts] or limits[-1:]:
+                for limit in [candidate for candidate in limits if candidate.text not in self.shifts] or limits[-1:]:
                     self.limit((limit.operands[0] if limit.op in ("/", ">>") else limit).names, limited)
             for term in found:
                 self.inside(term.atom)

@@ -1,4 +1,4 @@
-"""How a group's work-items share the cells of a local array, from a rehearsal."""
+"""How a group's work-items share the cells of a local array, in one interpreted group."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -39,7 +39,7 @@ class Sharing:
         self.limit_bytes = min(region.bytes or _LARGEST_BYTES, _LARGEST_BYTES)
         self.is_inside = True  # no sure access falls outside the array
         self.used = [self._cells(step, step.addresses) for step in self.steps if step.addresses is not None]
-        self.size = 1 + max((int(own.cells.max(initial=0)) for own in self.used), default=0)
+        self.size = 1 + max((int(use.cells.max(initial=0)) for use in self.used), default=0)
 
     def _cells(self, step: LocalAccess, addresses: Integers) -> Cells:
         size = step.source_access.type.bytes
@@ -57,21 +57,21 @@ class Sharing:
     def is_consistent(self) -> bool:
         """Whether the launch that was tried fits the array: all that is read is written, and by one work-item."""
         written = np.zeros(self.size, dtype=bool)
-        for own in (own for own in self.used if own.step.source_access.mode != "read"):
-            written[own.cells] = True
-        is_filled = all(written[own.cells].all() for own in self.used if own.step.is_sure)
+        for use in (use for use in self.used if use.step.source_access.mode != "read"):
+            written[use.cells] = True
+        is_filled = all(written[use.cells].all() for use in self.used if use.step.is_sure)
         is_known = len(self.used) == len(self.steps)
         return self.is_inside and (is_filled or not is_known) and not any(map(self._is_crowded, self.used))
 
-    def _is_crowded(self, own: Cells) -> bool:
+    def _is_crowded(self, use: Cells) -> bool:
         """Whether work-items store different values in one cell at once."""
-        access = own.step.source_access
-        if access.mode != "write" or not own.step.is_sure or access.value is None or access.value.is_const:
+        access = use.step.source_access
+        if access.mode != "write" or not use.step.is_sure or access.value is None or access.value.is_const:
             return False
-        addresses = own.step.addresses
+        addresses = use.step.addresses
         assert addresses is not None
-        first = np.argmax(own.step.active.sum(axis=1))
-        stored = addresses[first][own.step.active[first]]
+        first = np.argmax(use.step.active.sum(axis=1))
+        stored = addresses[first][use.step.active[first]]
         return 1 < len(np.unique(stored)) < len(stored)
 
     @cached_property
@@ -84,15 +84,15 @@ class Sharing:
             for loop in step.source_access.context.loops
         }
 
-        def counts(own: Cells) -> bool:
+        def counts(use: Cells) -> bool:
             # A step can stand for many iterations, with reads between them.
-            is_read_between = len(own.step.active) > 1 and own.step.source_access.context.loops[-1] in reading
-            return own.step.is_sure and not is_read_between and bool(len(own.cells) and np.ptp(own.cells))
+            is_read_between = len(use.step.active) > 1 and use.step.source_access.context.loops[-1] in reading
+            return use.step.is_sure and not is_read_between and bool(len(use.cells) and np.ptp(use.cells))
 
         for (_, is_store), run in groupby(
-            self.used, key=lambda own: (own.step.phase, own.step.source_access.mode == "write")
+            self.used, key=lambda use: (use.step.phase, use.step.source_access.mode == "write")
         ):
-            stores = [own for own in run if is_store and counts(own)]
+            stores = [use for use in run if is_store and counts(use)]
             if stores and _meets_another(stores, self._owners(*stores)):
                 return True
         return False
@@ -100,13 +100,13 @@ class Sharing:
     def _owners(self, *used: Cells) -> Integers:
         """The work-item that touches each cell last, or -1."""
         owners = np.full(self.size, -1)
-        for own in used:
-            owners[own.cells] = own.items
+        for use in used:
+            owners[use.cells] = use.items
         return owners
 
     @property
     def is_unshared(self) -> bool:
-        if not self.is_whole or not self.is_inside or len({own.step.source_access.mode for own in self.used}) < 2:
+        if not self.is_whole or not self.is_inside or len({use.step.source_access.mode for use in self.used}) < 2:
             return False
         owners = self._owners(*self.used)
         return len(np.unique(owners[owners >= 0])) > 1 and not _meets_another(self.used, owners)
@@ -114,8 +114,8 @@ class Sharing:
     def races(self) -> Iterator[Race]:
         """A write and another work-item's read with no barrier between, once for each pair of accesses."""
         seen = set()
-        for _, together in groupby(self.used, key=lambda own: own.step.phase):
-            phase = [own for own in together if len(own.cells)]
+        for _, together in groupby(self.used, key=lambda use: use.step.phase):
+            phase = [use for use in together if len(use.cells)]
             for first, writer in enumerate(phase):
                 owners = self._owners(writer) if writer.step.source_access.mode != "read" else None
                 for second, other in enumerate(phase) if owners is not None else ():
@@ -136,7 +136,7 @@ def sharing_of(region: Region, execution: GroupExecution) -> Sharing:
 
 
 def _meets_another(used: list[Cells], owners: Integers) -> bool:
-    return any((owners[own.cells] != own.items).any() for own in used)
+    return any((owners[use.cells] != use.items).any() for use in used)
 
 
 def _race(writer: Cells, other: Cells, owners: Integers, cell_bytes: int) -> Race | None:

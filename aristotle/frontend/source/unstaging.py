@@ -34,11 +34,11 @@ def unstage(trace: Trace, facts: LaunchFacts, execution: GroupExecution) -> Unst
     centre = middle(facts)
     beside = [axis for axis in range(3) if facts.groups[axis] > 1]
     others = [tuple(at - (axis == moved) for axis, at in enumerate(centre)) for moved in beside]
-    rehearsals = [execution, *(interpret_group(trace, facts, (x, y, z)) for x, y, z in others)]
+    executions = [execution, *(interpret_group(trace, facts, (x, y, z)) for x, y, z in others)]
     direct: dict[int, MemoryAccess] = {}
     sources, dropped = {}, set()
     for tile, fed in copies.items():
-        found = _direct_reads(tile, fed, loads, rehearsals)
+        found = _direct_reads(tile, fed, loads, executions)
         if found:
             direct |= found
             sources[tile] = fed[0].region
@@ -68,7 +68,7 @@ def _leaves(value: Expr) -> Iterator[Expr]:
 
 def _copied(trace: Trace, tile: Region, loads: dict[Expr | None, MemoryAccess]) -> list[MemoryAccess]:
     """The loads that fill a tile, if it holds nothing but copies from one array that never changes."""
-    if tile.storage != "local" or any(gap.region is tile for gap in trace.unanalysable):
+    if tile.storage != "local" or any(lost.region is tile for lost in trace.unanalysable):
         return []
     fed = []
     for access in (access for access in trace.accesses if access.region is tile and access.mode != "read"):
@@ -95,10 +95,10 @@ def _origin(value: Expr, values: dict[str, Any], loads: dict[Expr | None, Memory
 
 
 def _direct_reads(
-    tile: Region, fed: list[MemoryAccess], loads: dict[Expr | None, MemoryAccess], rehearsals: list[GroupExecution]
+    tile: Region, fed: list[MemoryAccess], loads: dict[Expr | None, MemoryAccess], executions: list[GroupExecution]
 ) -> dict[int, MemoryAccess] | None:
     samples: dict[int, list[tuple[LocalAccess, Integers]]] = {}
-    for execution in rehearsals:
+    for execution in executions:
         sharing = sharing_of(tile, execution)
         if not sharing.is_consistent or not all(step.is_sure for step in sharing.steps):
             return None
@@ -137,7 +137,7 @@ def _fitted(access: MemoryAccess, seen: list[tuple[LocalAccess, Integers]], unit
         known = origins > _NOTHING // 2
         chosen = np.flatnonzero(known)[:: max(1, len(origins) // _MOST_SAMPLES) | 1]
         where = np.unravel_index(np.flatnonzero(step.active)[chosen], step.active.shape)
-        columns.append([np.broadcast_to(step.values.get(own, 0), step.active.shape)[where] for own in names])
+        columns.append([np.broadcast_to(step.values.get(variable, 0), step.active.shape)[where] for variable in names])
         addresses.append(origins[chosen] // unit)
     variables, wanted = np.concatenate(columns, axis=1).T, np.concatenate(addresses)
     if not len(wanted):
@@ -146,4 +146,4 @@ def _fitted(access: MemoryAccess, seen: list[tuple[LocalAccess, Integers]], unit
     rest = wanted - variables @ factors
     if np.ptp(rest):
         return None
-    return total(name(own) * factor for own, factor in zip(names, factors.tolist(), strict=True)) + int(rest[0])
+    return total(name(symbol) * factor for symbol, factor in zip(names, factors.tolist(), strict=True)) + int(rest[0])

@@ -110,9 +110,9 @@ def scalars(type_: Type, offset: int = 0) -> Iterator[tuple[int, str, Type]]:
                 yield at, field.name + label if label[:1] in "[" else f"{field.name}.{label}", part
     elif is_aggregate(type_) and type_.inner:
         for lane in range(type_.length):
-            own = "xyzw"[lane] if type_.kind == "vector" and type_.length <= 4 else f"[{lane}]"
+            selector = "xyzw"[lane] if type_.kind == "vector" and type_.length <= 4 else f"[{lane}]"
             for at, label, part in scalars(type_.inner, offset + lane * type_.inner.bytes):
-                yield at, own + label if label[:1] in "[" else f"{own}.{label}", part
+                yield at, selector + label if label[:1] in "[" else f"{selector}.{label}", part
     else:
         yield offset, "", type_
 

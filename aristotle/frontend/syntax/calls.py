@@ -50,8 +50,10 @@ def has_unseen_work(written: ClangType, kind: int) -> bool:
     declaration = libclang.type_declaration(record)
     if declaration.kind not in kinds.RECORDS or libclang.is_plain_data(record):
         return False
-    own = [member for member in written_members(record) if member.kind == kind]
-    if any(does_work(member) for member in own if kind == kinds.DESTRUCTOR or libclang.is_default_constructor(member)):
+    members = [member for member in written_members(record) if member.kind == kind]
+    if any(
+        does_work(member) for member in members if kind == kinds.DESTRUCTOR or libclang.is_default_constructor(member)
+    ):
         return True
     parts = [*bases(declaration), *map(libclang.cursor_type, libclang.fields(record))]
     return any(has_unseen_work(part, kind) for part in parts)
@@ -97,7 +99,7 @@ class Calls(ExpressionLowering):
 
     def with_addresses(self, call: Node, callee: Cursor, is_method: bool = False) -> Node:
         """A function with no body is given the address of all that it can change through a reference."""
-        changes = [not libclang.is_const_method(callee)] * is_method
+        changes = [not libclang.is_const_method(callee)] if is_method else []
         for parameter in libclang.arguments(callee):
             is_reference = libclang.canonical_type(libclang.cursor_type(parameter)).kind == LVALUE_REFERENCE
             changes.append(is_reference and not self.type_of(parameter).is_const)

@@ -112,8 +112,8 @@ def language_options(language: Language, opencl_version: str = "1.2") -> list[st
 
 
 def prelude_options(language: Language) -> list[str]:
-    own = "opencl_prelude.h" if language == "opencl" else "cuda_prelude.h"
-    return ["-include", PRELUDE_FOLDER + "limits_prelude.h", "-include", PRELUDE_FOLDER + own]
+    prelude_name = "opencl_prelude.h" if language == "opencl" else "cuda_prelude.h"
+    return ["-include", PRELUDE_FOLDER + "limits_prelude.h", "-include", PRELUDE_FOLDER + prelude_name]
 
 
 def define_lines(defines: tuple[str, ...]) -> bytes:

@@ -159,11 +159,11 @@ class Types:
                 found += [field._replace(offset_bytes=offset + field.offset_bytes) for field in inherited.fields]
                 offset += inherited.bytes
         for member in libclang.fields(bare):
-            offset, own = max(0, libclang.field_offset_bits(member)) // 8, self.of(member)
+            offset, member_type = max(0, libclang.field_offset_bits(member)) // 8, self.of(member)
             if is_anonymous(member):
-                found += [field._replace(offset_bytes=offset + field.offset_bytes) for field in own.fields]
+                found += [field._replace(offset_bytes=offset + field.offset_bytes) for field in member_type.fields]
             else:
-                found.append(Field(libclang.spelling(member), offset, own))
+                found.append(Field(libclang.spelling(member), offset, member_type))
         self.open_records.pop()
         self.records[bare.identity] = tuple(found)
         return self.records[bare.identity]

@@ -42,8 +42,10 @@ def is_missing_include(problem: Problem) -> bool:
 
 def missing_headers(problems: list[Problem]) -> str:
     """As an assumption: a kernel can compile without a header that would have changed its macros."""
-    names = list(dict.fromkeys(own.message[1:].partition(NOT_FOUND)[0] for own in problems if is_missing_include(own)))
-    more = f" and {len(names) - MOST_LISTED} more" * (len(names) > MOST_LISTED)
+    names = list(
+        dict.fromkeys(error.message[1:].partition(NOT_FOUND)[0] for error in problems if is_missing_include(error))
+    )
+    more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
     return f"nothing comes from {', '.join(names[:MOST_LISTED])}{more} (not found)" if names else ""
 
 

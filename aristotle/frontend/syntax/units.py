@@ -98,7 +98,7 @@ class UnitParse:
         name_span = self.places.name(template, name)
         reason = "has no arguments that could be guessed" if choice.origin else f"cannot take {choice.arguments}"
         problem = self.diagnostics.first_within(span) or Problem(f"the template '{name}' {reason}", name_span)
-        assumed = (f"{name}{choice.arguments}, {choice.origin}",) * bool(choice.origin)
+        assumed = (f"{name}{choice.arguments}, {choice.origin}",) if choice.origin else ()
         return unreadable(scope_of(template) + name, span, name_span, problem)._replace(assumed=assumed)
 
     def reached(self) -> tuple[dict[int, Function], tuple[Node, ...]]:
@@ -118,10 +118,10 @@ class UnitParse:
         span = function.span
         for error in () if function.problem else self.diagnostics.errors:
             if error.message.startswith(STRAY_BRACE) and error.span.path == span.path and error.span.start >= span.end:
-                gap = span._replace(start=span.end, end=error.span.start)
+                between = span._replace(start=span.end, end=error.span.start)
                 defined = (c for c in self.outermost if c.kind != kinds.VARIABLE and libclang.is_definition(c))
-                if not any(contains(gap, self.places.of(cursor)) for cursor in defined):
-                    return function._replace(problem=self.diagnostics.first_within(gap) or error)
+                if not any(contains(between, self.places.of(cursor)) for cursor in defined):
+                    return function._replace(problem=self.diagnostics.first_within(between) or error)
         return function
 
     def with_lost_kernels(self, entries: list[KernelEntry]) -> list[KernelEntry]:

@@ -70,7 +70,7 @@ def site_of(access: MemoryAccess, bind: Binding, bins: int | None) -> AtomicSite
     is_conditional = any(has_unknown(test) and data.isdisjoint(test.names) for test in guard)
     sources = bind.trace.unknowns.sources([access.offset])
     for loop in reversed(access.context.loops):
-        sources |= bind.trace.unknowns.sources([loop.start, loop.step] * (loop.name in sources))
+        sources |= bind.trace.unknowns.sources([loop.start, loop.step] if loop.name in sources else [])
     plain = tuple(test for test in guard if not has_unknown(test) and bind.reach(test))
     is_joined = sources.isdisjoint(ITEM_SOURCES) and _can_join(access, bind.trace)
     return AtomicSite(access, steady, picks, plain, is_conditional, is_joined, are_assumed)
@@ -87,7 +87,7 @@ def _can_join(access: MemoryAccess, trace: Trace) -> bool:
 
 
 def _divides_by_size(expr: Expr, trace: Trace) -> bool:
-    sizes = (trace.sizes.get(own) for own in expr.operands[1].names) if expr.op in ("/", "%") else ()
+    sizes = (trace.sizes.get(symbol) for symbol in expr.operands[1].names) if expr.op in ("/", "%") else ()
     return any(size and size.constant is None for size in sizes) or any(
         _divides_by_size(operand, trace) for operand in expr.operands
     )
@@ -97,8 +97,8 @@ def _is_overflow(access: MemoryAccess, trace: Trace) -> bool:
     """Whether it only takes the updates that miss the bins which the kernel already keeps in local memory."""
     tests = (test for test in access.context.guard if has_unknown(test) and test.names & access.offset.names)
     opposites = [set(conjuncts(negate(test))) for test in tests]
-    local = (own for own in trace.accesses if own.mode == "atomic" and own.region.storage == "local")
-    return bool(opposites) and any(opposite <= set(own.context.guard) for own in local for opposite in opposites)
+    local = (other for other in trace.accesses if other.mode == "atomic" and other.region.storage == "local")
+    return bool(opposites) and any(opposite <= set(other.context.guard) for other in local for opposite in opposites)
 
 
 def _picks(
@@ -107,7 +107,7 @@ def _picks(
     """And whether their number is assumed. A size that nobody gave bounds nothing."""
     if not moving:
         return (), False
-    ranges = {own: ends for own, ends in bind.ranges.items() if own not in bind.facts.guessed}
+    ranges = {symbol: ends for symbol, ends in bind.ranges.items() if symbol not in bind.facts.guessed}
     reach = RangeAnalysis(ranges, [test for test in guard if has_unknown(test)])
     picks = []
     for term in moving:

@@ -86,8 +86,8 @@ def _sample(site: AtomicSite, bind: Binding, groups: Integers, updates: int) -> 
     lanes = np.arange(-(-items // WARP) * WARP)
     values = group_values(bind, groups[:, None, None])
     is_made: Any = lanes < items
-    for axis, own in enumerate(np.unravel_index(lanes % items, facts.group, order="F")):
-        values[LOCAL_IDS[axis]], values[GLOBAL_IDS[axis]] = own, values[GROUP_IDS[axis]] * facts.group[axis] + own
+    for axis, ids in enumerate(np.unravel_index(lanes % items, facts.group, order="F")):
+        values[LOCAL_IDS[axis]], values[GLOBAL_IDS[axis]] = ids, values[GROUP_IDS[axis]] * facts.group[axis] + ids
     loops = [loop for loop in map(bind.loops.get, site.source_access.context.loops) if loop]
     trips = [max(1, trip_range(loop, bind.ranges)[1]) for loop in loops]
     taken: list[int] = []

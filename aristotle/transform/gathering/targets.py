@@ -50,8 +50,8 @@ def find_targets(trace: Trace, unit: TranslationUnit) -> list[AtomicArray]:
 def reached_bodies(body: Node, unit: TranslationUnit) -> list[Node]:
     """A kernel's body, and those of the helpers that it can call."""
     bodies, seen = [body], set()
-    for own in bodies:
-        for part in walk(own):
+    for reached in bodies:
+        for part in walk(reached):
             if part.kind in ("call", "construct") and part.value in unit.functions and part.value not in seen:
                 seen.add(part.value)
                 bodies.append(unit.functions[part.value].body)
@@ -89,8 +89,8 @@ def _obstacles(region: Region, accesses: list[MemoryAccess], trace: Trace, bodie
             yield "its atomic updates have different types"
     for access in (access for access in trace.accesses if access.region is region and access.mode != "atomic"):
         yield f"it is also {'read' if access.mode == 'read' else 'stored to'} on line {access.node.span.line}"
-    for gap in (gap for gap in trace.unanalysable if gap.region in (region, None)):
-        yield f"the access on line {gap.node.span.line} may reach it: {gap.reason}"
+    for lost in (lost for lost in trace.unanalysable if lost.region in (region, None)):
+        yield f"the access on line {lost.node.span.line} may reach it: {lost.reason}"
     for part in (part for body in bodies for part in walk(body)):
         is_fence = re.fullmatch(r"__threadfence(_system)?|\w*(mem|work_item|thread)_fence", function_name(part))
         is_grid_barrier = bool(part.children) and "grid_group" in part.children[0].type.name and "sync" in part.text

@@ -48,15 +48,15 @@ class Window(NamedTuple):
 def window_of(target: AtomicArray, bind: Binding, bins: int | None) -> Window | None:
     """None if the atomics do not run at this launch."""
     sites = [site for access in target.accesses if (site := site_of(access, bind, bins))]
-    found = tuple(own for own in samples(sites, bind) if own.is_made.any()) if sites else ()
+    found = tuple(sample for sample in samples(sites, bind) if sample.is_made.any()) if sites else ()
     if not found:
         return None
-    shared = set.intersection(*(set(terms(own.site.steady, bind.sizes)) for own in found))
+    shared = set.intersection(*(set(terms(sample.site.steady, bind.sizes)) for sample in found))
     parts = [term for term in terms(found[0].site.steady, bind.sizes) if term in shared]
     fixed = total(term.expr for term in parts if term.atom == ONE and term.scale != ONE)
     moving = fixed + _at_first_item(total(term.expr for term in parts if term.atom != ONE), found[0].site, bind)
-    still = _joined([_over_launch(own.site, fixed, bind) for own in found])
-    moved = _joined([_in_groups(own, moving) for own in found])
+    still = _joined([_over_launch(sample.site, fixed, bind) for sample in found])
+    moved = _joined([_in_groups(sample, moving) for sample in found])
     # A window that stays in place is right for every group, so it may be a little larger.
     start, (low, high) = (fixed, still) if still[1] - still[0] < 2 * (moved[1] - moved[0] + 1) else (moving, moved)
     return Window(target, found, start + low, high - low + 1)
@@ -77,7 +77,7 @@ def sharing(window: Window, bind: Binding) -> tuple[float, float, float]:
 def _at_first_item(expr: Expr, site: AtomicSite, bind: Binding) -> Expr:
     for loop in filter(None, map(bind.loops.get, reversed(site.source_access.context.loops))):
         expr = substitute(expr, {loop.name: loop.start})
-    firsts = {own: name(group) * side for own, group, side in zip(GLOBAL_IDS, GROUP_IDS, bind.facts.group, strict=True)}
+    firsts = {id_: name(group) * side for id_, group, side in zip(GLOBAL_IDS, GROUP_IDS, bind.facts.group, strict=True)}
     return simplify(substitute(expr, firsts | dict.fromkeys(LOCAL_IDS, ZERO)))
 
 

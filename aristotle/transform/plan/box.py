@@ -64,7 +64,7 @@ class Box:
     def strides(self) -> tuple[Expr, ...]:
         return tuple(axis.stride for axis in self.axes)
 
-    def is_tempting(self, group_items: int) -> bool:
+    def is_candidate(self, group_items: int) -> bool:
         """Whether the tile's elements are used more than once, or its accesses are not coalesced."""
         along_x = [part for view in self.views for part in view.parts if "lx" in part.value.names]
         scattered = any(part.direction.stride != ONE or abs(part.factor) > 1 for part in along_x)
@@ -125,10 +125,10 @@ def _box(views: Sequence[View]) -> Box:
 
 def _axes(direction: Direction, parts: list[list[Part]], offsets: list[int], to_nearest: bool) -> list[Axis]:
     axes = []
-    for unit in sorted({abs(part.factor) for own in parts for part in own}, reverse=True):
+    for unit in sorted({abs(part.factor) for of_view in parts for part in of_view}, reverse=True):
         taken = [(offset + to_nearest * (unit // 2)) // unit * unit for offset in offsets]
         offsets = [offset - share for offset, share in zip(offsets, taken, strict=True)]
-        moving = [tuple(part for part in own if abs(part.factor) == unit) for own in parts]
+        moving = [tuple(part for part in of_view if abs(part.factor) == unit) for of_view in parts]
         axes.append(_axis(direction, unit, tuple(zip(moving, taken, strict=True))))
     if any(offsets):
         axes.append(_axis(direction, gcd(*offsets), tuple(((), offset) for offset in offsets)))
@@ -148,8 +148,8 @@ def _axes(direction: Direction, parts: list[list[Part]], offsets: list[int], to_
 
 def _axis(direction: Direction, unit: int, shares: tuple[tuple[tuple[Part, ...], int], ...]) -> Axis:
     reaches = [([part.factor * (part.extent - 1) for part in parts], offset) for parts, offset in shares]
-    low = min(offset + sum(min(0, reach) for reach in own) for own, offset in reaches)
-    high = max(offset + sum(max(0, reach) for reach in own) for own, offset in reaches)
+    low = min(offset + sum(min(0, reach) for reach in spans) for spans, offset in reaches)
+    high = max(offset + sum(max(0, reach) for reach in spans) for spans, offset in reaches)
     return Axis(direction, unit, shares, low, (high - low) // unit + 1)
 
 

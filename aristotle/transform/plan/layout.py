@@ -163,7 +163,7 @@ def _use_cost(sample: _Sample, pitches: Integers, element_bytes: int) -> tuple[A
 
     The compiler joins neighbouring accesses into one of up to 16 bytes where every lane's is aligned.
     """
-    own = np.sort(pitches @ sample.coordinates[:, 0].T, axis=1)
+    offsets = np.sort(pitches @ sample.coordinates[:, 0].T, axis=1)
     chosen = sample.coordinates[:: -(-len(sample.coordinates) // _SAMPLED_REQUESTS)]
     if sample.may_widen and element_bytes >= BANK_BYTES:
         chosen = chosen[:1]  # the others are the same request, moved by whole words
@@ -176,7 +176,7 @@ def _use_cost(sample: _Sample, pitches: Integers, element_bytes: int) -> tuple[A
         aligned = (pitches @ sample.moves.T % width == 0).all(axis=1)
         if not aligned.any():
             break
-        count = (1 + (own[:, 1:] // width != own[:, :-1] // width).sum(axis=1)) / sample.steps
+        count = (1 + (offsets[:, 1:] // width != offsets[:, :-1] // width).sum(axis=1)) / sample.steps
         if not sample.may_widen:
             count = np.full(len(pitches), len(sample.coordinates) / sample.steps)
         joins = aligned & ((count < requests) | (width == 1))

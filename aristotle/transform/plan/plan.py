@@ -98,7 +98,7 @@ class Planner:
             array.name
             for array, accesses in self.kernel.arrays.items()
             if any(access.mode == "read" for access in accesses)
-            or any(box.is_tempting(self.kernel.group_items) for box in boxes(self.kernel, accesses, {}))
+            or any(box.is_candidate(self.kernel.group_items) for box in boxes(self.kernel, accesses, {}))
         ]
 
     def plan(self, stage: Collection[str]) -> Plan:

@@ -89,8 +89,8 @@ def _boxes(
         # A diagonal uses little of its bounding box, but a tile that follows it is not filled by rows.
         along = cluster(slanted)
         found = along if _SKEW_SAVING * sum(box.size for box in along) <= sum(box.size for box in found) else found
-    tempting = [box for box in found if box.is_tempting(group[0] * group[1] * group[2])]
-    return tuple(tempting if tempting and accesses[0].mode == "read" else found)
+    candidates = [box for box in found if box.is_candidate(group[0] * group[1] * group[2])]
+    return tuple(candidates if candidates and accesses[0].mode == "read" else found)
 
 
 def check_sharing(array: Array, accesses: tuple[Access, ...]) -> None:

@@ -226,9 +226,7 @@ class Safety:
         if end is None or not end.names.isdisjoint(GRID_SIZES):
             raise UnstageableError(f"the index of `{array}` is not linear, and has no small bound")
         if not size:
-            self.assumed[
-                f"`{site.source_access.region.name}` is large enough for every value that its index can take"
-            ] = None
+            self.assumed[f"`{array}` is large enough for every value that its index can take"] = None
         return Extreme(end, ())
 
 

@@ -34,16 +34,12 @@ def check(case: LintContext) -> Iterator[Finding]:
             gaining = next(filter(_gains, plans), None)
             if gaining and gaining.interval:
                 is_sure = gaining.interval[0] > 1 / THRESHOLD and verdict(gaining.speedup or 1) == "gain"
-                severity, start = (
-                    case.advice if is_sure else "information",
-                    _gain(name, gaining, platform_model.name, case),
-                )
+                severity = case.advice if is_sure else "information"
+                start = _gain(name, gaining, platform_model.name, case)
             elif plans and platform_model.probed.gathering is None and platform_model in case.gpus:
-                severity, start = (
-                    "information",
-                    f"The atomics on `{name}` are contended, and could be gathered in {case.words.local_memory} first."
-                    f" There is no prediction: {plans[0].doubt}.",
-                )
+                severity = "information"
+                start = f"The atomics on `{name}` are contended, and could be gathered in {case.words.local_memory}."
+                start += f" There is no prediction: {plans[0].doubt}."
             else:
                 continue
             assumed = assuming([assumed_bins(window)]) if window.are_bins_assumed else ""

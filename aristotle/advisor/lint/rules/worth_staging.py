@@ -14,6 +14,7 @@ from aristotle.advisor.prediction.sensitivity import flips
 from aristotle.costmodel.model.scores import THRESHOLD
 
 CODE = "LM101"
+_FIX = "Try `aristotle rewrite` to apply it."
 
 
 def check(case: LintContext) -> Iterator[Finding]:
@@ -33,7 +34,7 @@ def check(case: LintContext) -> Iterator[Finding]:
             ):
                 whole = prediction if array.name in prediction.stage else array
                 is_sure = whole.interval is not None and whole.interval[0] > 1 / THRESHOLD
-                message = " ".join((_gain(array, prediction, case), array.reason, *caveats, case.scope))
+                message = " ".join((_gain(array, prediction, case), array.reason, _FIX, *caveats, case.scope))
                 span = case.busiest_use(regions[array.name], is_store=array.name != regions[array.name].name)
                 yield Finding(span, case.advice if is_sure else "information", message)
 
