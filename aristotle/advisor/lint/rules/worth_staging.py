@@ -14,7 +14,7 @@ from aristotle.advisor.prediction.sensitivity import flips
 from aristotle.costmodel.model.scores import THRESHOLD
 
 CODE = "LM101"
-_FIX = "Try `aristotle rewrite` to apply it."
+_FIX = "Try the `rewrite` command to apply it."
 
 
 def check(case: LintContext) -> Iterator[Finding]:
