@@ -25,6 +25,11 @@ def quoted(value: object) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as `1 wave` or `1,024 threads`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def suggestion(given: str, known: Iterable[str]) -> str:
     """The end of an 'unknown name' message: the nearest known name, or else all of them."""
     from difflib import get_close_matches

@@ -112,7 +112,7 @@ def test_a_writer_does_not_vouch_for_damage_that_came_after_it_began(path):
 
 def test_repair_keeps_all_that_is_sound_and_the_damaged_file(path, home):
     before = rows(home)
-    assert "is sound" in succeeds(home, "repair")
+    assert "is not damaged" in succeeds(home, "repair")
     flip_naive_time(path)
     damaged = path.read_bytes()
     with collecting():

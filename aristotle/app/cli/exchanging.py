@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from aristotle.app.cli.output import percent, print_json, print_paragraph
+from aristotle.errors import counted
 from aristotle.outputs import is_stdout
 from aristotle.store.outside import MARK
 from aristotle.tools.exchange.extracting import chosen_platform
@@ -24,7 +25,7 @@ def run_export(options: Namespace) -> None:
         if options.format == "json":
             print_json({"platform": name, "file": str(options.file), **counts})
         else:
-            listed = ", ".join(_counted(count, what[:-1].replace("_", " ")) for what, count in counts.items())
+            listed = ", ".join(counted(count, what[:-1].replace("_", " ")) for what, count in counts.items())
             print(f"Wrote {name} to {options.file}: {listed}.")
 
 
@@ -36,7 +37,7 @@ def run_import(options: Namespace) -> None:
     for each in imported:
         print_paragraph(" ".join(_sentences(each)))
     if any(MARK in each.merged.platform for each in imported):
-        print_paragraph("Platforms of another recipe answer only for the catalogue's MAPs; see `aristotle table`.")
+        print_paragraph("Platforms of another recipe predict only the catalogue's MAPs; see `aristotle table`.")
 
 
 def _report(imported: ImportResult) -> dict[str, Any]:
@@ -45,24 +46,22 @@ def _report(imported: ImportResult) -> dict[str, Any]:
     return {**merged._asdict(), "unused_pairs": unused_pairs, "held_out": held_out, "problem": problem}
 
 
-def _counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
-
-
 def _sentences(imported: ImportResult) -> Iterator[str]:
     merged, unused_pairs, trained, problem = imported
-    added = [_counted(merged.new_pairs, "pair")]
-    added += [_counted(merged.new_failures, "failure")] * bool(merged.new_failures)
-    added += [_counted(merged.new_probes, "probe result")] * bool(merged.new_probes)
-    yield f"{merged.platform}{' (new)' * merged.is_new}: added {', '.join(added)}."
+    added = [counted(merged.new_pairs, "pair")]
+    if merged.new_failures:
+        added.append(counted(merged.new_failures, "failure"))
+    if merged.new_probes:
+        added.append(counted(merged.new_probes, "probe result"))
+    yield f"{merged.platform}{' (new)' if merged.is_new else ''}: added {', '.join(added)}."
     if merged.known_pairs:
-        yield f"Here already: {_counted(merged.known_pairs, 'pair')}."
+        yield f"Already in your database: {counted(merged.known_pairs, 'pair')}."
     if merged.differing_pairs:
-        yield f"The file has other times for {merged.differing_pairs:,} of them; those here were kept."
+        yield f"The file has different times for {merged.differing_pairs:,} of them; yours were kept."
     if unused_pairs:
-        yield f"Stored but not used, being of another recipe or generator: {_counted(unused_pairs, 'pair')}."
+        yield f"Stored but not used, as this version would stage them differently: {counted(unused_pairs, 'pair')}."
     if trained:
         right = percent(trained.held_out.verdicts_right)
-        yield f"Trained on {trained.pairs:,} pairs; {right} of verdicts on held-out families are right."
+        yield f"Trained on {trained.pairs:,} pairs; {right} of verdicts on kernels left out of training are right."
     if problem:
-        yield f"It cannot answer: {problem}."
+        yield f"It cannot predict yet: {problem}."

@@ -15,18 +15,20 @@ from aristotle.errors import AristotleError
 from aristotle.store.places import PlatformFiles
 
 _MANY_UNKNOWN = 1 / 3
+_LEGEND = (
+    "A pair is one kernel timed without and with staging, a family is a set of related kernels, and a MAP is an"
+    " array's memory access pattern. Each family is predicted by a model trained without it. A verdict (gain, similar"
+    " or loss) is right if it is the measured one or the speed-up is within 5%; `strictly` allows only the first."
+    " The errors are those of the speed-up. `rules and regressor` is the model; the other rows are baselines."
+)
 
 
 def run_train(options: Namespace) -> None:
     platforms = [choose_platform(options.platform)[0]] if options.platform is not None else collected()
     if not platforms:
-        print("No platform is collected or imported here, and the shipped models need no training.", file=sys.stderr)
-    for platform_model in (
-        platform_model for platform_model in platforms if isinstance(platform_model, ExternalPlatform)
-    ):
-        raise AristotleError(
-            f"{platform_model.name} was measured with another recipe, and has no stored model to rebuild"
-        )
+        print("Nothing to train: run `aristotle collect` or `aristotle import` first.", file=sys.stderr)
+    if external := [model.name for model in platforms if isinstance(model, ExternalPlatform)]:
+        raise AristotleError(f"{external[0]} was measured by others with another recipe; it has no model to train")
     train_and_report([platform_model.place for platform_model in platforms], options.format)
 
 
@@ -42,7 +44,8 @@ def train_and_report(places: Sequence[PlatformFiles], output_format: str) -> Non
         reports.append({"platform": name, "pairs": pairs, "families": families, "held_out": held_out, **against})
         if output_format == "text":
             print_paragraph(
-                f"{name}: {pairs:,} pairs of {families:,} families ({place.platform.recipe}). On held-out families,"
+                f"{name}: trained on {pairs:,} pairs of timings (without and with staging), from {families:,} families"
+                f" of related kernels ({place.platform.recipe}). On families left out of training,"
                 f" {percent(score.verdicts_right)} of verdicts are right and {percent(unknown)} are `unknown`;"
                 f" the speed-up's median error is {percent(score.median_error)} and its 90th percentile"
                 f" {percent(score.p90_error)}.{_standing(place, trained)}"
@@ -59,7 +62,7 @@ def _standing(place: PlatformFiles, trained: TrainingResult) -> str:
         guess = trained.constant_guess
         return (
             f" That does not beat a constant guess ({percent(guess.verdicts_right)} of verdicts, median error"
-            f" {percent(guess.median_error)}), so it is not the default platform; it answers with --platform"
+            f" {percent(guess.median_error)}), so it is not the default platform; to use it, give --platform"
             f" {place.platform.name}.{more}"
         )
     return more if trained.unknown > _MANY_UNKNOWN else ""
@@ -70,12 +73,13 @@ def run_evaluate(options: Namespace) -> None:
     if isinstance(platform_model, ExternalPlatform):
         _evaluate_outside(platform_model, options.format)
         return
-    print(f"Training {platform_model.name} once for each fold of its families.", file=sys.stderr)
+    print(f"Cross-validating {platform_model.name}: training one model for each fold.", file=sys.stderr)
     report = evaluate(load_table(platform_model.place))
     if options.format == "json":
         print_json(report)
         return
-    print(f"{platform_model.name}: {percent(report['gains'])} of pairs gain and {percent(report['losses'])} lose.")
+    gains, losses = percent(report["gains"]), percent(report["losses"])
+    print(f"{platform_model.name}: {gains} of pairs gain from staging and {losses} lose.")
     if report["repeated_pairs"]:
         difference = percent(report["repeat_difference"])
         print(f"Two runs of a pair differ by {difference} at the median ({report['repeated_pairs']:,} pairs).")
@@ -84,19 +88,21 @@ def run_evaluate(options: Namespace) -> None:
         rows = [(predictor, *map(percent, score.values())) for predictor, score in subset["predictors"].items()]
         print_table([("", "verdict right", "strictly", "median error", "90th percentile"), *rows], indent="  ")
         print(
-            f"  interval coverage {percent(subset['interval_coverage'])}, unknown {percent(subset['unknown'])},"
-            f" median error of the naive time {percent(subset['naive_time_median_error'])}"
+            f"  {percent(subset['interval_coverage'])} inside the 90% interval, {percent(subset['unknown'])} unknown,"
+            f" median error of the time without staging {percent(subset['naive_time_median_error'])}"
         )
+    print()
+    print_paragraph(_LEGEND)
 
 
 def _evaluate_outside(platform_model: ExternalPlatform, output_format: str) -> None:
     if not (accuracy := platform_model.accuracy):
-        raise AristotleError(f"{platform_model.name} has no model: that takes over {FEWEST_MAPS} MAPs at one size")
+        raise AristotleError(f"{platform_model.name} has no model: that needs more than {FEWEST_MAPS} MAPs at one size")
     if output_format == "json":
         print_json({"platform": platform_model.name, **accuracy._asdict(), "model": accuracy.model._asdict()})
         return
     print_paragraph(
-        f"{platform_model.name}: {accuracy.pairs:,} pairs, measured with another recipe."
+        f"{platform_model.name}: {accuracy.pairs:,} pairs of timings, measured by others with another recipe."
         " With each MAP left out in turn,"
         f" {percent(accuracy.model.verdicts_right)} of verdicts are right"
         f" ({percent(accuracy.model.verdicts_strictly_right)} strictly) and the median error is"

@@ -17,7 +17,7 @@ def run_maps(options: Namespace) -> None:
         print_json(maps)
         return
     rows = [(m["id"], m["imap"], f"{m['row']}, {m['column']}", m["known_as"] or "") for m in maps]
-    print_table([("id", "reads", "at row, column", "known as"), *rows])
+    print_table([("id", "work-item (x, y) reads", "at row, column", "known as"), *rows])
 
 
 def run_platforms(options: Namespace) -> None:
@@ -28,14 +28,14 @@ def run_platforms(options: Namespace) -> None:
     default = _default_name()
     rows = [
         (
-            p["name"] + " (default)" * (p["name"] == default),
+            p["name"] + (" (default)" if p["name"] == default else ""),
             p["source"],
-            f"{p['pairs']:,}" + f" (+{p['outdated_pairs']:,} outdated)" * bool(p["outdated_pairs"]),
+            f"{p['pairs']:,}" + (f" (+{p['outdated_pairs']:,} outdated)" if p["outdated_pairs"] else ""),
             p["device"] + _particulars(p),
         )
         for p in platforms
     ]
-    print_table([("name", "source", "pairs", "device"), *rows])
+    print_table([("name", "source", "timed pairs", "device"), *rows])
 
 
 def _default_name() -> str | None:
@@ -50,7 +50,7 @@ def _default_name() -> str | None:
     except InputError:
         raise
     except AristotleError as error:
-        print(f"The default platform is not settled: {error}.", file=sys.stderr)
+        print(f"No platform is marked as the default: {error}.", file=sys.stderr)
         return None
     finally:
         before_training.reset(token)
@@ -58,8 +58,8 @@ def _default_name() -> str | None:
 
 def _particulars(platform: dict[str, Any]) -> str:
     if platform["other_recipe"]:
-        return ", measured with another recipe"
-    return f", {platform['compute_units']} units, driver {platform['driver']}"
+        return ", measured by others with another recipe"
+    return f", {platform['compute_units']} compute units, driver {platform['driver']}"
 
 
 def run_table(options: Namespace) -> None:
@@ -79,8 +79,9 @@ def run_table(options: Namespace) -> None:
     print_table([("platform", *CLASSES, "pairs"), *counts])
     print()
     print_paragraph(
-        "From measured pairs only, for n by n outputs in groups of 16x16. A MAP that gains over 5% at some size and"
-        " loses at none is a gain, the reverse is a loss, and one that does both is varied."
+        "The counts are of memory access patterns (MAPs; see `aristotle maps`). Each was timed without and with staging"
+        " (a pair), for n by n outputs in groups of 16x16. A MAP that gains over 5% at some size and loses at none is"
+        " a gain, the reverse is a loss, one that does both is varied, and one that does neither is similar."
     )
 
 
@@ -89,5 +90,5 @@ def _print_speedups(rows: list[CatalogueRow]) -> None:
     cells = [
         (row.map, *(f"{row.speedups[n]:.2f}x" if n in row.speedups else "" for n in sizes), row.kind) for row in rows
     ]
-    print_table([("n", *sizes, "class"), *cells])
+    print_table([("speed-up at n =", *sizes, "class"), *cells])
     print()

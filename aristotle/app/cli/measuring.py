@@ -24,7 +24,7 @@ def run_devices(options: Namespace) -> None:
         raise AristotleError(NO_DRIVER)
     else:
         rows = [(d["number"], d["kind"], d["compute_units"], d["name"], d["problem"] or "yes") for d in devices]
-        print_table([("number", "kind", "units", "name", "builds"), *rows])
+        print_table([("number", "kind", "compute units", "name", "compiles kernels"), *rows])
 
 
 @collecting()
@@ -40,7 +40,7 @@ def run_collect(options: Namespace) -> None:
     # One platform of too few pairs must not keep the others from their models.
     ready = {platform_model.name for platform_model in collected()}.intersection(names) or names
     for name in sorted(set(names).difference(ready)):
-        print(f"{name} has too few pairs for a model; collect again to add to them.", file=sys.stderr)
+        print(f"{name} has too few measurements for a model; run `aristotle collect` again.", file=sys.stderr)
     train_and_report([place for place in user_places() if place.platform.name in ready], options.format)
 
 

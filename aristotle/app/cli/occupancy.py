@@ -5,12 +5,13 @@ from math import prod
 from pathlib import Path
 
 from aristotle.advisor.prediction.platforms import FALLBACK, PlatformModel, choose_platform
-from aristotle.app.cli.output import print_json, print_paragraph
+from aristotle.app.cli.output import print_assumed, print_json, print_paragraph
 from aristotle.costmodel.occupancy.architectures import Architecture, architecture, architecture_of_device
 from aristotle.costmodel.occupancy.limits import Usage
 from aristotle.errors import InputError
 from aristotle.ir.description import MAX_GROUP_ITEMS
 from aristotle.ir.fields import as_sizes
+from aristotle.ir.vocabulary import Vocabulary, vocabulary
 from aristotle.plotting import check_picture
 from aristotle.tools.occupancy.assessment import Assessment
 from aristotle.tools.occupancy.plot import plot
@@ -24,19 +25,21 @@ def run_occupancy(options: Namespace) -> None:
 
 def _from_numbers(options: Namespace) -> None:
     if options.group is None:
-        raise InputError("--group", "give the group's size, such as 256 or 16x16, or a source file")
+        raise InputError("--group", "give the group's (CUDA: block's) size, such as 256 or 16x16, or a source file")
     items = prod(as_sizes(options.group, "--group", MAX_GROUP_ITEMS))
     arch, assumed = _architecture(options, options.platform)
     usage = Usage(items, options.registers or 0, options.local_bytes or 0, options.scalar_registers)
     own = Assessment(arch, usage, is_whole=bool(usage.registers))
-    assumed += ["registers limit nothing (--registers)"] * (not usage.registers)
+    words = vocabulary(options.language)
+    if not usage.registers:
+        assumed.append("registers are not the limit (give their number with --registers)")
     if options.plot:
-        plot({"as given": own}, arch.name, Path(options.plot), options.force)
+        plot({"as given": own}, arch.name, words, Path(options.plot), options.force)
     if options.format == "json":
         print_json({**own.as_json(), "assumed": assumed})
     else:
-        _print(f"On {arch.name}", own)
-        _print_assumed(assumed)
+        _print(f"On {arch.name}", own, words)
+        print_assumed(assumed)
 
 
 def _from_file(options: Namespace) -> None:
@@ -54,22 +57,23 @@ def _from_file(options: Namespace) -> None:
     given = GivenResources(options.registers, options.scalar_registers, options.local_bytes)
     subjects = source_subjects(source)
     for subject in [only_kernel(subjects)] if stage or options.plot or options.format == "json" else subjects:
-        name = subject.analysis.name
+        name, words = subject.analysis.name, vocabulary(subject.analysis.unit.language)
         original, staged, arrays, refusal, more = compare(subject.analysis, arch, _gpu(platform), given, stage)
         if options.plot:
             variants = {"original": original} | ({"staged": staged} if staged else {})
-            plot(variants, f"{name} on {arch.name}", Path(options.plot), options.force)
+            plot(variants, f"{name} on {arch.name}", words, Path(options.plot), options.force)
         if options.format == "json":
             other = {"staged": staged and {"stage": arrays, **staged.as_json()}, "refusal": refusal}
             print_json({"kernel": name, **original.as_json(), **other, "assumed": [*assumed, *more]})
             continue
-        _print(f"{name} on {arch.name}", original)
+        _print(f"{name} on {arch.name}", original, words)
         if staged:
-            _print(f"With {', '.join(arrays)} staged", staged)
+            _print(f"With {', '.join(arrays)} staged", staged, words)
         else:
             print_paragraph(f"{refusal}.")
-        _print_assumed([*assumed, *more])
-        print(end="\n" * (subject is not subjects[-1]))
+        print_assumed([*assumed, *more])
+        if subject is not subjects[-1]:
+            print()
 
 
 def _architecture(options: Namespace, platform: str | None) -> tuple[Architecture, list[str]]:
@@ -90,12 +94,7 @@ def _gpu(platform: str | None) -> PlatformModel:
     return platform_model if platform_model.platform.device.kind == "gpu" else choose_platform(FALLBACK)[0]
 
 
-def _print(title: str, own: Assessment) -> None:
-    print_paragraph(f"{title}: {own.uses()}" + f" (from {own.compiler})" * bool(own.compiler))
-    for sentence in own.sentences():
+def _print(title: str, own: Assessment, words: Vocabulary) -> None:
+    print_paragraph(f"{title}: {own.uses(words)}" + (f" (from {own.compiler})" if own.compiler else ""))
+    for sentence in own.sentences(words):
         print_paragraph(sentence, indent="  ")
-
-
-def _print_assumed(assumed: list[str]) -> None:
-    if assumed:
-        print_paragraph(f"Assumed: {'; '.join(assumed)}.")

@@ -21,9 +21,9 @@ _ONLY_IN_JSON = {"sum": ReductionVariant._fields, "gathering": ("family", "count
 
 
 def run_probe(options: Namespace) -> int:
-    probes = _chosen(options.only or ["sum"] * bool(options.source))
+    probes = _chosen(options.only or (["sum"] if options.source else []))
     if options.source and PROBES["sum"] not in probes:
-        raise InputError("--source", "prints the winner of the sum probe, which --only leaves out")
+        raise InputError("--source", "needs the sum probe; add sum to --only")
     if options.plot:
         check_picture(Path(options.plot), options.force)
     if options.platform is None:
@@ -63,29 +63,29 @@ def _best_sum(report: ProbeReport, language: str) -> str:
                 member, f"Tuned in OpenCL on {report.platform or quoted(report.device.name)}.{state}"
             ) + sum_source(member, language)
     notes = [result.note for result in report.results if (result.probe, result.status) == ("sum", "failed")]
-    raise AristotleError(f"no sum worked: {'; '.join(notes)}")
+    raise AristotleError(f"no sum kernel ran correctly: {'; '.join(notes)}")
 
 
 def _print_report(report: ProbeReport, is_whole: bool) -> None:
-    device = report.device
-    print_paragraph(
-        f"{report.platform or 'Not stored'}: {device.name}, {device.compute_units} units, driver {device.driver}"
-    )
+    device, title = report.device, report.platform or "Not stored"
+    print_paragraph(f"{title}: {device.name}, {device.compute_units} compute units, driver {device.driver}")
     for name, grouped in groupby(report.results, key=lambda result: result.probe):
         every = sorted(grouped, key=lambda result: result.status != "ok")
         results = every if is_whole else excerpt(every)
         print()
-        print_paragraph(f"{name}{' (quick)' * results[0].is_quick}: {PROBES[name].summary}")
+        print_paragraph(f"{name}{' (quick)' if results[0].is_quick else ''}: {PROBES[name].summary}")
         # Variants with other figures, such as the sum's energy, get headings of their own.
-        for figures, rows in groupby(results, key=lambda result: list(result.figures) * (result.status == "ok")):
+        for figures, rows in groupby(results, key=lambda result: list(result.figures) if result.status == "ok" else []):
             if figures:
                 _print_figures(name, figures, list(rows))
             else:
                 print_table([(row.variant, f"{row.status}: {row.note}") for row in rows], "  ")
         if len(results) < len(every):
-            print(f"  That is {len(results)} of {len(every)}, from the least to the most; --only {name} lists all.")
+            print(
+                f"  Showing {len(results)} of {len(every)} variants, from lowest to highest; --only {name} lists all."
+            )
     if report.platform and any((result.probe, result.variant) == ("sum", "best") for result in report.results):
-        print(f"\nFor the best sum's source: aristotle probe --platform {report.platform} --source opencl")
+        print(f"\nFor the fastest sum kernel's source: aristotle probe --platform {report.platform} --source opencl")
 
 
 def _print_figures(probe: str, figures: list[str], rows: list[ProbeResult]) -> None:

@@ -4,12 +4,13 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from aristotle.app.cli.output import percent, print_json, print_paragraph, print_table
-from aristotle.errors import AristotleError, InputError
+from aristotle.app.cli.output import percent, print_assumed, print_json, print_paragraph, print_table
+from aristotle.errors import AristotleError, InputError, counted
 from aristotle.ir.description import shape_text
+from aristotle.ir.vocabulary import Vocabulary
 from aristotle.outputs import check_distinct, check_output
 from aristotle.plotting import check_picture
-from aristotle.tools.occupancy.assessment import LIMITS
+from aristotle.tools.occupancy.assessment import limits_text
 from aristotle.tools.profiling.findings import duration
 from aristotle.tools.profiling.picture import draw
 from aristotle.tools.profiling.recording import RECORDING, Recording, load, save
@@ -17,7 +18,7 @@ from aristotle.tools.profiling.summary import Summary, as_json, scales, summaris
 from aristotle.tools.profiling.trace import TRACE, write_trace
 
 _ONLY_FOR_SOURCE = ("grid", "group", "arg", "kernel", "device", "stage", "no_stage", "input", "value", "save")
-_OUTPUTS = {"identical": "the same bits", "contracted": "the same but for fused rounding", "unrepeatable": "not known"}
+_OUTPUTS = {"identical": "the same bits", "contracted": "the same but for FMA rounding"}
 _BARS = " .:-=+*#%@"
 _COLUMNS = 64
 
@@ -28,7 +29,7 @@ def run_profile(options: Namespace) -> None:
     path = Path(options.file)
     is_saved = path.suffix.lower() == ".npz"
     _refuse_early(options, is_saved)
-    recording = load(path) if is_saved else _recorded(options)
+    recording = load(path)._replace(language=options.language) if is_saved else _recorded(options)
     summaries = summarise(recording)
     report = as_json(recording, summaries)
     # Neither a full disk nor a reader such as `head` may cost the other result.
@@ -43,14 +44,14 @@ def run_profile(options: Namespace) -> None:
         if options.format == "json":
             print_json(report)
         else:
-            _print(report, summaries)
+            _print(report, summaries, recording.words)
 
 
 def _refuse_early(options: Namespace, is_saved: bool) -> None:
     if options.no_stage and options.stage is not None:
-        raise InputError("--no-stage", "cannot go with --stage")
+        raise InputError("--no-stage", "contradicts --stage; leave out one of them")
     for name in (name for name in _ONLY_FOR_SOURCE if is_saved and getattr(options, name)):
-        raise InputError(f"--{name.replace('_', '-')}", "is for a source file, and this is a recording")
+        raise InputError(f"--{name.replace('_', '-')}", "is for a source file, not a recording; leave it out")
     inputs = [options.file, *(given.partition("=")[2] for given in options.input)]
     if options.plot is not None:
         check_picture(Path(options.plot), options.force, inputs)
@@ -81,9 +82,9 @@ def _recorded(options: Namespace) -> Recording:
     with DeviceProcess(analysis.unit.language, options.device, options.timeout, "profile") as child:
         if options.no_stage:
             return child.ask(record, job, original, None)
-        known = planning_platform(analysis, platform_of(child.device), options)
+        platform_model = planning_platform(analysis, platform_of(child.device), options)
         try:
-            rewritten = rewrite(analysis, known, stage)
+            rewritten = rewrite(analysis, platform_model, stage)
             staged = ProfiledKernel.of(job.original.with_text(rewritten.text))
         except InputError:
             raise
@@ -94,56 +95,61 @@ def _recorded(options: Namespace) -> Recording:
     return recording if recording.not_staged else recording._replace(stage=rewritten.stage, assumed=assumed)
 
 
-def _print(report: Figures, summaries: list[Summary]) -> None:
+def _print(report: Figures, summaries: list[Summary], words: Vocabulary) -> None:
     variants = {name: report[name] for name in ("original", "staged") if report[name]}
-    launch = f"{report['groups']:,} group{'s' * (report['groups'] != 1)} of {shape_text(report['group'])}"
-    print_paragraph(f"{report['kernel']}: {launch} on {report['device']}, which has {report['units']} compute units.")
+    launch = f"{counted(report['groups'], words.group)} of {shape_text(report['group'])} {words.item}s"
+    device = f"{report['device']}, which has {counted(report['units'], words.compute_unit)}"
+    print_paragraph(f"{report['kernel']}: {launch} on {device}.")
     print()
     heads = ["original", f"staged ({', '.join(report['stage'])})"][: len(variants)]
-    columns = [_cells(figures) for figures in variants.values()]
+    columns = [_cells(figures, words) for figures in variants.values()]
     labels = [label for label in columns[0] if any(column[label] for column in columns)]
     print_table([("", *heads), *((label, *(column[label] for column in columns)) for label in labels)], "  ")
     print()
-    _print_levels(summaries)
+    _print_levels(summaries, words)
     for name, figures in variants.items():
         print(f"\n{name.capitalize()}:")
         found = [finding["message"] for finding in figures["findings"]]
         print_table([("-", line) for line in found or ["Nothing found: no imbalance, tail or ramp-up that matters."]])
         if figures["doubts"]:
-            print_table([("?", line) for line in figures["doubts"]])
+            print_table([("Caution:", line) for line in figures["doubts"]])
     print()
     if report["not_staged"]:
         print_paragraph(f"No staged kernel is shown: {report['not_staged']}.")
-    runs = f"The quickest of {report['original']['runs']} runs is shown; a finding must be in most of them"
-    print_paragraph(f"At grid {shape_text(report['grid'])}. {runs}. The clock ticks every {report['tick_ns']:.0f} ns.")
-    if report["assumed"]:
-        print_paragraph(f"Assumed: {'; '.join(report['assumed'])}.")
+    print_paragraph(
+        f"Launched {shape_text(report['grid'])} {words.item}s. The fastest of {report['original']['runs']} runs is"
+        f" shown, with the findings that most runs share. The device's clock ticks every {report['tick_ns']:.0f} ns."
+    )
+    print_assumed(report["assumed"])
 
 
-def _cells(figures: Figures) -> dict[str, str]:
+def _cells(figures: Figures, words: Vocabulary) -> dict[str, str]:
     least, median, most = (duration(1000 * time_us) for time_us in figures["group_us"].values())
     busy = [load["busy_us"] / figures["span_us"] for load in figures["loads"]]
     computed = figures["computed"] or {}
-    limits = " and ".join(LIMITS[resource] for resource in computed.get("limited_by", ()))
+    limits = computed and f"{computed['groups_per_unit']}, by {limits_text(computed['limited_by'], words, 'warp')}"
+    uses = computed and f"{computed['registers']} registers, {computed['local_bytes']:,} bytes"
     peak, whole = figures["peak_groups_per_unit"], figures["peak_whole_groups_per_unit"]
     of_those = f" ({whole} whole)" if whole and peak > max(whole, computed.get("groups_per_unit", 0)) else ""
+    resident = f"{peak} at the peak{of_those}, {figures['mean_groups_per_unit']:.2f} mean"
     return {
-        "time": duration(1000 * figures["time_us"]),
-        "probes' overhead": f"{figures['overhead']:+z.1%} +-{percent(figures['overhead_uncertainty'])}",
-        "output with probes": _OUTPUTS.get(figures["outputs"], "not known"),
-        "a group lasts": f"{median} ({least} to {most})",
-        "groups on a unit": f"{peak} at the peak{of_those}, {figures['mean_groups_per_unit']:.2f} mean",
-        "computed to fit": f"{computed['groups_per_unit']}, by {limits}" if computed else "",
-        "uses": "{registers} registers, {local_bytes:,} local bytes".format_map(computed) if computed else "",
-        "a unit is busy": f"{figures['busy']:.0%} of the time ({min(busy):.0%} to {max(busy):.0%})",
-        "ramp-up": percent(figures["ramp_up"]),
-        "tail": percent(figures["tail"]),
+        "kernel time": duration(1000 * figures["time_us"]),
+        "profiling overhead": f"{figures['overhead']:+z.1%} +-{percent(figures['overhead_uncertainty'])}",
+        "output when profiled": _OUTPUTS.get(figures["outputs"], "not known"),
+        f"time per {words.group}": f"{median} ({least} to {most})",
+        f"{words.group}s per {words.compute_unit}": resident,
+        f"most {words.group}s that fit": limits or "",
+        f"registers, {words.local_memory}": uses or "",
+        f"a {words.compute_unit} is busy": f"{figures['busy']:.0%} of the time ({min(busy):.0%} to {max(busy):.0%})",
+        "ramp-up (some not started)": f"{percent(figures['ramp_up'])} of the time",
+        "tail (some already idle)": f"{percent(figures['tail'])} of the time",
     }
 
 
-def _print_levels(summaries: list[Summary]) -> None:
+def _print_levels(summaries: list[Summary], words: Vocabulary) -> None:
     longest_ns, most = scales(summaries)
-    print(f"  Groups on a unit from 0 to {duration(longest_ns)} ('{_BARS[1]}' few, '{_BARS[-1]}' {most}):")
+    key = f"'{_BARS[1]}' is few, '{_BARS[-1]}' is {most}"
+    print(f"  {words.group.capitalize()}s per {words.compute_unit} over time, 0 to {duration(longest_ns)} ({key}):")
     for summary in summaries:
         columns = max(1, round(_COLUMNS * summary.timeline.span_ns / longest_ns))
         shares = summary.timeline.levels(columns).mean(axis=0) / most

@@ -14,7 +14,7 @@ def run_repair(options: Namespace) -> None:
         facts = done._asdict() | {"damaged_copy": str(done.damaged_copy)} if done else {}
         print_json({"database": str(path), "was_damaged": bool(done), **facts})
     elif not done:
-        print(f"{path} is sound." if path.exists() else f"There is no database at {path}.")
+        print(f"{path} is not damaged." if path.exists() else f"There is no database at {path}.")
     else:
         print_paragraph(f"Rebuilt {path} with {done.kept_pairs:,} pairs. The damaged file is {done.damaged_copy}.")
         for record in done.lost:

@@ -7,12 +7,13 @@ from contextlib import redirect_stdout
 from math import prod
 from pathlib import Path
 
-from aristotle.app.cli.output import print_json, print_paragraph, print_table
+from aristotle.app.cli.output import print_assumed, print_json, print_paragraph, print_table
 from aristotle.app.cli.sources import settings_from
 from aristotle.costmodel.occupancy.architectures import Architecture, architecture
 from aristotle.errors import InputError
 from aristotle.frontend.project.sources import read_source
 from aristotle.frontend.source.analysis import Analysis, chosen_kernels
+from aristotle.ir.vocabulary import Vocabulary, vocabulary
 from aristotle.outputs import FileKind, check_output, is_stdout, write_output
 from aristotle.tools.amd_scheduler import report
 from aristotle.tools.amd_scheduler.kernel import Options, ScheduleResult, schedule
@@ -23,7 +24,9 @@ from aristotle.tools.occupancy.amd_compiler import has_extern_shared, kernel_ir
 _ASSEMBLY = FileKind(
     "AMD GPU assembly", re.compile(rb"(\xef\xbb\xbf)?(\s*+(?:[.;]|//).*\n)*?\s*\.amdgcn_target\b").match
 )
-_NOT_TIMED = "Nothing was run: these are the compiler's counts and a model's cycles, and claim no speed-up in time."
+_NOT_TIMED = (
+    "Nothing was run: the registers are the compiler's counts, and the cycles are a model's, not a measurement."
+)
 
 
 def run_schedule(options: Namespace) -> None:
@@ -37,46 +40,51 @@ def run_schedule(options: Namespace) -> None:
     kernels = chosen_kernels(read_source(Path(options.file), settings_from(options)))
     if options.output is not None and len(kernels) > 1:
         names = ", ".join(kernel.name for kernel in kernels)
-        raise InputError("--output", f"it holds one kernel; choose with --kernel from {names}")
+        raise InputError("--output", f"takes one kernel's assembly; choose with --kernel from {names}")
     listed, assembly = [], ""
     with redirect_stdout(sys.stderr if to_stdout else sys.stdout):
         for kernel in kernels:
-            outcome, assumed = _scheduled(kernel, arch, options)
+            words = vocabulary(kernel.unit.language)
+            outcome, assumed = _scheduled(kernel, arch, options, words)
             listed.append({"kernel": kernel.name, **report.as_json(outcome), "assumed": assumed})
             assembly = outcome.kept.assembly
             if options.format != "json":
-                _print(f"{kernel.name} on {arch.name}", outcome, assumed)
+                _print(f"{kernel.name} on {arch.name}", outcome, assumed, words)
         if path:
             write_output(path, _ASSEMBLY, assembly.encode(), options.force)
         if options.format == "json":
             print_json({"arch": arch.name, "kernels": listed})
         else:
-            print_paragraph(_NOT_TIMED + " To write the assembly, give --output." * (options.output is None))
+            print_paragraph(_NOT_TIMED + (" To write the assembly, give --output." if options.output is None else ""))
     if to_stdout:
         sys.stdout.write(assembly)
 
 
-def _scheduled(kernel: Analysis, arch: Architecture, options: Namespace) -> tuple[ScheduleResult, list[str]]:
+def _scheduled(
+    kernel: Analysis, arch: Architecture, options: Namespace, words: Vocabulary
+) -> tuple[ScheduleResult, list[str]]:
     items = prod(kernel.launch.group) if kernel.launch.group else None
     required = kernel.entry.required_group
     if items and items > arch.group_items:
-        raise InputError("--group", f"{arch.name} launches at most {arch.group_items} work-items, not {items}")
+        raise InputError("--group", f"{arch.name} allows at most {arch.group_items} {words.item}s, not {items}")
     if items and required and items != prod(required):
-        raise InputError("--group", f"{kernel.name} requires groups of {'x'.join(map(str, required))}")
+        raise InputError("--group", f"{kernel.name} requires {words.group}s of {'x'.join(map(str, required))}")
     ir = kernel_ir(kernel.source.input, kernel.name, arch.name, items)
     outcome = schedule(ir, arch, Options(options.time_limit, options.local_bytes or 0, options.waves))
     used, assumed = outcome.default.resources, list(kernel.entry.assumed)
     if not (items or required or kernel.entry.most_group_items):
-        assumed.append(f"groups of {used.group_items} (--group)")
+        assumed.append(f"{words.group}s of {used.group_items} (--group)")
     if options.local_bytes is None and (used.has_dynamic_local or has_extern_shared(ir)):
-        assumed.append("the launch adds no local memory (--local-bytes)")
+        assumed.append(f"the launch adds no {words.local_memory} (--local-bytes)")
     return outcome, assumed
 
 
-def _print(title: str, outcome: ScheduleResult, assumed: list[str]) -> None:
+def _print(title: str, outcome: ScheduleResult, assumed: list[str], words: Vocabulary) -> None:
     used = outcome.default.resources
-    print_paragraph(f"{title}: groups of up to {used.group_items}, {used.local_bytes:,} bytes of static local memory")
-    print_table(report.rows(outcome), indent="  ")
-    for sentence in (*report.sentences(outcome), *[f"Assumed: {'; '.join(assumed)}."] * bool(assumed)):
+    size = f"{words.group}s of up to {used.group_items} {words.item}s"
+    print_paragraph(f"{title}: {size}, {used.local_bytes:,} bytes of static {words.local_memory}")
+    print_table(report.rows(outcome, words), indent="  ")
+    for sentence in report.sentences(outcome, words):
         print_paragraph(sentence, indent="  ")
+    print_assumed(assumed, indent="  ")
     print(flush=True)

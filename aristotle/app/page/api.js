@@ -19,7 +19,7 @@ export async function ask(route, body, signal) {
       answer = await response.json();
     } catch {
       signal?.throwIfAborted();
-      throw new Refusal(response ? `The server answered ${response.status}.` : "The server does not answer.");
+      throw new Refusal(response ? `The server answered ${response.status}.` : "The server does not answer. Check that `aristotle serve` is running.");
     }
     signal?.throwIfAborted();
     if (response.ok) return answer;

@@ -3,7 +3,7 @@
 import { html, svg } from "./dom.js";
 import { count } from "./figures.js";
 
-const ROLES = { unpadded: "Unpadded", planned: "As Aristotle lays it out", written: "As written", mended: "Mended" };
+const ROLES = { unpadded: "Unpadded", planned: "As Aristotle lays it out", written: "As written", mended: "With the suggested padding" };
 const BOX = 16;
 const TALLEST = 8;
 
@@ -44,7 +44,7 @@ function figure({ role, pitch, access_bytes: bytes, degree, banks }) {
     {},
     `${ROLES[role]}${pitch ? `, pitch ${pitch}` : ""}: `,
     html("b", {}, outcome),
-    bytes > 4 && `. A work-item takes ${bytes} bytes at once, so ${128 / bytes} of them go in a pass`,
+    bytes > 4 && `. Each access is ${bytes} bytes wide, so ${128 / bytes} work-items are served at a time`,
   );
   return html("figure", {}, caption, drawing);
 }

@@ -35,7 +35,7 @@ function drawCounts(columns) {
   return [
     scroller("Counts", table("counts", ["Platform", "Device", ...kinds.map(badge)], columns.map(row))),
     columns.some((column) => column.other_recipe) &&
-      note("† Measured by other people with another recipe, so what Aristotle writes may gain more or less."),
+      note("† Measured by others with another recipe (their own staging code), so what Aristotle writes may gain more or less."),
   ];
 }
 

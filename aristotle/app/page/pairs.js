@@ -19,7 +19,7 @@ export function drawPairs(pairs, title, map, kind) {
       detail,
       pair.source
         ? [html("h3", {}, "Samples"), samples(pair.samples_us), html("h3", {}, "Source"), drawGenerated(pair.source)]
-        : note("This pair was measured with another recipe, and came without its samples and source."),
+        : note("This pair was measured by others with another recipe, and came without its samples and source."),
     );
   const row = (pair) => {
     const radio = html("input", { type: "radio", name: "pair", checked: pair === pairs.at(-1), onchange: () => show(pair) });

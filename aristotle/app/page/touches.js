@@ -38,10 +38,10 @@ function cuts(arrays) {
     return names.length > 0 && ` ${text} ${names.join(", ")}.`;
   };
   return [
-    said((array) => !array.is_whole, "Only a long loop's first turns are counted for"),
-    said((array) => array.is_cropped, "Only a part is drawn of"),
-    said((array) => !array.pitch, "Flat, and drawn 32 elements to a row:"),
-    said((array) => array.depends_on_data, "Data decides the places, so random ones stand in for"),
+    said((array) => !array.is_whole, "Only a long loop's first iterations are counted for"),
+    said((array) => array.is_cropped, "Cropped to fit:"),
+    said((array) => !array.pitch, "One-dimensional, and drawn 32 elements to a row:"),
+    said((array) => array.depends_on_data, "The indices depend on data, so random ones are drawn for"),
   ];
 }
 
@@ -53,7 +53,7 @@ function figure(array) {
   );
   const [dots, request] = [svg("g", { class: "dots" }), html("span")];
   const reuse = Number((array.accesses / array.elements).toPrecision(3));
-  const facts = `${plural(array.elements, "element")}, ${reuse === 1 ? "each touched once" : `touched ${count(reuse)} times each`}`;
+  const facts = `${plural(array.elements, "element")}, ${reuse === 1 ? "each accessed once" : `accessed ${count(reuse)} times each`}`;
   const drawing = svg(
     "svg",
     {

@@ -5,7 +5,7 @@ import { THRESHOLD, badge, count, duration, logScale, shape, times, verdictOf } 
 
 const MOST_UNKNOWN_ROWS = 3;
 const OWN_STAGING =
-  "This kernel already stages. The verdict sets it without its tiles against staging as Aristotle would write it.";
+  "This kernel already has tiles. The verdict compares a version without them to the tiles that Aristotle would write.";
 const percent = (number) => `${number}%`;
 // The advice names options of the command line, which are fields here.
 const inPageTerms = (text) =>
@@ -37,7 +37,7 @@ function foldUnknown(listing, predictions, chosen) {
     listing.querySelector(":checked").focus();
     target.remove();
   };
-  return html("button", { type: "button", class: "quiet", onclick }, `Show ${rows.length} platforms that cannot tell`);
+  return html("button", { type: "button", class: "quiet", onclick }, `Show ${rows.length} platforms with no prediction`);
 }
 
 function headline({ verdict, speedup, interval, platform, stage, reason, ...plan }) {
@@ -50,7 +50,7 @@ function headline({ verdict, speedup, interval, platform, stage, reason, ...plan
       {},
       advice(verdict, plan),
       html("code", {}, stage.join(", ")),
-      ` in ${count(plan.local_bytes)} bytes of local memory: ${duration(plan.naive_us)} → ${duration(plan.staged_us)}. `,
+      ` in ${count(plan.local_bytes)} bytes of local (shared) memory: ${duration(plan.naive_us)} → ${duration(plan.staged_us)}. `,
       reason,
       others.length > 0 && html("b", {}, ` This is not certain: the interval also allows ${others.join(" and ")}.`),
     ),
@@ -67,7 +67,7 @@ const launchText = ({ launch, speedup }) => `${times(speedup)} ${LAUNCHES[launch
 function advice(verdict, { method, by_data: byData }) {
   const action = method === "gather" ? "gather the atomics on " : "stage ";
   if (new Set(byData.map((own) => own.verdict === "gain")).size > 1) {
-    return [html("b", {}, "Whether it pays depends on your data."), ` The figure is for uniform data, if you ${action}`];
+    return [html("b", {}, "Whether it is faster depends on your data."), ` The figure is for uniform data, if you ${action}`];
   }
   return verdict === "gain" ? action[0].toUpperCase() + action.slice(1) : `Leave it as it is. The best plan would ${action}`;
 }
@@ -116,7 +116,7 @@ function arrays({ maps }) {
       html("span", {}, badge(verdict), speedup && ` ${times(speedup)}`),
       html("span", { class: "note" }, reason),
     );
-  return maps.length > 0 && [html("h3", {}, "Each array alone"), html("ul", { class: "arrays" }, maps.map(item))];
+  return maps.length > 0 && [html("h3", {}, "Staging each array alone"), html("ul", { class: "arrays" }, maps.map(item))];
 }
 
 function scope({ grid, group, assumed, flips }) {

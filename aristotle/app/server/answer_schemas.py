@@ -49,9 +49,9 @@ def _picture_schemas() -> dict[str, Schema]:
     return {
         "Touches": _described(
             array | drawn,
-            is_whole="False if only the first turns of a long loop are counted.",
+            is_whole="False if only the first iterations of a long loop are counted.",
             pitch="Elements from one row of the array to the next. Null for a flat array, drawn 32 to a row.",
-            uses="By row and column, how often the group touches each element. Untouched rows are left out.",
+            uses="By row and column, how often the group accesses each element. Rows with no access are left out.",
             requests="One warp's first requests. Each cell is a row and a column of `uses`.",
         ),
         "Banks": _described(
@@ -79,7 +79,7 @@ def _database_schemas() -> dict[str, Schema]:
         "Pair": _described(
             times
             | {"samples_us": ({"naive": [float], "staged": [float]}, NoneType), "source": ("Generated", NoneType)},
-            source="Null, like the samples, for a platform that was measured with another recipe.",
+            source="Null, like the samples, for a platform that was measured by others with another recipe.",
         ),
     }
 

@@ -116,5 +116,5 @@ async def _body(request: web.BaseRequest) -> bytes | Reply:
     except TimeoutError:
         return refusal(408, f"body: did not arrive within {BODY_SECONDS} s", "body")
     except (HttpProcessingError, web.RequestPayloadError):
-        return refusal(400, "body: is not framed as its headers say", "body")
+        return refusal(400, "body: does not match its Content-Length or Transfer-Encoding header", "body")
     return too_large() if len(body) > MAX_BODY_BYTES else bytes(body)

@@ -41,7 +41,7 @@ class AllowedHosts(NamedTuple):
         for origin in request.headers.getall("Origin", []):
             if not self._is_own_page(origin, _authority(hosts[0]) if hosts else None):
                 mend = "if it is a proxy for it, start the server with --allow-host and that name"
-                return refusal(403, f"Origin: {quoted(origin)} is another site than this server; {mend}", "Origin")
+                return refusal(403, f"Origin: {quoted(origin)} is a different site from this server; {mend}", "Origin")
         return None
 
     def _is_own(self, host: Authority | None) -> bool:

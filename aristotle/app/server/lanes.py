@@ -113,7 +113,7 @@ class Lane:
             _log.warning("A worker of the %s lane was lost: %r", self.name, error)
             if isinstance(error, TimeoutError) and len(jobs) == 1:
                 return [WorkerReply(too_costly(f"{self.limits.wall_seconds:g} s"))]
-            lost = refusal(503, "The process that had this request ended; try again.", retry_seconds=1)
+            lost = refusal(503, "The worker process ended during this request; try again.", retry_seconds=1)
             return [WorkerReply(lost)] * len(jobs)
         self._mean_seconds += (1 - _MEMORY_OF_MEAN) * ((monotonic() - start) / len(jobs) - self._mean_seconds)
         for line in log_lines:

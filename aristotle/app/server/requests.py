@@ -45,7 +45,7 @@ def asked(body: bytes, may_be_quick: bool = False) -> PredictionRequest:
 def asked_of_source(body: bytes) -> PredictionRequest:
     found = asked(body)
     if "source" not in found.members:
-        raise InputError("source", "is needed, as this route works on source and not on maps")
+        raise InputError("source", "is missing; this route takes a kernel's source, not maps")
     return found
 
 

@@ -28,7 +28,7 @@ _KERNELS_PER_TASK = 200
 
 class TooFewPairsError(InputError):
     def __init__(self, platform: str, what_it_has: str) -> None:
-        super().__init__("platform", f"{platform} has {what_it_has}; run `aristotle collect` for longer")
+        super().__init__("platform", f"{platform} has {what_it_has}; run `aristotle collect` with a larger --budget")
 
 
 class Table(NamedTuple):
@@ -80,7 +80,7 @@ def read_table(connection: Connection, platform: Platform) -> Table:
     parts = in_processes(_count, arguments) if len(tasks) > 2 else list(starmap(_count, arguments))
     pairs = pd.DataFrame([row for own, _ in parts for row in own])
     if len(pairs) < len(measured):
-        message = "Left out %d pairs of %s that today's generator would stage differently."
+        message = "Left out %d pairs of %s that this version would stage differently."
         logging.getLogger("aristotle").warning(message, len(measured) - len(pairs), platform.name)
     if len(pairs) < reading.FEWEST_PAIRS:
         raise TooFewPairsError(platform.name, f"only {len(pairs)} pairs")

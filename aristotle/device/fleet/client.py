@@ -48,7 +48,9 @@ def collect_on_fleet(address: str, wanted: str | None, effort: Budget, seed: int
 async def _connected(address: str) -> AsyncIterator[Any]:
     where = {"scheduler_file": address} if Path(address).is_file() else {"address": address}
     if "address" in where and ":" not in address:
-        raise InputError("--scheduler", f"must be such as tcp://host:8786, or a scheduler file, not {quoted(address)}")
+        raise InputError(
+            "--scheduler", f"must be an address such as tcp://host:8786, or a scheduler file, not {quoted(address)}"
+        )
     async with AsyncExitStack() as stack:
         try:
             client: Any = Client(**where, timeout=_CONNECT_SECONDS, asynchronous=True, set_as_default=False)  # type: ignore[no-untyped-call]
@@ -80,7 +82,9 @@ class _Fleet:
                 try:
                     live = await asyncio.wait_for(self._client.nthreads(), PATIENCE_SECONDS)
                 except (OSError, RuntimeError) as error:
-                    raise AristotleError(f"the scheduler is lost ({error}); run this again to resume") from None
+                    raise AristotleError(
+                        f"lost the connection to the scheduler ({error}); run this again to resume"
+                    ) from None
                 tasks |= {worker: asyncio.create_task(self._employ(worker)) for worker in live if worker not in tasks}
                 for worker, task in list(tasks.items()):
                     if task.done() and not task.cancelled() and (fault := task.exception()):

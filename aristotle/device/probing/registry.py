@@ -16,34 +16,51 @@ class Probe(NamedTuple):
     plotted: tuple[str, ...]  # figures, each of which gets a panel; the first is the chief one
 
 
-def _own(name: str, version: int, summary: str, *plotted: str, module: str | None = None) -> Probe:
+def _probe(name: str, version: int, summary: str, *plotted: str, module: str | None = None) -> Probe:
     return Probe(name, f"aristotle.device.probing.{module or name}", version, summary, plotted)
 
 
 PROBES = {
     probe.name: probe
     for probe in (
-        _own("atomics", 1, "global atomic additions, by contention", "atomics_per_ns"),
-        _own(
+        _probe(
+            "atomics",
+            1,
+            "throughput of global atomic additions, by the number of addresses that they share",
+            "atomics_per_ns",
+        ),
+        _probe(
             "barriers",
             1,
-            "one group's barrier and local atomics, and the device's rate when groups gather a sum",
+            "the cost of a barrier and of local atomics by group size, and the throughput of a sum that uses both",
             "barrier_ns",
             "local_atomics_ns",
             "gathered_items_per_ns",
         ),
-        _own("sum", 1, "the integer sum, step by step and tuned", "bytes_per_ns", module="sums"),
-        _own("launch", 1, "the host's time for each launch of a kernel that does next to nothing", "overhead_us"),
-        _own("transfers", 1, "an array's trip to the device and back", "round_trip_us"),
-        _own("orders", 1, "atomics by memory order and scope", "adds_per_ns", "stores_and_loads_per_ns"),
-        _own("enqueue", 1, "launches by a kernel", "overhead_us"),
-        _own("persistent", 1, "a running kernel in place of launches", "removed_share"),
-        _own("ring", 1, "a producer and a consumer across host and device", "items_per_us"),
-        _own("application", 1, "eight passes of a filter over a frame of 64 by 64, each way", "frame_us"),
-        _own(
+        _probe(
+            "sum", 1, "an integer sum reduction, after each optimisation and then tuned", "bytes_per_ns", module="sums"
+        ),
+        _probe(
+            "launch", 1, "launch overhead: the host's time for each launch of an almost empty kernel", "overhead_us"
+        ),
+        _probe(
+            "transfers", 1, "sending an array to the device and back (SVM is shared virtual memory)", "round_trip_us"
+        ),
+        _probe(
+            "orders",
+            1,
+            "throughput of atomics by memory order and scope (1.2 is OpenCL 1.2's atomics)",
+            "adds_per_ns",
+            "stores_and_loads_per_ns",
+        ),
+        _probe("enqueue", 1, "the overhead of launching a kernel from a kernel", "overhead_us"),
+        _probe("persistent", 1, "the launch overhead that a persistent kernel removes", "removed_share"),
+        _probe("ring", 1, "throughput of a ring buffer between host and device", "items_per_us"),
+        _probe("application", 1, "eight filter passes on a 64x64 frame, by launch and transfer method", "frame_us"),
+        _probe(
             "gathering",
             1,
-            "histograms and sums by global atomics, against the same gathered in local memory",
+            "histograms and sums by global atomics (direct), against partial sums in local memory (gathered)",
             "speedup",
         ),
     )

@@ -41,7 +41,7 @@ def run_probes(
                 tell(f"[{number}/{len(probes)}] {probe.name}")
                 results = [stamped(probe.name, probe.version, f, quick) for f in prober.findings(probe.module, quick)]
                 if results and report.platform and not store_probe(connection, report.platform, results):
-                    tell("  Not stored: an earlier run's results say more.")
+                    tell("  Not stored: an earlier run's results are more complete.")
                 report.results.extend(results)
     return report
 
@@ -49,7 +49,7 @@ def run_probes(
 def _platform(connection: Connection, prober: Prober, tell: Callable[[str], None]) -> str | None:
     facts = prober.device()
     while not (known := find_platform(connection, facts)):
-        tell(f"{facts.name} is new here: measuring its rates.")
+        tell(f"{facts.name} has not been measured before: measuring its basic throughput first.")
         prober.expected = shipped_rates(facts)
         try:
             rates = prober.rates()
@@ -93,7 +93,7 @@ def _named(wanted: str) -> tuple[str, Device, Path]:
     matches = [entry for entry in known if text in entry[0]] or [e for e in known if text in e[1].name.lower()]
     if len(matches) > 1:
         raise InputError(
-            "platform", f"{quoted(wanted)} could be {' or '.join(name for name, *_ in matches)}; say which"
+            "platform", f"{quoted(wanted)} could be {' or '.join(name for name, *_ in matches)}; give a full name"
         )
     if not matches:
         raise InputError("platform", f"unknown platform {quoted(wanted)}; {suggestion(text, (e[0] for e in known))}")

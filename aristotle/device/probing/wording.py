@@ -1,4 +1,4 @@
-"""Results as people read them."""
+"""Formatting of probe results for tables and plots."""
 
 from typing import Any
 
@@ -22,7 +22,8 @@ def excerpt(results: list[ProbeResult]) -> list[ProbeResult]:
 
 
 def heading(figure: str) -> str:
-    return figure.replace("bytes_per_ns", "GB/s").replace("_per_", "/").replace("_", " ")
+    figure = figure.replace("slow_tenth", "90th percentile").replace("bytes_per_ns", "GB/s")
+    return figure.replace("_per_", "/").replace("_", " ")
 
 
 def shown(figure: str, value: Any) -> str:

@@ -88,7 +88,7 @@ def schedule(ir: str, arch: Architecture, options: Options) -> ScheduleResult:
         default, search, refusal = compiled(), None, None
         if (local_bytes := usage(default.resources, options.launch_local_bytes).local_bytes) > arch.group_local_bytes:
             raise InputError(
-                "--local-bytes", f"a group can have {arch.group_local_bytes:,} in all, not {local_bytes:,}"
+                "--local-bytes", f"{arch.name} allows {arch.group_local_bytes:,} bytes in all, not {local_bytes:,}"
             )
         try:
             search = _Scheduler(machine_ir.result(), default, arch, options).search()
@@ -160,7 +160,7 @@ class _Scheduler:
     def _recompile(self, machine_ir: str) -> Compiled:
         if machine_ir not in self.recompiled:
             if found := faults(self.machine_ir, machine_ir):
-                raise WrongOrderError(f"an order failed its check, which is a fault in Aristotle: {found[0]}")
+                raise WrongOrderError(f"a schedule failed its check, which is a bug in Aristotle: {found[0]}")
             assembly = with_arguments_of(self.default.assembly, resumed(machine_ir, self.arch))
             compiled = measured(assembly, self.arch, self.options.launch_local_bytes)
             if compiled.interface != self.default.interface:

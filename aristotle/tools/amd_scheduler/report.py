@@ -1,7 +1,9 @@
-"""What came of scheduling a kernel, in words and as JSON."""
+"""The result of scheduling a kernel, as text and as JSON."""
 
 from typing import Any
 
+from aristotle.errors import counted
+from aristotle.ir.vocabulary import Vocabulary
 from aristotle.tools.amd_scheduler.compiled import LEAST_SAVING, Compiled
 from aristotle.tools.amd_scheduler.graph import counts
 from aristotle.tools.amd_scheduler.kernel import ScheduleResult, Search
@@ -25,11 +27,12 @@ def as_json(outcome: ScheduleResult) -> dict[str, Any]:
     }
 
 
-def rows(outcome: ScheduleResult) -> list[list[object]]:
+def rows(outcome: ScheduleResult, words: Vocabulary) -> list[list[object]]:
     results = {"LLVM's default": outcome.default, **outcome.rivals}
     if outcome.search:
         results["Aristotle"] = outcome.search.best.compiled
-    table: list[list[object]] = [["Scheduler", "VGPRs", "SGPRs", "Spills", "Waves", "Groups", "Modelled cycles"]]
+    resident = "Waves/SIMD", f"Resident {words.group}s"
+    table: list[list[object]] = [["Scheduler", "VGPRs", "SGPRs", "Spills", *resident, "Modelled cycles"]]
     for name, own in results.items():
         if own:
             used = own.resources
@@ -39,14 +42,14 @@ def rows(outcome: ScheduleResult) -> list[list[object]]:
     return table
 
 
-def sentences(outcome: ScheduleResult) -> list[str]:
+def sentences(outcome: ScheduleResult, words: Vocabulary) -> list[str]:
     search, said = outcome.search, [verdict(outcome)]
     if search:
-        said += [_reach(search, outcome.default), _proof(search)]
+        said += [_reach(search, outcome.default, words), _proof(search)]
         tried = [attempt.compiled for attempt in search.attempts]
         fewer = [own for own in tried if own.is_better_than(outcome.default) and own.groups < outcome.kept.groups]
         if (short := min(fewer, key=lambda own: own.length, default=None)) and short.length < outcome.kept.length:
-            said.append(f"With {_waves(short.waves)} there is an order of {short.length:,.0f} cycles (--waves).")
+            said.append(f"A shorter schedule, of {short.length:,.0f} cycles, exists with --waves {short.waves}.")
     if better := {name: own for name, own in outcome.rivals.items() if own and own.is_better_than(outcome.kept)}:
         name = max(better, key=lambda name: (better[name].groups, -better[name].length))
         said.append(f"Another of LLVM's schedulers does better: give clang -mllvm -misched={name}.")
@@ -55,15 +58,15 @@ def sentences(outcome: ScheduleResult) -> list[str]:
 
 def verdict(outcome: ScheduleResult) -> str:
     if not outcome.search:
-        return f"Kept LLVM's order, as no other could be tried: {outcome.refusal}"
+        return f"Kept LLVM's instruction order, as no other could be tried: {outcome.refusal}"
     old, new = outcome.default, outcome.kept
     if not outcome.search.is_better:
         return (
-            f"Kept LLVM's order: after recompiling, none gained occupancy that pays, or {LEAST_SAVING:.0%} in length."
+            f"Kept LLVM's instruction order: no other usefully raised occupancy or saved {LEAST_SAVING:.0%} of cycles."
         )
-    change = f"{abs(new.length / old.length - 1):.1%} {'longer' if new.length > old.length else 'shorter'}"
-    waves = f"{old.waves} to {new.waves} waves" if new.waves > old.waves else "the same occupancy"
-    return f"Kept Aristotle's order: {waves}, and {change} in the model."
+    change = f"{abs(new.length / old.length - 1):.1%} {'more' if new.length > old.length else 'fewer'} cycles"
+    waves = f"from {old.waves} to {new.waves} waves per SIMD" if new.waves > old.waves else "the same occupancy"
+    return f"Kept Aristotle's instruction order: {waves}, and {change} in the model."
 
 
 def open_regions(search: Search) -> list[tuple[SchedulingRegion, ShortestOrder]]:
@@ -71,32 +74,30 @@ def open_regions(search: Search) -> list[tuple[SchedulingRegion, ShortestOrder]]
     return [pair for pair in zip(search.regions, search.best.orders, strict=True) if pair[0].graph.has_choice]
 
 
-def _reach(search: Search, default: Compiled) -> str:
+def _reach(search: Search, default: Compiled, words: Vocabulary) -> str:
     reachable, got = search.reachable_waves, search.best.compiled.waves if search.is_better else default.waves
+    waves = f"{counted(reachable, 'wave')} per SIMD"
     if reachable == search.ceiling_waves:
-        said = f"{search.ceiling} allows no gain beyond {_waves(reachable)}"
+        said = f"{words.local_memory if search.ceiling == 'local memory' else search.ceiling} allows at most {waves}"
     elif search.is_reach_proved:
-        said = f"it is proved that no order of its regions has few enough live registers to pass {_waves(reachable)}"
+        said = f"it is proved that every instruction order keeps too many registers live for more than {waves}"
     else:
-        said = f"time ran out in the search for more than {_waves(reachable)}"
+        said = f"time ran out in the search for more than {waves}; raise --time-limit"
     if got >= reachable:
         return f"Occupancy: {said}."
     is_too_long = any(attempt.compiled.waves > got for attempt in search.attempts)
-    why = "cost more in length or spills than they gained" if is_too_long else "needed more once they were allocated"
-    return f"Occupancy: {said}. The orders with registers for more than {got} {why}."
-
-
-def _waves(count: int) -> str:
-    return f"{count} wave{'s' * (count != 1)}"
+    why = "lost more in cycles or spills than they gained" if is_too_long else "needed more registers once allocated"
+    return f"Occupancy: {said}. The orders that aimed at more than {got} {why}."
 
 
 def _proof(search: Search) -> str:
     found = [own for _, own in open_regions(search)]
     proved, vectors = sum(own.is_proved for own in found), counts(search.best.limit)[0]
-    said = f"Length: {proved} of {len(found)} regions are proved optimal within {vectors} live VGPRs"
-    said += " (or the fewest found)" * (counts(search.best.peak)[0] > vectors)
+    said = f"Cycles: {proved} of {len(found)} scheduling regions are proved optimal within {vectors} live VGPRs"
+    if counts(search.best.peak)[0] > vectors:
+        said += " (or the fewest found)"
     gap = sum(own.length - own.bound for own in found)
-    return f"{said}; time ran out on the rest, which are at most {gap:,} cycles over." if gap else f"{said}."
+    return f"{said}; time ran out on the rest, which are at most {gap:,} cycles too long." if gap else f"{said}."
 
 
 def _figures(own: Compiled) -> dict[str, Any]:

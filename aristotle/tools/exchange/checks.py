@@ -81,7 +81,7 @@ def as_number(value: Any, field: str, low: float, high: float) -> float:
 
 def _as_list(value: Any, field: str, length: int | None = None) -> list[Any]:
     if not isinstance(value, list) or length not in (None, len(value)):
-        raise InputError(field, f"must be a list{f' of {length}' * bool(length)}, not {quoted(value)}")
+        raise InputError(field, f"must be a list{f' of {length}' if length else ''}, not {quoted(value)}")
     return value
 
 
@@ -228,8 +228,8 @@ def checked_outside_pair(value: Any) -> OutsidePair:
     return OutsidePair(
         int(given["map"]),
         as_integer(given["n"], "n", *_SIDES),
-        as_number(given["naive_us"], "the time without, in microseconds", *_TIMES_US),
-        as_number(given["staged_us"], "the time with, in microseconds", *_TIMES_US),
+        as_number(given["naive_us"], "the time without staging, in microseconds", *_TIMES_US),
+        as_number(given["staged_us"], "the time with staging, in microseconds", *_TIMES_US),
         naive_spread,
         staged_spread,
     )

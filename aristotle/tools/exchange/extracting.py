@@ -26,7 +26,7 @@ def chosen_platform(wanted: str | None) -> tuple[Path, str]:
     if wanted is None and (latest := latest_platform()):
         return latest.place.database, latest.name
     if wanted is None and (names := user_names()):
-        raise InputError("--platform", f"no platform here has been collected; name one, such as {', '.join(names[:9])}")
+        raise InputError("--platform", f"you have collected no platform; name one, such as {', '.join(names[:9])}")
     text = (wanted or "").strip().lower()
     if database := database_of(text):
         return database, text

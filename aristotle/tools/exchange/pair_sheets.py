@@ -98,7 +98,7 @@ def _check_speedup(row: SheetRow, naive_us: float, staged_us: float) -> None:
 def _keep_once(kept: dict[Any, tuple[int, Any]], identity: Any, row: SheetRow, pair: Any) -> None:
     line, first = kept.setdefault(identity, (row.line, pair))
     if first != pair:
-        raise InputError("pair", f"line {line} has it too, with other figures; keep one")
+        raise InputError("pair", f"line {line} has the same pair with different times; keep one")
 
 
 def _their_bundle(rows: list[SheetRow], name: str) -> PlatformData:
@@ -145,7 +145,7 @@ def _our_facts(rows: list[SheetRow], name: str, stored_facts: Callable[[str], Pl
     with _at(row, name):
         if len(described) > 1:
             raise InputError(
-                "facts", f"line {described[0].line} has others for {quoted(platform)}; rename one platform"
+                "facts", f"line {described[0].line} has different ones for {quoted(platform)}; rename one platform"
             )
         facts = checks.checked_facts(checks.as_json(row.cells["facts"], "facts")) if described else None
         facts = facts or stored_facts(platform.lower())

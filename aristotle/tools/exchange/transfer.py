@@ -58,7 +58,7 @@ def export_platform(database: Path, name: str, path: Path, note: str = "", force
     check_output(path, kind, force, inputs=(database, user_database()))
     bundle = extract(database, name)
     if is_csv and note:
-        raise InputError("--note", "has no place in a CSV file; leave it out, or choose another suffix")
+        raise InputError("--note", "cannot be stored in a CSV file; leave it out, or choose another suffix")
     if is_csv and not (bundle.pairs or bundle.outside_pairs):
         raise AristotleError(f"{name} has no pairs, and CSV holds nothing else; choose another suffix")
     note = as_text(note, "--note")

@@ -1,20 +1,19 @@
-"""One kernel's occupancy with its ways out, as words and as JSON."""
+"""One kernel's occupancy and what would raise it, as text and as JSON."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from aristotle.costmodel.occupancy.architectures import Architecture
 from aristotle.costmodel.occupancy.limits import Occupancy, Resource, Usage, occupancy, waves_per_simd
 from aristotle.costmodel.occupancy.steps import better_group, next_step
+from aristotle.errors import counted
+from aristotle.ir.vocabulary import Vocabulary
 
-LIMITS: dict[Resource, str] = {
-    "waves": "wave slots",
-    "groups": "group slots",
-    "registers": "registers",
-    "scalar_registers": "scalar registers",
-    "local_bytes": "local memory",
-    "barriers": "barriers",
-}
-_AMOUNTS = LIMITS | {"local_bytes": "bytes of local memory"}
+
+def limits_text(resources: Iterable[Resource], words: Vocabulary, wave: str) -> str:
+    """`wave` is the vendor's term: warp or wave."""
+    names = {"waves": f"{wave} slots", "groups": f"{words.group} slots", "local_bytes": words.local_memory}
+    return " and ".join(names.get(resource, resource.replace("_", " ")) for resource in resources)
 
 
 class Assessment(NamedTuple):
@@ -27,6 +26,10 @@ class Assessment(NamedTuple):
     @property
     def resident(self) -> Occupancy:
         return occupancy(self.arch, self.usage)
+
+    @property
+    def wave(self) -> str:
+        return "warp" if self.arch.vendor == "nvidia" else "wave"
 
     def as_json(self) -> dict[str, Any]:
         arch, usage, resident = self.arch, self.usage, self.resident
@@ -46,35 +49,45 @@ class Assessment(NamedTuple):
             "better_group": group and {"group_items": group[0], **_figures(group[1])},
         }
 
-    def sentences(self) -> list[str]:
+    def sentences(self, words: Vocabulary) -> list[str]:
         arch, usage, resident = self.arch, self.usage, self.resident
-        limits = " and ".join(LIMITS[resource] for resource in resident.limited_by)
-        holds = f"{'at most ' * (not self.is_whole)}{_held(arch, resident)}"
+        limits = limits_text(resident.limited_by, words, self.wave)
+        holds = f"{'' if self.is_whole else 'at most '}{self._held(resident, words)}"
         if not resident.groups_per_unit:
-            said = [f"It cannot be launched: one group needs more {limits} than {arch.name} gives it."]
+            said = [f"It cannot be launched: one {words.group} needs more {limits} than {arch.name} allows."]
         else:
             said = [f"Each {arch.unit} holds {holds}" + (f", limited by {limits}." if resident.share < 1 else ".")]
         if arch.vendor == "amd" and resident.groups_per_unit:
-            said.append(f"LLVM's figure is {waves_per_simd(arch, usage)} of {arch.simd_waves} waves on a SIMD.")
+            said.append(
+                f"As LLVM counts it, that is {waves_per_simd(arch, usage)} of {arch.simd_waves} waves per SIMD."
+            )
         if step := next_step(arch, usage):
             cuts = " and ".join(
-                f"{most:,} {_AMOUNTS[resource]} ({getattr(usage, resource) - most:,} fewer)"
+                f"{most:,} {_amounts(words)[resource]} ({getattr(usage, resource) - most:,} fewer)"
                 for resource, most in step.most.items()
             )
-            said.append(f"With at most {cuts}, it would hold {_held(arch, step.reached)}.")
+            said.append(f"With at most {cuts}, it would hold {self._held(step.reached, words)}.")
         if group := better_group(arch, usage):
-            same = " and the same local memory" * bool(usage.local_bytes)
-            said.append(f"With groups of {group[0]}{same}, it would hold {_held(arch, group[1])}.")
+            same = f" and the same {words.local_memory}" if usage.local_bytes else ""
+            size = f"{words.group}s of {group[0]} {words.item}s"
+            said.append(f"With {size}{same}, it would hold {self._held(group[1], words)}.")
         if arch.static_local_bytes < usage.local_bytes <= arch.group_local_bytes:
             said.append(f"Past {arch.static_local_bytes:,} bytes it needs CUDA's opt-in to more dynamic shared memory.")
         if self.spilled_bytes:
-            said.append(f"Each work-item already spills {self.spilled_bytes:,} bytes to memory.")
+            said.append(f"Each {words.item} already spills {self.spilled_bytes:,} bytes to memory.")
         return said
 
-    def uses(self) -> str:
-        amounts = [f"{amount:,} {_AMOUNTS[key]}" for key in _AMOUNTS if (amount := getattr(self.usage, key, 0))]
+    def uses(self, words: Vocabulary) -> str:
+        amounts = [
+            f"{amount:,} {noun}" for key, noun in _amounts(words).items() if (amount := getattr(self.usage, key))
+        ]
+        size = f"{words.group}s of {counted(self.usage.group_items, words.item)}"
         # One barrier is what any group can have.
-        return ", ".join([f"groups of {self.usage.group_items}", *(text for text in amounts if text != "1 barriers")])
+        return ", ".join([size, *(text for text in amounts if text != "1 barriers")])
+
+    def _held(self, resident: Occupancy, words: Vocabulary) -> str:
+        groups, waves, share, _ = resident
+        return f"{counted(groups, words.group)} ({waves} of {self.arch.waves} {self.wave}s, {share:.0%} occupancy)"
 
 
 def _figures(resident: Occupancy) -> dict[str, Any]:
@@ -82,6 +95,10 @@ def _figures(resident: Occupancy) -> dict[str, Any]:
     return {"groups_per_unit": groups, "waves_per_unit": waves, "occupancy": share}
 
 
-def _held(arch: Architecture, resident: Occupancy) -> str:
-    groups, waves, share, _ = resident
-    return f"{groups} group{'s' * (groups != 1)} ({waves} of {arch.waves} waves, {share:.0%})"
+def _amounts(words: Vocabulary) -> dict[Resource, str]:
+    return {
+        "registers": f"registers per {words.item}",
+        "scalar_registers": "scalar registers",
+        "local_bytes": f"bytes of {words.local_memory}",
+        "barriers": "barriers",
+    }

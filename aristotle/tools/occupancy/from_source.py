@@ -13,6 +13,7 @@ from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.source.expressions import UnreadableError
 from aristotle.ir.description import shape_text
 from aristotle.ir.tree import Input
+from aristotle.ir.vocabulary import vocabulary
 from aristotle.tools.occupancy.amd_compiler import kernel_resources
 from aristotle.tools.occupancy.amd_tools import CompileError
 from aristotle.tools.occupancy.assessment import Assessment
@@ -42,7 +43,7 @@ def compare(
     given: GivenResources,
     stage: Collection[str] | None = None,
 ) -> OccupancyComparison:
-    """`known` is the platform that the staging is planned for."""
+    """The staging is planned for `platform_model`."""
     group, assumed = _group(analysis)
     added_bytes, is_added_known = _launch_local_bytes(analysis, given, assumed)
     declared = sum(region.bytes or 0 for region in analysis.local_bytes) if analysis.is_readable else 0
@@ -53,14 +54,14 @@ def compare(
             try:
                 own = _compiled(source, analysis.name, arch, prod(group))
             except NoCompilerError as error:
-                assumed.append(f"registers limit nothing, as they cannot be counted ({error})")
+                assumed.append(f"registers are not the limit, since no compiler could count them ({error})")
         usage = own.usage._replace(local_bytes=own.usage.local_bytes + added_bytes)
         is_whole = bool(usage.registers) and is_added_known and bool(own.compiler or analysis.is_readable)
         return own._replace(usage=usage, is_whole=is_whole)
 
     original = assessed(analysis.source.input, declared)
     if original.compiler == "clang and ptxas":
-        assumed.append("the driver's compiler, which is not here, takes as many registers as clang and ptxas")
+        assumed.append("the driver's compiler, which is not installed, uses as many registers as clang and ptxas")
     try:
         written = rewrite(analysis, platform_model, stage)
     except InputError:
@@ -68,7 +69,7 @@ def compare(
     except AristotleError as error:
         return OccupancyComparison(original, None, (), str(error), tuple(assumed))
     staged = assessed(analysis.source.input._replace(text=written.text), declared + written.local_bytes)
-    assumed = [*assumed, *analysis.facts.assumed, f"the staging is that for {platform_model.name}"]
+    assumed = [*assumed, *analysis.facts.assumed, f"the rewrite is tuned for {platform_model.name}"]
     return OccupancyComparison(original, staged, written.stage, None, tuple(dict.fromkeys(assumed)))
 
 
@@ -79,21 +80,22 @@ def _group(analysis: Analysis) -> tuple[tuple[int, ...], list[str]]:
     if group := analysis.launch.group or analysis.entry.required_group:
         return group, []
     group = (analysis.entry.most_group_items, 1, 1) if analysis.entry.most_group_items else _USUAL_GROUP
-    return group, [f"group {shape_text(group)}"]
+    return group, [f"{vocabulary(analysis.unit.language).group} {shape_text(group)}"]
 
 
 def _launch_local_bytes(analysis: Analysis, given: GivenResources, assumed: list[str]) -> tuple[int, bool]:
     """What the host adds to the kernel's own, and whether that is known."""
     if given.launch_local_bytes is not None:
         return given.launch_local_bytes, True
+    words = vocabulary(analysis.unit.language)
     try:
         regions, sizes = analysis.trace.regions, analysis.local_bytes
     except UnreadableError:
-        assumed.append("the launch adds no local memory (--local-bytes)")
+        assumed.append(f"the launch adds no {words.local_memory} (--local-bytes)")
         return 0, False
     sized_by_host = [region for region in regions if region.storage == "local" and region.bytes is None]
     for region in sized_by_host:
-        size = f"the {sizes[region]:,} bytes that a group touches" if region in sizes else "no bytes"
+        size = f"the {sizes[region]:,} bytes that a {words.group} accesses" if region in sizes else "no bytes"
         assumed.append(f"the launch gives {region.name} {size} (--local-bytes)")
     own = [sizes.get(region, 0) for region in sized_by_host]
     # All of a CUDA kernel's `extern __shared__` arrays start at one address.

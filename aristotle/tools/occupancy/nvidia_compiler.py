@@ -106,4 +106,6 @@ def _run(command: list[str], folder: str) -> str:
 
 def _refusal(tool: str, log: str) -> AristotleError:
     errors = "\n".join(line for line in log.splitlines() if "error" in line or "fatal" in line) or log
-    return AristotleError(f"{tool} refuses it (--registers does without the compiler):\n{errors[:_LONGEST_LOG]}")
+    return AristotleError(
+        f"{tool} cannot compile the kernel (give --registers to skip compiling):\n{errors[:_LONGEST_LOG]}"
+    )

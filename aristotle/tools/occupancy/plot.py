@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from aristotle.costmodel.occupancy.limits import Usage, occupancy
+from aristotle.ir.vocabulary import Vocabulary
 from aristotle.plotting import BLUE, ORANGE, picture
 from aristotle.tools.occupancy.assessment import Assessment
 
@@ -11,14 +12,15 @@ _STYLES = ((BLUE, "-", "o"), (ORANGE, "--", "s"))
 _KIB = 1024
 
 
-def plot(variants: Mapping[str, Assessment], title: str, path: Path, force: bool) -> None:
-    arch = next(iter(variants.values())).arch
+def plot(variants: Mapping[str, Assessment], title: str, words: Vocabulary, path: Path, force: bool) -> None:
+    first = next(iter(variants.values()))
+    arch, item, group = first.arch, words.item, words.group
     used_bytes = max(own.usage.local_bytes for own in variants.values())
     last_bytes = min(arch.group_local_bytes, max(arch.static_local_bytes, 2 * used_bytes))
     panels = {
-        "group_items": ("work-items in a group", range(arch.wave_items, arch.group_items + 1, arch.wave_items), 1),
-        "registers": ("registers of a work-item", range(1, arch.most_registers + 1), 1),
-        "local_bytes": ("local memory of a group (KiB)", range(0, last_bytes + 1, arch.local_granule_bytes), _KIB),
+        "group_items": (f"{item}s per {group}", range(arch.wave_items, arch.group_items + 1, arch.wave_items), 1),
+        "registers": (f"registers per {item}", range(1, arch.most_registers + 1), 1),
+        "local_bytes": (f"{words.local_memory} (KiB)", range(0, last_bytes + 1, arch.local_granule_bytes), _KIB),
     }
     with picture(path, 11, 3.6, force) as figure:
         all_axes = figure.subplots(1, len(panels), sharey=True)
@@ -31,6 +33,6 @@ def plot(variants: Mapping[str, Assessment], title: str, path: Path, force: bool
                     axes.plot(*here, color=colour, linestyle=line, marker=marker, label=name)
             axes.set(xlabel=label, ylim=(0, 105))
             axes.grid(alpha=0.3)
-        all_axes[0].set_ylabel(f"occupancy (% of {arch.waves} waves)")
+        all_axes[0].set_ylabel(f"occupancy (% of {arch.waves} {first.wave}s)")
         all_axes[0].legend(loc="lower right")
         figure.suptitle(title)

@@ -79,7 +79,7 @@ def _tried(backend: Backend, language: Language, is_nvidia: bool) -> Clock:
         sleep(seconds)
         last = min(reading() for _ in range(_TRIES))
         if not first.step or last.now <= first.now:
-            raise AristotleError("it does not advance")
+            raise AristotleError("the clock does not advance")
         passed_ns = last.host_ns - first.host_ns
         # NVIDIA's counts nanoseconds. A CPU's has a rate of its own.
         if is_nvidia or (first.slack_ns + last.slack_ns) / 2 <= _RATE_ERROR * passed_ns:

@@ -7,6 +7,7 @@ import numpy as np
 
 from aristotle.ir.description import shape_sides
 from aristotle.ir.kernel import Shape
+from aristotle.ir.vocabulary import Vocabulary
 from aristotle.tools.profiling.recording import Run, Times
 from aristotle.tools.profiling.timeline import Levels, Timeline
 
@@ -39,6 +40,7 @@ class LaunchContext(NamedTuple):
     tick_ns: float
     fitting: int | None  # groups on a unit, as computed
     least_ns: Times  # each group's shortest duration in any run, which no interruption has made longer
+    words: Vocabulary
 
 
 class _Tail(NamedTuple):
@@ -62,15 +64,16 @@ def lasting_findings(first: Timeline, others: Sequence[Run], context: LaunchCont
 
 
 def findings(timeline: Timeline, context: LaunchContext) -> Iterator[Diagnosis]:
-    yield from _unfilled(timeline, context.fitting)
+    words = context.words
+    yield from _unfilled(timeline, context.fitting, words)
     if timeline.span_ns < FEWEST_TICKS * context.tick_ns:
         return
     resident = timeline.levels(_SLICES).sum(axis=0)
-    if ramp := _late_units(timeline) or _slow_fill(timeline, resident):
+    if ramp := _late_units(timeline, words) or _slow_fill(timeline, resident, words):
         yield ramp
     if context.fitting:
-        yield from _gaps(timeline, resident, context.fitting, context.least_ns)
-    if tail := _early_units(timeline) or _thin_tail(timeline):
+        yield from _gaps(timeline, resident, context.fitting, context.least_ns, words)
+    if tail := _early_units(timeline, words) or _thin_tail(timeline, words):
         yield tail
         yield from _imbalance(timeline, tail, context)
 
@@ -84,16 +87,17 @@ def _ratio(ratio: float) -> str:
     return f"{ratio:,.{1 if ratio < 10 else 0}f} times"
 
 
-def _unfilled(timeline: Timeline, fitting: int | None) -> Iterator[Diagnosis]:
+def _unfilled(timeline: Timeline, fitting: int | None, words: Vocabulary) -> Iterator[Diagnosis]:
     groups, units, used = len(timeline.run.unit), timeline.units, len(timeline.used)
-    launch = f"Too few groups: the launch has {groups:,}"
+    launch = f"Too few {words.group}s: the launch has {groups:,}"
     room = f", and {fitting * units:,} fit at once" if fitting else ""
+    of_units = f"of {units} {words.compute_unit}s"
     if groups <= _MOST_USED * units:
-        yield Diagnosis("too_few_groups", f"{launch}{room}. That leaves {units - used} of {units} units idle.")
+        yield Diagnosis("too_few_groups", f"{launch}{room}. That leaves {units - used} {of_units} idle.")
     elif fitting and groups <= _HALF_EMPTY * fitting * units:
-        yield Diagnosis("too_few_groups", f"{launch}{room}. That leaves fewer to hide each other's latency.")
+        yield Diagnosis("too_few_groups", f"{launch}{room}. More would hide latency better.")
     if groups > _MOST_USED * units and used <= _MOST_USED * units:
-        yield Diagnosis("idle_units", f"Idle units: all {groups:,} groups ran on {used} of {units} units.")
+        yield Diagnosis("idle_units", f"Partly idle: all {groups:,} {words.group}s ran on {used} {of_units}.")
 
 
 def _widest(ends_ns: Times, full: int, span_ns: int) -> _Tail:
@@ -108,7 +112,7 @@ def _widest(ends_ns: Times, full: int, span_ns: int) -> _Tail:
     return _Tail(int(ends_ns[best]), int(left[best]), float(idle[best]))
 
 
-def _on_units(timeline: Timeline, ends_ns: Times) -> tuple[int, str] | None:
+def _on_units(timeline: Timeline, ends_ns: Times, words: Vocabulary) -> tuple[int, str] | None:
     """How long the stretch is that most units have no part in, and words for it."""
     span_ns = timeline.span_ns
     stretch = _widest(np.sort(ends_ns), len(ends_ns), span_ns)
@@ -116,21 +120,21 @@ def _on_units(timeline: Timeline, ends_ns: Times) -> tuple[int, str] | None:
         return None
     length_ns = span_ns - stretch.start_ns
     dwindles = np.maximum(0, ends_ns - stretch.start_ns).sum() < _MOST_USED * stretch.left * length_ns
-    units = f"{'at most ' * bool(dwindles)}{stretch.left} of {timeline.units} units"
+    units = f"{'at most ' if dwindles else ''}{stretch.left} of {timeline.units} {words.compute_unit}s"
     return length_ns, f"{length_ns / span_ns:.0%} of the time runs on {units}"
 
 
-def _late_units(timeline: Timeline) -> Diagnosis | None:
-    found = _on_units(timeline, timeline.span_ns - timeline.first_start_ns)
+def _late_units(timeline: Timeline, words: Vocabulary) -> Diagnosis | None:
+    found = _on_units(timeline, timeline.span_ns - timeline.first_start_ns, words)
     return found and Diagnosis("ramp_up", f"Ramp-up: the first {found[1]}.", (0, found[0]))
 
 
-def _early_units(timeline: Timeline) -> Diagnosis | None:
-    found, span_ns = _on_units(timeline, timeline.last_end_ns), timeline.span_ns
+def _early_units(timeline: Timeline, words: Vocabulary) -> Diagnosis | None:
+    found, span_ns = _on_units(timeline, timeline.last_end_ns, words), timeline.span_ns
     return found and Diagnosis("tail", f"Tail: the last {found[1]}.", (span_ns - found[0], span_ns))
 
 
-def _slow_fill(timeline: Timeline, resident: Levels) -> Diagnosis | None:
+def _slow_fill(timeline: Timeline, resident: Levels, words: Vocabulary) -> Diagnosis | None:
     usual = np.quantile(resident, 0.75)
     slices = int(np.argmax(resident >= _MOST_USED * usual))
     # With one group to a unit, the units' own starts tell all.
@@ -140,22 +144,26 @@ def _slow_fill(timeline: Timeline, resident: Levels) -> Diagnosis | None:
         or (usual - resident[:slices]).sum() < _LEAST_IDLE_SLOTS * usual * _SLICES
     ):
         return None
-    held = f"{resident[:slices].mean():,.0f} groups are resident on average, against {usual:,.0f} later"
+    held = f"{resident[:slices].mean():,.0f} {words.group}s are resident on average, against {usual:,.0f} later"
     message = f"Ramp-up: in the first {slices / _SLICES:.0%} of the time, {held}."
     return Diagnosis("ramp_up", message, (0, timeline.span_ns * slices // _SLICES))
 
 
-def _gaps(timeline: Timeline, resident: Levels, fitting: int, least_ns: Times) -> Iterator[Diagnosis]:
+def _gaps(
+    timeline: Timeline, resident: Levels, fitting: int, least_ns: Times, words: Vocabulary
+) -> Iterator[Diagnosis]:
     slices = int(timeline.run.start_ns.max()) * _SLICES // timeline.span_ns
     if slices < _SLICES / 2 or len(least_ns) <= fitting * timeline.units:
         return
     if (held := np.median(resident[:slices]) / timeline.units) <= _HALF_EMPTY * fitting:
-        waiting = f"while groups are still waiting, a unit holds {held:.1f} of the {fitting} that fit"
-        cause = f"A group lasts {duration(float(np.median(least_ns)))}, and new ones do not start as fast as others end"
-        yield Diagnosis("gaps", f"Gaps: {waiting}. {cause}.")
+        waiting = (
+            f"while {words.group}s are still waiting, a {words.compute_unit} holds {held:.1f} of the {fitting} that fit"
+        )
+        cause = f"A {words.group} lasts only {duration(float(np.median(least_ns)))}, and new ones start too slowly"
+        yield Diagnosis("gaps", f"Gaps: {waiting}. {cause}. Give each more work.")
 
 
-def _thin_tail(timeline: Timeline) -> Diagnosis | None:
+def _thin_tail(timeline: Timeline, words: Vocabulary) -> Diagnosis | None:
     """Every unit has work, but little. No group waits by then."""
     full, span_ns, last_start_ns = timeline.device_peak, timeline.span_ns, timeline.run.start_ns.max()
     ends_ns = np.append(last_start_ns, timeline.ends_ns[timeline.ends_ns > last_start_ns])
@@ -163,7 +171,7 @@ def _thin_tail(timeline: Timeline) -> Diagnosis | None:
     all_idle = ((span_ns - last_start_ns) * full - (ends_ns - last_start_ns).sum()) / full / span_ns
     if stretch.idle < max(_LEAST_IDLE_SLOTS, _FLAT * all_idle) or stretch.left > _THIN * full:
         return None
-    held = f"at most {stretch.left:,} groups, against {full:,} before"
+    held = f"at most {stretch.left:,} {words.group}s, against {full:,} before"
     message = f"Tail: the last {1 - stretch.start_ns / span_ns:.0%} of the time runs {held}."
     return Diagnosis("tail", message, (stretch.start_ns, span_ns))
 
@@ -171,7 +179,7 @@ def _thin_tail(timeline: Timeline) -> Diagnosis | None:
 def _imbalance(timeline: Timeline, tail: Diagnosis, context: LaunchContext) -> Iterator[Diagnosis]:
     """A tail that groups like all others make is only a last wave that is not full."""
     assert tail.during_ns
-    least_ns = context.least_ns
+    least_ns, words = context.least_ns, context.words
     for weights in _suspects(timeline, tail.during_ns[0], least_ns):
         blamed = weights > 0
         if blamed.all() or not blamed.any():
@@ -180,12 +188,14 @@ def _imbalance(timeline: Timeline, tail: Diagnosis, context: LaunchContext) -> I
         others = max(context.tick_ns, float(np.median(least_ns[~blamed])))
         if theirs < _UNEVEN * others:
             continue
-        place = np.unravel_index(np.where(blamed, least_ns, 0).argmax(), context.groups, order="F")
-        slowest = ", ".join(map(str, place[: len(shape_sides(context.groups))]))
-        message = f"Imbalance: the groups that cause that tail take {duration(theirs)}, {_ratio(theirs / others)}"
-        message += f" as long as the others. The slowest is group ({slowest})."
+        ids = np.unravel_index(np.where(blamed, least_ns, 0).argmax(), context.groups, order="F")
+        slowest = ", ".join(map(str, ids[: len(shape_sides(context.groups))]))
+        message = (
+            f"Imbalance: the {words.group}s that cause that tail take {duration(theirs)}, {_ratio(theirs / others)}"
+        )
+        message += f" as long as the others. The slowest is {words.group} ({slowest})."
         if (load := timeline.busy_ns.max() / timeline.busy_ns.mean()) >= 1 + _LEAST_IDLE_UNITS:
-            message += f" The busiest unit works {_ratio(load)} as long as the average."
+            message += f" The busiest {words.compute_unit} works {_ratio(load)} as long as the average."
         yield Diagnosis("imbalance", message)
         return
 

@@ -29,7 +29,7 @@ def instrumented(program: Program) -> Program:
     if body.path:
         raise AristotleError(f"{program.kernel} is in {body.path}, which is only included here; profile that file")
     if (text.data[body.start : body.start + 1], text.data[body.end - 1 : body.end]) != (b"{", b"}"):
-        raise AristotleError(f"a macro makes the body of {program.kernel}; profile the preprocessor's output")
+        raise AristotleError(f"a macro generates the body of {program.kernel}; profile the preprocessor's output")
     is_opencl = program.source.language == "opencl"
     program = _with_parameter(program, function) if is_opencl else program
     program = program.with_text(Text(program.source.text).edited(_probes(program)))
@@ -46,7 +46,7 @@ def _kernel(program: Program) -> tuple[Function, TranslationUnit]:
     entry = next((entry for entry in unit.kernels if entry.function.name == program.kernel), None)
     problem = entry and first_problem(entry, unit)
     if problem or not entry:
-        raise AristotleError(f"it cannot be instrumented ({problem.message if problem else 'the kernel is lost'})")
+        raise AristotleError(f"cannot instrument the kernel: {problem.message if problem else 'it is not found'}")
     return entry.function, unit
 
 
@@ -97,4 +97,4 @@ def _with_parameter(program: Program, function: Function) -> Program:
             continue
         if [own.name for own in parameters] == [*(own.name for own in function.parameters), RECORDS]:
             return tried
-    raise AristotleError(f"no parameter can be added to {function.name}: it has none, or a macro makes its signature")
+    raise AristotleError(f"cannot instrument {function.name}: it has no parameters, or a macro generates its signature")

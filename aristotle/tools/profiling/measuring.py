@@ -15,6 +15,7 @@ from aristotle.device.verify.child import RUNS_TO_TIME, Announce, compared
 from aristotle.device.verify.job import Program, VerifyJob
 from aristotle.device.verify.runner import Runner
 from aristotle.errors import AristotleError
+from aristotle.ir.vocabulary import vocabulary
 from aristotle.store.records import Timing
 from aristotle.tools.profiling.builds import is_same_occupancy, least_slowed, with_same_occupancy
 from aristotle.tools.profiling.clocks import Clock, find_clock
@@ -36,8 +37,10 @@ class ProfiledKernel(NamedTuple):
     @staticmethod
     def of(program: Program) -> "ProfiledKernel":
         if (groups := prod(program.groups)) > MOST_GROUPS:
-            mend = "give smaller sizes with --arg and --grid"
-            raise AristotleError(f"the launch has {groups:,} groups, and a profile holds {MOST_GROUPS:,}; {mend}")
+            raise AristotleError(
+                f"the launch has {groups:,} {vocabulary(program.source.language).group}s, and a profile holds"
+                f" {MOST_GROUPS:,}; give smaller sizes with --arg and --grid"
+            )
         return ProfiledKernel(program, instrumented(program))
 
 
@@ -66,11 +69,12 @@ def record(
     units = max(backend.device.compute_units, *(int(run.unit.max()) + 1 for own in variants for run in own.runs))
     where = backend.device.name, backend.architecture, units, clock.tick_ns
     launch = job.original.grid, job.original.group
-    return Recording(job.original.kernel, *where, *launch, tuple(variants), is_telling, (), not_staged, job.assumed)
+    recording = Recording(job.original.kernel, *where, *launch, tuple(variants), is_telling, (), not_staged)
+    return recording._replace(assumed=job.assumed, language=job.original.source.language)
 
 
 def _measured(runner: Runner, announce: Announce, clock: Clock, name: str, subject: ProfiledKernel) -> Variant:
-    probed, label = with_definitions(subject.probed, clock.definitions), f"the {name} kernel with its probes"
+    probed, label = with_definitions(subject.probed, clock.definitions), f"the instrumented {name} kernel"
     runner.adopt(subject.plain)
 
     def overhead_of(build: Program) -> float:
@@ -84,7 +88,9 @@ def _measured(runner: Runner, announce: Announce, clock: Clock, name: str, subje
         probed = least_slowed(with_same_occupancy(arch, subject.plain, probed, partial(_usage, runner)), overhead_of)
     comparison = compared(runner, announce, probed, label)
     if comparison.status == "different":
-        raise AristotleError(f"{label} gives another output, so its times would mislead: {comparison.differences[0]}")
+        raise AristotleError(
+            f"{label} gives a different output, so its times would mislead: {comparison.differences[0]}"
+        )
     announce(f"timing {label}", RUNS_TO_TIME)
     timing = runner.time(probed)  # afresh, as the time by which a build was chosen errs low
     count = _RUNS if prod(probed.groups) < _MANY_GROUPS else _RUNS_OF_MANY_GROUPS
@@ -101,10 +107,10 @@ def _whole_peak(
 ) -> int | None:
     """A GPU gives a warp's room away when that warp ends, so occupancy bounds only the groups that are still whole."""
     build = with_definitions(probed, "#define ARISTOTLE_FIRST_END")
-    announce("building the count of whole groups", 0)
+    announce("building the kernel that measures peak occupancy", 0)
     if not is_same_occupancy(arch, usage, _usage(runner, build)):
         return None
-    announce("counting whole groups", 1)
+    announce("measuring peak occupancy", 1)
     run = _recorded(runner, build, clock, has_first_ends=True)
     return int(Timeline(run, runner.backend.device.compute_units).peaks.max())
 
@@ -130,13 +136,13 @@ def decoded(words: NDArray[np.uint64], clock: Clock, units: int, host_ns: int, h
     """From the records of a launch that took the host `host_ns` at most."""
     starts, ends, places = ~words[:, 0], words[:, 1], words[:, 2]
     if missing := np.count_nonzero((words[:, 0] == 0) | (ends == 0)):
-        cause = "the kernel leaves by other means than `return`, or the device's compiler has lost a probe"
-        raise AristotleError(f"{missing:,} of {len(words):,} groups recorded no start or no end: {cause}")
+        cause = "the kernel exits other than by `return`, or the device's compiler removed the instrumentation"
+        raise AristotleError(f"{missing:,} of {len(words):,} timing records have no start or no end: {cause}")
     if has_first_ends:
         ends = np.maximum(starts, ~ends)  # another warp can leave before the first has noted the start
     first = starts.min()
     if (ends < starts).any() or int(ends.max() - first) * clock.ns_per_count > host_ns * _CLOCK_SLACK + clock.tick_ns:
-        raise AristotleError("the device's clock is of no use: it runs backwards, or differs between compute units")
+        raise AristotleError("cannot profile: the device's clock runs backwards, or differs across the device")
     # A CPU's threads are known by their addresses, and an SM's number can pass the count of SMs.
     unit = places if places.max() < units else np.searchsorted(np.unique(places), places)
     start_ns, end_ns = (np.rint((own - first) * clock.ns_per_count).astype(np.int64) for own in (starts, ends))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from aristotle.ir.vocabulary import Vocabulary
 from aristotle.plotting import BLUE, GREY, ORANGE, picture
 from aristotle.tools.profiling.findings import duration
 from aristotle.tools.profiling.recording import Recording
@@ -31,12 +32,12 @@ def draw(recording: Recording, summaries: list[Summary], path: Path, force: bool
         figure.suptitle(fill(f"{recording.kernel} on {recording.device}", 70 * len(summaries)), fontsize=11)
         columns = figure.subfigures(1, len(summaries), squeeze=False)[0]
         for column, summary, caption in zip(columns, summaries, captions, strict=True):
-            _column(column, summary, longest_ns, most)
+            _column(column, summary, longest_ns, most, recording.words)
             padding = "\n " * (lines - caption.count("\n"))
             column.supxlabel(caption + padding, x=0.02, horizontalalignment="left", fontsize=9)
 
 
-def _column(figure: "SubFigure", summary: Summary, longest_ns: int, most: int) -> None:
+def _column(figure: "SubFigure", summary: Summary, longest_ns: int, most: int, words: Vocabulary) -> None:
     from matplotlib.ticker import MaxNLocator
 
     timeline, variant = summary.timeline, summary.variant
@@ -47,9 +48,9 @@ def _column(figure: "SubFigure", summary: Summary, longest_ns: int, most: int) -
     units = figure.add_subplot(grid[1, 0], sharex=total)
     load = figure.add_subplot(grid[1, 1], sharey=units)
 
-    title = f"{variant.name}: {duration(variant.time_us * 1000)}, and {summary.overhead:+z.1%} with the probes"
+    title = f"{variant.name}: {duration(variant.time_us * 1000)}, and {summary.overhead:+z.1%} when instrumented"
     total.stairs(levels.mean(axis=0), np.linspace(0, span, _SLICES + 1), fill=True, color=BLUE)
-    total.set(ylabel="groups on a unit (mean)", xlim=(0, longest_ns / scale), ylim=(0, most * 1.18))
+    total.set(ylabel=f"resident {words.group}s (mean)", xlim=(0, longest_ns / scale), ylim=(0, most * 1.18))
     total.set_title(title, fontsize=10, loc="left")
     total.tick_params(labelbottom=False)
     if summary.fitting:
@@ -66,9 +67,9 @@ def _column(figure: "SubFigure", summary: Summary, longest_ns: int, most: int) -
     shown = np.ma.masked_less(levels, 1e-6)
     extent = 0, span, timeline.units - 0.5, -0.5
     image = units.imshow(shown, "viridis_r", aspect="auto", interpolation="nearest", vmin=0, vmax=most, extent=extent)
-    units.set(xlabel=f"time ({name})", ylabel="compute unit", xlim=(0, longest_ns / scale))
+    units.set(xlabel=f"time ({name})", ylabel=words.compute_unit, xlim=(0, longest_ns / scale))
     key.set_axis_off()
-    bar = figure.colorbar(image, key.inset_axes((0, 0, 0.22, 1)), label="groups on a unit")
+    bar = figure.colorbar(image, key.inset_axes((0, 0, 0.22, 1)), label=f"resident {words.group}s")
     for axis in (total.yaxis, units.yaxis, bar.ax.yaxis):
         axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
 

@@ -15,6 +15,8 @@ from aristotle.costmodel.occupancy.limits import Usage
 from aristotle.device.verify.runner import Status
 from aristotle.errors import InputError
 from aristotle.ir.kernel import Shape
+from aristotle.ir.tree import Language
+from aristotle.ir.vocabulary import Vocabulary, vocabulary
 from aristotle.outputs import FileKind, write_output
 
 Times = NDArray[np.int64]
@@ -66,6 +68,11 @@ class Recording(NamedTuple):
     stage: tuple[str, ...] = ()
     not_staged: str | None = None  # why there is no staged variant
     assumed: tuple[str, ...] = ()
+    language: Language | None = None  # picks the terms of messages, and is not saved
+
+    @property
+    def words(self) -> Vocabulary:
+        return vocabulary(self.language)
 
     @property
     def groups(self) -> Shape:
@@ -75,14 +82,15 @@ class Recording(NamedTuple):
 
 def save(recording: Recording, path: Path, force: bool = False) -> None:
     variants = [{**own._asdict(), "runs": len(own.runs)} for own in recording.variants]
-    facts = json.dumps({**recording._asdict(), "variants": variants, "format": _FORMAT})
+    facts = {**recording._asdict(), "variants": variants, "format": _FORMAT}
+    del facts["language"]
     arrays: dict[str, Any] = {
         f"{own.name}_{field}": np.stack([getattr(run, field) for run in own.runs])
         for own in recording.variants
         for field in Run._fields
     }
     content = BytesIO()
-    np.savez_compressed(content, facts=facts, **arrays)
+    np.savez_compressed(content, facts=json.dumps(facts), **arrays)
     write_output(path, RECORDING, content.getvalue(), force)
 
 

@@ -74,7 +74,8 @@ def _summary(recording: Recording, variant: Variant) -> Summary:
     least_ns = reduce(np.minimum, (run.end_ns - run.start_ns for run in variant.runs))
     probed = computed(variant.instrumented_usage)
     fitting = probed.groups_per_unit if probed else None
-    found = lasting_findings(timeline, others, LaunchContext(recording.groups, recording.tick_ns, fitting, least_ns))
+    context = LaunchContext(recording.groups, recording.tick_ns, fitting, least_ns, recording.words)
+    found = lasting_findings(timeline, others, context)
     return Summary(variant, timeline, computed(variant.usage), fitting, least_ns, found)
 
 
@@ -122,25 +123,26 @@ def _figures(recording: Recording, summary: Summary) -> dict[str, Any]:
 
 def _doubts(recording: Recording, summary: Summary) -> Iterator[str]:
     variant, timeline, computed, fitting = summary[:4]
+    group, unit = recording.words.group, recording.words.compute_unit
     if variant.outputs == "unrepeatable":
-        yield "Two runs without the probes give different outputs, so it is not known whether the probes change them."
+        yield "Two plain runs give different outputs, so it is not known whether the instrumentation changes them."
     elif not recording.is_telling:
-        yield "The kernel stores no finite number here, so it may not do its usual work. Try --input and --value."
+        yield "The kernel writes no new finite number, so it may skip its usual work. Try --input and --value."
     if abs(summary.overhead) > max(MOST_OVERHEAD, 2 * variant.uncertainty):
-        lasting = duration(float(np.median(summary.least_ns)))
-        yield f"The probes change the time by {summary.overhead:+z.0%}, so take this as rough. A group lasts {lasting}."
+        lasting = f"A {group} lasts {duration(float(np.median(summary.least_ns)))}"
+        yield f"The instrumentation changes the time by {summary.overhead:+z.0%}, so this profile is rough. {lasting}."
     if computed and fitting and fitting != computed.groups_per_unit:
-        yield f"The probes change the registers: {fitting} groups fit a unit, and not {computed.groups_per_unit}."
+        yield f"The instrumentation changes the registers: {fitting} {group}s fit, not {computed.groups_per_unit}."
     if fitting and (variant.whole_peak or 0) > fitting:
-        held = f"A unit held {variant.whole_peak} whole groups, and {fitting} are computed to fit"
-        yield f"{held}. Either that figure is wrong here, or the device interrupted groups for another program."
+        held = f"A {unit} held {variant.whole_peak} whole {group}s, and the occupancy limit is {fitting}"
+        yield f"{held}. Either that limit is wrong here, or the device interrupted {group}s for another program."
     elif fitting and summary.peak > fitting:
-        units = f"{np.count_nonzero(timeline.peaks > fitting)} of {recording.units} units"
-        yield f"The peak is above the computed figure on {units}. Warps that end before their group does free room."
+        units = f"{np.count_nonzero(timeline.peaks > fitting)} of {recording.units} {unit}s"
+        yield f"The peak is above the occupancy limit on {units}. Warps that end before their {group} make room."
     if timeline.span_ns < FEWEST_TICKS * recording.tick_ns:
-        yield f"The launch is too short for ticks of {recording.tick_ns:,.0f} ns to show a ramp or a tail."
+        yield f"The launch is too short for clock ticks of {recording.tick_ns:,.0f} ns to show a ramp-up or a tail."
     elif (usual_ns := float(np.median([run.span_ns for run in variant.runs]))) > _UNSTEADY * timeline.span_ns:
         spans = f"the quickest took {duration(timeline.span_ns)} and the median {duration(usual_ns)}"
-        yield f"The runs differ: {spans}. Other programs that use the device also cause ramps and tails."
+        yield f"The runs differ: {spans}. Other programs that use the device also cause ramp-ups and tails."
     elif recording.architecture is None and any(own.kind in ("idle_units", "ramp_up") for own in summary.findings):
-        yield "On a CPU, a unit is a thread, which stays idle while other programs have its core."
+        yield "On a CPU, a compute unit is a host thread, which stays idle while other programs have its core."

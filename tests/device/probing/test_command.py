@@ -64,7 +64,7 @@ def test_a_device_that_was_never_collected_is_probed_and_shown_again(run, monkey
     monkeypatch.setattr(Prober, "rates", lambda self: RATES)
     status, out, err = run("probe", "--device", "cpu", "--quick", "--only", "LAUNCH", "--format", "json")
     answer = json.loads(out)
-    assert status == 0 and "is new here" in err
+    assert status == 0 and "has not been measured before" in err
     assert [(r["variant"], r["status"], r["is_quick"]) for r in answer["results"]] == [
         ("synchronous", "ok", True),
         ("queued", "ok", True),
@@ -125,7 +125,7 @@ def test_stored_text_cannot_get_into_the_source(card, run):
     [
         (["--only", "sum, lunch"], "did you mean launch?"),
         (["--only", ""], "there is no probe ''"),
-        (["--only", "ring", "--source", "hip"], "leaves out"),
+        (["--only", "ring", "--source", "hip"], "add sum to --only"),
         (["--plot", "probes.txt"], "must end in"),
         (["--platform", "nowhere"], "unknown platform"),
         (["--platform", "h"], "could be"),

@@ -73,16 +73,16 @@ def test_local_memory_caps_what_is_sought_and_length_is_gained(run, write):
     status, out, _ = run("schedule", write("k.cl", FILTER), "--local-bytes", 16384)
     out = " ".join(out.split())
     assert status == 0
-    assert re.search(r"Kept Aristotle's order: the same occupancy, and [1-9]\d\.\d% shorter", out)
-    assert "local memory allows no gain beyond 4 waves" in out
-    assert "2 of 2 regions are proved optimal" in out
-    assert "claim no speed-up in time" in out
+    assert re.search(r"Kept Aristotle's instruction order: the same occupancy, and [1-9]\d\.\d% fewer cycles", out)
+    assert "local memory allows at most 4 waves" in out
+    assert "2 of 2 scheduling regions are proved optimal" in out
+    assert "a model's, not a measurement" in out
 
 
 def test_llvm_s_own_assembly_is_kept_if_nothing_is_better(run, write):
     status, out, err = run("schedule", write("k.cl", TRIAD), "--group", 256, "-o", "-")
     assert status == 0
-    assert "Kept LLVM's order" in err
+    assert "Kept LLVM's instruction order" in err
     assert out.partition("\ntriad:")[2] == llc(ir_of(TRIAD), "gfx908").partition("\ntriad:")[2] != ""
 
 
@@ -100,7 +100,7 @@ def test_hip_keeps_its_hidden_argument_for_dynamic_local_memory(run, write):
     (found,) = json.loads(run("schedule", write("k.hip", text), "--format", "json")[1])["kernels"]
     assert found["search"]["regions"]
     assert "hidden_dynamic_lds_size" in found["assembly"]
-    assert found["assumed"] == ["groups of 1024 (--group)", "the launch adds no local memory (--local-bytes)"]
+    assert found["assumed"] == ["blocks of 1024 (--group)", "the launch adds no shared memory (--local-bytes)"]
 
 
 def test_a_wrong_order_is_never_emitted(monkeypatch):
@@ -169,7 +169,7 @@ def test_llvm_s_own_order_is_written_back_as_llvm_writes_it(arch):
         (["--kernel", "triad", "-o", "k.cl"], "this command reads that file"),
         (["--kernel", "triad", "-o", "absent/k.s"], "there is no folder absent"),
         (["--group", "64x32"], "at most 1024"),
-        (["--local-bytes", "70000"], "65,536 in all"),
+        (["--local-bytes", "70000"], "65,536 bytes in all"),
         (["--time-limit", "nan"], "must be from"),
     ],
 )

@@ -106,7 +106,7 @@ def test_thousands_separators(paper_rows, thousand):
         (lambda rows: changed(rows, "time_with_ms", ""), "line 2: time_with_ms: is empty"),
         (lambda rows: changed(rows, "time_with_ms", "#####"), "'#####' is not a number"),
         (lambda rows: changed(rows, "time_with_ms", "0,064"), "'0,064' is not a number with a decimal point"),
-        (lambda rows: changed(rows, "n", "1024"), "line 4: pair: line 2 has it too"),
+        (lambda rows: changed(rows, "n", "1024"), "line 4: pair: line 2 has the same pair"),
         (lambda rows: changed(rows, "pattern", "111"), "111 is not in the catalogue"),
         (lambda rows: changed(rows, "n", "size", line=1), "with the columns n$"),
         (lambda rows: changed(rows, "shape", "N", line=1), "the column n twice"),

@@ -61,8 +61,8 @@ def test_an_imbalance_is_found_where_nothing_can_be_staged(profile, write):
     status, out, err = profile(write("uneven.cl", UNEVEN), "--device", "cpu")
     words = " ".join(out.split())
     assert status == 0, err
-    assert "on 1 of 2 units" in words and "The slowest is group (5)" in words
-    assert "probes' overhead" in words and "No staged kernel is shown: uneven is not rewritten" in words
+    assert "on 1 of 2 compute units" in words and "The slowest is group (5)" in words
+    assert "profiling overhead" in words and "No staged kernel is shown: uneven is not rewritten" in words
 
 
 def test_a_device_with_no_clock_is_refused(write):
@@ -73,7 +73,7 @@ def test_a_device_with_no_clock_is_refused(write):
 
 def test_the_text_puts_computed_beside_measured(profile, saved):
     words = " ".join(profile(saved)[1].split())
-    assert "8 at the peak" in words and "computed to fit 8, by wave slots and registers 4, by registers" in words
+    assert "8 at the peak" in words and "most groups that fit 8, by warp slots and registers 4, by registers" in words
 
 
 def test_a_peak_above_the_computed_one_is_given_with_its_whole_groups(profile):
@@ -111,10 +111,10 @@ def test_the_picture_carries_the_findings(profile, saved):
         (("blur.cl", "--trace", "blur.cl"), "must end in .json"),
         (("blur.cl", "--save", "none/a.npz"), "there is no folder"),
         (("blur.cl", "--plot", "a.gif"), "must end in one of"),
-        (("blur.cl", "--stage", "a", "--no-stage"), "cannot go with"),
+        (("blur.cl", "--stage", "a", "--no-stage"), "contradicts"),
         (("blur.cl", "--stage", "b", "--device", "cpu"), "there is no array 'b'"),
         (("blur.cl", "--grid", "9000000", "--group", "1"), "9,000,000 groups"),
-        (("saved.npz", "--group", "8"), "this is a recording"),
+        (("saved.npz", "--group", "8"), "not a recording"),
         (("text.npz",), "is not a recording"),
         (("cut.npz",), "is not a recording"),
         (("other.npz",), "is not a recording"),

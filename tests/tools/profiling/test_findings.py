@@ -37,18 +37,22 @@ def test_groups_that_take_turns_on_a_saturated_unit_are_no_tail(fitting):
 
 def test_a_last_wave_that_is_not_full_is_a_tail_and_no_imbalance():
     runs = [dispatched(np.full(2 * UNITS + 12, 1e5), 1)] * 3
-    assert found_in(runs, 1) == {"tail": "Tail: the last 33% of the time runs on 12 of 132 units."}
+    assert found_in(runs, 1) == {"tail": "Tail: the last 33% of the time runs on 12 of 132 compute units."}
 
 
 def test_stragglers_of_a_full_wave_do_not_count_as_the_tails_units():
     durations_ns = np.full(2 * UNITS + 12, 1e5)
     durations_ns[UNITS + 20 : UNITS + 22] *= 1.02, 1.04
-    assert "runs on 12 of 132 units" in found_in([dispatched(durations_ns, 1)] * 3, 1)["tail"]
+    assert "runs on 12 of 132 compute units" in found_in([dispatched(durations_ns, 1)] * 3, 1)["tail"]
 
 
 @pytest.mark.parametrize(
     ("whole", "doubt"),
-    [(None, "on 1 of 132 units"), (4, "on 1 of 132 units"), (5, "5 whole groups, and 4 are computed")],
+    [
+        (None, "on 1 of 132 compute units"),
+        (4, "on 1 of 132 compute units"),
+        (5, "5 whole groups, and the occupancy limit is 4"),
+    ],
 )
 def test_whole_groups_tell_early_warps_from_a_wrong_occupancy(whole, doubt):
     run = dispatched(np.full(UNITS * 4 * 3, 4e4), 4)
@@ -99,17 +103,22 @@ def test_interruptions_are_not_the_kernels_fault():
 
 
 def test_too_few_groups():
-    assert "has 12, and 1,056 fit at once. That leaves 120 of 132 units idle" in found([1e5] * 12, 8)["too_few_groups"]
+    assert (
+        "has 12, and 1,056 fit at once. That leaves 120 of 132 compute units idle"
+        in found([1e5] * 12, 8)["too_few_groups"]
+    )
     assert list(found([1e5] * 264, 8)) == ["too_few_groups"]
     assert found_in([chunked([10**4] * 9)] * 3, units=2) == {
-        "idle_units": "Idle units: all 9 groups ran on 1 of 2 units."
+        "idle_units": "Partly idle: all 9 groups ran on 1 of 2 compute units."
     }
 
 
 def test_ramp_up():
     assert list(found([1e4] * UNITS * 32 * 3, 32, gap_ns=2)) == ["ramp_up"]
     late = Run(np.array([0, 40_000]), np.array([100_000, 100_000]), np.array([0, 1], np.int16))
-    assert found_in([late] * 3, units=2) == {"ramp_up": "Ramp-up: the first 40% of the time runs on 1 of 2 units."}
+    assert found_in([late] * 3, units=2) == {
+        "ramp_up": "Ramp-up: the first 40% of the time runs on 1 of 2 compute units."
+    }
 
 
 def test_groups_too_short_for_the_dispatcher_leave_gaps_and_no_tail():
@@ -120,9 +129,9 @@ def test_groups_too_short_for_the_dispatcher_leave_gaps_and_no_tail():
 @pytest.mark.parametrize(
     ("facts", "doubt"),
     [
-        ({"instrumented_us": 112.0}, "change the time by +12%"),
-        ({"instrumented_usage": Usage(256, 34)}, "6 groups fit a unit, and not 8"),
-        ({"usage": Usage(256, 64), "instrumented_usage": Usage(256, 64)}, "above the computed"),
+        ({"instrumented_us": 112.0}, "changes the time by +12%"),
+        ({"instrumented_usage": Usage(256, 34)}, "6 groups fit, not 8"),
+        ({"usage": Usage(256, 64), "instrumented_usage": Usage(256, 64)}, "above the occupancy limit"),
     ],
 )
 def test_what_casts_doubt_is_said(facts, doubt):
@@ -131,4 +140,4 @@ def test_what_casts_doubt_is_said(facts, doubt):
 
 def test_a_coarse_clock_shows_no_tail():
     figures = figures_of(recording_of(noisy_runs(np.full(UNITS + 12, 1e4), 1), 1)._replace(tick_ns=1024))
-    assert figures["findings"] == [] and "too short for ticks of 1,024 ns" in figures["doubts"][0]
+    assert figures["findings"] == [] and "too short for clock ticks of 1,024 ns" in figures["doubts"][0]

@@ -114,7 +114,7 @@ def test_times_are_nanoseconds_of_the_right_groups(backend):
 
 def test_probes_that_change_an_output_are_refused(backend):
     job = make_job(analysis_of(opencl("__global int *a", "#ifdef ARISTOTLE_END\nx /= 2;\n#endif\na[x] = 300;")))
-    with pytest.raises(AristotleError, match=r"with its probes gives another output.*a\[32\]"):
+    with pytest.raises(AristotleError, match=r"instrumented original kernel gives a different output.*a\[32\]"):
         recorded(backend, job)
 
 
@@ -150,8 +150,8 @@ def test_nvidias_probes_assemble_with_no_local_memory_and_no_barrier(language, t
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("#define BODY { a[0] = 1; }\n__kernel void k(__global int *a) BODY", "a macro makes the body"),
-        ("#define HEAD __kernel void k(__global int *a)\nHEAD { a[0] = 1; }", "no parameter can be added"),
+        ("#define BODY { a[0] = 1; }\n__kernel void k(__global int *a) BODY", "a macro generates the body"),
+        ("#define HEAD __kernel void k(__global int *a)\nHEAD { a[0] = 1; }", "it has no parameters"),
         ('#include "other.cl"', "profile that file"),
     ],
 )
@@ -164,7 +164,7 @@ def test_what_cannot_be_instrumented_is_named(write, text, message):
 
 def test_a_clock_that_stands_still_is_refused(backend, monkeypatch):
     monkeypatch.setattr(clocks, "probe_definitions", lambda _: "#define ARISTOTLE_READ_CLOCK(now) now = 7\n")
-    with pytest.raises(AristotleError, match=r"has no clock that a kernel can use \(it does not advance\)"):
+    with pytest.raises(AristotleError, match=r"has no clock that a kernel can use \(the clock does not advance\)"):
         find_clock(backend, "opencl")
 
 
@@ -223,10 +223,10 @@ def test_records_are_decoded_and_checked():
     words[:, 0] = ~words[:, 0]
     assert [part.tolist() for part in decoded(words, clock, 144, 1000)] == [[32, 0], [96, 32], [143, 5]]
     assert decoded(words, clock, 132, 1000).unit.tolist() == [1, 0]
-    with pytest.raises(AristotleError, match="differs between compute units"):
+    with pytest.raises(AristotleError, match="differs across the device"):
         decoded(words, clock, 132, 10)
     words[1, 1] = 0
-    with pytest.raises(AristotleError, match="1 of 2 groups recorded no start or no end"):
+    with pytest.raises(AristotleError, match="1 of 2 timing records have no start or no end"):
         decoded(words, clock, 132, 1000)
 
 
