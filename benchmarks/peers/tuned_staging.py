@@ -12,6 +12,7 @@ import re
 import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from functools import partial
+from importlib import import_module
 from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
@@ -142,7 +143,8 @@ def parser() -> ArgumentParser:
 
 
 if __name__ == "__main__":
-    options = parser().parse_args()
+    # By its name, since a worker cannot unpickle a function of this process's `__main__`.
+    options = import_module(__spec__.name).parser().parse_args()
     try:
         sys.exit(options.run(options))
     except (AristotleError, OSError) as error:

@@ -48,7 +48,7 @@ TESTS = (
     "tests/app/server/test_service.py::test_it_listens_on_loopback_and_keeps_its_port_to_itself",
     "tests/app/server/test_service.py::test_bodies_are_limited_however_they_come",
     "tests/test_outputs.py",
-    "tests/test_watchdog.py",
+    "tests/test_children.py",
 )
 IMPORT_ALL = """
 import importlib, pkgutil, aristotle, pynvml

@@ -1,4 +1,4 @@
-"""The gateway's hold on a worker.
+"""The gateway's hold on a worker: what `children.Child` does, on asyncio's pipes.
 
 Predicting holds Python's lock, and only a process can be capped in memory or stopped at will.
 """
@@ -12,10 +12,11 @@ from contextlib import suppress
 from typing import Any
 
 from aristotle.app.server.jobs import LaneName, Limits
+from aristotle.children import child_command
+from aristotle.supervised import SIZE_BYTES, framed
 
 LOST = (OSError, EOFError)  # what asking a worker raises if it ends, or takes too long
 STOP_SECONDS = 5
-_SIZE_BYTES = 8  # as in syntax.wire, which the workers use
 _START_SECONDS = 120
 # Threads of BLAS would only spin, on matrices as small as a prediction's.
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -35,12 +36,11 @@ class WorkerSlot:
     async def start(self, niceness: int) -> None:
         """`niceness` holds until it is ready, when it takes on its lane's."""
         pipe = asyncio.subprocess.PIPE
-        paths = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
         self.process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "aristotle.app.server.worker"),
+            *child_command("aristotle.app.server.worker:main"),
             stdin=pipe,
             stdout=pipe,
-            env={**os.environ, **_ONE_THREAD, **paths},
+            env={**os.environ, **_ONE_THREAD},
             process_group=None if sys.platform == "win32" else 0,
         )
         if sys.platform != "win32":
@@ -49,17 +49,18 @@ class WorkerSlot:
 
     async def exchange(self, value: object, seconds: float) -> Any:
         assert self.process and self.process.stdin and self.process.stdout
-        message, replies = pickle.dumps(value), self.process.stdout
-        self.process.stdin.write(len(message).to_bytes(_SIZE_BYTES) + message)
+        self.process.stdin.write(framed(pickle.dumps(value)))
+        replies = self.process.stdout
         async with asyncio.timeout(seconds):
-            return pickle.loads(await replies.readexactly(int.from_bytes(await replies.readexactly(_SIZE_BYTES))))
+            return pickle.loads(await replies.readexactly(int.from_bytes(await replies.readexactly(SIZE_BYTES))))
 
     async def stop(self, grace_seconds: float = STOP_SECONDS) -> None:
         """Left to end by itself, it takes its parser and that one's scratch folder along."""
         if (process := self.process) and process.stdin:
-            process.stdin.close()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(process.wait(), grace_seconds)
+            if grace_seconds:
+                process.stdin.close()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(process.wait(), grace_seconds)
             if process.returncode is None:
                 process.kill()
                 await process.wait()

@@ -1,15 +1,12 @@
-"""A worker's process: jobs come in on one pipe, go through the Flask application, and leave on another."""
+"""A worker's process: jobs come in, go through the Flask application, and leave as replies."""
 
 import gc
 import io
 import json
 import logging
 import os
-import pickle
 import signal
 import sys
-import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -23,10 +20,10 @@ from aristotle.app.server.jobs import JSON_HEADERS, Deferred, HttpJob, LaneName,
 from aristotle.app.server.pacing import leave_for_training, own_lane
 from aristotle.app.server.requests import prediction_json
 from aristotle.errors import AristotleError
-from aristotle.frontend.syntax.wire import receive, send
-from aristotle.frontend.syntax.worker import cap_memory
+from aristotle.frontend.syntax.parser import PARSER
 from aristotle.garbage import collect_rarely
 from aristotle.ir.catalogue import CATALOGUE
+from aristotle.supervised import ParentPipe, cap_memory
 
 _MOST_RESIDENT_BYTES = 400 << 20
 # A pattern's first prediction in a process costs several times a later one, and the parser takes a while to start.
@@ -110,13 +107,6 @@ def _peak_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
-def _follow(parent: int) -> None:
-    """An idle worker sees its pipe close when the gateway is killed. This is for a busy one."""
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(0)
-
-
 def _prepared(lane: LaneName, limits: Limits) -> Callable[[HttpJob], WorkerReply]:
     if lane == "training":
         return _train
@@ -132,18 +122,12 @@ def _prepared(lane: LaneName, limits: Limits) -> Callable[[HttpJob], WorkerReply
     return partial(_attempt, app, lane, limits)
 
 
-def main() -> None:
+def main(lane: LaneName, limits: Limits, pipe: ParentPipe) -> None:
     collect_rarely()
     # Service managers signal every process, and it is for the gateway to act on that.
-    for ending in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(ending, signal.SIG_IGN)
-    incoming, outgoing = sys.stdin.buffer, os.fdopen(os.dup(1), "wb", buffering=0)
-    os.dup2(2, 1)
-    threading.Thread(target=_follow, args=(os.getppid(),), daemon=True).start()
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    pipe.clean_up = PARSER.stop
     logging.getLogger().addHandler(kept := _Kept())
-    if not (first := receive(incoming)):
-        return
-    lane, limits = pickle.loads(first)
     if limits.memory_bytes:
         cap_memory(limits.memory_bytes)
     attempt = _prepared(lane, limits)
@@ -151,13 +135,8 @@ def main() -> None:
         signal.signal(signal.SIGPROF, _interrupt)
         with suppress(OSError):
             os.setpriority(os.PRIO_PROCESS, 0, os.getpriority(os.PRIO_PROCESS, os.getppid()) + limits.niceness)
-    with suppress(BrokenPipeError):
-        send(outgoing, pickle.dumps(None))
-        while message := receive(incoming):
-            outcomes = list(map(attempt, pickle.loads(message)))
-            send(outgoing, pickle.dumps((outcomes, kept.lines)))
-            kept.lines = ()
-
-
-if __name__ == "__main__":
-    main()
+    pipe.send(None)
+    while True:
+        outcomes = list(map(attempt, pipe.receive()))
+        pipe.send((outcomes, kept.lines))
+        kept.lines = ()

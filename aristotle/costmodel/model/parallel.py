@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
 
-from aristotle.children import end_at_close
+from aristotle.supervised import end_at_close
 
 Result = TypeVar("Result")
 
@@ -16,5 +16,5 @@ _LIFELINE: tuple[Connection, Connection] = Pipe(duplex=False)
 
 
 def in_processes(function: Callable[..., Result], arguments: Iterable[tuple[Any, ...]]) -> list[Result]:
-    parallel = Parallel(n_jobs=-1, initializer=end_at_close, initargs=(_LIFELINE[0],))
-    return list(parallel(delayed(function)(*own) for own in arguments))
+    parallel = Parallel(n_jobs=-1, initializer=end_at_close, initargs=(_LIFELINE[0].recv,))
+    return list(parallel(delayed(function)(*call) for call in arguments))

@@ -125,7 +125,7 @@ class _Fleet:
         if code != relay.fingerprint():
             _say(f"{worker} is left out: it has another version of Aristotle.")
             return
-        found = [WorkerDevice(*seen) for seen in pickle.loads(answer)]
+        found: list[WorkerDevice] = pickle.loads(answer)
         # A CPU that compiles for a GPU cannot be timed meanwhile.
         chosen = [seen for seen in found if seen.device.kind != "cpu"] or found[:1]
         if not chosen:

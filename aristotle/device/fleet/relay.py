@@ -1,18 +1,17 @@
 """What runs inside a Dask worker: starting stations and passing their messages on. It never touches OpenCL."""
 
 import asyncio
-import pickle
 import socket
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
 
+from aristotle.children import Child, ChildEnded
+
 _SURVEY_SECONDS = 120
-_stations: dict[str, "subprocess.Popen[bytes]"] = {}
+_stations: dict[str, Child] = {}
 
 
 def fingerprint() -> str:
@@ -30,28 +29,26 @@ def host_name() -> str:
 
 async def survey(wanted: str) -> tuple[str, str, bytes]:
     """The host, the code's fingerprint, and the pickled devices."""
-    command = [sys.executable, "-P", "-m", "aristotle.device.fleet.survey", wanted]
-    devices = await asyncio.to_thread(lambda: subprocess.check_output(command, timeout=_SURVEY_SECONDS))
-    return host_name(), fingerprint(), devices
+    child = Child("aristotle.device.fleet.survey:report", wanted)
+    try:
+        return host_name(), fingerprint(), await asyncio.to_thread(child.receive, _SURVEY_SECONDS)
+    finally:
+        await asyncio.to_thread(child.stop)
 
 
 async def open_station(name: str, number: int, slot: str) -> None:
-    for ended in [other for other, process in _stations.items() if process.poll() is not None]:
+    for ended in [other for other, child in _stations.items() if child.process.poll() is not None]:
         await close_station(ended)
-    command = [sys.executable, "-P", "-m", "aristotle.device.fleet.station", str(number), slot]
-    _stations[name] = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    _stations[name] = Child("aristotle.device.fleet.station:serve", number, slot)
 
 
 async def ask_station(name: str, request: bytes) -> bytes | None:
     """None if the station has ended."""
 
     def ask() -> bytes | None:
-        process = _stations.get(name)
-        if process and process.stdin and process.stdout:
-            with suppress(EOFError, OSError, ValueError, pickle.UnpicklingError):
-                process.stdin.write(request)
-                process.stdin.flush()
-                return bytes(pickle.load(process.stdout))
+        with suppress(KeyError, ChildEnded, OSError, ValueError):  # the last two if it is closed meanwhile
+            _stations[name].send(request)
+            return bytes(_stations[name].receive())
         return None
 
     # A thread of its own: a worker's shared ones are fewer than a large host's devices.
@@ -60,7 +57,5 @@ async def ask_station(name: str, request: bytes) -> bytes | None:
 
 
 async def close_station(name: str) -> None:
-    if process := _stations.pop(name, None):
-        process.kill()
-        with suppress(OSError, ValueError):
-            await asyncio.to_thread(process.communicate)
+    if child := _stations.pop(name, None):
+        await asyncio.to_thread(child.stop)

@@ -1,19 +1,15 @@
 """A process beside a Dask worker that has one device, and measures what the client sends.
 
-Dask's workers may not have children through `multiprocessing`, and a driver's crash must not take one down, so this
-is a program of its own. Requests come pickled on standard input, and each gets one answer on standard output.
+A driver's crash must not take the worker down. Each request gets one answer; both stay pickled on their way through.
 """
 
-import os
 import pickle
-import sys
 import threading
 from collections import deque
 from contextlib import ExitStack
-from time import monotonic, sleep
+from queue import Empty
 
 from aristotle.device.fleet.messages import LEASE_SECONDS, Begin, Delivery, Order, RatesRequest
-from aristotle.device.fleet.survey import private_output
 from aristotle.device.measure.busy import WaitNotifier
 from aristotle.device.measure.devices import OpenCLDevice, find_devices
 from aristotle.device.measure.lock import device_lock
@@ -22,6 +18,7 @@ from aristotle.device.measure.probes import measure_rates
 from aristotle.device.measure.trial import PairJob, PairResults
 from aristotle.errors import AristotleError
 from aristotle.store.records import Rates
+from aristotle.supervised import ParentPipe
 
 _LONGEST_WAIT_SECONDS = 2.0
 
@@ -100,19 +97,13 @@ class Station:
         return self._backlog.exchange(request)
 
 
-def serve(number: int, slot: str) -> None:
-    output, expiry = private_output(), float("inf")
-
-    def end_when_forgotten() -> None:
-        while monotonic() < expiry:
-            sleep(1)
-        os._exit(0)
-
-    threading.Thread(target=end_when_forgotten, daemon=True).start()
+def serve(number: int, slot: str, pipe: ParentPipe) -> None:
     station: Station | None = None
     while True:
-        expiry = monotonic() + LEASE_SECONDS
-        request, expiry = pickle.load(sys.stdin.buffer), float("inf")
+        try:
+            request = pickle.loads(pipe.receive(LEASE_SECONDS))
+        except Empty:
+            return  # the pool's processes follow this one
         reply: object
         try:
             station = station or Station(number, slot)
@@ -121,13 +112,4 @@ def serve(number: int, slot: str) -> None:
             reply = error
         except Exception as error:
             reply = AristotleError(str(error) or type(error).__name__)
-        pickle.dump(pickle.dumps(reply), output)
-        output.flush()
-
-
-if __name__ == "__main__":
-    try:
-        serve(int(sys.argv[1]), sys.argv[2])
-    except (EOFError, BrokenPipeError):
-        # The pool's processes follow this one.
-        os._exit(0)
+        pipe.send(pickle.dumps(reply))

@@ -1,13 +1,12 @@
-"""The devices that one worker can measure. Run as a program, it writes them to standard output, pickled."""
+"""The devices that one worker can measure."""
 
-import os
 import pickle
-import sys
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from aristotle.device.measure.devices import build_problem, find_devices, is_named, slot_of
 from aristotle.device.measure.groups import GroupLimits, device_limits
 from aristotle.store.records import Device
+from aristotle.supervised import ParentPipe
 
 
 class WorkerDevice(NamedTuple):
@@ -31,14 +30,6 @@ def survey(wanted: str) -> list[WorkerDevice]:
     ]
 
 
-def private_output() -> BinaryIO:
-    """Standard output, with whatever a driver prints sent to standard error in its place."""
-    output = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    return output
-
-
-if __name__ == "__main__":
-    with private_output() as answer:
-        # As plain tuples, since here `WorkerDevice` belongs to `__main__`.
-        pickle.dump([tuple(seen) for seen in survey(sys.argv[1])], answer)
+def report(wanted: str, pipe: ParentPipe) -> None:
+    """Pickled once more, so that the Dask worker passes it on without importing OpenCL."""
+    pipe.send(pickle.dumps(survey(wanted)))

@@ -2,22 +2,20 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
-from multiprocessing import get_context
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
 from time import monotonic
 from typing import Any, Literal, Self
 
-from aristotle.children import usable_cores
+from aristotle.children import Child, ChildEnded, answering, usable_cores
 from aristotle.device.measure.busy import Waiting, WaitNotifier
 from aristotle.device.measure.trial import PairJob, PairResults
 from aristotle.device.measure.watch import Baseline
 from aristotle.device.measure.worker import DONE, READY, TIMED, Go, work
 from aristotle.errors import AristotleError
 from aristotle.store.records import Device, Failure, Rates
+from aristotle.supervised import ParentPipe
 
 HANG_SECONDS = 30.0
 _BUILD_PATIENCE = 4
@@ -29,8 +27,7 @@ _MOST_LOSSES_IN_A_ROW = 12
 
 @dataclass
 class _Worker:
-    process: BaseProcess
-    pipe: Connection
+    child: Child
     state: Literal["starting", "idle", "building", "ready", "measuring", "reporting"] = "starting"
     jobs: dict[int, PairJob] = field(default_factory=dict)
     at_stake: int | None = None
@@ -54,15 +51,15 @@ class Pool:
         device_number: int,
         device: Device,
         hang_seconds: float = HANG_SECONDS,
-        target: Callable[[int, Connection], None] = work,
+        target: Callable[[int, ParentPipe], None] = work,
         expected: Rates | None = None,
     ) -> None:
         """`expected` holds the platform's rates, which show a device that is throttled from the start."""
         self._go, self._notice = Go(expected, None), WaitNotifier()
-        self._start_with = (target, device_number)
+        self._start = partial(Child, f"{target.__module__}:{target.__name__}", device_number)
         self._shares_cores = device.kind == "cpu"
         self._hang_seconds = hang_seconds
-        self._workers = [self._spawn() for _ in range(worker_count(device))]
+        self._workers = [_Worker(self._start()) for _ in range(worker_count(device))]
         self._retries: deque[list[PairJob]] = deque()
         self._losses = 0
 
@@ -71,9 +68,9 @@ class Pool:
 
     def __exit__(self, *_: object) -> None:
         for worker in self._workers:
-            worker.process.kill()
+            worker.child.process.kill()  # so that they end side by side
         for worker in self._workers:
-            _end(worker)
+            worker.child.stop()
 
     def run(self, jobs: Iterable[PairJob], batch: int, deadline: float = float("inf")) -> Iterator[PairResults]:
         """Outcomes as they come. Past the deadline (of `time.monotonic`) no new batch starts.
@@ -90,19 +87,9 @@ class Pool:
             busy = [worker for worker in self._workers if worker.state != "idle"]
             if not busy:
                 return
-            talking = wait([worker.pipe for worker in busy], timeout=min(1, self._hang_seconds))
+            talking = answering([worker.child for worker in busy], min(1, self._hang_seconds))
             for worker in busy:
-                yield from self._hear(worker) if worker.pipe in talking else self._watch(worker)
-
-    def _spawn(self) -> _Worker:
-        # A child forked after OpenCL was used hangs.
-        context = get_context("spawn")
-        pipe, far_end = context.Pipe()
-        target, device_number = self._start_with
-        process = context.Process(target=target, args=(device_number, far_end), daemon=True)
-        process.start()
-        far_end.close()
-        return _Worker(process, pipe)
+                yield from self._hear(worker) if worker.child in talking else self._watch(worker)
 
     def _states(self) -> set[str]:
         return {worker.state for worker in self._workers}
@@ -124,10 +111,9 @@ class Pool:
 
     def _hear(self, worker: _Worker) -> Iterator[PairResults]:
         try:
-            message = worker.pipe.recv()
-        except (EOFError, ConnectionError):
-            worker.process.join(5)
-            message = Failure("crash", f"the worker ended with status {worker.process.exitcode}")
+            message = worker.child.receive()
+        except ChildEnded as end:
+            message = Failure("crash", f"the measuring process {end}")
         worker.heard_at = monotonic()
         if isinstance(message, Failure):
             yield from self._replace(worker, message)
@@ -135,8 +121,6 @@ class Pool:
             del worker.jobs[min(worker.jobs)]
             worker.at_stake, self._losses = None, 0
             yield message
-        elif isinstance(message, AristotleError):
-            raise message
         elif isinstance(message, Waiting):
             worker.at_stake = None
             self._notice(message.cause)
@@ -152,18 +136,17 @@ class Pool:
 
     def _watch(self, worker: _Worker) -> Iterator[PairResults]:
         patience = self._hang_seconds if worker.at_stake is not None else _BUILD_PATIENCE * HANG_SECONDS
-        if worker.state != "ready" and monotonic() - worker.heard_at > patience and not worker.pipe.poll():
+        if worker.state != "ready" and monotonic() - worker.heard_at > patience and not answering([worker.child], 0):
             yield from self._replace(worker, Failure("hang", f"no answer in {patience:g} s"))
 
     def _replace(self, worker: _Worker, failure: Failure) -> Iterator[PairResults]:
         """Blames the job at stake, and tries the worker's other jobs again."""
-        worker.process.kill()
-        _end(worker)
+        worker.child.stop()
         self._workers.remove(worker)
         self._losses += 1
         if self._losses > _MOST_LOSSES_IN_A_ROW:
             raise AristotleError(f"the device fails at every kernel ({failure.message}); check its driver")
-        self._workers.append(self._spawn())
+        self._workers.append(_Worker(self._start()))
         jobs = worker.jobs
         alone = len(jobs) == 1 and worker.state == "building"
         blamed = min(jobs) if alone else worker.at_stake
@@ -178,11 +161,4 @@ class Pool:
 
 def _tell(worker: _Worker, message: Any, state: Literal["building", "measuring"]) -> None:
     worker.state, worker.heard_at = state, monotonic()
-    # A worker that has died shows as an end of file at the next read.
-    with suppress(ConnectionError):
-        worker.pipe.send(message)
-
-
-def _end(worker: _Worker) -> None:
-    worker.process.join(10)
-    worker.pipe.close()
+    worker.child.send(message)

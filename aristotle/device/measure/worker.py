@@ -7,14 +7,12 @@ the device is busy, the Baseline if it was the first to take one, and an Aristot
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
-from multiprocessing.connection import Connection
 from typing import NamedTuple
 
 import pyopencl as cl
 
-from aristotle.children import follow_parent
 from aristotle.codegen.generate.opencl import preamble
 from aristotle.device.measure.bench import Bench
 from aristotle.device.measure.busy import Waiting
@@ -22,8 +20,8 @@ from aristotle.device.measure.devices import find_devices
 from aristotle.device.measure.reference import reference_on
 from aristotle.device.measure.trial import PairJob, PairResults, PairTrial
 from aristotle.device.measure.watch import Baseline, DriftMonitor, Reference
-from aristotle.errors import AristotleError
 from aristotle.store.records import Failure, Pair, Rates
+from aristotle.supervised import ParentPipe
 
 READY, TIMED, DONE = "ready", "timed", "done"
 
@@ -33,23 +31,17 @@ class Go(NamedTuple):
     baseline: Baseline | None
 
 
-def work(device_number: int, pipe: Connection) -> None:
-    follow_parent()
+def work(device_number: int, pipe: ParentPipe) -> None:
     # No kernel is built twice, and NVIDIA's cache makes parallel builds queue for its lock.
     os.environ.setdefault("CUDA_CACHE_DISABLE", "1")
     bench = Bench(find_devices()[device_number])
-    with suppress(EOFError, ConnectionError):
-        try:
-            reference = reference_on(bench.queue)
-            pipe.send(DONE)
-            while True:
-                _batch(bench, reference, pipe.recv(), pipe)
-        except AristotleError as error:
-            pipe.send(error)
-    os._exit(0)
+    reference = reference_on(bench.queue)
+    pipe.send(DONE)
+    while True:
+        _batch(bench, reference, pipe.receive(), pipe)
 
 
-def _batch(bench: Bench, reference: Reference, jobs: list[PairJob], pipe: Connection) -> None:
+def _batch(bench: Bench, reference: Reference, jobs: list[PairJob], pipe: ParentPipe) -> None:
     trials = [PairTrial(job, bench, f"k{number}") for number, job in enumerate(jobs)]
     _build(bench, trials)
     # A CPU runtime finishes compiling at a kernel's first launch, so there the check belongs with the build.
@@ -58,7 +50,7 @@ def _batch(bench: Bench, reference: Reference, jobs: list[PairJob], pipe: Connec
         with _at_stake(pipe, number):
             trial.check()
     pipe.send(READY)
-    expected, baseline = pipe.recv()
+    expected, baseline = pipe.receive()
     watch = DriftMonitor(bench.device, reference, expected, lambda cause: pipe.send(Waiting(cause)), baseline)
     for number, trial in enumerate(() if checks_early else trials):
         with _at_stake(pipe, number):
@@ -98,7 +90,7 @@ def _build(bench: Bench, trials: list[PairTrial]) -> None:
 
 
 @contextmanager
-def _at_stake(pipe: Connection, number: int) -> Iterator[None]:
+def _at_stake(pipe: ParentPipe, number: int) -> Iterator[None]:
     pipe.send(number)
     try:
         yield

@@ -1,22 +1,17 @@
 """A process that has the device, so that a probe which crashes or hangs is a result like any other."""
 
-import os
-import signal
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from importlib import import_module
-from multiprocessing import get_context
-from multiprocessing.connection import Connection
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from aristotle.children import follow_parent
+from aristotle.children import Child, ChildEnded, Overrun
 from aristotle.device.measure.busy import BusyError, Waiting, WaitNotifier
 from aristotle.device.measure.lock import device_lock
 from aristotle.errors import AristotleError, InputError
 from aristotle.store.probes import VariantResult
 from aristotle.store.records import Device, Rates
+from aristotle.supervised import ParentPipe
 
 if TYPE_CHECKING:
     from aristotle.device.measure.devices import OpenCLDevice
@@ -26,20 +21,13 @@ _LEAST_SETUP_SECONDS = 180.0
 _RATES, _WATCH, _AGAIN = "rates", "watch", "again"
 
 
-class _Request(NamedTuple):
-    task: str  # or a probe's module
-    expected: Rates | None
-    quick: bool = False
-
-
 class Prober:
     """`seconds` is the cap for one finding. It holds the device's lock from the first use to its end."""
 
     def __init__(self, device: str | None, seconds: float) -> None:
         self._wanted, self._seconds = device, seconds
-        self._folder = TemporaryDirectory(prefix="aristotle-")
-        self._log = Path(self._folder.name, "log")
-        self._is_running = False
+        self._setup_seconds = max(seconds, _LEAST_SETUP_SECONDS)
+        self._child: Child | None = None
         self._held, self._is_locked, self._notice = ExitStack(), False, WaitNotifier()
         self.expected: Rates | None = None  # of this hardware, to tell a throttled device by
 
@@ -49,39 +37,31 @@ class Prober:
     def __exit__(self, *_: object) -> None:
         self._stop()
         self._held.close()
-        self._folder.cleanup()
 
     def device(self) -> Device:
-        if not self._is_running:
-            # A child forked after OpenCL was used hangs.
-            context = get_context("spawn")
-            self._pipe, far_end = context.Pipe()
-            self._log.write_bytes(b"")
-            self._process = context.Process(target=_serve, args=(self._wanted, self._log, far_end), daemon=True)
-            self._process.start()
-            far_end.close()
-            self._is_running = True
+        if not self._child:
+            # Quiet, as compilers print errors that are expected here.
+            self._child = Child(f"{__name__}:_serve", self._wanted, is_quiet=True)
             self._device: Device
-            self._device, slot = self._answer(max(self._seconds, _LEAST_SETUP_SECONDS))
+            self._device, slot = self._answer(self._setup_seconds)
             if not self._is_locked:
                 self._held.enter_context(device_lock(slot, self._device.name, "probe"))
                 self._is_locked = True
         return self._device
 
     def rates(self) -> Rates:
-        self._ask(_Request(_RATES, self.expected))
-        rates: Rates = self._answer(max(self._seconds, _LEAST_SETUP_SECONDS))
+        rates: Rates = self._ask(_RATES, self._setup_seconds)
         return rates
 
     def findings(self, module: str, quick: bool) -> list[VariantResult]:
         """Of one run during which the device was quiet. Raises BusyError if there is none."""
         found: list[VariantResult] = []
         try:
-            self._ask(_Request(_WATCH, self.expected))
-            self._answer(max(self._seconds, _LEAST_SETUP_SECONDS))
-            self._ask(_Request(module, self.expected, quick))
-            while message := self._answer(self._seconds):
+            self._ask(_WATCH, self._setup_seconds)
+            message = self._ask(module, self._seconds, quick)
+            while message:
                 found = [] if message == _AGAIN else [*found, message]
+                message = self._answer(self._seconds)
         except (BusyError, InputError):
             raise
         except AristotleError as error:
@@ -90,52 +70,36 @@ class Prober:
             self._stop()  # a fault can spoil the driver for the rest of its process
         return found
 
-    def _ask(self, request: _Request) -> None:
+    def _ask(self, task: str, seconds: float, quick: bool = False) -> Any:
+        """The first answer. `task` is _RATES, _WATCH or a probe's module."""
         self.device()
-        self._log.write_bytes(b"")
-        # A child that has died shows as an end of file at the next read.
-        with suppress(ConnectionError):
-            self._pipe.send(request)
+        assert self._child
+        self._child.send((task, self.expected, quick))
+        return self._answer(seconds)
 
     def _answer(self, seconds: float) -> Any:
+        assert self._child
         try:
-            while isinstance(message := self._received(seconds), Waiting):
+            while isinstance(message := self._child.receive(seconds), Waiting):
                 self._notice(message.cause)
-                seconds = max(seconds, _LEAST_SETUP_SECONDS)
+                seconds = self._setup_seconds
             return message
-        except AristotleError:
-            self._stop()
-            raise
-
-    def _received(self, seconds: float) -> Any:
-        if not self._pipe.poll(seconds):
-            raise AristotleError(f"the device gave no answer in {seconds:g} s; if it is only slow, raise --timeout")
-        try:
-            message = self._pipe.recv()
-        except (EOFError, ConnectionError):
-            self._process.join(10)
-            status = self._process.exitcode or 0
-            end = f"crashed ({signal.strsignal(-status)})" if status < 0 else f"ended with status {status}"
-            last_words = self._log.read_text(encoding="utf-8", errors="replace").strip().splitlines()[-1:]
-            raise AristotleError(": ".join([f"the device's process {end}", *last_words])[:400]) from None
-        if isinstance(message, AristotleError):
-            raise message
-        return message
+        except Overrun as overrun:
+            failure = AristotleError(f"the device {overrun}; if it is only slow, raise --timeout")
+        except ChildEnded as end:
+            failure = AristotleError(": ".join([f"the device's process {end}", *end.output.splitlines()[-1:]])[:400])
+        except AristotleError as error:
+            failure = error
+        self._stop()
+        raise failure
 
     def _stop(self) -> None:
-        if self._is_running:
-            self._process.kill()
-            self._process.join(10)
-            self._pipe.close()
-            self._is_running = False
+        if self._child:
+            self._child.stop()
+        self._child = None
 
 
-def _serve(wanted: str | None, log: Path, pipe: Connection) -> None:
-    follow_parent()
-    # Compilers print errors that are expected here, and drivers their last words.
-    with log.open("ab") as file:
-        os.dup2(file.fileno(), 1)
-        os.dup2(file.fileno(), 2)
+def _serve(wanted: str | None, pipe: ParentPipe) -> None:
     from aristotle.device.measure.devices import choose_device, find_devices, slot_of
     from aristotle.device.measure.probes import measure_rates
     from aristotle.device.measure.reference import reference_on
@@ -150,7 +114,7 @@ def _serve(wanted: str | None, log: Path, pipe: Connection) -> None:
         found, watch = find_devices()[number], None
         pipe.send((found.device, slot_of(found)))
         while True:
-            task, expected, quick = pipe.recv()
+            task, expected, quick = pipe.receive()
             if task == _RATES:
                 pipe.send(measure_rates(found, expected, on_wait))
             elif task == _WATCH:
@@ -165,14 +129,10 @@ def _serve(wanted: str | None, log: Path, pipe: Connection) -> None:
                     pipe.send(_AGAIN)
                     watch.wait()
                 pipe.send(None)
-    except AristotleError as error:
-        pipe.send(error)
-    except (EOFError, ConnectionError):
-        pass
+    except AristotleError:
+        raise
     except Exception as error:  # whatever a driver makes a probe raise is that probe's result
-        pipe.send(AristotleError(f"{type(error).__name__}: {' '.join(str(error).split())}"[:400]))
-    # Releasing a context that a kernel has wrecked can hang.
-    os._exit(0)
+        raise AristotleError(f"{type(error).__name__}: {' '.join(str(error).split())}"[:400]) from None
 
 
 def _ran_quietly(

@@ -1,14 +1,11 @@
 """A process that has the device, so that a kernel which crashes or hangs takes nothing else with it."""
 
 import os
-import signal
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from multiprocessing import get_context
-from multiprocessing.connection import Connection
+from contextlib import ExitStack
 from typing import Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar
 
-from aristotle.children import follow_parent
+from aristotle.children import Child, ChildEnded, Overrun
 from aristotle.device.measure.busy import WaitNotifier
 from aristotle.device.measure.lock import device_lock
 from aristotle.device.measure.watch import DriftMonitor
@@ -18,6 +15,7 @@ from aristotle.device.verify.runner import Comparison, Runner, open_backend
 from aristotle.errors import AristotleError
 from aristotle.ir.tree import Language
 from aristotle.store.records import Device, Rates, Timing
+from aristotle.supervised import ParentPipe
 
 # Opening a device and building have caps of their own, since a short one for the kernels would not fit them.
 _LEAST_BUILD_SECONDS = 120.0
@@ -45,12 +43,7 @@ class DeviceProcess:
     """`seconds` is the cap for one run of a kernel. `command` holds the device's lock from its first use on."""
 
     def __init__(self, language: Language, device: str | None, seconds: float, command: str = "verify") -> None:
-        # A child forked after OpenCL was used hangs.
-        context = get_context("spawn")
-        self._pipe, far_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(language, device, far_end), daemon=True)
-        self._process.start()
-        far_end.close()
+        self._child = Child(f"{__name__}:_serve", language, device)
         self._seconds, self._command, self._held = seconds, command, ExitStack()
         self._device: Device | None = None
 
@@ -58,9 +51,7 @@ class DeviceProcess:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._process.kill()
-        self._process.join(10)
-        self._pipe.close()
+        self._child.stop()
         self._held.close()
 
     @property
@@ -86,55 +77,39 @@ class DeviceProcess:
     ) -> _Result:
         """Runs a function of a module there. After an error, the process has ended."""
         assert self.device
-        # A child that has died shows as an end of file at the next read.
-        with suppress(ConnectionError):
-            self._pipe.send((task, arguments, named))
+        self._child.send((task, arguments, named))
         result: _Result = self._answer(_Activity("making the inputs", 0))
         return result
 
     def _answer(self, step: _Activity) -> Any:
         while True:
             cap = self._seconds * step.runs or max(self._seconds, _LEAST_BUILD_SECONDS)
-            if not self._pipe.poll(cap):
-                mend = "it may never end; else raise --timeout, or give smaller sizes with --arg and --grid"
-                raise AristotleError(f"stopped after {cap:g} s of {step.doing}: {mend}")
             try:
-                message = self._pipe.recv()
-            except (EOFError, ConnectionError):
-                self._process.join(10)
-                cause = "; a kernel that reaches outside its arrays does that" * bool(step.runs)
-                raise AristotleError(f"the device's process {self._end()} while {step.doing}{cause}") from None
-            if isinstance(message, AristotleError):
-                raise AristotleError(f"{step.doing}: {message}") if self._device else message
+                message = self._child.receive(cap)
+            except Overrun:
+                mend = "it may never end; if it is only slow, raise --timeout, or give smaller --arg and --grid"
+                raise AristotleError(f"stopped after {cap:g} s of {step.doing}: {mend}") from None
+            except ChildEnded as end:
+                mend = "; check that the kernel stays within its arrays at these sizes" if step.runs else ""
+                raise AristotleError(f"the device's process {end} while {step.doing}{mend}") from None
+            except AristotleError as error:
+                raise (AristotleError(f"{step.doing}: {error}") if self._device else error) from None
             if not isinstance(message, _Activity):
                 return message
             step = message
 
-    def _end(self) -> str:
-        status = self._process.exitcode or 0
-        return f"crashed ({signal.strsignal(-status)})" if status < 0 else f"ended with status {status}"
 
-
-def _serve(language: Language, device: str | None, pipe: Connection) -> None:
-    follow_parent()
-    # What a kernel prints must not get into the results.
-    os.dup2(2, 1)
+def _serve(language: Language, device: str | None, pipe: ParentPipe) -> None:
     # NVIDIA's driver does not say what a program from its cache uses.
     os.environ["CUDA_CACHE_DISABLE"] = "1"
     try:
         backend = open_backend(language, device)
         pipe.send((backend.device, backend.slot))
         while True:
-            task, arguments, named = pipe.recv()
+            task, arguments, named = pipe.receive()
             pipe.send(task(backend, lambda doing, runs: pipe.send(_Activity(doing, runs)), *arguments, **named))
-    except AristotleError as error:
-        pipe.send(error)
     except MemoryError:
-        pipe.send(AristotleError("this machine is out of memory; give smaller sizes with --arg and --grid"))
-    except (EOFError, ConnectionError):
-        pass
-    # Releasing a context that a kernel has wrecked can hang.
-    os._exit(0)
+        raise AristotleError("this machine is out of memory; give smaller sizes with --arg and --grid") from None
 
 
 def _check(

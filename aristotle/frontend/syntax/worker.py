@@ -1,27 +1,36 @@
-"""The parser's process, which `parser.py` runs as a script: inputs come in on one pipe and units leave on another."""
-
-from __future__ import annotations
+"""The parser's process: inputs come in, and units or the reasons for refusing them leave."""
 
 import gc
+import io
 import os
 import pickle
-import queue
 import shutil
-import signal
 import sys
 import threading
 from contextlib import suppress
-from types import ModuleType
-from typing import Any, BinaryIO
+from functools import partial
+
+from aristotle.frontend.syntax.limits import Refusal
+from aristotle.ir.tree import Node, Span, TranslationUnit
+from aristotle.supervised import ParentPipe, cap_memory
 
 STACK_BYTES = 64 << 20
 RECURSION_LIMIT = 20_000
+STEP = 50  # levels of the tree that pickle descends at once
 
 
-def serve(requests: queue.SimpleQueue[Any], replies: BinaryIO, data_folder: str, scratch_folder: str) -> None:
-    from aristotle.frontend.syntax.limits import Refusal
-    from aristotle.frontend.syntax.wire import packed, send
+def main(data_folder: str, scratch_folder: str, most_bytes: int, pipe: ParentPipe) -> None:
+    pipe.clean_up = partial(shutil.rmtree, scratch_folder, ignore_errors=True)
+    os.mkdir(scratch_folder, 0o700)
+    cap_memory(most_bytes)
+    sys.setrecursionlimit(RECURSION_LIMIT)
+    threading.stack_size(STACK_BYTES)
+    thread = threading.Thread(target=pipe.run, args=(serve, data_folder, scratch_folder))
+    thread.start()
+    thread.join()
 
+
+def serve(data_folder: str, scratch_folder: str, pipe: ParentPipe) -> None:
     try:
         from aristotle.frontend.syntax import internals, libclang
         from aristotle.frontend.syntax.compiling import Compiler
@@ -30,68 +39,45 @@ def serve(requests: queue.SimpleQueue[Any], replies: BinaryIO, data_folder: str,
         if internals.VERSION not in libclang.version():
             raise ImportError(f"it is {libclang.version()}, not 18")
     except (ImportError, OSError, AttributeError) as error:
-        send(replies, pickle.dumps(f"libclang could not be loaded: {error}"))
+        pipe.send(f"libclang could not be loaded ({error}); run `pip install --force-reinstall 'libclang<19'`")
         return
     compiler = Compiler(data_folder, scratch_folder)
-    send(replies, pickle.dumps(None))
+    pipe.send("")
     gc.freeze()
     gc.disable()  # a growing tree is all that it would look at
     while True:
-        folder, given = requests.get()
+        folder, given = pipe.receive()
         try:
             with suppress(OSError):
                 os.chdir(folder)
-            reply = packed(read_unit(compiler, given))
+            pipe.send_pickled(packed(read_unit(compiler, given)))
         except Refusal as refusal:
-            reply = pickle.dumps(str(refusal))
+            pipe.send(str(refusal))
         except RecursionError:
-            reply = pickle.dumps("the code is nested too deeply")
-        send(replies, reply)
+            pipe.send("the code is nested too deeply; split its deepest expression")
         gc.collect()
 
 
-def cap_memory(most_bytes: int) -> None:
-    with suppress(ImportError, ValueError, OSError):
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_AS, (most_bytes, most_bytes))
-
-
-def main(data_folder: str, scratch_folder: str, most_bytes: str, *module_folders: str) -> None:
-    sys.path[:] = module_folders
-    # The real package would import NumPy.
-    package = sys.modules["aristotle"] = ModuleType("aristotle")
-    package.__path__ = [os.path.abspath(os.path.join(__file__, "..", "..", ".."))]
-    from aristotle.frontend.syntax.wire import receive
-
-    # Source can name /dev/stdin, and clang can print: neither may touch the pipes.
-    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb", buffering=0)
-    nothing = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nothing, 0)
-    os.dup2(nothing, 1)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    cap_memory(int(most_bytes))
-    sys.setrecursionlimit(RECURSION_LIMIT)
-    threading.stack_size(STACK_BYTES)
-    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
-
-    def work() -> None:
-        try:
-            serve(requests, outgoing, data_folder, scratch_folder)
-        except BrokenPipeError:
-            return  # the parent has gone, which the main thread is about to see
-        except BaseException:
-            sys.excepthook(*sys.exc_info())
-        os._exit(1)
-
-    threading.Thread(target=work, daemon=True).start()
-    # The pipe closes when the parent ends, however it ends and whatever clang is stuck in.
-    while message := receive(incoming):
-        requests.put(pickle.loads(message))
-    shutil.rmtree(scratch_folder, ignore_errors=True)
-    os._exit(0)
+def pickled(value: object) -> bytes:
+    """A named tuple's own way through pickle runs Python code at both ends, and takes twice as long."""
+    buffer = io.BytesIO()
+    pickler = pickle.Pickler(buffer, pickle.HIGHEST_PROTOCOL)
+    make_node, make_span = partial(tuple.__new__, Node), partial(tuple.__new__, Span)
+    pickler.dispatch_table = {Node: lambda node: (make_node, (node[:],)), Span: lambda span: (make_span, (span[:],))}
+    pickler.dump(value)
+    return buffer.getvalue()
 
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+def packed(unit: TranslationUnit) -> bytes:
+    """The pickle of a list that ends with the unit."""
+    try:
+        return pickled([unit])
+    except RecursionError:
+        # Newer Pythons fix the depth that pickle can reach, but it does not descend into what it has seen.
+        functions = (*(kernel.function for kernel in unit.kernels), *unit.functions.values())
+        level: list[Node] = [*(function.body for function in functions), *unit.globals]
+        levels = []
+        while level:
+            levels.append(level)
+            level = [child for node in level for child in node.children]
+        return pickled([*reversed(levels[::STEP]), unit])

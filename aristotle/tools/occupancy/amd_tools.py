@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from aristotle.children import Overrun, run_capped
 from aristotle.errors import AristotleError
-from aristotle.watchdog import Overrun, run_capped
 
 # Other versions count occupancy differently, and print other machine code.
 LLVM_VERSION = 19

@@ -6,12 +6,12 @@ import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from aristotle.children import Overrun, run_capped
 from aristotle.costmodel.occupancy.ptxas import PtxasReport, report_of
 from aristotle.device.verify.device_code import device_code
 from aristotle.device.verify.opencl import whole_text
 from aristotle.errors import AristotleError
 from aristotle.ir.tree import Input
-from aristotle.watchdog import Overrun, run_capped
 
 _SECONDS = 120
 _LONGEST_LOG = 1500

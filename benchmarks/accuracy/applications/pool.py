@@ -3,14 +3,12 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from typing import NamedTuple
 
 import numpy as np
 import pyopencl as cl
 
 from aristotle.advisor.prediction.platforms import PlatformModel, choose_platform, known_platforms
-from aristotle.children import follow_parent
 from aristotle.device.measure.devices import OpenCLDevice, find_devices
 from aristotle.device.measure.pool import Pool
 from aristotle.device.measure.timing import CPU_PRECISION, GPU_PRECISION
@@ -23,6 +21,7 @@ from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir.tree import Input
 from aristotle.store.records import Device
+from aristotle.supervised import ParentPipe
 from tests.applications.suite import Case
 from tests.applications.variants import Variant, one_line
 
@@ -153,32 +152,29 @@ class _Trial:
         self.rows.append(Row(variant.name, status, detail, variant.digest, variant.is_best, *times))
 
 
-def _work(device_number: int, pipe: Connection) -> None:
+def _work(device_number: int, pipe: ParentPipe) -> None:
     """Speaks the protocol of aristotle.device.measure.worker, with batches of one."""
-    follow_parent()
     # NVIDIA's cache makes parallel builds queue for its lock.
     os.environ.setdefault("CUDA_CACHE_DISABLE", "1")
     backend = _Prebuilt(find_devices()[device_number])
-    with suppress(EOFError, ConnectionError):
-        while True:
-            pipe.send(DONE)
-            (task,) = pipe.recv()
-            rows = _measure(_Trial(task, backend), pipe)
-            backend.programs.clear()
-            pipe.send(PairResults(task, tuple(rows), ()))
-            # A fault can kill the context. The pool replaces a worker that ends.
-            if any(row.status == "failed" for row in rows) and not backend.is_alive():
-                break
-    os._exit(0)
+    while True:
+        pipe.send(DONE)
+        (task,) = pipe.receive()
+        rows = _measure(_Trial(task, backend), pipe)
+        backend.programs.clear()
+        pipe.send(PairResults(task, tuple(rows), ()))
+        # A fault can kill the context. The pool replaces a worker that ends.
+        if any(row.status == "failed" for row in rows) and not backend.is_alive():
+            return
 
 
-def _measure(trial: _Trial, pipe: Connection) -> list[Row]:
+def _measure(trial: _Trial, pipe: ParentPipe) -> list[Row]:
     # A CPU runtime finishes compiling at a kernel's first launch, so there the check belongs with the build.
     steps, early = (trial.build, trial.check, trial.time), 2 if trial.backend.device.kind == "cpu" else 1
     for step in steps[:early]:
         trial.attempt(step)
     pipe.send(READY)
-    pipe.recv()
+    pipe.receive()
     pipe.send(0)
     for step in steps[early:]:
         trial.attempt(step)

@@ -11,7 +11,7 @@ import pytest
 from aristotle.errors import InputError
 from aristotle.frontend.syntax import limits
 from aristotle.frontend.syntax.parser import PARSER, parse
-from aristotle.frontend.syntax.wire import packed
+from aristotle.frontend.syntax.worker import packed
 from aristotle.ir.tree import Input
 from tests.frontend.syntax.trees import only, opencl, statements, walk
 
@@ -157,7 +157,7 @@ from aristotle.ir.tree import Input
 
 def work():
     assert parse(Input("kernel void k() {}", "opencl")).kernels
-    print(PARSER.child.scratch_folder, flush=True)
+    print(PARSER.scratch_folder, flush=True)
 
 work()
 daemon = multiprocessing.get_context("fork").Process(target=work, daemon=True)
