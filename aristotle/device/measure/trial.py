@@ -1,6 +1,6 @@
 """One kernel on its way through planning, checking and timing."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import combinations
 from random import Random
 from typing import Any, NamedTuple
@@ -88,13 +88,13 @@ class PairTrial:
             if arrays := bench.differing(kernel, naive, staged):
                 self.fail(Failure("mismatch", f"the two kernels differ in {', '.join(arrays)}", plan.stage))
 
-    def time(self, name: str) -> Pair:
+    def time(self, name: str, hold: Callable[[], object] | None = None) -> Pair:
         """The plan of this name against the naive kernel."""
         bench, kernel, plan = self.bench, self.kernel, self.plans[name]
         precision = GPU_PRECISION if bench.device.kind == "gpu" else CPU_PRECISION
         arguments = bench.arguments(kernel, "naive")
         naive, staged = (bench.launcher(self.functions[each], kernel, arguments) for each in (self.naive_name, name))
-        return Pair(plan.stage, plan.recipe, plan.summary(), time_pair(naive, staged, precision))
+        return Pair(plan.stage, plan.recipe, plan.summary(), time_pair(naive, staged, precision, hold))
 
     def _drop_unlaunchable(self) -> None:
         """A kernel's own limit is known only once it is built, and barriers or registers can lower it."""

@@ -23,6 +23,7 @@ _Result = TypeVar("_Result")
 _WAIT_SECONDS = 120.0
 _PAUSE_SECONDS = 0.5
 _TRIES = 3  # of a measurement, while only short runs are slow
+_SHORT_RUNS = 3  # all are slow on a busy device; on a quiet H200 one in seven is, as our own workers load programs
 _SAMPLES = 15
 _QUIET_RUNS = 3  # long ones in a row, which end a wait
 _MOST_RUNS = 12  # between two pauses; an idle GPU takes some to raise its clocks
@@ -99,6 +100,11 @@ class DriftMonitor:
         self._pause()
         self._settle()
 
+    def hold(self) -> None:
+        """Keeps a GPU at work for long enough that the host can queue several kernels behind this one."""
+        if self.baseline and self._habit is _GPU:
+            self._reference.launch(2 * self.baseline.rounds)
+
     def is_even(self, timing: Timing) -> bool:
         """False if most samples of a kernel were interrupted, by a load that came and went between two short runs."""
         usual, least = np.median(timing.samples_ns, axis=0), np.min(timing.samples_ns, axis=0)
@@ -121,9 +127,9 @@ class DriftMonitor:
     def _seems_quiet(self) -> bool:
         assert self.baseline
         rounds, short_ns, launch_ns, _ = self.baseline
-        event_ns, host_ns = self._timed(rounds)
         most_ns = short_ns * self._most_slowdown
-        return event_ns <= most_ns and host_ns <= most_ns + 2 * launch_ns + _LAUNCH_SLACK_NS
+        runs = (self._timed(rounds) for _ in range(_SHORT_RUNS))
+        return any(event <= most_ns and host <= most_ns + 2 * launch_ns + _LAUNCH_SLACK_NS for event, host in runs)
 
     def _is_quiet(self) -> bool:
         """Two runs, since our own workers interrupt a GPU for a moment when they load a program."""

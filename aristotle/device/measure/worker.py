@@ -58,7 +58,7 @@ def _batch(bench: Bench, reference: Reference, jobs: list[PairJob], pipe: Parent
 
     def timed(number: int, name: str) -> tuple[int, Pair]:
         with _at_stake(pipe, number):
-            return number, trials[number].time(name)
+            return number, trials[number].time(name, watch.hold)
 
     steps = [partial(timed, number, name) for number, trial in enumerate(trials) for name in trial.plans]
     pipe.send(None)
