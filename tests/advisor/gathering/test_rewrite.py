@@ -127,7 +127,7 @@ def test_what_cannot_be_gathered_safely_is_refused(body, before, why):
         ("atomicAdd(h, 1u); __threadfence();", "the fence"),
         ('if (n) asm("exit;"); atomicAdd(h, 1u);', "assembly code"),
         ("if (threadIdx.x > n) return; atomicAdd(h, __shfl_sync(~0u, n, 0));", "shuffles"),
-        ("if (threadIdx.x % 32 == __ffs(__shfl_sync(~0u, n, 0))) atomicAdd(h, 1u);", "agree among themselves"),
+        ("if (threadIdx.x % 32 == __ffs(__shfl_sync(~0u, n, 0))) atomicAdd(h, 1u);", "elect one of them"),
         ("auto add = [&] { atomicAdd(h, 1u); }; add();", "helper|cannot be read"),
     ],
 )
