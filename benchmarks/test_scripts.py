@@ -2,6 +2,8 @@
 
 import csv
 import re
+import runpy
+import sys
 from importlib import import_module
 from types import SimpleNamespace
 
@@ -19,22 +21,30 @@ MODULES = {
     for path in sorted(ROOT.glob("benchmarks/*/**/*.py"))
     if path.stem != "__init__"
 }
+SCRIPTS = {name for name, text in MODULES.items() if '__name__ == "__main__"' in text}
 
 
 def test_the_readme_gives_the_command_of_every_script_and_no_other():
-    scripts = {name.removesuffix(".__main__") for name, text in MODULES.items() if '__name__ == "__main__"' in text}
     readme = (ROOT / "benchmarks/README.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"python -m (benchmarks[\w.]+)", readme)) == scripts
+    assert set(re.findall(r"python -m (benchmarks[\w.]+)", readme)) == {
+        name.removesuffix(".__main__") for name in SCRIPTS
+    }
 
 
 @pytest.mark.parametrize("name", MODULES)
-def test_every_module_imports_and_says_what_it_is_for(name):
+def test_every_module_imports_and_every_script_gives_help(name, monkeypatch, capsys):
     try:
-        assert import_module(name).__doc__
+        import_module(name)
     except ModuleNotFoundError as error:
         if error.name not in PEERS:
             raise
         pytest.skip(f"{error.name} is not installed")
+    if name in SCRIPTS:
+        monkeypatch.delitem(sys.modules, name)
+        monkeypatch.setattr(sys, "argv", [name, "--help"])
+        with pytest.raises(SystemExit, match="0"):
+            runpy.run_module(name, run_name="__main__")
+        assert f"python -m {name.removesuffix('.__main__')}" in capsys.readouterr().out
 
 
 def test_no_test_imports_a_benchmark():

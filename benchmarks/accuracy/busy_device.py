@@ -13,12 +13,13 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from argparse import ArgumentParser
 from contextlib import ExitStack, closing
 from pathlib import Path
 from time import monotonic, sleep
 
 import numpy as np
+
+from benchmarks import script_parser
 
 RUNS = ("release", "quiet", "again", "loaded", "release-loaded")
 SPELL_STARTS = (0.12, 0.35, 0.58)  # as shares of a quiet run's time
@@ -85,7 +86,7 @@ def report(out: Path) -> None:
 
 
 def main() -> None:
-    parser = ArgumentParser(description=__doc__)
+    parser = script_parser(__doc__)
     parser.add_argument("out", type=Path)
     parser.add_argument("runs", nargs="+", choices=RUNS)
     parser.add_argument("--release", type=Path, metavar="CHECKOUT")

@@ -15,7 +15,7 @@ import json
 import os
 import subprocess
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections import Counter
 from importlib.util import find_spec
 from itertools import chain, groupby
@@ -38,6 +38,7 @@ from aristotle.store.probes import read_probes
 from aristotle.store.reading import stored_platforms
 from aristotle.store.records import Device, Platform, Rates
 from aristotle.transform.plan.recipe import Recipe
+from benchmarks import script_parser
 from tests.advisor.gathering.suite import TYPICAL, Case, cases
 
 _SUFFIXES = {"opencl": ".cl", "cuda": ".cu"}
@@ -46,7 +47,7 @@ _PART_SECONDS = 240
 
 
 def main() -> int:
-    parser = ArgumentParser(description=__doc__)
+    parser = script_parser(__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--device", help="a number or part of a name (default: the first GPU)")
     parser.add_argument("--quick", action="store_true", help="the quick probe, and one launch of each kernel")

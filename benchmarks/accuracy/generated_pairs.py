@@ -7,6 +7,7 @@ from aristotle.device.measure.bench import Bench
 from aristotle.device.measure.devices import choose_device, find_devices
 from aristotle.device.measure.trial import PairJob, PairTrial
 from aristotle.transform.plan.recipe import Recipe
+from benchmarks import script_parser
 
 CLAMPED = {
     "index": "clamp(y + i, 0, n - 1)*n + clamp(x + j, 0, n - 1)",
@@ -34,4 +35,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    script_parser(__doc__).parse_args()
     main()

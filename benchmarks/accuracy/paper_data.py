@@ -14,6 +14,7 @@ from aristotle.advisor.prediction.platforms import choose_platform
 from aristotle.app.cli.output import percent, print_table
 from aristotle.tools.exchange.table import catalogue_table, class_counts
 from aristotle.tools.exchange.transfer import import_file
+from benchmarks import script_parser
 
 # Gain, loss, similar and varied, as Fang, Sips and Varbanescu count them.
 AUTHORS = {
@@ -48,6 +49,9 @@ def main(path: Path) -> int:
 
 
 if __name__ == "__main__":
+    parser = script_parser(__doc__)
+    parser.add_argument("sheet", type=Path)
+    options = parser.parse_args()
     with TemporaryDirectory() as home:
         os.environ["ARISTOTLE_HOME"] = home
-        sys.exit(main(Path(sys.argv[1])))
+        sys.exit(main(options.sheet))

@@ -6,7 +6,6 @@ The kernels are the catalogue's 33 and a seeded sample of those that the shipped
 """
 
 import random
-import sys
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from aristotle.ir.description import read_description
 from aristotle.store.connection import connect
 from aristotle.store.reading import pairs, stored_kernel
 from aristotle.transform.plan.plan import NAIVE
+from benchmarks import script_parser
 
 
 def difference(kernel):
@@ -31,11 +31,11 @@ def difference(kernel):
     return abs(read.speedup / direct.speedup - 1)
 
 
-def main():
+def main(count):
     place = choose_platform("h100")[0].place
     with connect(place.database) as connection:
         stored = sorted({pair.description for pair in pairs(connection, place.id, place.platform.recipe)})
-    sample = random.Random(0).sample(stored, int(sys.argv[1]) if len(sys.argv) > 1 else 500)
+    sample = random.Random(0).sample(stored, count)
     sets = {
         "catalogue": [read_description({"maps": [number], "grid": [4096, 4096]}).kernel for number in CATALOGUE],
         "spread": list(map(stored_kernel, sample)),
@@ -49,4 +49,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    parser = script_parser(__doc__)
+    parser.add_argument("kernels", type=int, nargs="?", default=500)
+    options = parser.parse_args()
+    main(options.kernels)

@@ -13,6 +13,7 @@ from aristotle.store import reading
 from aristotle.store.connection import connect
 from aristotle.store.places import PlatformFiles, shipped_places
 from aristotle.store.records import MAIN_RUN
+from benchmarks import script_parser
 
 # A kernel counts as inside the catalogue if all its arrays have a catalogue MAP's structure, at any radius or type.
 CATALOGUED = {shape for number in CATALOGUE for shape in family(read_description({"maps": [number]}).kernel).split()}
@@ -35,5 +36,6 @@ def report(place: PlatformFiles) -> None:
 
 
 if __name__ == "__main__":
+    script_parser(__doc__).parse_args()
     for shipped in shipped_places():
         report(shipped)

@@ -2,12 +2,11 @@
 
 python -m benchmarks.corpus.addresses FOLDER [PROJECT ...]
 
-The folder is as for projects.py. It needs g++ and Debian's oclgrind, liboclgrind-dev and opencl-c-headers.
+benchmarks/README.md says what FOLDER holds. This needs g++ and
+Debian's oclgrind, liboclgrind-dev and opencl-c-headers.
 
-Each OpenCL kernel runs under Oclgrind at a tiny, ragged launch. For every array, the set of (work-item, byte,
-read or write) must equal the one enumerated from the kernel's trace, which has local memory too. It is then held
-against the description that the predictor takes, which on purpose leaves out a kernel's own staging and merges a
-work-item's reads and writes of one element.
+Each OpenCL kernel runs under Oclgrind at a tiny, ragged launch. tests/frontend/source/addresses.py says what is
+compared.
 """
 
 import sys
@@ -17,6 +16,7 @@ from tempfile import TemporaryDirectory
 
 from aristotle.frontend.source.analysis import analyses
 from aristotle.frontend.syntax.parser import parse
+from benchmarks import script_parser
 from benchmarks.corpus.projects import PROJECTS, fresh_kernels, inputs
 from tests.frontend.source.addresses import build_plugin, compare
 from tests.oclgrind import as_source, tiny
@@ -51,6 +51,8 @@ def main(root: str, *projects: str) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    main(*sys.argv[1:])
+    parser = script_parser(__doc__)
+    parser.add_argument("folder")
+    parser.add_argument("projects", nargs="*")
+    options = parser.parse_args()
+    main(options.folder, *options.projects)

@@ -2,7 +2,7 @@
 
 python -m benchmarks.corpus.hazards FOLDER [PROJECT ...]
 
-The folder is as for projects.py. It needs Debian's oclgrind.
+benchmarks/README.md says what FOLDER holds. This needs Debian's oclgrind.
 
 Of each kernel that has barriers and neither hint, up to three barriers are chosen by a seeded draw. Each is removed,
 and each is put under a condition on the work-item's id. A removed barrier may be redundant, or order only global
@@ -11,7 +11,6 @@ memory, or divergence, with the fault in. The hints that the kernels have as the
 """
 
 import re
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -29,6 +28,7 @@ from aristotle.frontend.syntax.parser import parse
 from aristotle.frontend.syntax.raw_strings import unwrapped
 from aristotle.ir.trace import Barrier
 from aristotle.ir.tree import Input, Span
+from benchmarks import script_parser
 from benchmarks.corpus.projects import PROJECTS, inputs, read
 from tests.oclgrind import SECONDS, as_source, grind, tiny
 
@@ -203,6 +203,8 @@ def main(root: str, *projects: str) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    main(*sys.argv[1:])
+    parser = script_parser(__doc__)
+    parser.add_argument("folder")
+    parser.add_argument("projects", nargs="*")
+    options = parser.parse_args()
+    main(options.folder, *options.projects)

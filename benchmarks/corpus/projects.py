@@ -2,19 +2,12 @@
 
 python -m benchmarks.corpus.projects FOLDER [PROJECT ...]
 
-The folder holds these checkouts:
-
-polybench   cavazos-lab/PolyBench-ACC
-rodinia     yuhc/gpu-rodinia
-clblast     CNugteren/CLBlast
-darktable   data/kernels of darktable-org/darktable
-samples     NVIDIA/cuda-samples
+benchmarks/README.md says what FOLDER holds.
 
 A kernel parses if neither it nor any function that it reaches has a problem.
 """
 
 import os
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
@@ -25,6 +18,7 @@ from aristotle.errors import InputError
 from aristotle.frontend.syntax.parser import parse
 from aristotle.frontend.syntax.soundness import first_problem
 from aristotle.ir.tree import Input, KernelEntry, Language, TranslationUnit
+from benchmarks import script_parser
 
 # What Rodinia's host programs and makefiles pass, by the folder that they run in.
 RODINIA_DEFINES = {
@@ -169,6 +163,8 @@ def main(root: str, *projects: str) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    main(*sys.argv[1:])
+    parser = script_parser(__doc__)
+    parser.add_argument("folder")
+    parser.add_argument("projects", nargs="*")
+    options = parser.parse_args()
+    main(options.folder, *options.projects)

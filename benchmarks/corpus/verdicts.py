@@ -2,12 +2,11 @@
 
 python -m benchmarks.corpus.verdicts FOLDER [PROJECT ...]
 
-benchmarks/corpus/projects.py says what FOLDER holds. A kernel is judged if no array gets `unknown`, leaving aside
+benchmarks/README.md says what FOLDER holds. A kernel is judged if no array gets `unknown`, leaving aside
 images and arrays whose index depends on data. Its time is its share of the file's parse and all of `lint`.
 """
 
 import re
-import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 from time import perf_counter
@@ -26,6 +25,7 @@ from aristotle.frontend.syntax.parser import parse
 from aristotle.frontend.syntax.soundness import first_problem
 from aristotle.garbage import collect_rarely
 from aristotle.ir.tree import Input
+from benchmarks import script_parser
 from benchmarks.corpus.projects import PROJECTS, fresh_kernels, inputs
 
 
@@ -90,6 +90,8 @@ def main(root: str, *projects: str) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    main(*sys.argv[1:])
+    parser = script_parser(__doc__)
+    parser.add_argument("folder")
+    parser.add_argument("projects", nargs="*")
+    options = parser.parse_args()
+    main(options.folder, *options.projects)

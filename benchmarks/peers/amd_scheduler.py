@@ -1,14 +1,16 @@
-"""The scheduler against LLVM's own, on real kernels.
+"""The AMD instruction scheduler against LLVM's own, on real kernels.
 
 python -m benchmarks.peers.amd_scheduler [--corpus FOLDER] [--most N] [--arch gfx908]
 
-The folder is that of projects.py. Times cover all that `schedule` does for a kernel after reading the file: clang,
+benchmarks/README.md says what FOLDER holds.
+
+Times cover all that `schedule` does for a kernel after reading the file: clang,
 the four LLVM schedulers, the searches and each recompilation. Afterwards each kept result is assembled, and LLVM's
 own figure for its occupancy is compared with that of the default.
 """
 
 import os
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import median, quantiles
@@ -20,6 +22,7 @@ from aristotle.tools.amd_scheduler.kernel import RIVALS, Options, ScheduleResult
 from aristotle.tools.amd_scheduler.report import open_regions, verdict
 from aristotle.tools.occupancy.amd_compiler import check_assembly, kernel_ir
 from aristotle.tools.occupancy.amd_tools import CompileError
+from benchmarks import script_parser
 from benchmarks.peers.amd_scheduler_kernels import SETS, Subject, subjects
 
 COLUMNS = ("Kernels", "Could gain", "Gain occupancy", "Shorter", "By 5% or more", "Worse", "Regions", "Proved")
@@ -95,7 +98,7 @@ def summarise(results: list[Result]) -> None:
 
 
 def main() -> None:
-    parser = ArgumentParser(description=__doc__)
+    parser = script_parser(__doc__)
     parser.add_argument("--corpus", type=Path)
     parser.add_argument("--most", type=int, default=20, help="kernels of each set")
     parser.add_argument("--arch", default="gfx908")

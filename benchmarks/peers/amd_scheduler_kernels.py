@@ -1,4 +1,4 @@
-"""The kernels that the scheduler is measured on: the application suite, its rewrites, and four public projects."""
+"""The kernels that the AMD scheduler is measured on: the application suite, its rewrites, and four public projects."""
 
 from collections.abc import Iterator
 from hashlib import sha256

@@ -1,5 +1,7 @@
 """The best member of the integer sum's family against CUB's DeviceReduce::Sum, in one process on one NVIDIA GPU.
 
+python -m benchmarks.peers.cub OUT
+
 Needs nvcc. Every time covers all that a sum needs, clearing the total included, and every sum is checked.
 The winner is chosen first; the reported samples are taken afterwards, in turns with CUB's.
 """
@@ -8,7 +10,6 @@ import ctypes
 import json
 import subprocess
 import sys
-from argparse import ArgumentParser
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +21,7 @@ from aristotle.device.probing.session import stored_report
 from aristotle.device.probing.sum_family import ReductionVariant, member_of
 from aristotle.device.probing.sum_source import in_language, sum_source, usage
 from aristotle.errors import AristotleError
+from benchmarks import script_parser
 
 CUB, COPY = -1, -2
 UNIT_ITEMS = (0, 1024, 1536, 2048, 4096, 8192, 16384, 65536)
@@ -145,7 +147,7 @@ def probes_winner(platform: str | None) -> ReductionVariant | None:
 
 
 def main() -> None:
-    parser = ArgumentParser(description=__doc__)
+    parser = script_parser(__doc__)
     parser.add_argument("out", type=Path, help="a folder for the samples and the winner's source")
     parser.add_argument("--platform", help="also time, as CUDA, the sum that `aristotle probe` chose there")
     parser.add_argument("--elements", type=int, default=2**28)

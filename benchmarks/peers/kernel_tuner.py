@@ -8,7 +8,6 @@ the finished sources and inputs, one `tune_kernel` call a pair, and checks nothi
 """
 
 import os
-import sys
 import warnings
 from itertools import islice
 from time import perf_counter
@@ -26,6 +25,7 @@ from aristotle.device.measure.trial import PairJob, PairResults
 from aristotle.ir.description import read_description
 from aristotle.transform.plan.plan import NAIVE, Planner
 from aristotle.transform.plan.recipe import Recipe
+from benchmarks import script_parser
 
 # Kernel Tuner uploads every input for every pair, so keep them modest.
 ARRAY_BYTES = 2**26
@@ -68,12 +68,11 @@ def with_kernel_tuner(outcome: PairResults, found: OpenCLDevice) -> tuple[float,
     return times[0] / times[1], seconds
 
 
-def main() -> None:
+def main(count: int) -> None:
     os.environ["CUDA_CACHE_DISABLE"] = os.environ["PYOPENCL_NO_CACHE"] = "1"
     number = choose_device(None)
     found = find_devices()[number]
     scale = scale_for(found.device, measure_rates(found))._replace(array_bytes=ARRAY_BYTES)
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 60
     jobs = [PairJob(description, (Recipe(),)) for description in islice(spread(scale, seed=7), count)]
 
     start = perf_counter()
@@ -96,4 +95,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    parser = script_parser(__doc__)
+    parser.add_argument("pairs", type=int, nargs="?", default=60)
+    options = parser.parse_args()
+    main(options.pairs)

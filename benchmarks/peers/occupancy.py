@@ -20,6 +20,7 @@ from aristotle.frontend.project.settings import Settings
 from aristotle.frontend.project.sources import read_source
 from aristotle.frontend.source.analysis import chosen_kernels
 from aristotle.tools.occupancy.amd_compiler import Resources, kernel_resources
+from benchmarks import script_parser
 from tests import ROOT
 from tests.tools.occupancy.oracles import against_header, differs, made_to_measure, of_vendor
 
@@ -68,5 +69,8 @@ def amd() -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("nvidia", "amd"):
+    parser = script_parser(__doc__)
+    parser.add_argument("vendors", nargs="*")
+    options = parser.parse_args()
+    for part in options.vendors or ("nvidia", "amd"):
         {"nvidia": nvidia, "amd": amd}[part]()

@@ -10,10 +10,10 @@ import os
 import resource
 import subprocess
 import sys
-from argparse import ArgumentParser
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from benchmarks import script_parser
 from tests import ROOT
 
 WARM = """
@@ -53,7 +53,7 @@ def one_round(python: str, folder: str) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = ArgumentParser(description=__doc__)
+    parser = script_parser(__doc__)
     parser.add_argument("python")
     parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()

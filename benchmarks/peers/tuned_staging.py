@@ -10,7 +10,7 @@ tuned_kernels, and every combination of a file's `tune:` macros is timed.
 import csv
 import re
 import sys
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, Namespace
 from functools import partial
 from importlib import import_module
 from itertools import product
@@ -22,6 +22,7 @@ from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.device.measure.devices import choose_device, find_devices
 from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
+from benchmarks import script_parser
 from benchmarks.accuracy.applications.check import shrunk
 from benchmarks.accuracy.applications.pool import COLUMNS, Row, Task, platform_for, run_tasks
 from tests.applications.suite import Case, suite_cases
@@ -126,7 +127,7 @@ def _speedup(row: Row) -> float:
 
 
 def parser() -> ArgumentParser:
-    top = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
+    top = script_parser(__doc__)
     commands = top.add_subparsers(required=True)
     writing = commands.add_parser("loopy", help="write loopy's OpenCL into FOLDER")
     running = commands.add_parser("run", help="check and time all versions, with loopy's from FOLDER")

@@ -12,6 +12,7 @@ import numpy as np
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
 
+from benchmarks import script_parser
 from tests import ROOT
 
 FILE = ROOT / "tests/advisor/lint/editor_kernels.cl"
@@ -72,4 +73,5 @@ def position_of(text: str, part: str) -> types.Position:
 
 
 if __name__ == "__main__":
+    script_parser(__doc__).parse_args()
     asyncio.run(main())

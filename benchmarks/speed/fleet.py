@@ -9,11 +9,11 @@ up to training.
 
 import os
 import shutil
-import sys
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks import script_parser
 from tests.device.fleet.cluster import Cluster, collecting, finish, stored, wait_for, worker_at_work
 
 
@@ -57,4 +57,7 @@ def main(*parts: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = script_parser(__doc__)
+    parser.add_argument("parts", nargs="*")
+    options = parser.parse_args()
+    main(*options.parts)

@@ -13,7 +13,6 @@ import shutil
 import subprocess
 import sys
 import zlib
-from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -30,6 +29,7 @@ from aristotle.store import reading
 from aristotle.store.checksums import seal_all
 from aristotle.store.connection import connect
 from aristotle.store.writing import packed_kernel
+from benchmarks import script_parser
 
 TIMES = 10
 _PREDICTIONS = 7
@@ -95,7 +95,7 @@ def report(what: str, pairs: list[int], runs: list[tuple], most: float) -> None:
 
 
 def main(folder: Path) -> None:
-    parser = ArgumentParser(description=__doc__)
+    parser = script_parser(__doc__)
     parser.add_argument("--train", default="xeon-pocl", metavar="PLATFORM", help="empty to skip")
     parser.add_argument("--predict", default="h100", metavar="PLATFORM", help="empty to skip")
     options = parser.parse_args()

@@ -14,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic, sleep
 
+from benchmarks import script_parser
 from benchmarks.speed.prediction import COMMAND, resident_megabytes
 from tests import ROOT
 
@@ -39,5 +40,6 @@ def linted(files: int) -> float:
 
 
 if __name__ == "__main__":
+    script_parser(__doc__).parse_args()
     few, many = linted(len(ORIGINALS)), linted(10 * len(ORIGINALS))
     print(f"Ten times the files take {many / few:.1f} times as long.")

@@ -23,6 +23,7 @@ import aristotle
 from aristotle.device.collect.scale import Scale
 from aristotle.device.collect.spread import spread
 from aristotle.ir.catalogue import CATALOGUE
+from benchmarks import script_parser
 
 COMMAND = [sys.executable, "-m", "aristotle"]
 GPU_SCALE = Scale(2**32, 2**32, 2**26, 2**29, 1024, True)
@@ -101,4 +102,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    script_parser(__doc__).parse_args()
     main()

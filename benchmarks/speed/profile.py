@@ -1,16 +1,19 @@
 """The time and memory that `aristotle profile` takes to analyse a million groups and write its trace and picture.
 
+python -m benchmarks.speed.profile [--groups N]
+
 The recording is made up, in the shape of a GPU's: 132 units that hold 32 groups each, and three runs of each variant.
 """
 
 import os
 import subprocess
 import sys
-from argparse import ArgumentParser
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
+
+from benchmarks import script_parser
 
 UNITS, FITTING = 132, 32
 
@@ -36,7 +39,7 @@ def write_recording(path: Path, groups: int, names: tuple[str, ...]) -> None:
 
 
 def main() -> None:
-    parser = ArgumentParser(description=__doc__)
+    parser = script_parser(__doc__)
     parser.add_argument("--groups", type=int, default=10**6)
     groups = parser.parse_args().groups
     for names in (("original",), ("original", "staged")):

@@ -15,7 +15,6 @@ import asyncio
 import os
 import subprocess
 import sys
-from argparse import ArgumentParser
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -30,6 +29,7 @@ from typing import Any, NamedTuple
 import aiohttp
 import numpy as np
 
+from benchmarks import script_parser
 from benchmarks.speed.prediction import COMMAND, catalogue_requests
 
 MOST_P99_MS = 250
@@ -165,7 +165,7 @@ def run(part: str, clients: int, seconds: float) -> dict[str, bool]:
 
 
 def main() -> int:
-    parser = ArgumentParser(usage=__doc__)
+    parser = script_parser(__doc__)
     parser.add_argument("parts", nargs="*", default=PARTS)
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--clients", type=int, default=64)

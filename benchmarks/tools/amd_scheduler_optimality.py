@@ -1,4 +1,4 @@
-"""Both passes of the scheduler against exhaustive search, on seeded random regions of machine IR.
+"""Both passes of the AMD instruction scheduler against exhaustive search, on seeded random regions of machine IR.
 
 python -m benchmarks.tools.amd_scheduler_optimality [REGIONS]
 
@@ -6,16 +6,19 @@ The exhaustive search tries every order of the dependence graph, and works out l
 definitions. Each order that a pass returns also goes through the independent check.
 """
 
-import sys
 from collections import Counter
 
+from benchmarks import script_parser
 from tests.tools.amd_scheduler.exhaustive import compare
 
 
-def main(count: str = "5000") -> None:
-    seen = sum(map(compare, range(int(count))), Counter())
+def main(count: int) -> None:
+    seen = sum(map(compare, range(count)), Counter())
     print("No difference.", *(f"{name.replace('_', ' ')}: {number:,}" for name, number in seen.items()), sep="\n")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = script_parser(__doc__)
+    parser.add_argument("regions", type=int, nargs="?", default=5000)
+    options = parser.parse_args()
+    main(options.regions)

@@ -16,7 +16,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from argparse import ArgumentParser
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -27,6 +26,7 @@ from time import monotonic, sleep
 from urllib.request import ProxyHandler, Request, build_opener
 
 from aristotle.store.connection import connect
+from benchmarks import script_parser
 from tests.store.homes import (
     DATABASE,
     OLD,
@@ -199,7 +199,7 @@ def _full_disks(folder: Path, device: str) -> Counter:
 
 
 def main() -> None:
-    parser = ArgumentParser(description=__doc__)
+    parser = script_parser(__doc__)
     parser.add_argument("parts", nargs="*")
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--flips", type=int, default=1000)

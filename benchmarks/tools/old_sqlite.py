@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks import script_parser
 from tests import ROOT
 
 # A Python that was built against 3.36 or later wants these two at import. Aristotle calls neither.
@@ -34,6 +35,9 @@ def check(version: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for wanted in sys.argv[1:] or ("3.34", "3.36"):
+    parser = script_parser(__doc__)
+    parser.add_argument("versions", nargs="*", default=("3.34", "3.36"))
+    options = parser.parse_args()
+    for wanted in options.versions:
         with TemporaryDirectory() as temporary:
             check(wanted, Path(temporary, "sqlite"))

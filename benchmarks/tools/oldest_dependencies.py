@@ -14,12 +14,12 @@ import subprocess
 import sys
 import tomllib
 import venv
-from argparse import ArgumentParser
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from packaging.requirements import Requirement
 
+from benchmarks import script_parser
 from tests import ROOT
 
 EXTRAS = ("fleet", "plot", "power")
@@ -100,7 +100,7 @@ def passes(name: str, command: list[str | Path], expected: str, folder: Path) ->
 
 
 def main() -> int:
-    parser = ArgumentParser(description=__doc__.splitlines()[0], allow_abbrev=False)
+    parser = script_parser(__doc__)
     parser.add_argument("--folder", type=Path, help="keep the environment here, for the next run")
     options, pytest_arguments = parser.parse_known_args()
     with TemporaryDirectory() as scratch:

@@ -1,18 +1,20 @@
 """Compiles the integer sum's family for GPUs that are not here. Nothing is run.
 
+python -m benchmarks.tools.probe_compile [--clang CLANG] [--flag=FLAG ...]
+
 HIP goes to gfx908 against HIP's own headers, CUDA through nvcc, and OpenCL with its inline PTX through clang and ptxas.
 """
 
 import re
 import subprocess
 import sys
-from argparse import ArgumentParser
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from aristotle.device.probing.sum_family import ReductionVariant
 from aristotle.device.probing.sum_source import sum_source
+from benchmarks import script_parser
 
 # What NVIDIA's OpenCL compiler has built in.
 _NVIDIA_BUILT_INS = """
@@ -38,7 +40,7 @@ def members() -> list[ReductionVariant]:
 
 
 def main() -> int:
-    parser = ArgumentParser(description=__doc__)
+    parser = script_parser(__doc__)
     parser.add_argument("--clang", default="clang-15", help="one that finds HIP's headers and ROCm's device libraries")
     parser.add_argument("--flag", action="append", default=[], help="for HIP, such as --flag=--rocm-path=/usr")
     options = parser.parse_args()

@@ -1,17 +1,19 @@
 """Every figure of the probes that needs a GPU, in one unattended run. Each part goes on if another fails.
 
-OUT/gpu and OUT/cpu are data folders, for `python -m aristotle.device.probing.ship`.
+python -m benchmarks.tools.probe_gpu OUT
+
+OUT/gpu and OUT/cpu are data folders, for `python -m aristotle.tools.ship probes`.
 """
 
 import os
 import subprocess
 import sys
-from argparse import ArgumentParser
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
 
 from aristotle.device.probing.session import platforms_in
+from benchmarks import script_parser
 
 
 def part(title: str, arguments: list[str], home: Path, log: Path, seconds: int) -> None:
@@ -31,7 +33,7 @@ def part(title: str, arguments: list[str], home: Path, log: Path, seconds: int) 
 
 
 def main() -> None:
-    parser = ArgumentParser(description=__doc__)
+    parser = script_parser(__doc__)
     parser.add_argument("out", type=Path)
     parser.add_argument("--cpu", action="store_true", help="probe this machine's CPU too")
     parser.add_argument("--no-cub", action="store_true")

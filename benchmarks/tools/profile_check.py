@@ -6,7 +6,7 @@ It prints a line for each check, and keeps each recording in FOLDER for `aristot
 """
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -26,6 +26,7 @@ from aristotle.frontend.source.analysis import Analysis, chosen_kernels
 from aristotle.tools.profiling.measuring import ProfiledKernel, record
 from aristotle.tools.profiling.recording import save
 from aristotle.tools.profiling.summary import MOST_OVERHEAD, as_json, summarise
+from benchmarks import script_parser
 from tests.applications.suite import MANIFEST, suite_cases
 
 KERNEL = Path(__file__).with_name("profile_kernel.cl")
@@ -213,7 +214,7 @@ PARTS = (
 
 
 def main() -> int:
-    parser = ArgumentParser(description=__doc__)
+    parser = script_parser(__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--device")
     parser.add_argument("--cpu", dest="gpu", action="store_false", help="OpenCL alone, with longer time limits")

@@ -1,6 +1,8 @@
-"""What the probes do to registers and occupancy on NVIDIA, over the applications and their rewrites. Only compiles."""
+"""What the probes do to registers and occupancy on NVIDIA, over the applications and their rewrites. Only compiles.
 
-from argparse import ArgumentParser
+python -m benchmarks.tools.profile_registers
+"""
+
 from collections import Counter
 from contextlib import suppress
 from functools import cache
@@ -19,6 +21,7 @@ from aristotle.tools.occupancy import nvidia_compiler
 from aristotle.tools.profiling.builds import with_same_occupancy
 from aristotle.tools.profiling.clocks import probe_definitions
 from aristotle.tools.profiling.instrumenting import instrumented, with_definitions
+from benchmarks import script_parser
 from tests.applications.suite import suite_cases
 
 ARCH = architecture("sm_90")
@@ -60,7 +63,7 @@ def changes(plain: Program) -> list[str]:
 
 
 def main() -> None:
-    parser = ArgumentParser(description=__doc__)
+    parser = script_parser(__doc__)
     parser.add_argument("--suffix", action="append", choices=(".cu", ".cl"))
     platform_model = choose_platform("h100")[0]
     for suffix in parser.parse_args().suffix or (".cu", ".cl"):

@@ -16,6 +16,7 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
+from benchmarks import script_parser
 from benchmarks.speed.service import application_sources, served
 
 CHECKS = (
@@ -53,8 +54,7 @@ def try_kernels(address: str, kernels: int) -> bool:
     return statuses.keys() <= {200, 400}
 
 
-def main() -> int:
-    examples = int(sys.argv[1]) if len(sys.argv) > 1 else 100
+def main(examples: int) -> int:
     with served() as (address, _), TemporaryDirectory() as folder:
         command = [Path(sys.executable).with_name("schemathesis"), "run", f"{address}/openapi.json", "--checks", CHECKS]
         options = ["--max-examples", str(examples), "--seed", "1", "--suppress-health-check", "all"]
@@ -63,4 +63,7 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    parser = script_parser(__doc__)
+    parser.add_argument("examples", type=int, nargs="?", default=100)
+    options = parser.parse_args()
+    sys.exit(main(options.examples))

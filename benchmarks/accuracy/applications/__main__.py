@@ -6,20 +6,20 @@ python -m benchmarks.accuracy.applications score times.csv --platform h100 --set
 """
 
 import sys
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import ArgumentParser
 from pathlib import Path
 
 from aristotle.errors import AristotleError
+from benchmarks import script_parser
 from benchmarks.accuracy.applications.cases import SCALES, SETS
 from benchmarks.accuracy.applications.check import check
 from benchmarks.accuracy.applications.dialects import compile_hip, verify_cuda
-from benchmarks.accuracy.applications.learn import learn
 from benchmarks.accuracy.applications.measure import measure
 from benchmarks.accuracy.applications.score import score_file
 
 
 def parser() -> ArgumentParser:
-    top = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
+    top = script_parser(__doc__)
     commands = top.add_subparsers(required=True)
 
     def command(name, run, summary):
@@ -33,11 +33,6 @@ def parser() -> ArgumentParser:
     measuring.add_argument("--scale", choices=SCALES, help="which launches; by default those for the device's kind")
     measuring.add_argument("--seconds", type=float, default=float("inf"), help="start no launch after this long")
     measuring.add_argument("--resume", action="store_true", help="add the launches that OUT.csv lacks")
-
-    learning = command("learn", learn, "add pairs written by `rewrite` to a platform's database")
-    learning.add_argument("database", type=Path, metavar="DATABASE", help="one with this device, as in mapdb/")
-    learning.add_argument("--seconds", type=float, required=True, help="start no kernel after this long")
-    learning.add_argument("--seed", type=int, default=0)
 
     scoring = command("score", score_file, "score today's predictions against a file of times")
     scoring.add_argument("csv", type=Path, metavar="CSV")
@@ -59,7 +54,7 @@ def parser() -> ArgumentParser:
 
     for own in (checking, cuda, hip):
         own.add_argument("--platform", default="h100", help="to rewrite for")
-    for own in (measuring, learning, checking, cuda):
+    for own in (measuring, checking, cuda):
         own.add_argument("--device", help="a number, or part of a name")
     for own in (measuring, scoring, checking):
         own.add_argument("--polybench", type=Path, metavar="FOLDER", help="a checkout of PolyBench-ACC")

@@ -6,26 +6,23 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
-import pyopencl as cl
 
 from aristotle.advisor.prediction.platforms import PlatformModel, choose_platform, known_platforms
-from aristotle.device.measure.devices import OpenCLDevice, find_devices
+from aristotle.device.measure.devices import find_devices
 from aristotle.device.measure.pool import Pool
-from aristotle.device.measure.timing import CPU_PRECISION, GPU_PRECISION
+from aristotle.device.measure.timing import CPU_PRECISION
 from aristotle.device.measure.trial import PairResults
 from aristotle.device.measure.worker import DONE, READY
-from aristotle.device.verify.opencl import OpenCLBackend
 from aristotle.device.verify.preparing import make_job
 from aristotle.device.verify.runner import Runner
 from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
-from aristotle.ir.tree import Input
 from aristotle.store.records import Device
 from aristotle.supervised import ParentPipe
+from aristotle.tools.ship.worker import BRIEF_GPU_PRECISION, PrebuildingBackend
 from tests.applications.suite import Case
 from tests.applications.variants import Variant, one_line
 
-_GPU_PRECISION = GPU_PRECISION._replace(cap_ns=1.5e7)
 _HANG_SECONDS = {"gpu": 10.0}
 
 
@@ -67,34 +64,17 @@ def run_tasks(tasks: Iterable[Task], device_number: int, deadline: float) -> Ite
             yield task.case, [*rows, *(Row("", "failed", f"{fault.kind}: {fault.message}") for fault in failures)]
 
 
-class _Prebuilt(OpenCLBackend):
-    """Keeps its programs, so that they can be compiled while another process has the device."""
-
-    def __init__(self, found: OpenCLDevice) -> None:
-        super().__init__(found)
-        self.programs: dict[tuple[str, bool, int], cl.Program] = {}
-        self._compare  # noqa: B018
-
-    def _build(self, source: Input, fuses: bool, most_registers: int = 0) -> cl.Program:
-        key = source.text, fuses, most_registers
-        if key not in self.programs:
-            self.programs[key] = super()._build(source, fuses, most_registers)
-        return self.programs[key]
-
-    def prebuild(self, source: Input) -> None:
-        self._build(source, fuses=True)
-
-    def is_alive(self) -> bool:
-        with suppress(AristotleError):
-            self.write(self.allocate(4), 0, np.zeros(4, np.uint8))
-            return True
-        return False
+def _is_alive(backend: PrebuildingBackend) -> bool:
+    with suppress(AristotleError):
+        backend.write(backend.allocate(4), 0, np.zeros(4, np.uint8))
+        return True
+    return False
 
 
 class _Trial:
     """Each step drops the variants that fail it, and leaves a row for them."""
 
-    def __init__(self, task: Task, backend: _Prebuilt) -> None:
+    def __init__(self, task: Task, backend: PrebuildingBackend) -> None:
         self.task, self.backend = task, backend
         self.rows: list[Row] = []
         self.variants: list[Variant] = []
@@ -133,7 +113,7 @@ class _Trial:
         return variant._replace(status=comparison.status)
 
     def _time(self, variant: Variant) -> None:
-        precision = _GPU_PRECISION if self.backend.device.kind == "gpu" else CPU_PRECISION
+        precision = BRIEF_GPU_PRECISION if self.backend.device.kind == "gpu" else CPU_PRECISION
         timing = self.runner.time(self.job.original.with_text(variant.text), precision)
         self._note(variant, variant.status, "", *timing)
 
@@ -156,7 +136,7 @@ def _work(device_number: int, pipe: ParentPipe) -> None:
     """Speaks the protocol of aristotle.device.measure.worker, with batches of one."""
     # NVIDIA's cache makes parallel builds queue for its lock.
     os.environ.setdefault("CUDA_CACHE_DISABLE", "1")
-    backend = _Prebuilt(find_devices()[device_number])
+    backend = PrebuildingBackend(find_devices()[device_number])
     while True:
         pipe.send(DONE)
         (task,) = pipe.receive()
@@ -164,7 +144,7 @@ def _work(device_number: int, pipe: ParentPipe) -> None:
         backend.programs.clear()
         pipe.send(PairResults(task, tuple(rows), ()))
         # A fault can kill the context. The pool replaces a worker that ends.
-        if any(row.status == "failed" for row in rows) and not backend.is_alive():
+        if any(row.status == "failed" for row in rows) and not _is_alive(backend):
             return
 
 

@@ -7,13 +7,13 @@ import pytest
 from aristotle.device.probing.child import Prober
 from aristotle.device.probing.registry import PROBES
 from aristotle.device.probing.session import platforms_in
-from aristotle.device.probing.ship import ship_probes
 from aristotle.device.probing.sum_family import ReductionVariant
 from aristotle.errors import AristotleError
 from aristotle.store.connection import connect
 from aristotle.store.places import shipped_places, user_database
 from aristotle.store.probes import VariantResult, read_figures, read_probes, stamped, store_probe
 from aristotle.store.writing import add_platform
+from aristotle.tools.ship.databases import ship_probes
 
 _, DEVICE, RATES, _ = next(place.platform for place in shipped_places() if place.platform.name == "h100")
 NAME = "test-card"
@@ -148,7 +148,7 @@ def test_results_ship_only_to_the_same_device_or_a_new_file(card, tmp_path, chan
         with pytest.raises(AristotleError, match="another device"):
             ship_probes(user_database(), target)
         return
-    assert ship_probes(user_database(), target) == ["launch", "enqueue", "sum"]
+    assert ship_probes(user_database(), target) == f"Stored in {target}: launch, enqueue, sum"
     with connect(target) as connection:
         notes = [result.note for result in read_probes(connection, NAME if change else "card", "launch")]
     assert notes == [f"driver {DEVICE.driver}" if change else ""] * 2

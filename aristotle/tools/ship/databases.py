@@ -1,29 +1,37 @@
-"""Puts the probe results of a data folder with one platform into a shipped database.
+"""Copying the one platform of a data folder, or its probe results, into a shipped database."""
 
-python -m aristotle.device.probing.ship FOLDER/measurements.sqlite mapdb/h100.sqlite
-
-A database that does not exist yet is made, for a platform that is named after it and has only been probed.
-"""
-
-import sys
 from itertools import groupby
 from pathlib import Path
 
 from aristotle.device.probing.session import platforms_in
 from aristotle.errors import AristotleError
+from aristotle.store.checksums import seal_all
 from aristotle.store.connection import connect
 from aristotle.store.probes import read_probes, store_probe
-from aristotle.store.ship import ship
+from aristotle.store.reading import platform_names
 
 
-def ship_probes(source: Path, target: Path) -> list[str]:
-    """The probes that were stored."""
+def ship_database(source: Path, target: Path) -> str:
+    with connect(source) as connection:
+        if len(platform_names(connection)) != 1:
+            raise AristotleError(f"{source} must hold one platform; collect it into a new $ARISTOTLE_HOME")
+        if target.exists() and target.samefile(source):
+            raise AristotleError(f"{target} is the source itself; give mapdb/NAME.sqlite as the target")
+        target.unlink(missing_ok=True)
+        connection.execute("VACUUM INTO ?", (str(target),))
+    with connect(target, create=True) as connection, connection:
+        connection.execute("UPDATE platforms SET name = ?", (target.stem,))
+        seal_all(connection)
+    return f"Wrote {target}"
+
+
+def ship_probes(source: Path, target: Path) -> str:
     platforms = platforms_in(source)
     if len(platforms) != 1:
         raise AristotleError(f"{source} must hold one platform; probe into a new $ARISTOTLE_HOME")
     ((name, device),) = platforms.items()
     if not target.exists():
-        ship(source, target)
+        ship_database(source, target)
     ((shipped_name, shipped),) = platforms_in(target).items()
     for fact in ("name", "compute_units", "processor"):
         if getattr(device, fact) != getattr(shipped, fact):
@@ -36,11 +44,5 @@ def ship_probes(source: Path, target: Path) -> list[str]:
             results[number] = result._replace(note=f"{result.note}; driver {device.driver}".removeprefix("; "))
     with connect(target, create=True) as connection:
         runs = groupby(results, key=lambda result: result.probe)
-        return [probe for probe, run in runs if store_probe(connection, shipped_name, list(run))]
-
-
-if __name__ == "__main__":
-    try:
-        print("Stored:", ", ".join(ship_probes(*map(Path, sys.argv[1:3]))))
-    except AristotleError as error:
-        sys.exit(str(error))
+        stored = [probe for probe, run in runs if store_probe(connection, shipped_name, list(run))]
+    return f"Stored in {target}: {', '.join(stored)}"

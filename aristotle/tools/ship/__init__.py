@@ -1,0 +1,1 @@
+"""For maintainers: making the databases and models that ship with Aristotle."""

@@ -1,0 +1,55 @@
+"""Makes a shipped platform, in a checkout with an editable install.
+
+A new platform takes `database`, `model`, `applications`, and then `model` again.
+"""
+
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+
+from aristotle.costmodel.model.current import retrain
+from aristotle.costmodel.model.storage import save_model
+from aristotle.errors import AristotleError
+from aristotle.store.places import shipped_places
+from aristotle.tools.ship.applications import add_applications
+from aristotle.tools.ship.databases import ship_database, ship_probes
+
+
+def ship_model(name: str) -> str:
+    places = {place.platform.name: place for place in shipped_places()}
+    if not (place := places.get(name)):
+        raise AristotleError(f"mapdb/ has no measured platform {name}; choose from {', '.join(places)}")
+    trained = retrain(place)
+    save_model(trained.stored, place.platform, place.model)
+    return f"Wrote {place.model}: {trained.held_out}"
+
+
+def main(arguments: list[str]) -> None:
+    parser = ArgumentParser("python -m aristotle.tools.ship", description=__doc__)
+    steps = parser.add_subparsers(required=True)
+    for name, run, summary in (
+        ("database", ship_database, "copy a collected platform into a shipped database, and name it after that file"),
+        ("probes", ship_probes, "copy probe results into a shipped database, which is made if it does not exist"),
+    ):
+        step = steps.add_parser(name, help=summary)
+        step.add_argument("source", type=Path, help="FOLDER/measurements.sqlite, with one platform")
+        step.add_argument("target", type=Path, help="mapdb/NAME.sqlite")
+        step.set_defaults(run=run)
+    step = steps.add_parser("applications", help="measure kernels as `rewrite` writes them, and add those pairs")
+    step.add_argument("database", type=Path, help="mapdb/NAME.sqlite, collected on this device and driver")
+    step.add_argument("--seconds", type=float, required=True, help="start no kernel after this long")
+    step.add_argument("--seed", type=int, default=0)
+    step.add_argument("--device", help="a number, or part of a name")
+    step.set_defaults(run=add_applications)
+    step = steps.add_parser("model", help="train models/NAME.npz on mapdb/NAME.sqlite")
+    step.add_argument("name")
+    step.set_defaults(run=ship_model)
+    options = vars(parser.parse_args(arguments))
+    try:
+        print(options.pop("run")(**options))
+    except (AristotleError, OSError) as error:
+        sys.exit(f"ship: {error}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

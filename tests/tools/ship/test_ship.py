@@ -1,0 +1,100 @@
+import json
+import shutil
+from itertools import islice
+
+import pytest
+
+from aristotle.costmodel.model.storage import load_model
+from aristotle.device.collect.scale import scale_for
+from aristotle.device.measure.lock import lock_folder
+from aristotle.frontend.project.settings import Launch
+from aristotle.store import reading
+from aristotle.store.checksums import seal_all
+from aristotle.store.connection import connect, refuse_damaged
+from aristotle.store.places import shipped_place, shipped_places
+from aristotle.store.writing import device_identity
+from aristotle.tools.ship import __main__ as ship
+from aristotle.tools.ship import applications
+from aristotle.tools.ship.training_kernels import TrainingKernel, development_launches, training_kernels
+from tests.applications.suite import FOLDER, MANIFEST, suite_cases
+from tests.store.homes import DATABASE, fresh
+
+XEON = next(place for place in shipped_places() if place.platform.name == "xeon-pocl")
+
+
+def step(*arguments):
+    ship.main(list(map(str, arguments)))
+
+
+def totals(database):
+    with connect(database) as connection:
+        refuse_damaged(connection)
+        return reading.totals(connection, shipped_place(database).id)
+
+
+@pytest.fixture
+def database(tmp_path, cpu):
+    """A copy of the shipped CPU's, as if it had been collected on this one."""
+    path = shutil.copy(XEON.database, tmp_path / "xeon-pocl.sqlite")
+    with connect(path, create=True) as connection, connection:
+        columns = "device, compute_units, driver, runtime, processor, facts"
+        values = (*device_identity(cpu.device), json.dumps(cpu.device._asdict()))
+        connection.execute(f"UPDATE platforms SET ({columns}) = (?, ?, ?, ?, ?, ?)", values)
+        seal_all(connection)
+    return path
+
+
+@pytest.mark.parametrize("kind", ["gpu", "cpu"])
+def test_no_test_family_is_trained_on(kind):
+    held_out = {name for name, entry in MANIFEST["kernels"].items() if entry["family"] in MANIFEST["test"]["families"]}
+    assert held_out
+    assert {name for name, *_ in development_launches(kind)} == MANIFEST["kernels"].keys() - held_out
+    scale = scale_for(XEON.platform.device, XEON.platform.rates)
+    drawn = {kernel.name for kernel in islice(training_kernels(scale, kind, 0), 40)}
+    assert len(drawn) > 3 and drawn.isdisjoint(held_out)
+
+
+def test_rewritten_pairs_are_verified_and_stored(database, cpu_number, monkeypatch, capsys):
+    case = next(case for case in suite_cases("tiny") if case.name == "transpose")
+    sound = TrainingKernel(case.name, (FOLDER / "transpose.cl").read_text(), case.launch)
+    # A rewrite moves the line, and so changes what this stores.
+    numbered = """__kernel void numbered(__global const float *a, __global float *out) {
+        int x = get_global_id(0);
+        out[x] = a[x] + a[x + 1] + a[x + 2] + __LINE__;
+    }"""
+    kernels = [TrainingKernel("numbered", numbered, Launch((256,), (64,))), sound]
+
+    def while_locked(*_):
+        assert any(lock_folder().glob("*.holder"))
+        yield from kernels
+
+    monkeypatch.setattr(applications, "training_kernels", while_locked)
+    before = totals(database)
+    step("applications", database, "--seconds", 600, "--device", cpu_number)
+    out, err = capsys.readouterr()
+    assert out == f"Pairs for {database}: 1 measured, 1 failed\n"
+    assert "numbered" in err and "changes the output" in err
+    assert totals(database).pairs == before.pairs + 1
+
+
+def test_applications_need_the_databases_own_device_and_a_model(database, tmp_path, cpu_number):
+    other = shutil.copy(next(place for place in shipped_places() if place != XEON).database, tmp_path / "gpu.sqlite")
+    with pytest.raises(SystemExit, match="was not collected on"):
+        step("applications", other, "--seconds", 1, "--device", cpu_number)
+    step("database", database, tmp_path / "novel.sqlite")
+    with pytest.raises(SystemExit, match="run the step `model novel` first"):
+        step("applications", tmp_path / "novel.sqlite", "--seconds", 1, "--device", cpu_number)
+
+
+def test_a_collected_platform_becomes_a_database_and_a_model(home, tmp_path, monkeypatch):
+    source, target = fresh(home) / DATABASE, tmp_path / "novel.sqlite"
+    with pytest.raises(SystemExit, match="the source itself"):
+        step("database", source, source)
+    step("database", source, target)
+    place = shipped_place(target)._replace(model=tmp_path / "novel.npz")
+    assert (place.platform.name, totals(target)) == ("novel", totals(source))
+    monkeypatch.setattr(ship, "shipped_places", lambda: [place])
+    with pytest.raises(SystemExit, match="choose from novel"):
+        step("model", "nove")
+    step("model", "novel")
+    assert load_model(place.platform, place.model).provenance
