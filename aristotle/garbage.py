@@ -1,4 +1,4 @@
-"""The garbage collector's pace, for processes that are Aristotle's own."""
+"""Makes garbage collection rarer, in processes that Aristotle starts."""
 
 import gc
 

@@ -169,8 +169,8 @@ def damaged_file(connection: Connection, what: str, damaged: Sequence[Record] = 
 
 
 def damaged_path(path: Path, what: str, damaged: Sequence[Record] = ()) -> DamagedError:
-    mend = "reinstall Aristotle" if path.parent == Path(str(files("aristotle.mapdb"))) else "run `aristotle repair`"
-    return DamagedError(f"the database {path} is damaged ({what}); {mend}", damaged)
+    fix = "reinstall Aristotle" if path.parent == Path(str(files("aristotle.mapdb"))) else "run `aristotle repair`"
+    return DamagedError(f"the database {path} is damaged ({what}); {fix}", damaged)
 
 
 def report(error: AristotleError) -> None:
@@ -181,7 +181,7 @@ def describe(connection: Connection, record: Record) -> str:
     kind, platform, name = record
     if kind == "platforms":
         return f"the facts of platform {quoted(name)}"
-    owner = next((quoted(own.name) for own in records(connection, "platforms", platform)), "a lost platform")
+    owner = next((quoted(stored.name) for stored in records(connection, "platforms", platform)), "a lost platform")
     which = f" of {LAYOUTS[kind].named} {quoted(name)}" if name else ""
     return f"the {'results' if kind == 'probes' else kind.replace('_', ' ')}{which} on {owner}"
 

@@ -68,7 +68,7 @@ def uri_of(path: PurePath) -> str:
 def refuse_damaged(connection: sqlite3.Connection) -> None:
     """Reads the whole file. Writing to a damaged one could spoil what can still be saved from it."""
     with checksums.snapshot(connection):
-        if damaged := [own for kind in checksums.LAYOUTS for own in checksums.read_all(connection, kind)[1]]:
+        if damaged := [record for kind in checksums.LAYOUTS for record in checksums.read_all(connection, kind)[1]]:
             raise checksums.damage(connection, damaged)
         (finding,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
         if finding == "ok" and (orphan := connection.execute("PRAGMA foreign_key_check").fetchone()):
@@ -94,8 +94,8 @@ def _format_of(connection: sqlite3.Connection, path: Path) -> int:
     if application != APPLICATION_ID:
         raise AristotleError(f"{path} is not an Aristotle database; move it away")
     if not OLDEST_FORMAT <= version <= FORMAT_VERSION:
-        mend = "upgrade Aristotle" if version > FORMAT_VERSION else "move it away"
+        fix = "upgrade Aristotle" if version > FORMAT_VERSION else "move it away"
         raise AristotleError(
-            f"{path} has format {version}, and this Aristotle reads {OLDEST_FORMAT} to {FORMAT_VERSION}; {mend}"
+            f"{path} has format {version}, and this Aristotle reads {OLDEST_FORMAT} to {FORMAT_VERSION}; {fix}"
         )
     return int(version)

@@ -1,4 +1,4 @@
-"""Where platforms are kept: the shipped ones in the package, the user's in their data folder."""
+"""Locates platforms' databases and models: shipped ones in the package, the user's in their data folder."""
 
 import os
 import re
@@ -54,14 +54,14 @@ def _places(database: Path, models: Path, is_shipped: bool) -> tuple[list[Platfo
         stored, damaged = reading.stored_platforms(connection)
         error = damage(connection, damaged) if damaged else None
     places = []
-    for own in sorted(stored, key=lambda own: own.collected_at, reverse=True):
+    for row in sorted(stored, key=lambda platform: platform.collected_at, reverse=True):
         # An outside platform has no model, so its name never becomes a path.
-        if own.device.runtime != RUNTIME and not _FILE_NAME.fullmatch(own.name):
-            raise AristotleError(f"the database {database} is damaged: {quoted(own.name)} is not a platform's name")
-        is_collected_here = bool(own.collected_at) and not is_shipped
-        if platform := outside_platform(own.name, own.device.name) if own.device.runtime == RUNTIME else own.current:
+        if row.device.runtime != RUNTIME and not _FILE_NAME.fullmatch(row.name):
+            raise AristotleError(f"the database {database} is damaged: {quoted(row.name)} is not a platform's name")
+        is_collected_here = bool(row.collected_at) and not is_shipped
+        if platform := outside_platform(row.name, row.device.name) if row.device.runtime == RUNTIME else row.current:
             places.append(
-                PlatformFiles(platform, own.id, database, models / f"{own.name}.npz", is_shipped, is_collected_here)
+                PlatformFiles(platform, row.id, database, models / f"{row.name}.npz", is_shipped, is_collected_here)
             )
     return places, error
 

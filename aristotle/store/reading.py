@@ -88,7 +88,7 @@ def stored_platforms(connection: Connection) -> tuple[list[StoredPlatform], list
 
 def _stored_platform(connection: Connection, row: Row) -> StoredPlatform:
     rows = checksums.read(connection, Record("recipes", row["id"]))
-    recipes = {own["generator"]: recipe_of(own) for own in rows}
+    recipes = {row["generator"]: recipe_of(row) for row in rows}
     try:
         device, rates = Device(**json.loads(row["facts"])), Rates(**json.loads(row["rates"]))
     except (TypeError, ValueError):

@@ -1,4 +1,4 @@
-"""Making today's tables, in a new file or in place of an earlier format's."""
+"""Creates the current format's tables, in a new file or by migrating an earlier format."""
 
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
@@ -35,9 +35,10 @@ def migrate(connection: sqlite3.Connection) -> None:
 
 def fill(connection: sqlite3.Connection, rows: Mapping[str, Iterable[Sequence[Any]]]) -> None:
     """Empty tables, from rows that are known to be sound. Values beyond a table's columns are ignored."""
-    for table, own in rows.items():
+    for table, table_rows in rows.items():
         width = len(connection.execute(f"PRAGMA table_info({table})").fetchall())
-        connection.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * width)})", (row[:width] for row in own))
+        marks = ", ".join("?" * width)
+        connection.executemany(f"INSERT INTO {table} VALUES ({marks})", (row[:width] for row in table_rows))
     seal_all(connection)
 
 

@@ -48,8 +48,8 @@ def find_platform(connection: Connection, device: Device) -> tuple[str, Rates] |
     sound, damaged = stored_platforms(connection)
     if damaged:
         raise damage(connection, damaged)
-    same = (own for own in sound if device_identity(own.device) == device_identity(device))
-    return next(((own.name, own.rates) for own in same), None)
+    same = (platform for platform in sound if device_identity(platform.device) == device_identity(device))
+    return next(((platform.name, platform.rates) for platform in same), None)
 
 
 def add_platform(connection: Connection, device: Device, rates: Rates, reserved: Sequence[str]) -> None:
@@ -72,7 +72,7 @@ def insert_platform(connection: Connection, device: Device, rates: Rates, stem: 
     name = next(
         name
         for name in names
-        if name not in taken and not _WINDOWS_DEVICES.fullmatch(name) and not any(name in own for own in reserved)
+        if name not in taken and not _WINDOWS_DEVICES.fullmatch(name) and not any(name in other for other in reserved)
     )
     added = connection.execute(
         "INSERT OR IGNORE INTO platforms VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, '')",

@@ -65,6 +65,14 @@ class DescribedSubject:
         )
 
 
+def predict_or_unknown(subject: Subject, platform_model: PlatformModel, with_flips: bool = True) -> Prediction:
+    """A platform that cannot run the launch does not stop the others."""
+    try:
+        return subject.predict(platform_model, with_flips)
+    except InputError as error:
+        return subject.refused(platform_model, error.problem)
+
+
 def refuse_unknown_sizes(given: Iterable[str], known: list[str], field: str) -> None:
     for name in (name for name in given if name not in known):
         fix = suggestion(name, known) if known else "it has none"

@@ -33,9 +33,7 @@ def parser() -> ArgumentParser:
         added = commands.add_parser(name, help=summary, description=f"{summary}.", allow_abbrev=False)
         added.set_defaults(module=module)
         if formats:
-            added.add_argument(
-                "--format", choices=("text", "json"), default="text", type=str.lower, help="(default: text)"
-            )
+            added.add_argument("--format", choices=("text", "json"), default="text", type=str.lower)
         return added
 
     for group in _GROUPS:

@@ -32,12 +32,12 @@ def run_train(options: Namespace) -> None:
     train_and_report([platform_model.place for platform_model in platforms], options.format)
 
 
-def train_and_report(places: Sequence[PlatformFiles], output_format: str) -> None:
+def train_and_report(platforms: Sequence[PlatformFiles], output_format: str) -> None:
     reports = []
-    for place in places:
-        name = place.platform.name
+    for files in platforms:
+        name = files.platform.name
         print(f"Training {name}.", file=sys.stderr)
-        trained = retrain(place)
+        trained = retrain(files)
         _, score, unknown, pairs, families, guess, *_ = trained
         held_out = score._asdict() | {"unknown": unknown}
         against = {"constant_guess": guess._asdict(), "beats_constant_guess": trained.beats_constant_guess}
@@ -45,25 +45,25 @@ def train_and_report(places: Sequence[PlatformFiles], output_format: str) -> Non
         if output_format == "text":
             print_paragraph(
                 f"{name}: trained on {pairs:,} pairs of timings (without and with staging), from {families:,} families"
-                f" of related kernels ({place.platform.recipe}). On families left out of training,"
+                f" of related kernels ({files.platform.recipe}). On families left out of training,"
                 f" {percent(score.verdicts_right)} of verdicts are right and {percent(unknown)} are `unknown`;"
                 f" the speed-up's median error is {percent(score.median_error)} and its 90th percentile"
-                f" {percent(score.p90_error)}.{_standing(place, trained)}"
+                f" {percent(score.p90_error)}.{_standing(files, trained)}"
             )
     if output_format == "json":
         print_json(reports)
 
 
-def _standing(place: PlatformFiles, trained: TrainingResult) -> str:
-    if place.is_shipped:
+def _standing(files: PlatformFiles, trained: TrainingResult) -> str:
+    if files.is_shipped:
         return " The shipped model is left as it is."
     more = " Collect more, with a larger --budget."
-    if place.is_collected_here and not trained.beats_constant_guess:
+    if files.is_collected_here and not trained.beats_constant_guess:
         guess = trained.constant_guess
         return (
             f" That does not beat a constant guess ({percent(guess.verdicts_right)} of verdicts, median error"
             f" {percent(guess.median_error)}), so it is not the default platform; to use it, give --platform"
-            f" {place.platform.name}.{more}"
+            f" {files.platform.name}.{more}"
         )
     return more if trained.unknown > _MANY_UNKNOWN else ""
 

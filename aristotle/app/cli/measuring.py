@@ -41,7 +41,7 @@ def run_collect(options: Namespace) -> None:
     ready = {platform_model.name for platform_model in collected()}.intersection(names) or names
     for name in sorted(set(names).difference(ready)):
         print(f"{name} has too few measurements for a model; run `aristotle collect` again.", file=sys.stderr)
-    train_and_report([place for place in user_places() if place.platform.name in ready], options.format)
+    train_and_report([files for files in user_places() if files.platform.name in ready], options.format)
 
 
 def _collect_here(options: Namespace, effort: Budget) -> list[str]:

@@ -29,16 +29,16 @@ def _from_numbers(options: Namespace) -> None:
     items = prod(as_sizes(options.group, "--group", MAX_GROUP_ITEMS))
     arch, assumed = _architecture(options, options.platform)
     usage = Usage(items, options.registers or 0, options.local_bytes or 0, options.scalar_registers)
-    own = Assessment(arch, usage, is_whole=bool(usage.registers))
+    assessment = Assessment(arch, usage, is_whole=bool(usage.registers))
     words = vocabulary(options.language)
     if not usage.registers:
         assumed.append("registers are not the limit (give their number with --registers)")
     if options.plot:
-        plot({"as given": own}, arch.name, words, Path(options.plot), options.force)
+        plot({"as given": assessment}, arch.name, words, Path(options.plot), options.force)
     if options.format == "json":
-        print_json({**own.as_json(), "assumed": assumed})
+        print_json({**assessment.as_json(), "assumed": assumed})
     else:
-        _print(f"On {arch.name}", own, words)
+        _print(f"On {arch.name}", assessment, words)
         print_assumed(assumed)
 
 
@@ -57,7 +57,7 @@ def _from_file(options: Namespace) -> None:
     given = GivenResources(options.registers, options.scalar_registers, options.local_bytes)
     subjects = source_subjects(source)
     for subject in [only_kernel(subjects)] if stage or options.plot or options.format == "json" else subjects:
-        name, words = subject.analysis.name, vocabulary(subject.analysis.unit.language)
+        name, words = subject.analysis.name, subject.analysis.words
         original, staged, arrays, refusal, more = compare(subject.analysis, arch, _gpu(platform), given, stage)
         if options.plot:
             variants = {"original": original} | ({"staged": staged} if staged else {})
@@ -94,7 +94,9 @@ def _gpu(platform: str | None) -> PlatformModel:
     return platform_model if platform_model.platform.device.kind == "gpu" else choose_platform(FALLBACK)[0]
 
 
-def _print(title: str, own: Assessment, words: Vocabulary) -> None:
-    print_paragraph(f"{title}: {own.uses(words)}" + (f" (from {own.compiler})" if own.compiler else ""))
-    for sentence in own.sentences(words):
+def _print(title: str, assessment: Assessment, words: Vocabulary) -> None:
+    print_paragraph(
+        f"{title}: {assessment.uses(words)}" + (f" (from {assessment.compiler})" if assessment.compiler else "")
+    )
+    for sentence in assessment.sentences(words):
         print_paragraph(sentence, indent="  ")

@@ -6,12 +6,11 @@ from collections.abc import Iterable, Sequence
 from aristotle.advisor.prediction.answer import Prediction
 from aristotle.advisor.prediction.launching import launch_sentences
 from aristotle.advisor.prediction.platforms import PlatformModel, choose_platform, known_platforms
-from aristotle.advisor.prediction.subjects import Subject, Wording, with_assumption
+from aristotle.advisor.prediction.subjects import Subject, Wording, predict_or_unknown, with_assumption
 from aristotle.advisor.prediction.sweeps import Point, sweep_points
 from aristotle.app.cli.output import print_json, print_paragraph, print_table
 from aristotle.app.cli.targets import targets_from
 from aristotle.costmodel.model.scores import verdict
-from aristotle.errors import InputError
 from aristotle.ir.describe import describe
 from aristotle.ir.description import shape_text
 from aristotle.ir.vocabulary import as_code
@@ -59,7 +58,7 @@ def run_compare(options: Namespace) -> None:
         _sweep(subjects[0], known_platforms(), options)
         return
     for number, subject in enumerate(subjects):
-        predictions = [_predicted(subject, platform_model) for platform_model in known_platforms()]
+        predictions = [predict_or_unknown(subject, platform_model) for platform_model in known_platforms()]
         if options.format == "json":
             print_json([prediction.to_dict() for prediction in predictions])
             return
@@ -87,18 +86,10 @@ def run_describe(options: Namespace) -> None:
     print_json(describe(targets_from(options, is_single=True).subjects[0].kernel))
 
 
-def _predicted(subject: Subject, platform_model: PlatformModel, with_flips: bool = True) -> Prediction:
-    """A platform that cannot run the launch does not stop the others."""
-    try:
-        return subject.predict(platform_model, with_flips)
-    except InputError as error:
-        return subject.refused(platform_model, error.problem)
-
-
 def _sweep(subject: Subject, platforms: Sequence[PlatformModel], options: Namespace) -> None:
     points = [(point, subject.at(point)) for point in sweep_points(options.sweep, subject.dimensions)]
     runs = [
-        [(point, _predicted(variant, platform_model, with_flips=False)) for point, variant in points]
+        [(point, predict_or_unknown(variant, platform_model, with_flips=False)) for point, variant in points]
         for platform_model in platforms
     ]
     if options.format == "json":

@@ -13,7 +13,7 @@ from aristotle.costmodel.occupancy.architectures import Architecture, architectu
 from aristotle.errors import InputError
 from aristotle.frontend.project.sources import read_source
 from aristotle.frontend.source.analysis import Analysis, chosen_kernels
-from aristotle.ir.vocabulary import Vocabulary, vocabulary
+from aristotle.ir.vocabulary import Vocabulary
 from aristotle.outputs import FileKind, check_output, is_stdout, write_output
 from aristotle.tools.amd_scheduler import report
 from aristotle.tools.amd_scheduler.kernel import Options, ScheduleResult, schedule
@@ -44,12 +44,11 @@ def run_schedule(options: Namespace) -> None:
     listed, assembly = [], ""
     with redirect_stdout(sys.stderr if to_stdout else sys.stdout):
         for kernel in kernels:
-            words = vocabulary(kernel.unit.language)
-            outcome, assumed = _scheduled(kernel, arch, options, words)
-            listed.append({"kernel": kernel.name, **report.as_json(outcome), "assumed": assumed})
-            assembly = outcome.kept.assembly
+            result, assumed = _scheduled(kernel, arch, options)
+            listed.append({"kernel": kernel.name, **report.as_json(result), "assumed": assumed})
+            assembly = result.kept.assembly
             if options.format != "json":
-                _print(f"{kernel.name} on {arch.name}", outcome, assumed, words)
+                _print(f"{kernel.name} on {arch.name}", result, assumed, kernel.words)
         if path:
             write_output(path, _ASSEMBLY, assembly.encode(), options.force)
         if options.format == "json":
@@ -60,31 +59,29 @@ def run_schedule(options: Namespace) -> None:
         sys.stdout.write(assembly)
 
 
-def _scheduled(
-    kernel: Analysis, arch: Architecture, options: Namespace, words: Vocabulary
-) -> tuple[ScheduleResult, list[str]]:
+def _scheduled(kernel: Analysis, arch: Architecture, options: Namespace) -> tuple[ScheduleResult, list[str]]:
     items = prod(kernel.launch.group) if kernel.launch.group else None
-    required = kernel.entry.required_group
+    required, words = kernel.entry.required_group, kernel.words
     if items and items > arch.group_items:
         raise InputError("--group", f"{arch.name} allows at most {arch.group_items} {words.item}s, not {items}")
     if items and required and items != prod(required):
         raise InputError("--group", f"{kernel.name} requires {words.group}s of {'x'.join(map(str, required))}")
     ir = kernel_ir(kernel.source.input, kernel.name, arch.name, items)
-    outcome = schedule(ir, arch, Options(options.time_limit, options.local_bytes or 0, options.waves))
-    used, assumed = outcome.default.resources, list(kernel.entry.assumed)
+    result = schedule(ir, arch, Options(options.time_limit, options.local_bytes or 0, options.waves))
+    used, assumed = result.default.resources, list(kernel.entry.assumed)
     if not (items or required or kernel.entry.most_group_items):
         assumed.append(f"{words.group}s of {used.group_items} (--group)")
     if options.local_bytes is None and (used.has_dynamic_local or has_extern_shared(ir)):
         assumed.append(f"the launch adds no {words.local_memory} (--local-bytes)")
-    return outcome, assumed
+    return result, assumed
 
 
-def _print(title: str, outcome: ScheduleResult, assumed: list[str], words: Vocabulary) -> None:
-    used = outcome.default.resources
+def _print(title: str, result: ScheduleResult, assumed: list[str], words: Vocabulary) -> None:
+    used = result.default.resources
     size = f"{words.group}s of up to {used.group_items} {words.item}s"
     print_paragraph(f"{title}: {size}, {used.local_bytes:,} bytes of static {words.local_memory}")
-    print_table(report.rows(outcome, words), indent="  ")
-    for sentence in report.sentences(outcome, words):
+    print_table(report.rows(result, words), indent="  ")
+    for sentence in report.sentences(result, words):
         print_paragraph(sentence, indent="  ")
     print_assumed(assumed, indent="  ")
     print(flush=True)

@@ -48,7 +48,7 @@ def run_verify(options: Namespace) -> int:
     if options.format == "json":
         print_json(report)
     else:
-        _print(report, vocabulary(analysis.unit.language))
+        _print(report, analysis.words)
     return 0 if report["same"] else _DIFFERENT
 
 
@@ -68,8 +68,8 @@ def planning_platform(analysis: Analysis, device_platform: PlatformModel | None,
 def _verify_against(job: VerifyJob, variant: Program, options: Namespace) -> dict[str, Any]:
     tolerance = TOLERANCE if options.tolerance is None else options.tolerance
     with DeviceProcess(job.original.source.language, options.device, options.timeout) as child:
-        outcome = child.check(job, variant, options.against, tolerance)
-        report = _report(job, outcome, child.device.name, tolerance)
+        result = child.check(job, variant, options.against, tolerance)
+        report = _report(job, result, child.device.name, tolerance)
     return report | {"against": {"path": options.against, "kernel": variant.kernel, **_launch(variant)}}
 
 
@@ -91,10 +91,10 @@ def _verify_rewrite(analysis: Analysis, job: VerifyJob, options: Namespace) -> d
         rewritten = rewrite(analysis, platform_model, stage)
         kernel = recordable(analysis, rewritten.plan, platform_model) if options.record else None
         stored = platform_model.platform.rates if kernel else None
-        outcome = child.check(job, job.original.with_text(rewritten.text), "the rewrite", stored=stored)
-    report = _report(job, outcome, device.name, 0)
-    if kernel and outcome.timing:
-        record(kernel, rewritten.plan, outcome.timing, platform_model)
+        result = child.check(job, job.original.with_text(rewritten.text), "the rewrite", stored=stored)
+    report = _report(job, result, device.name, 0)
+    if kernel and result.timing:
+        record(kernel, rewritten.plan, result.timing, platform_model)
         print(f"Recorded for {platform_model.name}. Run `aristotle train` to learn from it.", file=sys.stderr)
     predicted = {
         "platform": platform_model.name,
@@ -107,13 +107,13 @@ def _verify_rewrite(analysis: Analysis, job: VerifyJob, options: Namespace) -> d
         "stage": list(rewritten.stage),
         "local_bytes": rewritten.local_bytes,
         "predicted": predicted,
-        "recorded": bool(kernel and outcome.timing),
+        "recorded": bool(kernel and result.timing),
         "assumed": list(dict.fromkeys((*job.assumed, *rewritten.assumed))),
     }
 
 
-def _report(job: VerifyJob, outcome: VerifyResult, device: str, tolerance: float) -> dict[str, Any]:
-    comparison, timing, is_telling = outcome
+def _report(job: VerifyJob, result: VerifyResult, device: str, tolerance: float) -> dict[str, Any]:
+    comparison, timing, is_telling = result
     if comparison.status == "unrepeatable":
         memory = vocabulary(job.original.source.language).local_memory
         raise AristotleError(

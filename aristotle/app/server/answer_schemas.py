@@ -18,7 +18,8 @@ def schema_of(kind: Any) -> Schema:
     """For a Python type, or a dictionary of an object's members and their types."""
     origin, parts = get_origin(kind), get_args(kind)
     if isinstance(kind, dict):
-        return {"type": "object", "properties": {key: schema_of(own) for key, own in kind.items()}, "required": [*kind]}
+        properties = {key: schema_of(member) for key, member in kind.items()}
+        return {"type": "object", "properties": properties, "required": [*kind]}
     if isinstance(kind, list):
         return listed(schema_of(kind[0]))
     if isinstance(kind, str):
@@ -86,7 +87,7 @@ def _database_schemas() -> dict[str, Schema]:
 
 def answer_schemas() -> dict[str, Schema]:
     hint = get_type_hints(SourceRange) | {
-        key: own for key, own in get_type_hints(Hint).items() if own is not SourceRange
+        key: annotation for key, annotation in get_type_hints(Hint).items() if annotation is not SourceRange
     }
     fix = {"kernel": str, "title": str, "notes": [str], "stage": [str], "speedup": float | None}
     members: dict[str, Any] = {
@@ -101,7 +102,7 @@ def answer_schemas() -> dict[str, Schema]:
     }
     point = {"type": "object", "properties": {"sweep": {"type": "object"}}, "required": ["sweep"]}
     return {
-        **{name: schema_of(own) for name, own in members.items()},
+        **{name: schema_of(member) for name, member in members.items()},
         "SweepPoint": {"allOf": [named("Prediction"), point]},
         **_picture_schemas(),
         **_database_schemas(),

@@ -1,4 +1,4 @@
-"""What the routes answer beyond a single prediction: the commands of the same names, for text that was sent."""
+"""The answers of the routes other than /predict, which run the commands of the same names on posted source."""
 
 import difflib
 import re

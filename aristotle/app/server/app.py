@@ -11,6 +11,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound, Reque
 
 from aristotle.advisor.prediction.platforms import choose_platform, known_platforms
 from aristotle.advisor.prediction.request import MAX_REQUEST_BYTES
+from aristotle.advisor.prediction.subjects import predict_or_unknown
 from aristotle.app.server.examples import examples
 from aristotle.app.server.jobs import SAFETY_HEADERS, Reply, refusal, too_costly, too_large
 from aristotle.app.server.pacing import leave_quick_lane
@@ -57,23 +58,22 @@ def predict() -> Response:
 
 def compare() -> list[Json]:
     subject = asked(request.get_data()).subject()
-    from aristotle.app.server.sweeping import predicted
 
-    return [predicted(subject, known).to_dict() for known in known_platforms()]
+    return [predict_or_unknown(subject, platform_model).to_dict() for platform_model in known_platforms()]
 
 
 def sweep() -> list[Json]:
     question = asked(request.get_data())
     from aristotle.app.server.sweeping import swept
 
-    return swept(question.subject(), question.known, tuple(request.args.getlist("sweep")))
+    return swept(question.subject(), question.platform_model, tuple(request.args.getlist("sweep")))
 
 
 def picture() -> Json:
     question = asked(request.get_data())
     from aristotle.app.server import pictures
 
-    return pictures.picture(question.subject(), question.known)
+    return pictures.picture(question.subject(), question.platform_model)
 
 
 def lint() -> list[Json]:
@@ -85,18 +85,18 @@ def lint() -> list[Json]:
 
 
 def rewrite() -> Json:
-    members, known, _ = asked_of_source(request.get_data())
+    members, platform_model, _ = asked_of_source(request.get_data())
     from aristotle.advisor.prediction.from_source import sent
     from aristotle.app.server.answers import rewritten
 
-    return rewritten(sent(members), known, _stage())
+    return rewritten(sent(members), platform_model, _stage())
 
 
 def generate() -> Json:
     question = asked(request.get_data())
     from aristotle.app.server.answers import generated
 
-    return generated(question.subject(), question.known, _stage())
+    return generated(question.subject(), question.platform_model, _stage())
 
 
 def platforms() -> list[Json]:

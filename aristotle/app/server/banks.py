@@ -29,7 +29,7 @@ def _warps(addresses: Integers) -> Integers:
 def _layout(role: str, pitch: int | None, requests: Sequence[tuple[Integers, int]]) -> dict[str, Any]:
     """`requests` are addresses in bytes, each lot with its access's width. Wide ones go a part of a warp at a time."""
     degrees = [conflict_degrees(addresses, width) for addresses, width in requests]
-    lot = int(np.argmax([own.max() for own in degrees]))
+    lot = int(np.argmax([degree.max() for degree in degrees]))
     (addresses, width), worst = requests[lot], int(degrees[lot].argmax())
     per_pass = ROW_BYTES // max(width, BANK_BYTES)
     parts = []
@@ -40,7 +40,7 @@ def _layout(role: str, pitch: int | None, requests: Sequence[tuple[Integers, int
             for word in range(address // BANK_BYTES, (address + width - 1) // BANK_BYTES + 1) if address >= 0 else ():
                 banks[word % WARP].setdefault(word, []).append(lane)
         parts.append(banks)
-    banks = max(parts, key=lambda own: max(map(len, own)))
+    banks = max(parts, key=lambda part: max(map(len, part)))
     words = [list(bank.values()) for bank in banks]
     return {"role": role, "pitch": pitch, "access_bytes": width, "degree": max(map(len, words)), "banks": words}
 
@@ -94,7 +94,7 @@ def written_banks(sharing: Sharing, facts: LaunchFacts) -> list[dict[str, Any]]:
     steps = [step for step in sharing.steps if step.is_sure and step.addresses is not None and step.active.any()]
     requests = [(_warps(np.where(s.active, s.addresses, -1)), s.source_access.alignment) for s in steps]  # type: ignore[arg-type]
     requests = [(addresses[(addresses >= 0).any(axis=1)], width) for addresses, width in requests]
-    requests = [own for own in requests if len(own[0])]
+    requests = [request for request in requests if len(request[0])]
     if not requests:
         return []
     found = conflicts(sharing, facts)
@@ -102,6 +102,6 @@ def written_banks(sharing: Sharing, facts: LaunchFacts) -> list[dict[str, Any]]:
     if found and found.pitch and found.best_pitch:
         size = max(1, sharing.region.element.bytes)
         row_bytes, pad_bytes = found.pitch * size, (found.best_pitch - found.pitch) * size
-        moved = [(own + np.maximum(own, 0) // row_bytes * pad_bytes, width) for own, width in requests]
+        moved = [(offsets + np.maximum(offsets, 0) // row_bytes * pad_bytes, width) for offsets, width in requests]
         layouts.append(_layout("mended", found.best_pitch, moved))
     return layouts

@@ -51,7 +51,7 @@ def _own_pairs(platform_model: PlatformModel, entry: Map) -> Iterator[dict[str, 
         for pair in (pair for pair in platform_model.measured(key) if pair.is_of(plan)):
             packed = pair.samples_us
             samples = np.frombuffer(packed, dtype="<f4", count=len(packed) // 8 * 2).reshape(-1, 2)
-            naive, staged = ([_rounded(time) for time in own] for own in samples[np.isfinite(samples).all(axis=1)].T)
+            naive, staged = (list(map(_rounded, times)) for times in samples[np.isfinite(samples).all(axis=1)].T)
             yield {
                 **_times(n, pair.naive_us, pair.staged_us),
                 "samples_us": {"naive": naive, "staged": staged},
@@ -61,7 +61,7 @@ def _own_pairs(platform_model: PlatformModel, entry: Map) -> Iterator[dict[str, 
 
 def _times(n: int, naive_us: float, staged_us: float) -> dict[str, Any]:
     figures = {"speedup": naive_us / staged_us, "naive_us": naive_us, "staged_us": staged_us}
-    return {"n": n, "verdict": verdict(naive_us / staged_us), **{key: _rounded(own) for key, own in figures.items()}}
+    return {"n": n, "verdict": verdict(figures["speedup"]), **{key: _rounded(figures[key]) for key in figures}}
 
 
 def _rounded(value: float) -> float:

@@ -1,4 +1,4 @@
-"""Open connections, and closing those that only hold a place."""
+"""Tracks open connections, and closes idle ones."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
@@ -60,7 +60,7 @@ class Connections(web.Server):
     async def close_idle(self, idle_seconds: float) -> None:
         while True:
             await asyncio.sleep(idle_seconds / 10)
-            for handler in [own for own, since in self._idle_since.items() if monotonic() - since > idle_seconds]:
+            for handler in [idle for idle, since in self._idle_since.items() if monotonic() - since > idle_seconds]:
                 self._drop(handler)
 
     def _drop(self, handler: web.RequestHandler) -> None:

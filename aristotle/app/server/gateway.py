@@ -35,7 +35,7 @@ _BASE_HEADERS = dict(SAFETY_HEADERS, Server="aristotle")
 
 class Gateway:
     def __init__(self, processes: int, hosts: AllowedHosts, limits: Mapping[LaneName, Limits] = LIMITS) -> None:
-        self._lanes = {name: Lane(name, own, 1 if name == "training" else processes) for name, own in limits.items()}
+        self._lanes = {name: Lane(name, limits[name], 1 if name == "training" else processes) for name in limits}
         self._hosts = hosts
         self._connections = Connections(self._handle, allow_connections())
         self._is_stopping = False

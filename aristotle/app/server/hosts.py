@@ -36,12 +36,12 @@ class AllowedHosts(NamedTuple):
             hosts = [*hosts, absolute[1]]
         for host in hosts:
             if not self._is_own(_authority(host)):
-                mend = "if it is, start the server with --allow-host and that name"
-                return refusal(403, f"Host: {quoted(host)} is not known as a name of this server; {mend}", "Host")
+                fix = "if it is, start the server with --allow-host and that name"
+                return refusal(403, f"Host: {quoted(host)} is not known as a name of this server; {fix}", "Host")
         for origin in request.headers.getall("Origin", []):
             if not self._is_own_page(origin, _authority(hosts[0]) if hosts else None):
-                mend = "if it is a proxy for it, start the server with --allow-host and that name"
-                return refusal(403, f"Origin: {quoted(origin)} is a different site from this server; {mend}", "Origin")
+                fix = "if it is a proxy for it, start the server with --allow-host and that name"
+                return refusal(403, f"Origin: {quoted(origin)} is a different site from this server; {fix}", "Origin")
         return None
 
     def _is_own(self, host: Authority | None) -> bool:

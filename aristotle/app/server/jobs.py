@@ -1,4 +1,4 @@
-"""What the gateway and its workers say to each other, and what each lane allows."""
+"""The messages between the gateway and its workers, and each lane's limits."""
 
 import json
 from typing import Literal, NamedTuple
@@ -65,7 +65,7 @@ class Deferred(BaseException):
 
 
 def refusal(status: int, message: str, field: str | None = None, retry_seconds: int = 0) -> Reply:
-    retry = [("Retry-After", str(retry_seconds))] * bool(retry_seconds)
+    retry = [("Retry-After", str(retry_seconds))] if retry_seconds else []
     body = json.dumps({"error": message, "field": field}).encode()
     return Reply(status, [*JSON_HEADERS, *retry], body)
 
@@ -75,5 +75,5 @@ def too_costly(what: str) -> Reply:
 
 
 def too_large() -> Reply:
-    mend = "send one kernel, and write windows as loops"
-    return refusal(413, f"body: is larger than {MAX_BODY_BYTES // 1024} KiB; {mend}", "body")
+    fix = "send one kernel, and write windows as loops"
+    return refusal(413, f"body: is larger than {MAX_BODY_BYTES // 1024} KiB; {fix}", "body")

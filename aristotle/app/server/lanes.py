@@ -84,13 +84,13 @@ class Lane:
             for waiting in taken:
                 waiting.expiry.cancel()
             if taken := [waiting for waiting in taken if not waiting.result.done()]:
-                outcomes = await self._run(worker, [waiting.job for waiting in taken])
-                for waiting, outcome in zip(taken, outcomes, strict=True):
+                replies = await self._run(worker, [waiting.job for waiting in taken])
+                for waiting, reply in zip(taken, replies, strict=True):
                     if not waiting.result.done():
-                        waiting.result.set_result(outcome.result)
-                if any(outcome.is_last for outcome in outcomes):
+                        waiting.result.set_result(reply.result)
+                if any(reply.is_last for reply in replies):
                     await worker.stop()
-        self._idle.insert(len(self._idle) * worker.is_up, worker)
+        self._idle.insert(len(self._idle) if worker.is_up else 0, worker)
 
     async def _revive(self, worker: WorkerSlot) -> None:
         """Starting costs as much as some hundred quick requests, so only one that all wait for is hurried."""
@@ -107,7 +107,7 @@ class Lane:
     async def _run(self, worker: WorkerSlot, jobs: list[HttpJob]) -> list[WorkerReply]:
         start = monotonic()
         try:
-            outcomes, log_lines = await worker.exchange(jobs, self.limits.wall_seconds)
+            replies, log_lines = await worker.exchange(jobs, self.limits.wall_seconds)
         except LOST as error:
             await worker.stop(0)
             _log.warning("A worker of the %s lane was lost: %r", self.name, error)
@@ -118,4 +118,4 @@ class Lane:
         self._mean_seconds += (1 - _MEMORY_OF_MEAN) * ((monotonic() - start) / len(jobs) - self._mean_seconds)
         for line in log_lines:
             _log.warning("%s", line)
-        return list(outcomes)
+        return list(replies)

@@ -1,4 +1,4 @@
-"""How a route says that its work belongs in another lane. Outside `aristotle serve` there are no lanes."""
+"""Lets a route move its work to another lane (worker pool). Outside `aristotle serve` there are no lanes."""
 
 from contextvars import ContextVar
 

@@ -20,7 +20,7 @@ _remembered: dict[tuple[object, ...], bytes] = {}
 
 class PredictionRequest(NamedTuple):
     members: dict[str, Any]  # without the platform
-    known: PlatformModel
+    platform_model: PlatformModel
     assumption: str | None  # why this platform, if none was named
 
     def subject(self) -> Subject:
@@ -52,9 +52,9 @@ def asked_of_source(body: bytes) -> PredictionRequest:
 def prediction_json(body: bytes) -> bytes:
     question = asked(body, may_be_quick=True)
     # A platform and its probes count by identity: once their files change, they are other objects.
-    key = (body, question.known, question.known.probed, question.assumption)
+    key = (body, question.platform_model, question.platform_model.probed, question.assumption)
     if not (answer := _remembered.get(key)):
-        prediction = with_assumption(question.subject().predict(question.known), question.assumption)
+        prediction = with_assumption(question.subject().predict(question.platform_model), question.assumption)
         answer = json.dumps(prediction.to_dict(), separators=(",", ":")).encode() + b"\n"
         if own_lane.get() == "quick":
             if len(_remembered) >= _REMEMBERED_ANSWERS:

@@ -1,13 +1,12 @@
-"""One kernel over other groups and sizes, and on other platforms."""
+"""Predictions for one kernel over a sweep of group shapes and sizes."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from aristotle.advisor.prediction.answer import Prediction
 from aristotle.advisor.prediction.from_source import SourceSubject
 from aristotle.advisor.prediction.platforms import PlatformModel
-from aristotle.advisor.prediction.subjects import Subject
+from aristotle.advisor.prediction.subjects import Subject, predict_or_unknown
 from aristotle.advisor.prediction.sweeps import USUAL_GROUPS, Point, sweep_points
 from aristotle.errors import InputError
 from aristotle.frontend.source.facts import option_name
@@ -18,21 +17,16 @@ from aristotle.ir.description import MAX_GRID_SIDE, shape_sides
 _SCALES = {1: (1 / 16, 1 / 4, 1, 4), 2: (1 / 8, 1 / 4, 1 / 2, 1, 2), 3: (1 / 4, 1 / 2, 1, 2)}
 
 
-def predicted(subject: Subject, platform_model: PlatformModel, with_flips: bool = True) -> Prediction:
-    """A platform that cannot run the launch does not stop the others."""
-    try:
-        return subject.predict(platform_model, with_flips)
-    except InputError as error:
-        return subject.refused(platform_model, error.problem)
-
-
 def swept(subject: Subject, platform_model: PlatformModel, axes: tuple[str, ...]) -> list[dict[str, Any]]:
     """Without axes, over the usual groups and a few multiples of the problem's size."""
     if axes:
         points = [(point, subject.at(point)) for point in sweep_points(list(axes), subject.dimensions)]
     else:
         points = list(_usual_points(subject))
-    return [{**predicted(own, platform_model, with_flips=False).to_dict(), "sweep": point} for point, own in points]
+    return [
+        {**predict_or_unknown(resized, platform_model, with_flips=False).to_dict(), "sweep": point}
+        for point, resized in points
+    ]
 
 
 def _usual_points(subject: Subject) -> Iterator[tuple[Point, Subject]]:

@@ -1,4 +1,4 @@
-"""A picture of what one group touches in an array, laid out in the array's own rows."""
+"""The data for a heat map of one group's accesses to an array, laid out in the array's rows."""
 
 from math import prod
 from typing import Any, NamedTuple
@@ -77,13 +77,13 @@ def touched(kernel: Kernel, array: Array) -> dict[str, Any] | None:
     with np.errstate(all="ignore"):
         most_turns = max(1, _MOST_TOUCHES // kernel.group_items // len(accesses))
         found = [_touches(kernel, access, most_turns) for access in accesses]
-    indices, is_active = (np.concatenate([own[part] for own in found]) for part in (0, 1))
+    indices, is_active = (np.concatenate([sample[part] for sample in found]) for part in (0, 1))
     if not is_active.any():
         return None
     elements, uses = np.unique(indices[is_active], return_counts=True)
     first_item = int(is_active.any(axis=0).argmax()) // WARP * WARP
     lanes = slice(first_item, first_item + WARP)
-    requests = [own[taking] for own, taking in zip(indices[:, lanes], is_active[:, lanes], strict=True) if taking.any()]
+    requests = [row[taking] for row, taking in zip(indices[:, lanes], is_active[:, lanes], strict=True) if taking.any()]
     pitch = _pitch(kernel, array)
     width = pitch or WARP
     rows, columns = np.divmod(elements - (_left_edge(elements, width) if pitch else elements[0]), width)
@@ -98,20 +98,20 @@ def touched(kernel: Kernel, array: Array) -> dict[str, Any] | None:
     grid[rows[is_shown], columns[is_shown]] = uses[is_shown]
 
     def request(asked: Integers) -> dict[str, Any]:
-        own = np.searchsorted(elements, np.unique(asked))
-        size, shown = array.element.bytes, own[is_shown[own]]
-        spanned = elements[own, None] * size + np.arange(0, size, SECTOR_BYTES)
+        positions = np.searchsorted(elements, np.unique(asked))
+        size, shown = array.element.bytes, positions[is_shown[positions]]
+        spanned = elements[positions, None] * size + np.arange(0, size, SECTOR_BYTES)
         return {
             "cells": np.column_stack((rows[shown], columns[shown])).tolist(),
-            "elements": len(own),
+            "elements": len(positions),
             "sectors": len(np.unique(spanned // SECTOR_BYTES)),
-            "fewest_sectors": -(-len(own) * size // SECTOR_BYTES),
+            "fewest_sectors": -(-len(positions) * size // SECTOR_BYTES),
         }
 
     return {
         "accesses": int(uses.sum()),
         "elements": len(elements),
-        "is_whole": all(own.is_whole for own in found),
+        "is_whole": all(sample.is_whole for sample in found),
         "is_cropped": not is_shown.all(),
         "pitch": pitch,
         "uses": grid.tolist(),

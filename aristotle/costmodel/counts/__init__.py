@@ -1,1 +1,1 @@
-"""What a kernel asks of the memory system, counted from its addresses."""
+"""A kernel's memory traffic and instruction counts, computed from its addresses."""

@@ -1,4 +1,4 @@
-"""Everything that one variant of a kernel asks of a device, whatever the device."""
+"""The device-independent instruction and memory counts of one variant of a kernel."""
 
 from dataclasses import dataclass
 

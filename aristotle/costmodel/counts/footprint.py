@@ -1,4 +1,4 @@
-"""How much of an array a group or a whole launch touches, from the strides of its accesses."""
+"""The memory footprint of a group or a whole launch in one array, from the strides of its accesses."""
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -49,17 +49,17 @@ class _Cluster(NamedTuple):
 def touched(walks: Iterable[Walk], element_bytes: int, origin_bytes: int = 0) -> CacheFootprint:
     """Exact for a box whose rows start on a line; else the mean over the alignments that its rows can have."""
     run, runs, alignment, reach, last = element_bytes, 1.0, gcd(origin_bytes, LINE_BYTES), element_bytes, 0
-    for stride, places in sorted(walks):
-        if places < 2 or not stride:
+    for stride, steps in sorted(walks):
+        if steps < 2 or not stride:
             continue
         if runs == 1 and stride <= max(run, SECTOR_BYTES):
-            run += stride * (places - 1)
+            run += stride * (steps - 1)
         else:
             overlaps = last and stride % last == 0 and stride < reach
-            runs = runs + (places - 1) * stride / last if overlaps else runs * places
+            runs = runs + (steps - 1) * stride / last if overlaps else runs * steps
             last = last if overlaps else stride
             alignment = gcd(alignment, stride)
-        reach += stride * (places - 1)
+        reach += stride * (steps - 1)
 
     def blocks(size: int) -> float:
         step = min(size, max(alignment, element_bytes))
@@ -83,13 +83,13 @@ def footprint(kernel: Kernel, array: Array) -> Footprint:
     for cluster in clusters:
         placed = _Placed(cluster, kernel.sizes, size)
         strides |= placed.strides
-        own = placed.touched(trips)
-        sectors, lines, runs = sectors + own.sectors, lines + own.lines, runs + own.runs
-        step_lines += placed.touched(dict.fromkeys(trips, 1)).lines if trips else own.lines
+        touched = placed.touched(trips)
+        sectors, lines, runs = sectors + touched.sectors, lines + touched.lines, runs + touched.runs
+        step_lines += placed.touched(dict.fromkeys(trips, 1)).lines if trips else touched.lines
         whole = {LOCAL_IDS[axis]: kernel.grid[axis] for axis in spread}
         # Group ids and ids of one-wide groups move the base, which these strides do not show.
         shown = names.isdisjoint(GROUP_IDS) and whole.keys() <= placed.strides.keys()
-        total += placed.touched(trips | whole).sectors if shown else own.sectors * distinct_groups
+        total += placed.touched(trips | whole).sectors if shown else touched.sectors * distinct_groups
     low, high = kernel.index_range(array)
     span = (high - low + 1) * size + SECTOR_BYTES
     group = CacheFootprint(min(sectors, span // SECTOR_BYTES), min(lines, span // LINE_BYTES + 1), runs)

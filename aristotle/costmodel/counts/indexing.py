@@ -21,10 +21,10 @@ def operations(
         if not expr.operands or expr.names.isdisjoint(moving) or expr in seen:
             return 0
         seen.add(expr)
-        own = _COSTS.get(expr.op, 0 if expr.op == "&&" else 1)
+        instructions = _COSTS.get(expr.op, 0 if expr.op == "&&" else 1)
         if expr.op in ("/", "%") and not expr.operands[1].names.isdisjoint(runtime):
-            own = _RUNTIME_DIVISION
-        return own + sum(map(cost, expr.operands))
+            instructions = _RUNTIME_DIVISION
+        return instructions + sum(map(cost, expr.operands))
 
     return sum(cost(term.atom) for expr in exprs for term in terms(expr, sizes)) / len(exprs)
 
@@ -39,11 +39,11 @@ def addresses(
     """
     bases, loops = set(), set()
     for index in indices:
-        own = [
+        varying = [
             term
             for term in terms(index, sizes)
             if not term.scale.names.isdisjoint(runtime) or not (term.atom == ONE or term.atom.text in variables)
         ]
-        bases.add(frozenset(own))
-        loops |= {loop for term in own for loop in term.atom.names & variables}
+        bases.add(frozenset(varying))
+        loops |= {loop for term in varying for loop in term.atom.names & variables}
     return len(bases), frozenset(loops)

@@ -1,4 +1,4 @@
-"""Adding up a variant's demand, block by block and tile by tile."""
+"""Sums a variant's counts over its basic blocks and tiles."""
 
 from math import ceil
 

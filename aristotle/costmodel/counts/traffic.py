@@ -1,4 +1,4 @@
-"""What a whole launch moves, whichever arrays it stages."""
+"""The memory traffic of a whole launch, whichever arrays it stages."""
 
 from math import prod
 from typing import NamedTuple

@@ -72,7 +72,7 @@ class AtomicsAnalysis:
     def work(self, names: Collection[str], data: DataAssumption) -> GatheringWork:
         gathered = tuple(self.contention(name, data) for name in names)
         return GatheringWork(
-            self.rest, gathered, tuple(self.contention(own, data) for own in self.windows if own not in names)
+            self.rest, gathered, tuple(self.contention(name, data) for name in self.windows if name not in names)
         )
 
     def kinds_of_data(self, names: Collection[str]) -> dict[str, DataAssumption]:
@@ -126,7 +126,8 @@ class AtomicsAnalysis:
         ]
         if reading.kernel and others:
             streams = Streams(replace(reading.kernel, accesses=tuple(others)))
-            asked, moved = tally(streams, NAIVE), sum(own.total_bytes for own in streams.footprints.values())
+            asked = tally(streams, NAIVE)
+            moved = sum(footprint.total_bytes for footprint in streams.footprints.values())
         rounds = asked.straight_rounds + asked.fixed_loop_rounds + asked.runtime_loop_rounds + asked.fenced_rounds
         return NonAtomicWork(
             prod(facts.groups),

@@ -1,4 +1,4 @@
-"""What the updates of one array ask of a device, made directly and gathered. No count depends on the device."""
+"""Device-independent contention counts for one array's atomics, both direct and gathered in local memory."""
 
 from math import prod, sqrt
 from typing import NamedTuple
@@ -61,12 +61,12 @@ def contention(window: Window, bind: Binding, data: DataAssumption) -> Contentio
         sent = warps.requests if sample.site.is_joined else warps.packets(SECTOR_BYTES // size)
         direct += each * np.array([is_made.sum(), sent])
         local += _summed(sample, data, size) if window.is_sum(sample.site) else each * _binned(sample, warps, size)
-        own = np.clip(addresses - value_of(window.start, sample.values), 0, window.cells - 1)
-        cells.append(own[sample.is_made])
+        bins = np.clip(addresses - value_of(window.start, sample.values), 0, window.cells - 1)
+        cells.append(bins[sample.is_made])
         weights.append(np.full(len(cells[-1]), sample.weight * (data.passing_share**sample.site.is_conditional)))
         # The iterations that were left out reach bins too.
         is_reached = sample.passing(data.passing_share * sample.weight)
-        reached.append((own + np.arange(len(own))[:, None, None] * _padded(window.cells))[is_reached])
+        reached.append((bins + np.arange(len(bins))[:, None, None] * _padded(window.cells))[is_reached])
     updates, packets = direct.tolist()
     hits = np.concatenate(cells), np.concatenate(weights)
     on_address, on_line = (_busiest_share(hits[0] // span, hits[1]) for span in (1, _LINE_BYTES // size))

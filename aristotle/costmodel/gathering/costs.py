@@ -1,4 +1,4 @@
-"""The rules: what a kernel with atomics asks of each resource of a device, direct or gathered.
+"""The cost terms of a kernel with atomics, for each hardware resource, both direct and gathered.
 
 Each cost is a first estimate in nanoseconds. A platform's measured pairs give it a multiple, so that none of the
 numbers here reaches an answer unchecked.
@@ -43,37 +43,38 @@ def costs(work: GatheringWork, platform: Platform, is_gathered: bool) -> Costs:
 def _asked(work: GatheringWork, platform: Platform, is_gathered: bool) -> _Asked:
     rest, rates = work.rest, platform.rates
     gathered = work.gathered if is_gathered else ()
-    sent = [(own, own.flush if is_gathered else own.direct) for own in work.gathered]
-    sent += [(own, own.direct) for own in work.left]
-    local_bytes = sum(own.local.cells * (4 + 4 * own.is_wide) for own in gathered)
+    sent = [(array, array.flush if is_gathered else array.direct) for array in work.gathered]
+    sent += [(array, array.direct) for array in work.left]
+    local_bytes = sum(array.local.cells * (4 + 4 * array.is_wide) for array in gathered)
     by_items = rates.resident_items // (ceil(rest.group_items / WARP) * WARP)
     resident = max(1, min(rates.resident_groups, by_items, rates.resident_local_bytes // (local_bytes + 1024)))
 
-    def queue(own: Contention, atomics: Global) -> Global:
+    def queue(array: Contention, atomics: Global) -> Global:
         """Windows that are in use at one time share the load, though small ones lie in one line."""
-        in_use = min(own.windows, max(1, resident * platform.device.compute_units / own.run))
-        lines = max(1, in_use * min(1, own.local.cells * (1 + own.is_wide) / _LINE_WORDS))
+        in_use = min(array.windows, max(1, resident * platform.device.compute_units / array.run))
+        lines = max(1, in_use * min(1, array.local.cells * (1 + array.is_wide) / _LINE_WORDS))
         spread = Global(1, 1, in_use, lines, in_use, lines)
         return Global._make(count * rest.groups / ways for count, ways in zip(atomics, spread, strict=True))
 
-    def shared_queue(own: Contention, atomics: Global) -> float:
-        words, spacing = (cells * (1 + own.is_wide) for cells in (own.local.cells, own.spacing or own.local.cells))
+    def shared_queue(array: Contention, atomics: Global) -> float:
+        words = array.local.cells * (1 + array.is_wide)
+        spacing = (array.spacing or array.local.cells) * (1 + array.is_wide)
         lines, queues = ceil(words / _LINE_WORDS), 1 if words <= _RUN_WORDS else max(2, words / _QUEUE_WORDS)
         others = (atomics.packets - atomics.line_packets) * (lines / queues - 1) / max(1, lines - 1)
         # As groups move on from one window to the next, both are in use.
-        in_flight = rates.resident_items * platform.device.compute_units / (own.run * rest.group_items)
-        in_use = min((own.windows - 1) / 2, 1.5 * in_flight)
+        in_flight = rates.resident_items * platform.device.compute_units / (array.run * rest.group_items)
+        in_use = min((array.windows - 1) / 2, 1.5 * in_flight)
         return (atomics.line_packets + others) * rest.groups / (1 + in_use * min(1, spacing / _QUEUE_WORDS))
 
     return _Asked(
         sum(atomics.updates for _, atomics in sent),
-        sum(atomics.updates * (own.windows < rest.groups / 2) / own.windows**0.5 for own, atomics in sent),
+        sum(atomics.updates * (array.windows < rest.groups / 2) / array.windows**0.5 for array, atomics in sent),
         sum(atomics.packets for _, atomics in sent),
-        sum(atomics.packets * own.is_wide for own, atomics in sent),
+        sum(atomics.packets * array.is_wide for array, atomics in sent),
         max((queue(*pair) for pair in sent), key=lambda queued: queued.line_packets),
         max(shared_queue(*pair) for pair in sent),
-        Local._make(map(sum, zip(Local(), *(own.local for own in gathered), strict=True))),
-        sum(own.local.updates * own.is_wide for own in gathered),
+        Local._make(map(sum, zip(Local(), *(array.local for array in gathered), strict=True))),
+        sum(array.local.updates * array.is_wide for array in gathered),
         resident,
         2 * is_gathered,
     )

@@ -1,4 +1,4 @@
-"""A platform's model of gathering: the rules' multiples, what they leave over, and how far to trust both.
+"""A platform's model of gathering: the rules' coefficients, a correction for their residuals, and intervals.
 
 It is fitted from the stored pairs whenever it is needed, with NumPy alone.
 """
@@ -56,7 +56,7 @@ class GatheringModel:
         rules, tried = GatheringRules(np.equal.outer(named, self._resources).astype(float), 1, np.zeros(len(named))), []
         for power in _POWERS.get(platform.device.kind, _POWERS["gpu"]):
             tried.append(rules := rules._replace(power=power).fitted(table, times, _STEPS, damping=1))
-        self._rules = min(tried, key=lambda own: own.loss(times - own.log_times(table)))
+        self._rules = min(tried, key=lambda rules: rules.loss(times - rules.log_times(table)))
         self._facts = np.array([_facts(pair.work) for pair in pairs])
         self._points = self._placed(self._facts, table)
         self._cross_validate(table, times, [pair.kind for pair in pairs])
@@ -81,9 +81,9 @@ class GatheringModel:
             rules = self._rules.fitted(table[is_in], times[is_in], _REFITTING_STEPS, damping=0.03)
             left[fold] = speedups - rules.log_speedups(table)
         around = _Around(self._points, self._points, is_hidden=np.equal.outer(folds, folds))
-        own, others = left[folds, np.arange(len(times))], left[folds[:, None], around.numbers]
+        residuals, others = left[folds, np.arange(len(times))], left[folds[:, None], around.numbers]
         errors = {
-            (length, noise): np.abs(own - (around.weights(length, noise) * others).sum(axis=1))
+            (length, noise): np.abs(residuals - (around.weights(length, noise) * others).sum(axis=1))
             for length in _LENGTHS
             for noise in _NOISES
         }
@@ -105,7 +105,7 @@ class GatheringModel:
         speedup_left, direct_left = around.weights(*self._setting)[0] @ self._left[around.numbers[0]]
         outside = np.maximum(self._facts.min(axis=0) - facts, facts - self._facts.max(axis=0))
         extrapolation = float(np.maximum(outside * _SURPRISE, 0).max())
-        before, after = (self._resources[own] for own in self._rules.loads(table)[0].argmax(axis=-1))
+        before, after = (self._resources[resource] for resource in self._rules.loads(table)[0].argmax(axis=-1))
         return GatheringForecast(
             exp(direct - gathered + speedup_left),
             self._spread * float(self._usual_error(around)[0]) * (1 + extrapolation / 2),
@@ -122,21 +122,21 @@ _SURPRISE = np.array([0.3, 1, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.3, 2, 2, 0.3])
 def _facts(work: GatheringWork) -> list[float]:
     """Scaled so that a difference of 1 matters about as much in each."""
     rest, arrays = work.rest, work.gathered
-    updates = max(1e-3, sum(own.direct.updates for own in arrays))
-    busiest = max(arrays, key=lambda own: own.direct.line_packets)
+    updates = max(1e-3, sum(array.direct.updates for array in arrays))
+    busiest = max(arrays, key=lambda array: array.direct.line_packets)
     return [
         log(rest.groups) / 2,
         log(rest.group_items),
         log(updates / rest.group_items) / 1.5,
-        log(sum(own.local.cells for own in arrays)) / 1.5,
-        log(max(1e-3, sum(own.flush.updates for own in arrays)) / updates) / 2,
-        log(max(1e-3, sum(own.direct.packets for own in arrays)) / updates),
+        log(sum(array.local.cells for array in arrays)) / 1.5,
+        log(max(1e-3, sum(array.flush.updates for array in arrays)) / updates) / 2,
+        log(max(1e-3, sum(array.direct.packets for array in arrays)) / updates),
         log(max(1e-3, busiest.direct.address_updates) / updates) / 2,
         log(1 + rest.plain_ops + 8 * rest.special_ops + 4 * rest.loads) / 2,
         log(busiest.windows) / 3,
-        2 * max(own.is_wide for own in arrays),
-        2 * float(any(own.local.wide_repeats for own in arrays)),
-        float(any(own.local.adding_repeats for own in arrays)),
+        2 * max(array.is_wide for array in arrays),
+        2 * float(any(array.local.wide_repeats for array in arrays)),
+        float(any(array.local.adding_repeats for array in arrays)),
     ]
 
 

@@ -1,4 +1,4 @@
-"""From a table of costs to times, and the multiples of the costs that fit measured times best.
+"""Computes times from a table of costs, and fits the costs' coefficients to measured times.
 
 Products go through `einsum`, since on matrices this small a BLAS spends longer on its threads than on the work.
 """

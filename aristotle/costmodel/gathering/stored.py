@@ -38,7 +38,7 @@ def pairs_from(rows: Iterable[Mapping[str, Any]]) -> Iterator[GatheringPair]:
             rest, *arrays = figures["counts"]
             work = GatheringWork(NonAtomicWork._make(_counts(rest)), tuple(map(_contention, arrays)))
             pair = GatheringPair(str(figures["family"]), work, *_counts([figures["direct_us"], figures["gathered_us"]]))
-            sizes = [size for own in work.gathered for size in (own.windows, own.run, own.local.cells)]
+            sizes = [size for array in work.gathered for size in (array.windows, array.run, array.local.cells)]
             if arrays and min(pair.direct_us, pair.gathered_us, *work.rest[:2], *sizes) > 0:
                 yield pair
 

@@ -1,4 +1,4 @@
-"""Keeping a platform's model in step with its measurements."""
+"""Retrains a platform's model when its measurements have changed."""
 
 import logging
 import os
@@ -18,70 +18,70 @@ if TYPE_CHECKING:
     from aristotle.costmodel.model.train import TrainingResult
 
 
-def load_current(place: PlatformFiles) -> StoredModel:
+def load_current(files: PlatformFiles) -> StoredModel:
     """Raises OutdatedModelError unless the stored model came from the pairs that the database has now."""
-    stored = load_model(place.platform, place.model)
-    if place.is_shipped:
+    stored = load_model(files.platform, files.model)
+    if files.is_shipped:
         return stored
     if stored.provenance is None:
         # Where a new one cannot be kept, every command would have to train again.
-        if os.access(place.model.parent, os.W_OK):
-            raise OutdatedModelError(f"{place.model} does not say which measurements it came from")
-    elif stored.provenance.data != _fingerprint(place) and not (place.is_collected_here and is_collecting()):
-        raise OutdatedModelError(f"the measurements have changed since {place.model} was built")
+        if os.access(files.model.parent, os.W_OK):
+            raise OutdatedModelError(f"{files.model} does not say which measurements it came from")
+    elif stored.provenance.data != _fingerprint(files) and not (files.is_collected_here and is_collecting()):
+        raise OutdatedModelError(f"the measurements have changed since {files.model} was built")
     elif count := stored.provenance.damaged_kernels:
-        name = place.platform.name
-        report(damaged_path(place.database, f"the model of {name} was built without the pairs of {count} kernels"))
+        name = files.platform.name
+        report(damaged_path(files.database, f"the model of {name} was built without the pairs of {count} kernels"))
     return stored
 
 
-def retrain(place: PlatformFiles) -> "TrainingResult":
+def retrain(files: PlatformFiles) -> "TrainingResult":
     """A shipped platform's model is part of the installed package, and stays as it is."""
-    trained = _trained(place)
-    if not place.is_shipped:
-        save_model(trained.stored, place.platform, place.model)
+    trained = _trained(files)
+    if not files.is_shipped:
+        save_model(trained.stored, files.platform, files.model)
     return trained
 
 
-def train_on_demand(place: PlatformFiles, why: OutdatedModelError) -> StoredModel:
+def train_on_demand(files: PlatformFiles, why: OutdatedModelError) -> StoredModel:
     """For an answer, which a read-only folder or a full disk must not stop."""
-    logging.getLogger("aristotle").warning("Training the model for %s: %s.", place.platform.name, why)
-    stored = _trained(place).stored
+    logging.getLogger("aristotle").warning("Training the model for %s: %s.", files.platform.name, why)
+    stored = _trained(files).stored
     with suppress(AristotleError):
         try:
             # Another process may have finished first, and with more pairs.
-            return load_current(place)
+            return load_current(files)
         except OutdatedModelError:
-            save_model(stored, place.platform, place.model)
+            save_model(stored, files.platform, files.model)
     return stored
 
 
 @contextmanager
-def keeping_model(place: PlatformFiles) -> Iterator[None]:
+def keeping_model(files: PlatformFiles) -> Iterator[None]:
     """Around the adding of one pair, which answers as measured and is not worth minutes of training."""
     try:
-        model, provenance = load_current(place)
+        model, provenance = load_current(files)
     except AristotleError:
         provenance = None
-    was_current = provenance is not None and provenance.data == _fingerprint(place)
+    was_current = provenance is not None and provenance.data == _fingerprint(files)
     yield
     if provenance and was_current:
-        save_model(StoredModel(model, provenance._replace(data=_fingerprint(place))), place.platform, place.model)
+        save_model(StoredModel(model, provenance._replace(data=_fingerprint(files))), files.platform, files.model)
 
 
-def _fingerprint(place: PlatformFiles) -> str:
-    with connect(place.database) as connection:
-        return reading.fingerprint(connection, place.id, place.platform)
+def _fingerprint(files: PlatformFiles) -> str:
+    with connect(files.database) as connection:
+        return reading.fingerprint(connection, files.id, files.platform)
 
 
-def _trained(place: PlatformFiles) -> "TrainingResult":
+def _trained(files: PlatformFiles) -> "TrainingResult":
     # Not at the top, where every prediction would wait for scikit-learn.
     from aristotle.costmodel.model.table import load_table
     from aristotle.costmodel.model.train import train
 
-    with connect(place.database) as connection:
+    with connect(files.database) as connection:
         lacks_checksums = format2.is_format_of(connection)
     # So that someone who only predicts gets them too. A read-only or damaged file stays as it is.
-    with suppress(AristotleError), connect(place.database, create=lacks_checksums):
+    with suppress(AristotleError), connect(files.database, create=lacks_checksums):
         pass
-    return train(load_table(place))
+    return train(load_table(files))

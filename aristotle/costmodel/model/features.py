@@ -1,4 +1,4 @@
-"""A variant of a kernel as numbers: its costs for the rules, and its facts for the regressor."""
+"""A kernel variant's features: cost terms for the rules, and inputs for the regressor."""
 
 from array import array
 from dataclasses import fields

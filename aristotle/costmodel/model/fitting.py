@@ -1,4 +1,4 @@
-"""Fitting the rules' multiples and the trees to measured pairs."""
+"""Fits the rules' coefficients and the boosted trees to measured pairs."""
 
 from typing import Any
 

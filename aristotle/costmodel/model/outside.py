@@ -40,7 +40,7 @@ def _traits(number: int) -> list[float]:
 
 
 def _likeness(numbers: Sequence[int], others: Sequence[int]) -> Floats:
-    ours, theirs = (np.array([_traits(number) for number in own]) for own in (numbers, others))
+    ours, theirs = (np.array([_traits(number) for number in ids]) for ids in (numbers, others))
     return np.asarray(np.exp(-0.5 * ((ours[:, None] - theirs[None]) ** 2).sum(axis=-1)))
 
 

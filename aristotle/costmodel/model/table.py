@@ -1,4 +1,4 @@
-"""A platform's measured pairs, counted and ready to learn from."""
+"""The training table: a platform's measured pairs with their features."""
 
 import logging
 from hashlib import blake2b
@@ -59,9 +59,9 @@ class Table(NamedTuple):
         return np.array([blake2b(name.encode()).digest()[purpose] % count for name in self.pairs["family"]])
 
 
-def load_table(place: PlatformFiles) -> Table:
-    with connect(place.database) as connection:
-        return read_table(connection, place.platform)
+def load_table(files: PlatformFiles) -> Table:
+    with connect(files.database) as connection:
+        return read_table(connection, files.platform)
 
 
 def read_table(connection: Connection, platform: Platform) -> Table:
@@ -78,14 +78,14 @@ def read_table(connection: Connection, platform: Platform) -> Table:
     tasks = [kernels[start : start + _KERNELS_PER_TASK] for start in range(0, len(kernels), _KERNELS_PER_TASK)]
     arguments = [(task, platform) for task in tasks]
     parts = in_processes(_count, arguments) if len(tasks) > 2 else list(starmap(_count, arguments))
-    pairs = pd.DataFrame([row for own, _ in parts for row in own])
+    pairs = pd.DataFrame([row for part, _ in parts for row in part])
     if len(pairs) < len(measured):
         message = "Left out %d pairs of %s that this version would stage differently."
         logging.getLogger("aristotle").warning(message, len(measured) - len(pairs), platform.name)
     if len(pairs) < reading.FEWEST_PAIRS:
         raise TooFewPairsError(platform.name, f"only {len(pairs)} pairs")
     pairs["repeat_speedup"] = [again.get(pair, np.nan) for pair in zip(pairs["key"], pairs["stage"], strict=True)]
-    return Table(platform, pairs, _joined([counted for _, own in parts for counted in own]), data, len(damaged))
+    return Table(platform, pairs, _joined([counted for _, part in parts for counted in part]), data, len(damaged))
 
 
 def _joined(parts: list[PairCounts]) -> PairCounts:
@@ -111,7 +111,9 @@ def _count(
             "log_group_width": log(kernel.group[0]),
             "log_group_items": log(kernel.group_items),
         }
-        reads = {array.name: sum(kernel.repeats(a.loops) for a in own) for array, own in kernel.arrays.items()}
+        reads = {
+            array.name: sum(kernel.repeats(a.loops) for a in accesses) for array, accesses in kernel.arrays.items()
+        }
         rows += [
             {
                 **shared,

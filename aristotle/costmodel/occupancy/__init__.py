@@ -1,1 +1,1 @@
-"""How many groups a compute unit holds."""
+"""Occupancy: how many groups are resident on a compute unit."""

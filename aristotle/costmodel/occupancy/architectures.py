@@ -1,4 +1,4 @@
-"""What a compute unit has to share out. The figures are in the TOML files beside this one."""
+"""The resource limits of each GPU architecture. The figures are in the TOML files beside this one."""
 
 import re
 import tomllib
@@ -52,8 +52,8 @@ def architectures() -> dict[str, Architecture]:
     for path in sorted(Path(__file__).parent.glob("*.toml"), reverse=True):
         tables = tomllib.loads(path.read_text(encoding="utf-8"))
         common = tables.pop("all")
-        for name, own in tables.items():
-            fields = common | own
+        for name, overrides in tables.items():
+            fields = common | overrides
             fields["scalar_steps"] = tuple(map(tuple, fields.get("scalar_steps", ())))
             found[name] = Architecture(name, **fields)
     return found
@@ -71,17 +71,17 @@ def architecture(name: str) -> Architecture:
 
 
 def architecture_of_device(name: str) -> Architecture | None:
-    for platform_model in architectures().values():
-        if re.search(platform_model.devices or rf"\b{platform_model.name}\b", name):
-            return platform_model
+    for arch in architectures().values():
+        if re.search(arch.devices or rf"\b{arch.name}\b", name):
+            return arch
     return None
 
 
 @cache
 def architecture_of(platform: Platform) -> Architecture:
     """For a device that no data file names, the limits that `collect` probed."""
-    if known := architecture_of_device(platform.device.name):
-        return known
+    if listed := architecture_of_device(platform.device.name):
+        return listed
     rates, device = platform.rates, platform.device
     waves = max(1, rates.resident_items // _PROBED_WAVE_ITEMS)
     return Architecture(

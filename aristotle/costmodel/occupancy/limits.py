@@ -1,4 +1,4 @@
-"""How many groups of a kernel a compute unit holds, and which resource says so."""
+"""A kernel's occupancy, and the resource that limits it."""
 
 from typing import Literal, NamedTuple
 

@@ -22,8 +22,8 @@ def report_of(log: str, kernel: str) -> PtxasReport:
     if len(names) != 1:
         raise AristotleError(f"the compiler reports {len(names)} kernels named {bare}; give --registers")
     # The functions that it calls are reported after it.
-    own = entries[names[0]]
-    registers = re.search(r"Used (\d+) registers(.*)", own)
+    entry = entries[names[0]]
+    registers = re.search(r"Used (\d+) registers(.*)", entry)
     if not registers:
         raise AristotleError(f"the compiler does not report the registers of {bare}; give --registers")
 
@@ -32,4 +32,4 @@ def report_of(log: str, kernel: str) -> PtxasReport:
         return int(found[1]) if found else 0
 
     counts = amount("bytes smem", registers[2]), amount("barriers", registers[2])
-    return PtxasReport(int(registers[1]), *counts, amount("bytes spill stores", own))
+    return PtxasReport(int(registers[1]), *counts, amount("bytes spill stores", entry))

@@ -1,4 +1,4 @@
-"""What to give up so that a compute unit holds more."""
+"""The change of resources or group size that would raise occupancy."""
 
 from bisect import bisect_left
 from typing import NamedTuple

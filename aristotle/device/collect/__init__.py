@@ -1,1 +1,1 @@
-"""Choosing what to measure on a device, and seeing it through."""
+"""Collects training data: chooses microbenchmarks for a device, and measures them."""

@@ -56,15 +56,15 @@ def collect(device_number: int, effort: Budget, seed: int) -> str:
     with (
         device_lock(slot_of(found), found.device.name, "collect"),
         connect(user_database(), create=True) as connection,
-        Collection(connection, found.device, device_limits(found.handle), effort) as own,
+        Collection(connection, found.device, device_limits(found.handle), effort) as collection,
     ):
-        if not own.is_probed:
-            own.add(measure_rates(found, shipped_rates(found.device), WaitNotifier()))
-        with Pool(device_number, found.device, expected=own.rates) as pool:
-            for round_ in own.rounds(seed):
+        if not collection.is_probed:
+            collection.add(measure_rates(found, shipped_rates(found.device), WaitNotifier()))
+        with Pool(device_number, found.device, expected=collection.rates) as pool:
+            for round_ in collection.rounds(seed):
                 for outcome in pool.run(*round_):
-                    own.record(outcome)
-    return own.name
+                    collection.record(outcome)
+    return collection.name
 
 
 class Collection:

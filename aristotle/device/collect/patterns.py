@@ -1,4 +1,4 @@
-"""The access patterns that the spread of kernels is made from, for launches in one, two and three dimensions.
+"""The access patterns that training kernels are sampled from, for launches in one, two and three dimensions.
 
 A pattern gives one array's entries of a description. Patterns of one kernel share its drawn sizes and
 their loops' names, so that a window meets its weights and a row meets a column.

@@ -1,4 +1,4 @@
-"""A seeded, endless spread of kernels with one to four MAPs, sized to a device."""
+"""A seeded, endless sample of training kernels with one to four MAPs, sized to a device."""
 
 from collections.abc import Iterator
 from itertools import count

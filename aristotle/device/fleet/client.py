@@ -1,4 +1,4 @@
-"""The one process that deals out jobs and writes the database, while workers come and go."""
+"""The coordinator: the one process that assigns jobs and writes the database, while workers come and go."""
 
 import asyncio
 import pickle
@@ -99,11 +99,11 @@ class _Fleet:
             for task in tasks.values():
                 task.cancel()
             await asyncio.gather(*tasks.values(), return_exceptions=True)
-        for platform in (own for own in self._platforms.values() if not own.is_finished):
-            if platform.busy and not any(own.is_finished for own in self._platforms.values()):
+        for platform in (share for share in self._platforms.values() if not share.is_finished):
+            if platform.busy and not any(share.is_finished for share in self._platforms.values()):
                 raise platform.busy
             _say(f"No worker is left for {platform.collection.device.name}; run this again to resume.")
-        names = [own.collection.name for own in self._platforms.values() if own.collection.is_probed]
+        names = [share.collection.name for share in self._platforms.values() if share.collection.is_probed]
         if not names:
             raise AristotleError(f"no worker offered a device to measure in {PATIENCE_SECONDS:g} s")
         return names
@@ -111,7 +111,7 @@ class _Fleet:
     def _is_over(self, start: float) -> bool:
         if not self._platforms:
             return not self._surveys and monotonic() > start + PATIENCE_SECONDS
-        return not self._surveys and all(own.is_finished or own.is_abandoned for own in self._platforms.values())
+        return not self._surveys and all(share.is_finished or share.is_abandoned for share in self._platforms.values())
 
     async def _employ(self, worker: str) -> None:
         self._surveys += 1

@@ -1,4 +1,4 @@
-"""What the client and a station say to each other."""
+"""The messages between the client and a station, which is the measuring process beside a Dask worker."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""One platform's jobs, dealt out among its identical devices."""
+"""Distributes one platform's jobs among its identical devices."""
 
 from collections import deque
 from collections.abc import Iterator

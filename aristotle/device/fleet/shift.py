@@ -1,4 +1,4 @@
-"""One device at work for its platform, through the station beside its worker."""
+"""Runs a platform's jobs on one device, through the station beside its Dask worker."""
 
 import asyncio
 import pickle

@@ -56,7 +56,7 @@ class Bench:
                 flag = self._upload(differs)
                 self._run("compare", buffer.bytes // 4, a, b, np.uint32(buffer.bytes // 4), flag)
                 cl.enqueue_copy(self.queue, differs, flag)
-                found += [buffer.array.name] * int(differs[0])
+                found += [buffer.array.name] if differs[0] else []
         return found
 
     def mismatches(self, kernel: Kernel, arguments: Sequence[cl.Buffer], expected: Expected) -> int:

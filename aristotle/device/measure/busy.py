@@ -1,4 +1,4 @@
-"""What the parent of a process that watches a device needs. Nothing here imports OpenCL."""
+"""Handles reports of a busy device in the parent of the measuring process. Nothing here imports OpenCL."""
 
 import sys
 from time import monotonic
@@ -42,5 +42,5 @@ def shipped_rates(device: Device) -> Rates | None:
         compiler = () if each.kind == "gpu" else (each.runtime, each.driver)
         return each.name, each.compute_units, each.processor, each.group_items, *compiler
 
-    platforms = (place.platform for place in shipped_places())
+    platforms = (files.platform for files in shipped_places())
     return next((platform.rates for platform in platforms if hardware(platform.device) == hardware(device)), None)

@@ -1,4 +1,4 @@
-"""The groups that a device, and one kernel on it, can launch."""
+"""The limits on group size of a device, and of one kernel on it."""
 
 from collections.abc import Sequence
 from functools import cache

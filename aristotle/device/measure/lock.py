@@ -44,11 +44,11 @@ def device_lock(slot: str, device_name: str, command: str, seconds: float = _WAI
                 print(f"{device_name} is in use by {_holder(path)}; waiting up to {seconds:g} s.", file=sys.stderr)
             lock.acquire(max(0, seconds - _SILENT_SECONDS))
     except Timeout:
-        mend = "try again when that has ended, or set ARISTOTLE_WAIT to more seconds"
-        raise AristotleError(f"{device_name} is in use by {_holder(path)}; {mend}") from None
+        fix = "try again when that has ended, or set ARISTOTLE_WAIT to more seconds"
+        raise AristotleError(f"{device_name} is in use by {_holder(path)}; {fix}") from None
     except OSError as error:
-        mend = "set ARISTOTLE_LOCKS to a folder that all who measure here can write to"
-        raise AristotleError(f"cannot lock {device_name} ({error}); {mend}") from None
+        fix = "set ARISTOTLE_LOCKS to a folder that all who measure here can write to"
+        raise AristotleError(f"cannot lock {device_name} ({error}); {fix}") from None
     try:
         with _noted(path, command):
             yield

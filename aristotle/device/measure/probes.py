@@ -1,4 +1,4 @@
-"""A device's own rates, from the kernels in `kernels/probes.cl`."""
+"""Measures a device's basic throughput rates, with the kernels in `kernels/probes.cl`."""
 
 from collections.abc import Callable
 from itertools import count

@@ -1,4 +1,4 @@
-"""What the environment says about sharing a device. Child processes inherit it."""
+"""The environment variables that govern sharing a device. Child processes inherit them."""
 
 import os
 

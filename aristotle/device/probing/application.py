@@ -36,20 +36,20 @@ def smoothed(frame: Words) -> Words:
 
 
 class _Application:
-    def __init__(self, rig: ProbeHarness, seconds: float) -> None:
-        self.rig, self.seconds = rig, seconds
-        self.spare = rig.zeros(SIDE**2)
+    def __init__(self, harness: ProbeHarness, seconds: float) -> None:
+        self.harness, self.seconds = harness, seconds
+        self.spare = harness.zeros(SIDE**2)
         self.frames = np.random.default_rng(0).integers(2**16, size=(_FRAMES, SIDE**2), dtype=np.uint32)
         self.results = [smoothed(frame) for frame in self.frames]
         # One for each direction, so that no pass has to set arguments.
-        self.kernels = [rig.build(kernel_text("filter"))["smooth"] for _ in range(2)]
-        self.group = rig.limits(self.kernels[0]).line(SIDE)
+        self.kernels = [harness.build(kernel_text("filter"))["smooth"] for _ in range(2)]
+        self.group = harness.limits(self.kernels[0]).line(SIDE)
 
     def launched(self, way: str, waits: bool) -> Figures:
-        shared = WAYS[way](self.rig, SIDE**2)
+        shared = WAYS[way](self.harness, SIDE**2)
         directions = (shared.argument, self.spare), (self.spare, shared.argument)
         passes = [
-            self.rig.launcher(kernel, [SIDE, SIDE], [self.group, 1], *ends)
+            self.harness.launcher(kernel, [SIDE, SIDE], [self.group, 1], *ends)
             for kernel, ends in zip(self.kernels, directions, strict=True)
         ] * (PASSES // 2)
 
@@ -57,18 +57,18 @@ class _Application:
             for launch in passes:
                 launch()
                 if waits:
-                    self.rig.queue.finish()
+                    self.harness.queue.finish()
 
         return self._through(shared, smooth)
 
     def enqueued(self) -> Figures:
-        kernels, _queue = device_launchers(self.rig)
-        shared = CopiedBuffer(self.rig, SIDE**2)
+        kernels, _queue = device_launchers(self.harness)
+        shared = CopiedBuffer(self.harness, SIDE**2)
         arguments = (shared.argument, self.spare, PASSES, self.group)
-        return self._through(shared, self.rig.launcher(kernels["launch_passes"], [1], [1], *arguments))
+        return self._through(shared, self.harness.launcher(kernels["launch_passes"], [1], [1], *arguments))
 
     def persistent(self) -> Figures:
-        flags, shared = Flags(self.rig), FineGrainedSvm(self.rig, SIDE**2)
+        flags, shared = Flags(self.harness), FineGrainedSvm(self.harness, SIDE**2)
 
         def process(frame: Words, result: Words) -> None:
             shared.view[:] = frame
@@ -76,7 +76,7 @@ class _Application:
             result[:] = shared.view
 
         # A CPU runs a group's work-items in turn, so there one alone walks the rows best.
-        group = 1 if self.rig.device.kind == "cpu" else self.group
+        group = 1 if self.harness.device.kind == "cpu" else self.group
         with flags.running("serve_frames", group, _MOST_CALLS, shared.argument, self.spare, PASSES):
             return self._timed(process)
 
@@ -89,7 +89,7 @@ class _Application:
         try:
             return self._timed(process)
         finally:
-            self.rig.queue.finish()  # before SVM is freed
+            self.harness.queue.finish()  # before SVM is freed
 
     def _timed(self, process: Callable[[Words, Words], None]) -> Figures:
         frames, wanted, result = cycle(self.frames), cycle(self.results), np.zeros(SIDE**2, np.uint32)

@@ -18,35 +18,36 @@ _REPEATS = 7
 
 
 def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
-    rig = ProbeHarness(found, profiles=True)
-    kernels = rig.build(kernel_text("atomics"))
+    harness = ProbeHarness(found, profiles=True)
+    kernels = harness.build(kernel_text("atomics"))
     measured = []
     for group in (16, 128, 1024) if quick else (16, 32, 64, 128, 256, 512, 1024):
-        if not rig.limits().problem([group]):
-            finding = attempt(f"group {group}", _costs, rig, kernels, group)
-            measured += [finding.figures] * (finding.status == "ok")
+        if not harness.limits().problem([group]):
+            finding = attempt(f"group {group}", _costs, harness, kernels, group)
+            if finding.status == "ok":
+                measured.append(finding.figures)
             yield finding
     if measured:
         best = max(measured, key=lambda figures: figures["gathered_items_per_ns"])
         yield VariantResult("fastest", "ok", {"group": best["group"]})
 
 
-def _costs(rig: ProbeHarness, kernels: dict[str, cl.Kernel], group: int) -> Figures:
+def _costs(harness: ProbeHarness, kernels: dict[str, cl.Kernel], group: int) -> Figures:
     def passing_ns(rounds: int) -> int:
-        values = rig.zeros(group)
-        launch = rig.launcher(kernels["pass_along"], [group], [group], values, rounds, cl.LocalMemory(8 * group))
+        values = harness.zeros(group)
+        launch = harness.launcher(kernels["pass_along"], [group], [group], values, rounds, cl.LocalMemory(8 * group))
         spent = duration_ns(launch())
-        expect(rig.read(values), (np.arange(group) + rounds) % group + rounds, "values after the barriers")
+        expect(harness.read(values), (np.arange(group) + rounds) % group + rounds, "values after the barriers")
         return spent
 
     def gathering_ns(rounds: int, items: int = group) -> int:
-        total = rig.zeros(1)
-        spent = duration_ns(rig.launcher(kernels["gather"], [items], [group], total, rounds)())
-        expect(rig.read(total), added([0], items, 1, rounds), "sum")
+        total = harness.zeros(1)
+        spent = duration_ns(harness.launcher(kernels["gather"], [items], [group], total, rounds)())
+        expect(harness.read(total), added([0], items, 1, rounds), "sum")
         return spent
 
     barrier_ns, atomics_ns = round_ns(passing_ns), round_ns(gathering_ns)
-    items = 2**26 if rig.device.kind == "gpu" else 2**20
+    items = 2**26 if harness.device.kind == "gpu" else 2**20
     return {
         "group": group,
         "barrier_ns": barrier_ns,

@@ -23,17 +23,17 @@ def energy_figures(trials: Trials, member: ReductionVariant, quick: bool) -> Fig
         raise UnsupportedError("needs an NVIDIA GPU and NVML: pip install nvidia-ml-py") from None
     try:
         nvml.nvmlInit()
-        gpu = _gpu(nvml, trials.rig)
+        gpu = _gpu(nvml, trials.harness)
         return _measured(trials, member, lambda: nvml.nvmlDeviceGetPowerUsage(gpu) / 1000, 1 if quick else 2)
     except nvml.NVMLError as error:
         raise UnsupportedError(f"no reading of power: {error}") from None
 
 
-def _gpu(nvml: Any, rig: ProbeHarness) -> Any:
+def _gpu(nvml: Any, harness: ProbeHarness) -> Any:
     gpus = [nvml.nvmlDeviceGetHandleByIndex(number) for number in range(nvml.nvmlDeviceGetCount())]
-    gpus = [gpu for gpu in gpus if nvml.nvmlDeviceGetName(gpu) == rig.device.name]
+    gpus = [gpu for gpu in gpus if nvml.nvmlDeviceGetName(gpu) == harness.device.name]
     if len(gpus) > 1:
-        gpus = [gpu for gpu in gpus if nvml.nvmlDeviceGetPciInfo(gpu).bus == rig.handle.pci_bus_id_nv]
+        gpus = [gpu for gpu in gpus if nvml.nvmlDeviceGetPciInfo(gpu).bus == harness.handle.pci_bus_id_nv]
     if len(gpus) != 1:
         raise UnsupportedError(f"NVML lists {len(gpus)} GPUs that could be this device")
     return gpus[0]
@@ -54,7 +54,7 @@ def _measured(trials: Trials, member: ReductionVariant, watts: Callable[[], floa
 
     def batch() -> Any:
         last = [trials.enqueue(member, trials.elements) for _ in range(_BATCH)][-1][-1]
-        trials.rig.queue.flush()
+        trials.harness.queue.flush()
         return last
 
     watts()

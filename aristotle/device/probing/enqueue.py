@@ -28,26 +28,26 @@ def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
     yield attempt("from the device", _chain, ProbeHarness(found), 0.3 if quick else 1.0)
 
 
-def device_launchers(rig: ProbeHarness) -> tuple[dict[str, cl.Kernel], cl.CommandQueue]:
+def device_launchers(harness: ProbeHarness) -> tuple[dict[str, cl.Kernel], cl.CommandQueue]:
     """The kernels, and the device's queue, which must be kept for as long as they run."""
     # In this order, since PoCL ends the process when asked for such a queue.
-    kernels = rig.build_modern(kernel_text("filter", "enqueue"))
+    kernels = harness.build_modern(kernel_text("filter", "enqueue"))
     names = cl.command_queue_properties
     try:
         properties: Any = names.ON_DEVICE | names.ON_DEVICE_DEFAULT | names.OUT_OF_ORDER_EXEC_MODE_ENABLE
-        return kernels, cl.CommandQueue(rig.context, properties=properties)
+        return kernels, cl.CommandQueue(harness.context, properties=properties)
     except cl.Error as error:
         raise UnsupportedError(f"no queue on the device: {cause(error)}") from None
 
 
-def _chain(rig: ProbeHarness, seconds: float) -> Figures:
+def _chain(harness: ProbeHarness, seconds: float) -> Figures:
     """Per launch, with a share of the host's launch of the first kernel."""
-    kernels, _queue = device_launchers(rig)
-    count = rig.zeros(1)
-    launch = rig.launcher(kernels["launch_ticks"], [1], [1], count, _LAUNCHES)
+    kernels, _queue = device_launchers(harness)
+    count = harness.zeros(1)
+    launch = harness.launcher(kernels["launch_ticks"], [1], [1], count, _LAUNCHES)
 
     def check() -> None:
-        expect(rig.read(count), [_LAUNCHES], "count of launches")
-        cl.enqueue_copy(rig.queue, count, np.zeros(1, np.uint32))
+        expect(harness.read(count), [_LAUNCHES], "count of launches")
+        cl.enqueue_copy(harness.queue, count, np.zeros(1, np.uint32))
 
     return overhead(host_times_us(lambda: launch().wait(), seconds, check), _LAUNCHES)

@@ -25,21 +25,21 @@ _STOP = 2**31
 
 
 class Flags:
-    def __init__(self, rig: ProbeHarness) -> None:
-        self.rig = rig
-        self._memory = FineGrainedSvm(rig, 2 * DEVICE, has_atomics=True)
+    def __init__(self, harness: ProbeHarness) -> None:
+        self.harness = harness
+        self._memory = FineGrainedSvm(harness, 2 * DEVICE, has_atomics=True)
         self.words = self._memory.view.data  # three times as quick to index as the array
-        self._kernels = rig.build_modern(kernel_text("filter", "flags"))
+        self._kernels = harness.build_modern(kernel_text("filter", "flags"))
         self.patience = self._looks_in(PATIENCE_SECONDS)
 
     def _looks_in(self, seconds: float) -> int:
         """A look takes a nanosecond on a CPU and a thousand across a bus, so time a kernel that is never called."""
-        count, looks = self.rig.zeros(1), 64
+        count, looks = self.harness.zeros(1), 64
 
         def spent() -> float:
             start = perf_counter()
             arguments = (self._memory.argument, np.uint64(looks), 1, count)
-            self.rig.launcher(self._kernels["serve_ticks"], [1], [1], *arguments)().wait()
+            self.harness.launcher(self._kernels["serve_ticks"], [1], [1], *arguments)().wait()
             return perf_counter() - start
 
         # On a busy machine a launch alone can take long, so go on until the time grows with the looks.
@@ -52,8 +52,8 @@ class Flags:
     def running(self, name: str, group: int, *arguments: Any) -> Iterator[None]:
         self.words[HOST] = self.words[DEVICE] = 0
         first = (self._memory.argument, np.uint64(self.patience))
-        self._event = self.rig.launcher(self._kernels[name], [group], [group], *first, *arguments)()
-        self.rig.queue.flush()
+        self._event = self.harness.launcher(self._kernels[name], [group], [group], *first, *arguments)()
+        self.harness.queue.flush()
         try:
             with _on_a_core_of_its_own():
                 yield
@@ -85,11 +85,11 @@ def _on_a_core_of_its_own() -> Iterator[None]:
     if not hasattr(os, "sched_setaffinity") or len(cores := os.sched_getaffinity(0)) < 2:
         yield
         return
-    own, earlier = {min(cores)}, {}
+    host_core, earlier = {min(cores)}, {}
     for thread in map(int, os.listdir("/proc/self/task")):
         with suppress(OSError):  # it has ended
             earlier[thread] = os.sched_getaffinity(thread)
-            os.sched_setaffinity(thread, own if thread == threading.get_native_id() else cores - own)
+            os.sched_setaffinity(thread, host_core if thread == threading.get_native_id() else cores - host_core)
     try:
         yield
     finally:

@@ -125,9 +125,9 @@ class PairBench:
 
     def _result(self, launch: Launch, point: LaunchPoint) -> np.ndarray:
         found = np.zeros((2, MOST_BINS if point.length else 2 * point.shape.bins + 2), np.uint32)
-        for memory, own in zip(self._bins, found, strict=True):
-            cl.enqueue_copy(self._queue, memory, own)
+        for memory, host_bins in zip(self._bins, found, strict=True):
+            cl.enqueue_copy(self._queue, memory, host_bins)
         launch()
-        for memory, own in zip(self._bins, found, strict=True):
-            cl.enqueue_copy(self._queue, own, memory)
+        for memory, host_bins in zip(self._bins, found, strict=True):
+            cl.enqueue_copy(self._queue, host_bins, memory)
         return found

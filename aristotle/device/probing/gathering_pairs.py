@@ -65,7 +65,7 @@ class Shape(NamedTuple):
 
     @property
     def family(self) -> str:
-        return f"{self.kind} {self.form}" + f" {self.bins}" * KINDS[self.kind].has_bins
+        return f"{self.kind} {self.form}" + (f" {self.bins}" if KINDS[self.kind].has_bins else "")
 
     @property
     def key_bytes(self) -> int:
@@ -160,7 +160,8 @@ def surveyed(point: LaunchPoint, device_bytes: int) -> AtomicsAnalysis | None:
     """None if Aristotle would not gather all of the kernel's atomics."""
     survey = AtomicsAnalysis(_analysis(point.shape.source).at(point.launch))
     fits = survey.local_bytes(survey.windows) <= survey.room_bytes(device_bytes)
-    return survey if fits and not any(survey.obstacle(own, device_bytes) for own in survey.windows.values()) else None
+    obstacles = (survey.obstacle(window, device_bytes) for window in survey.windows.values())
+    return survey if fits and not any(obstacles) else None
 
 
 @cache

@@ -12,23 +12,23 @@ _QUEUED = 200
 
 
 def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
-    rig, seconds = ProbeHarness(found), 0.3 if quick else 1.0
-    yield attempt("synchronous", launch_cost, rig, 1, seconds)
-    yield attempt("queued", launch_cost, rig, _QUEUED, seconds)
+    harness, seconds = ProbeHarness(found), 0.3 if quick else 1.0
+    yield attempt("synchronous", launch_cost, harness, 1, seconds)
+    yield attempt("queued", launch_cost, harness, _QUEUED, seconds)
 
 
-def launch_cost(rig: ProbeHarness, launches: int, seconds: float) -> Figures:
+def launch_cost(harness: ProbeHarness, launches: int, seconds: float) -> Figures:
     """Per launch, when the host waits after this many."""
-    count = rig.zeros(1)
-    tick = rig.launcher(rig.build(kernel_text("runtime"))["tick"], [1], [1], count)
+    count = harness.zeros(1)
+    tick = harness.launcher(harness.build(kernel_text("runtime"))["tick"], [1], [1], count)
 
     def several() -> None:
         for _ in range(launches):
             tick()
-        rig.queue.finish()
+        harness.queue.finish()
 
     times = host_times_us(several, seconds)
-    expect(rig.read(count), [(len(times) + 1) * launches], "count of launches")
+    expect(harness.read(count), [(len(times) + 1) * launches], "count of launches")
     return overhead(times, launches)
 
 

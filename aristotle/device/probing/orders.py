@@ -31,15 +31,15 @@ _LINE_WORDS = 32
 
 
 def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
-    rig = ProbeHarness(found, profiles=True)
-    yield attempt("1.2", _rates, rig, rig.build(kernel_text("orders") + "BASELINE(plain)").__getitem__, "plain")
+    harness = ProbeHarness(found, profiles=True)
+    yield attempt("1.2", _rates, harness, harness.build(kernel_text("orders") + "BASELINE(plain)").__getitem__, "plain")
     for scope in _SCOPES[1:2] if quick else _SCOPES:
-        kernel_of = _builder(rig, scope)
+        kernel_of = _builder(harness, scope)
         for order in _ORDERS:
-            yield attempt(f"{order}, {scope}", _rates, rig, kernel_of, order)
+            yield attempt(f"{order}, {scope}", _rates, harness, kernel_of, order)
 
 
-def _builder(rig: ProbeHarness, scope: str) -> Callable[[str], cl.Kernel]:
+def _builder(harness: ProbeHarness, scope: str) -> Callable[[str], cl.Kernel]:
     """One build for all orders is quickest. If it fails, each is tried alone."""
 
     def build(*orders: str) -> dict[str, cl.Kernel]:
@@ -47,22 +47,22 @@ def _builder(rig: ProbeHarness, scope: str) -> Callable[[str], cl.Kernel]:
             f"ORDERED({order}, {', '.join(f'memory_order_{name}' for name in _ORDERS[order])}, memory_scope_{scope})"
             for order in orders
         ]
-        return rig.build_modern("\n".join([kernel_text("orders"), *uses]))
+        return harness.build_modern("\n".join([kernel_text("orders"), *uses]))
 
     with suppress(UnsupportedError):
         return build(*_ORDERS).__getitem__
     return lambda order: build(order)[order]
 
 
-def _rates(rig: ProbeHarness, kernel_of: Callable[[str], cl.Kernel], name: str) -> Figures:
+def _rates(harness: ProbeHarness, kernel_of: Callable[[str], cl.Kernel], name: str) -> Figures:
     kernel = kernel_of(name)
-    group, groups = rig.limits(kernel).line(64), 16 * rig.device.compute_units
+    group, groups = harness.limits(kernel).line(64), 16 * harness.device.compute_units
     items = groups * group
 
     def time_ns(updates: int, handovers: int) -> int:
-        out = rig.zeros(groups * _LINE_WORDS + items)
-        spent = duration_ns(rig.launcher(kernel, [items], [group], out, updates, handovers)())
-        counters, slots = np.split(rig.read(out), [groups * _LINE_WORDS])
+        out = harness.zeros(groups * _LINE_WORDS + items)
+        spent = duration_ns(harness.launcher(kernel, [items], [group], out, updates, handovers)())
+        counters, slots = np.split(harness.read(out), [groups * _LINE_WORDS])
         expect(counters[::_LINE_WORDS], added(np.arange(groups) * group, group, 1, updates), "counters")
         expect(slots, (np.arange(items) + handovers) * bool(handovers), "stored values")
         return spent

@@ -15,11 +15,11 @@ def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
     yield attempt("woken by a flag", _woken, ProbeHarness(found), 0.3 if quick else 1.0)
 
 
-def _woken(rig: ProbeHarness, seconds: float) -> Figures:
-    flags, count = Flags(rig), rig.zeros(1)
-    launch_us = launch_cost(rig, 1, seconds)["overhead_us"]
+def _woken(harness: ProbeHarness, seconds: float) -> Figures:
+    flags, count = Flags(harness), harness.zeros(1)
+    launch_us = launch_cost(harness, 1, seconds)["overhead_us"]
     with flags.running("serve_ticks", 1, _MOST_CALLS, count):
         times = host_times_us(flags.call, seconds)
-    expect(rig.read(count), [len(times) + 1], "count of calls")
+    expect(harness.read(count), [len(times) + 1], "count of calls")
     figures = overhead(times)
     return {**figures, "synchronous_us": launch_us, "removed_share": 1 - figures["overhead_us"] / launch_us}

@@ -62,4 +62,5 @@ def _panel(axes: "Axes", name: str, figure: str, rows: list[ProbeResult]) -> Non
         axes.set_xlim(0, 1.2)
     axes.set_yticks(range(len(rows)), [shorten(row.variant, 42, placeholder=" ...") for row in rows], fontsize=9)
     axes.set_ylim(len(rows) - 0.4, -0.6)
-    axes.set_title(f"{name}: {heading(figure)}" + " (log)" * (axes.get_xscale() == "log"), loc="left", fontsize=10)
+    scale = " (log)" if axes.get_xscale() == "log" else ""
+    axes.set_title(f"{name}: {heading(figure)}" + scale, loc="left", fontsize=10)

@@ -24,7 +24,7 @@ def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
 
 def _measured(opened: Callable[[], Flags], exchange: Callable[[Flags, FineGrainedSvm, int], Words]) -> Figures:
     flags = opened()
-    ring = FineGrainedSvm(flags.rig, _SLOTS)
+    ring = FineGrainedSvm(flags.harness, _SLOTS)
     exchange(flags, ring, 1)
     start = perf_counter()
     taken = exchange(flags, ring, ITEMS)
@@ -47,7 +47,7 @@ def count_faults(taken: Words) -> dict[str, int]:
 
 def _produce(flags: Flags, ring: FineGrainedSvm, items: int) -> Words:
     """The host puts as many as there is room for; the kernel takes them one by one."""
-    taken, values, put = flags.rig.zeros(items), np.arange(1, items + 1, dtype=np.uint32), 0
+    taken, values, put = flags.harness.zeros(items), np.arange(1, items + 1, dtype=np.uint32), 0
     with flags.running("consume", 1, items, ring.argument, _SLOTS, taken):
         while put < items:
             slot = put % _SLOTS
@@ -55,7 +55,7 @@ def _produce(flags: Flags, ring: FineGrainedSvm, items: int) -> Words:
             ring.view[slot : slot + count] = values[put : put + count]
             flags.words[HOST] = put = put + count
         flags.wait(items)
-    return flags.rig.read(taken)
+    return flags.harness.read(taken)
 
 
 def _consume(flags: Flags, ring: FineGrainedSvm, items: int) -> Words:

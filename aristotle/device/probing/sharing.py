@@ -1,4 +1,4 @@
-"""The ways in which host and device can share an array."""
+"""The transfer methods between host and device: copying, mapping and SVM."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -18,8 +18,8 @@ class SharedArray(ABC):
 
     argument: Any
 
-    def __init__(self, rig: ProbeHarness, words: int) -> None:
-        self.queue, self.words = rig.queue, words
+    def __init__(self, harness: ProbeHarness, words: int) -> None:
+        self.queue, self.words = harness.queue, words
 
     @abstractmethod
     def write(self, values: Words) -> None: ...
@@ -43,9 +43,9 @@ class _InPlace(SharedArray):
 
 
 class CopiedBuffer(SharedArray):
-    def __init__(self, rig: ProbeHarness, words: int) -> None:
-        super().__init__(rig, words)
-        self.argument = rig.zeros(words)
+    def __init__(self, harness: ProbeHarness, words: int) -> None:
+        super().__init__(harness, words)
+        self.argument = harness.zeros(words)
 
     def write(self, values: Words) -> None:
         cl.enqueue_copy(self.queue, self.argument, values)
@@ -55,9 +55,9 @@ class CopiedBuffer(SharedArray):
 
 
 class MappedBuffer(_InPlace):
-    def __init__(self, rig: ProbeHarness, words: int) -> None:
-        super().__init__(rig, words)
-        self.argument = cl.Buffer(rig.context, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, 4 * words)
+    def __init__(self, harness: ProbeHarness, words: int) -> None:
+        super().__init__(harness, words)
+        self.argument = cl.Buffer(harness.context, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, 4 * words)
 
     @contextmanager
     def _opened(self, flags: cl.map_flags) -> Iterator[Words]:
@@ -67,9 +67,9 @@ class MappedBuffer(_InPlace):
 
 
 class CoarseGrainedSvm(_InPlace):
-    def __init__(self, rig: ProbeHarness, words: int) -> None:
-        super().__init__(rig, words)
-        self.argument = cl.SVM(_allocate(rig, words, "coarse-grained", "COARSE_GRAIN_BUFFER"))
+    def __init__(self, harness: ProbeHarness, words: int) -> None:
+        super().__init__(harness, words)
+        self.argument = cl.SVM(_allocate(harness, words, "coarse-grained", "COARSE_GRAIN_BUFFER"))
 
     def _opened(self, flags: cl.map_flags) -> Any:
         return self.argument.map(self.queue, flags)
@@ -78,10 +78,10 @@ class CoarseGrainedSvm(_InPlace):
 class FineGrainedSvm(_InPlace):
     """Needs no call to the runtime: the host may touch `view` at any time."""
 
-    def __init__(self, rig: ProbeHarness, words: int, has_atomics: bool = False) -> None:
-        super().__init__(rig, words)
+    def __init__(self, harness: ProbeHarness, words: int, has_atomics: bool = False) -> None:
+        super().__init__(harness, words)
         needs = ("FINE_GRAIN_BUFFER", "ATOMICS") if has_atomics else ("FINE_GRAIN_BUFFER",)
-        self.view = _allocate(rig, words, "atomic fine-grained" if has_atomics else "fine-grained", *needs)
+        self.view = _allocate(harness, words, "atomic fine-grained" if has_atomics else "fine-grained", *needs)
         self.view[:] = 0
         self.argument = cl.SVM(self.view)
 
@@ -99,16 +99,16 @@ WAYS: dict[str, Callable[[ProbeHarness, int], SharedArray]] = {
 }
 
 
-def _allocate(rig: ProbeHarness, words: int, kind: str, *capabilities: str) -> Words:
+def _allocate(harness: ProbeHarness, words: int, kind: str, *capabilities: str) -> Words:
     # A runtime of OpenCL 1.2 has no entry point to call, and the loader would jump to nowhere.
-    if rig.handle.platform.version < "OpenCL 2":
-        raise UnsupportedError(f"the runtime is {rig.handle.platform.version.strip()}, which has no SVM")
+    if harness.handle.platform.version < "OpenCL 2":
+        raise UnsupportedError(f"the runtime is {harness.handle.platform.version.strip()}, which has no SVM")
     # Coarse grain, the default, has no flag.
     flags: Any = cl.svm_mem_flags.READ_WRITE | sum(getattr(cl.svm_mem_flags, f"SVM_{c}", 0) for c in capabilities)
     try:
-        view: Words = cl.svm_empty(rig.context, flags, words, np.dtype(np.uint32), alignment=_ALIGNMENT)
+        view: Words = cl.svm_empty(harness.context, flags, words, np.dtype(np.uint32), alignment=_ALIGNMENT)
     except cl.Error as error:
         raise UnsupportedError(f"no {kind} SVM: {cause(error)}") from None
-    if not all(rig.handle.svm_capabilities & getattr(cl.device_svm_capabilities, name) for name in capabilities):
+    if not all(harness.handle.svm_capabilities & getattr(cl.device_svm_capabilities, name) for name in capabilities):
         raise UnsupportedError(f"no {kind} SVM: the runtime allocates it, but the device does not promise it")
     return view

@@ -57,11 +57,13 @@ def in_language(member: ReductionVariant, language: str) -> ReductionVariant:
 
 def sum_source(member: ReductionVariant, language: str, name: str = "sum") -> str:
     member, words = in_language(member, language), _OPENCL if language == "opencl" else _CUDA
-    space, is_counted = words.space, member.finish == "counted"
+    space = words.space
     parameters = [f"const {space}int *__restrict__ in", f"{words.wide} n", f"{space}unsigned *total"]
-    parameters += [f"{space}{words.wide} *state"] * is_counted
-    head = ["#include <hip/hip_runtime.h>\n"] * (language == "hip")
-    head += ["#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable"] * (is_counted and language == "opencl")
+    head = ["#include <hip/hip_runtime.h>\n"] if language == "hip" else []
+    if member.finish == "counted":
+        parameters.append(f"{space}{words.wide} *state")
+        if language == "opencl":
+            head.append("#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable")
     head += [words.kernel.format(member.group), f"void {name}({', '.join(parameters)})"]
     body = [*_reading(member, words), "", *_combining(member, words, language)]
     return "\n".join([*head, "{", indent("\n".join(body), "    "), "}", ""])

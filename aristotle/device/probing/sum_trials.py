@@ -20,20 +20,20 @@ _SLOW_NS = 5e7
 
 
 class Trials:
-    def __init__(self, rig: ProbeHarness, elements: int) -> None:
-        self.rig, self.elements = rig, elements
+    def __init__(self, harness: ProbeHarness, elements: int) -> None:
+        self.harness, self.elements = harness, elements
         values = np.random.default_rng(0).integers(2**32, size=elements, dtype=np.uint32)
         self._sums = {count: values[:count].sum(dtype=np.uint32) for count in (elements, min(elements, _RAGGED))}
-        self._values, self._total, self._state = rig.holding(values), rig.zeros(1), rig.zeros(2)
+        self._values, self._total, self._state = harness.holding(values), harness.zeros(1), harness.zeros(2)
         self._kernels: dict[ReductionVariant, cl.Kernel] = {}
         self._clear: cl.Kernel
         self.refused: dict[ReductionVariant, str] = {}  # did not build or launch
         self.too_large: set[ReductionVariant] = set()  # those of them whose group passes a limit
         self.wrong: list[ReductionVariant] = []
         self._other = None
-        self._evictor = _EVICTOR._replace(group=rig.limits().line(_EVICTOR.group))
-        if rig.device.kind == "gpu":
-            self._other = rig.zeros(min(_EVICTING_BYTES // 4, elements))
+        self._evictor = _EVICTOR._replace(group=harness.limits().line(_EVICTOR.group))
+        if harness.device.kind == "gpu":
+            self._other = harness.zeros(min(_EVICTING_BYTES // 4, elements))
             self._build([self._evictor])
 
     def times_us(self, members: Iterable[ReductionVariant], samples: int) -> dict[ReductionVariant, float]:
@@ -48,14 +48,13 @@ class Trials:
 
     def enqueue(self, member: ReductionVariant, elements: int, values: cl.Buffer | None = None) -> list[cl.Event]:
         """All that one sum takes."""
-        is_counted = member.finish == "counted"
-        clearing = [] if is_counted else [self._set_total(0)]
-        grid = [member.group * member.groups(elements, self.rig.device.compute_units)]
-        arguments = [values or self._values, np.uint64(elements), self._total, *[self._state] * is_counted]
-        return [*clearing, self.rig.launcher(self._kernels[member.kernel], grid, [member.group], *arguments)()]
+        clearing, state = ([], [self._state]) if member.finish == "counted" else ([self._set_total(0)], [])
+        grid = [member.group * member.groups(elements, self.harness.device.compute_units)]
+        arguments = [values or self._values, np.uint64(elements), self._total, *state]
+        return [*clearing, self.harness.launcher(self._kernels[member.kernel], grid, [member.group], *arguments)()]
 
     def check(self, elements: int) -> None:
-        if self.rig.read(self._total)[0] != self._sums[elements]:
+        if self.harness.read(self._total)[0] != self._sums[elements]:
             raise WrongResultError("wrong sum")
 
     def _works(self, member: ReductionVariant) -> bool:
@@ -73,7 +72,7 @@ class Trials:
             self.too_large.add(member.kernel)
         except WrongResultError:
             self.wrong.append(member.kernel)
-            self._state = self.rig.zeros(2)
+            self._state = self.harness.zeros(2)
 
     def _time_ns(self, member: ReductionVariant, elements: int) -> int:
         # Else a load that spares the cache would be credited with what the run before left there.
@@ -85,7 +84,7 @@ class Trials:
         return spent
 
     def _set_total(self, value: int) -> cl.Event:
-        return self.rig.launcher(self._clear, [1], [1], self._total, value)()
+        return self.harness.launcher(self._clear, [1], [1], self._total, value)()
 
     def _build(self, kernels: Sequence[ReductionVariant]) -> None:
         """Together, which is quickest; else one by one."""
@@ -102,6 +101,6 @@ class Trials:
     def _build_together(self, kernels: Sequence[ReductionVariant]) -> None:
         sources = [sum_source(kernel, "opencl", f"sum{number}") for number, kernel in enumerate(kernels)]
         is_first = not self._kernels
-        built = self.rig.build("\n".join([_CLEAR * is_first, *sources]))
+        built = self.harness.build("\n".join([_CLEAR * is_first, *sources]))
         self._clear = built["clear"] if is_first else self._clear
         self._kernels |= {kernel: built[f"sum{number}"] for number, kernel in enumerate(kernels)}

@@ -15,12 +15,12 @@ _UNIT_ITEMS = (0, 1024, 2048, 4096, 16384)
 
 
 def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
-    rig = ProbeHarness(found, profiles=True)
-    device, samples = rig.device, 3 if quick else 5
+    harness = ProbeHarness(found, profiles=True)
+    device, samples = harness.device, 3 if quick else 5
     wanted = 2**28 if device.kind == "gpu" else 2**24
     room = 1 << (min(device.buffer_bytes, device.memory_bytes // 4) // 4).bit_length() - 1
-    trials = Trials(rig, min(wanted // 4 if quick else wanted, room))
-    steps = _steps(rig.limits().line(256))
+    trials = Trials(harness, min(wanted // 4 if quick else wanted, room))
+    steps = _steps(harness.limits().line(256))
     times = trials.times_us(steps.values(), samples)
     for name, member in steps.items():
         if member in times:
@@ -53,27 +53,27 @@ def _steps(group: int) -> dict[str, ReductionVariant]:
     }
 
 
-def _choices(rig: ProbeHarness, quick: bool) -> dict[str, list[Any]]:
+def _choices(harness: ProbeHarness, quick: bool) -> dict[str, list[Any]]:
     """For each part of a member, the first being where the search starts."""
-    if rig.device.kind == "cpu":
+    if harness.device.kind == "cpu":
         # One work-item that walks a run of wide vectors is what a CPU likes.
         choices: dict[str, list[Any]] = {"group": [1, 16, 256], "width": [16, 4], "loads": [4, 1, 16]}
         choices |= {"order": ["blocked", "striped"], "combine": ["local", "global", "tree"]}
     else:
         choices = {"group": [256, 128, 512, 1024], "width": [4, 2], "loads": [4, 1, 2, 3, 6, 8, 12, 16]}
         choices |= {"order": ["striped", "blocked"], "combine": ["tree", "local", "global"]}
-    if "cl_nv_device_attribute_query" in rig.handle.extensions:
+    if "cl_nv_device_attribute_query" in harness.handle.extensions:
         choices |= {"combine": [*choices["combine"], "warp"], "hint": ["none", "bypass", "stream"]}
-    if "cl_khr_int64_base_atomics" in rig.handle.extensions:
+    if "cl_khr_int64_base_atomics" in harness.handle.extensions:
         choices["finish"] = ["cleared", "counted"]
-    choices["group"] = [group for group in choices["group"] if not rig.limits().problem([group])] or [1]
+    choices["group"] = [group for group in choices["group"] if not harness.limits().problem([group])] or [1]
     # A CPU's compiler takes half a second for each.
-    return {part: values[:2] for part, values in choices.items()} if quick and rig.device.kind == "cpu" else choices
+    return {part: values[:2] for part, values in choices.items()} if quick and harness.device.kind == "cpu" else choices
 
 
 def _tuned(trials: Trials, quick: bool, samples: int) -> dict[ReductionVariant, float]:
     """Varies one part at a time and keeps the best. Each kernel runs on every grid, which needs no build."""
-    choices = _choices(trials.rig, quick)
+    choices = _choices(trials.harness, quick)
     best = ReductionVariant(**{part: values[0] for part, values in choices.items()})
     times: dict[ReductionVariant, float] = {}
     for part, values in [*choices.items()] * (1 if quick else 3):
@@ -85,7 +85,7 @@ def _tuned(trials: Trials, quick: bool, samples: int) -> dict[ReductionVariant, 
 
 
 def _grids(trials: Trials, kernel: ReductionVariant) -> tuple[int, ...]:
-    return (kernel.group, 8 * kernel.group, 64 * kernel.group) if trials.rig.device.kind == "cpu" else _UNIT_ITEMS
+    return (kernel.group, 8 * kernel.group, 64 * kernel.group) if trials.harness.device.kind == "cpu" else _UNIT_ITEMS
 
 
 def _figures(trials: Trials, member: ReductionVariant, time_us: float) -> Figures:

@@ -1,4 +1,4 @@
-"""The user's own version of a kernel, set to run on the original's buffers and numbers."""
+"""Binds the kernel of `--against` to the original's buffers and scalar arguments."""
 
 from contextlib import suppress
 from typing import Any
@@ -12,7 +12,6 @@ from aristotle.frontend.project.settings import Launch
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.source.values import scalars
 from aristotle.ir.tree import Type, Variable
-from aristotle.ir.vocabulary import vocabulary
 
 
 def against(
@@ -23,14 +22,14 @@ def against(
     That has the original's launch unless its settings or its source give one.
     """
     if other.unit.language != original.unit.language:
-        first, second = (vocabulary(kernel.unit.language).language for kernel in (original, other))
+        first, second = original.words.language, other.words.language
         raise AristotleError(f"the original is {first} and the --against kernel is {second}; give both in one language")
     partners = _partners(original, other)
     numbers = Preparer(original, inputs, values, invents=True)
     numbers.program()
     shared = {
-        own + label.removeprefix(partner): value
-        for own, partner in partners.items()
+        name + label.removeprefix(partner): value
+        for name, partner in partners.items()
         for label, value in numbers.values.chosen.items()
         if label == partner or label.startswith((f"{partner}.", f"{partner}["))
     }
@@ -40,7 +39,7 @@ def against(
     preparer = Preparer(other, {}, {**values, **shared}, invents=True)
     program = preparer.program()
     passed = {argument.name: argument for argument in job.original.arguments}
-    arguments = tuple(_shared(own, passed.get(partners.get(own.name, ""))) for own in program.arguments)
+    arguments = tuple(_shared(argument, passed.get(partners.get(argument.name, ""))) for argument in program.arguments)
     buffers = {buffer.name: buffer for buffer in job.buffers}
     for name in (name for name in program.symbols if name not in buffers):
         raise AristotleError(f"the --against kernel uses the variable {name}, and the original does not; initialise it")
@@ -58,25 +57,25 @@ def against(
 
 def _partners(original: Analysis, other: Analysis) -> dict[str, str]:
     """The original's parameter for each of the other's: by name, or by position where the arrays' names differ."""
-    ours, theirs = ([p for p in own.entry.function.parameters if not _is_local(p)] for own in (original, other))
+    ours, theirs = ([p for p in kernel.entry.function.parameters if not _is_local(p)] for kernel in (original, other))
     named = {parameter.name: parameter for parameter in ours}
     pairs: list[tuple[Variable, Variable]]
-    if all(own.name in named for own in theirs if own.type.kind == "pointer"):
-        pairs = [(own, named[own.name]) for own in theirs if own.name in named]
+    if all(parameter.name in named for parameter in theirs if parameter.type.kind == "pointer"):
+        pairs = [(parameter, named[parameter.name]) for parameter in theirs if parameter.name in named]
     elif len(ours) == len(theirs):
         pairs = list(zip(theirs, ours, strict=True))
     else:
         raise AristotleError("the two kernels must take the same arguments in order, or arrays of the same names")
-    if len(ours) == len(theirs) and {own.name for own in theirs} != named.keys() and len(pairs) < len(ours):
+    if len(ours) == len(theirs) and {parameter.name for parameter in theirs} != named.keys() and len(pairs) < len(ours):
         taken = {partner.name for _, partner in pairs}
         pairs += [(a, b) for a, b in zip(theirs, ours, strict=True) if a.name not in named and b.name not in taken]
-    for own, partner in pairs:
-        if _kinds(own.type) != _kinds(partner.type):
+    for parameter, partner in pairs:
+        if _kinds(parameter.type) != _kinds(partner.type):
             raise AristotleError(
-                f"the --against kernel's parameter {own.name} is {own.type.name}, but the original's"
+                f"the --against kernel's parameter {parameter.name} is {parameter.type.name}, but the original's"
                 f" {partner.name} is {partner.type.name}; give them the same type"
             )
-    return {own.name: partner.name for own, partner in pairs}
+    return {parameter.name: partner.name for parameter, partner in pairs}
 
 
 def _kinds(type_: Type) -> list[tuple[int, bool, bool]]:
@@ -88,8 +87,8 @@ def _is_local(parameter: Variable) -> bool:
     return parameter.type.kind == "pointer" and bool(parameter.type.inner and parameter.type.inner.storage == "local")
 
 
-def _shared(own: Argument, partner: Argument | None) -> Argument:
-    return own._replace(pointers=partner.pointers) if partner and own.pointers else own
+def _shared(argument: Argument, partner: Argument | None) -> Argument:
+    return argument._replace(pointers=partner.pointers) if partner and argument.pointers else argument
 
 
 def _with_room(buffer: BufferArgument, other: BufferArgument) -> BufferArgument:

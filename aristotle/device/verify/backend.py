@@ -1,4 +1,4 @@
-"""What running a job needs from OpenCL or CUDA."""
+"""The interface that the OpenCL and CUDA backends implement."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol

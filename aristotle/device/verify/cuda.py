@@ -94,7 +94,7 @@ class CudaBackend:
     def launcher(self, program: Program, places: Mapping[str, BufferSlice], fuses: bool) -> Launch:
         code, expression = device_code(program.source, program.kernel), name_expression(program.kernel)
         with _failing(f"build {program.kernel}"):
-            cap = (f"--maxrregcount={program.most_registers}",) * bool(program.most_registers)
+            cap = (f"--maxrregcount={program.most_registers}",) if program.most_registers else ()
             module = self.cupy.RawModule(code=code, options=options(fuses) + cap, name_expressions=[expression])
             function = module.get_function(expression)
             program.refuse_group(GroupLimits(function.max_threads_per_block, self._group_sides).problem(program.group))
@@ -111,11 +111,11 @@ class CudaBackend:
         return cast(Launch, launch)
 
     def run(self, launch: Launch) -> None:
-        own = cast(_CudaLaunch, launch)
-        self._set(own)
-        own().wait()
-        for symbol, place in own.symbols:
-            self.copy(symbol, 0, *place)
+        cuda_launch = cast(_CudaLaunch, launch)
+        self._set(cuda_launch)
+        cuda_launch().wait()
+        for symbol, buffer in cuda_launch.symbols:
+            self.copy(symbol, 0, *buffer)
 
     def resources(self, launch: Launch) -> PtxasReport:
         function = cast(_CudaLaunch, launch).function
@@ -185,7 +185,7 @@ class _CudaLaunch(NamedTuple):
 
 def options(fuses: bool) -> tuple[str, ...]:
     # A class that the kernel uses can have methods for the host, which NVRTC would otherwise refuse.
-    return ("-w", "-default-device", *("--fmad=false",) * (not fuses))
+    return ("-w", "-default-device") if fuses else ("-w", "-default-device", "--fmad=false")
 
 
 def name_expression(kernel: str) -> str:

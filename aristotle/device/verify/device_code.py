@@ -1,4 +1,4 @@
-"""What NVRTC can compile of a CUDA file: one kernel and all that it names, without the host's code and headers."""
+"""Extracts from a CUDA file what NVRTC can compile: one kernel and all that it uses, without host code or headers."""
 
 import re
 from collections.abc import Iterable
@@ -56,7 +56,8 @@ def _is_wanted(item: TopLevelDeclaration, needed: set[str], macros: dict[str, se
     is_on_device = not head.isdisjoint(_ON_DEVICE)
     if "namespace" in item.head:
         # `using namespace`, or another name for one.
-        return "std" not in item.words and not needed.isdisjoint({*item.declared, *["__global__"] * ("using" in head)})
+        names = {*item.declared, "__global__"} if "using" in head else item.declared
+        return "std" not in item.words and not needed.isdisjoint(names)
     if item.is_function and "typedef" not in head:
         # An operator is used without being named, and a macro can declare anything.
         is_unnamed = "operator" in head or not item.declared.isdisjoint(macros)
@@ -85,8 +86,8 @@ def _inlined(text: str, path: Path, source: Input, seen: set[Path]) -> str:
         if not found or _DEVICE_HEADER.fullmatch(found[2]):
             continue
         parts.append(text[done : directive.start()])
-        folders = [path.parent] * (found[1] == '"') + list(map(Path, source.include_folders))
-        header = next((own for folder in folders if (own := (folder / found[2]).resolve()).is_file()), None)
+        folders = ([path.parent] if found[1] == '"' else []) + list(map(Path, source.include_folders))
+        header = next((candidate for folder in folders if (candidate := (folder / found[2]).resolve()).is_file()), None)
         if header and source.path and header not in seen:
             seen.add(header)
             parts += [_inlined(read_text(header), header, source, seen), "\n"]

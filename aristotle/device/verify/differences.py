@@ -21,11 +21,11 @@ class Difference(NamedTuple):
     is_outside: bool  # some lie in a guard zone
 
     def __str__(self) -> str:
-        place = f"{self.array}[{self.element}]" + ("." if self.field[:1] not in "[" else "") + self.field
+        element = f"{self.array}[{self.element}]" + ("." if self.field[:1] not in "[" else "") + self.field
         error = "" if self.error is None else f", with a relative error of up to {self.error:.2g}"
         counted = "1 value differs" if self.values == 1 else f"{self.values:,} values differ"
         outside = "; some are stores outside the array" if self.is_outside else ""
-        return f"{place} is {self.found:.9g} and should be {self.expected:.9g} ({counted}{error}{outside})"
+        return f"{element} is {self.found:.9g} and should be {self.expected:.9g} ({counted}{error}{outside})"
 
 
 def difference(
@@ -44,16 +44,16 @@ def difference(
         at = np.flatnonzero(ours.view(bits) != theirs.view(bits))
         if ours.dtype.kind == "f":
             at = at[~(np.isnan(ours[at]) & np.isnan(theirs[at]))]
-        own = _errors(ours[at], theirs[at]) if ours.dtype.kind == "f" and at.size else np.full(at.size, np.inf)
+        relative = _errors(ours[at], theirs[at]) if ours.dtype.kind == "f" and at.size else np.full(at.size, np.inf)
         outside = ((at - before) * size < -buffer.bytes_before) | ((at - before) * size >= buffer.bytes)
         if tolerance:
-            counts = outside | ~(own <= tolerance)
-            at, own = at[counts], own[counts]
+            counts = outside | ~(relative <= tolerance)
+            at, relative = at[counts], relative[counts]
         if not at.size:
             continue
         is_outside |= bool(outside.any())
         values += at.size
-        errors.append(float(own.max()))
+        errors.append(float(relative.max()))
         if first is None or at[0] - before < first[0]:
             first = int(at[0]) - before, "" if field == "value" else field, ours[at[0]].item(), theirs[at[0]].item()
     if first is None:

@@ -1,4 +1,4 @@
-"""A C++ file cut into its outermost declarations, by brackets alone: its host code need not parse."""
+"""Splits a C++ file into its top-level declarations, by brackets alone, so its host code need not parse."""
 
 import re
 from collections.abc import Iterator

@@ -1,6 +1,5 @@
 """All that it takes to run a kernel, as plain data that can go to another process."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,11 +72,6 @@ class Program(NamedTuple):
     def with_text(self, text: str) -> "Program":
         """Another file with the same kernel name, signature and launch."""
         return self._replace(source=self.source._replace(text=text))
-
-    def with_arguments(self, names: Sequence[str]) -> "Program":
-        """For a kernel that takes some of the same arguments, in this order."""
-        known = {argument.name: argument for argument in self.arguments}
-        return self._replace(arguments=tuple(known[name] for name in names))
 
 
 class VerifyJob(NamedTuple):

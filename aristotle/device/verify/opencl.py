@@ -97,10 +97,10 @@ class OpenCLBackend:
 
     def resources(self, launch: Launch) -> PtxasReport | None:
         """Only NVIDIA's log has them, and not for a program from the driver's cache (see CUDA_CACHE_DISABLE)."""
-        own = cast(_OpenCLLaunch, launch)
+        opencl_launch = cast(_OpenCLLaunch, launch)
         with suppress(AristotleError, cl.Error):
-            log = own.built.get_build_info(self.queue.device, cl.program_build_info.LOG)  # type: ignore[no-untyped-call]
-            return report_of(str(log), own.program.kernel)
+            log = opencl_launch.built.get_build_info(self.queue.device, cl.program_build_info.LOG)  # type: ignore[no-untyped-call]
+            return report_of(str(log), opencl_launch.program.kernel)
         return None
 
     def reference(self) -> Reference:
@@ -112,9 +112,10 @@ class OpenCLBackend:
         return cl.Kernel(build(self.queue.context, _COMPARE), "compare")
 
     def _build(self, source: Input, fuses: bool, most_registers: int = 0) -> cl.Program:
-        text = "#pragma OPENCL FP_CONTRACT OFF\n" * (not fuses) + whole_text(source)
+        text = ("" if fuses else "#pragma OPENCL FP_CONTRACT OFF\n") + whole_text(source)
         options = ["-cl-nv-verbose" if self.architecture else "-w"]
-        options += [f"-cl-nv-maxrregcount={most_registers}"] * bool(most_registers)
+        if most_registers:
+            options.append(f"-cl-nv-maxrregcount={most_registers}")
         for folder in (*([str(Path(source.path).parent)] if source.path else []), *source.include_folders):
             options += ["-I", f'"{folder}"' if " " in folder else folder]
 

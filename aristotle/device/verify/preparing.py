@@ -37,8 +37,8 @@ def make_job(
     buffers = (*map(preparer.buffer, preparer.arrays), *preparer.constants())
     known = [*preparer.values.chosen, *(region.name for region in preparer.sized_by_host)]
     for name in (name for name in values or () if name not in known):
-        mend = suggestion(name, known) if known else "it takes none"
-        raise InputError("--value", f"{analysis.name} has no scalar argument {quoted(name)}; {mend}")
+        fix = suggestion(name, known) if known else "it takes none"
+        raise InputError("--value", f"{analysis.name} has no scalar argument {quoted(name)}; {fix}")
     return VerifyJob(program, buffers, preparer.assumed(buffers), seed)
 
 

@@ -47,7 +47,8 @@ def columns(data: Bytes, dtype: np.dtype[Any]) -> Iterator[tuple[str, NDArray[An
 
 def integer_range(data: Bytes, dtype: np.dtype[Any]) -> Range:
     found = [column for _, column in columns(data, dtype) if column.dtype.kind != "f" and column.size]
-    return min((int(own.min()) for own in found), default=0), max((int(own.max()) for own in found), default=0)
+    lows, highs = [int(column.min()) for column in found], [int(column.max()) for column in found]
+    return min(lows, default=0), max(highs, default=0)
 
 
 def random_records(dtype: np.dtype[Any], count: int, seed: tuple[int, ...], largest_index: int | None) -> Bytes:

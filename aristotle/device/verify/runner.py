@@ -92,7 +92,7 @@ class Runner:
         found = beyond if tolerance else found
         if on_difference:
             on_difference()
-        if not any(own.is_outside for own in found):
+        if not any(differing.is_outside for differing in found):
             self.run(self.job.original)
             if again := self._found(tolerance):
                 return Comparison("unrepeatable", again)

@@ -33,7 +33,7 @@ class Sizing:
     ) -> None:
         self._trace, self._facts, self._inputs = trace, facts, inputs
         self.written = {access.region for access in trace.accesses if access.mode != "read"}
-        self.written |= {gap.region for gap in trace.unanalysable if gap.region and gap.may_write}
+        self.written |= {access.region for access in trace.unanalysable if access.region and access.may_write}
         loads = {
             access.value.text: access.region
             for access in trace.accesses
@@ -54,7 +54,9 @@ class Sizing:
         self._binned: set[MemoryAccess] = set()
         if bins:
             by_type = Extents(trace, facts, self._given)
-            self._binned = {own for own in fed if fed[own] and own.mode == "atomic" and by_type.bytes(own) is None}
+            self._binned = {
+                access for access in fed if fed[access] and access.mode == "atomic" and by_type.bytes(access) is None
+            }
             most = min(most, bins - 1) if self._binned else most
         self.largest_index = self._fitting(tables, most)
         self._extents = self._with_indices_to(self.largest_index)
@@ -63,19 +65,19 @@ class Sizing:
     def reach(self, region: Region) -> Range:
         """In bytes from its start, the end excluded. Raises AristotleError where that cannot be told."""
         fixed, low, high = self._fixed_bytes(region), 0, 0
-        mend = f"give it with --input {region.name}=FILE.npy"
+        fix = f"give it with --input {region.name}=FILE.npy"
         if region.storage == "local":
-            mend = f"give its size in bytes with --value {region.name}=N"
-        for gap in self._trace.unanalysable:
-            if gap.region in (region, None) and not fixed and self._extents.runs(gap.context):
-                where = f"line {span_in_kernel(gap).line}"
-                raise AristotleError(f"cannot tell the size of {region.name}: on {where} {gap.reason}; {mend}")
+            fix = f"give its size in bytes with --value {region.name}=N"
+        for unanalysable in self._trace.unanalysable:
+            if unanalysable.region in (region, None) and not fixed and self._extents.runs(unanalysable.context):
+                where = f"line {span_in_kernel(unanalysable).line}"
+                raise AristotleError(f"cannot tell the size of {region.name}: on {where} {unanalysable.reason}; {fix}")
         for access in self._trace.accesses:
             if access.region is region and self._extents.runs(access.context):
                 found = self._extents.bytes(access)
                 is_bounded = access in self._binned or self._by_type.bytes(access) is not None
                 if not fixed and (found is None or not is_bounded):
-                    raise AristotleError(f"cannot tell the size of {region.name}: {self._unbounded(access, mend)}")
+                    raise AristotleError(f"cannot tell the size of {region.name}: {self._unbounded(access, fix)}")
                 low, high = (min(low, found[0]), max(high, found[1])) if found else (low, high)
         if fixed and high > fixed and not region.bytes:
             size = record_dtype(region.element).itemsize
@@ -108,18 +110,18 @@ class Sizing:
         hopeless = outside(0)
         return bisect_left(range(most + 1), True, key=lambda largest: outside(largest) > hopeless) - 1
 
-    def _unbounded(self, access: MemoryAccess, mend: str) -> str:
+    def _unbounded(self, access: MemoryAccess, fix: str) -> str:
         names, trace = sorted(self._steering(access)), self._trace
         start = f"on line {span_in_kernel(access).line} its index"
         if feeders := sorted({self._made[symbol].name for symbol in names if symbol in self._made}):
-            return f"{start} depends on the data in {', '.join(feeders)} and has no bound; {mend}, or give that data"
+            return f"{start} depends on the data in {', '.join(feeders)} and has no bound; {fix}, or give that data"
         if unsure := [option_name(trace, s) for s in names if s in trace.sizes and s not in self._facts.values]:
-            return f"{start} depends on {', '.join(unsure)}, which the kernel computes; {mend}, or state it with --arg"
+            return f"{start} depends on {', '.join(unsure)}, which the kernel computes; {fix}, or state it with --arg"
         if labels := [trace.unknowns[symbol].label for symbol in names if is_unknown(symbol)]:
             through = next((f" ({label})" for label in labels if label), "")
-            return f"{start} depends on a value{through} that has no bound; {mend}"
+            return f"{start} depends on a value{through} that has no bound; {fix}"
         sizes = ", ".join(f"{option_name(trace, s)}={self._facts.values[s]}" for s in names if s in trace.sizes)
-        ending = f" at {sizes}; give other sizes with --arg" if sizes else f"; {mend}"
+        ending = f" at {sizes}; give other sizes with --arg" if sizes else f"; {fix}"
         return f"{start} can exceed 2^31 or divide by zero{ending}"
 
 

@@ -1,4 +1,4 @@
-"""What a kernel would have had from the host's headers, which NVRTC cannot read."""
+"""Replacements for definitions in the host's headers, which NVRTC cannot read."""
 
 import re
 from collections.abc import Iterator, Set
@@ -42,7 +42,7 @@ def stand_ins(code: str, needed: Set[str], declared: Set[str], macros: Set[str])
             yield f"#ifndef {bare}\n#define {name} {value}\n#endif\n"
     in_std = sorted(set(_IN_STD.findall(code)))
     traits = [name for name in in_std if _TRAIT.fullmatch(name)]
-    yield "#include <cuda/std/limits>\n#include <cuda/std/type_traits>\n" * bool(traits)
+    yield "#include <cuda/std/limits>\n#include <cuda/std/type_traits>\n" if traits else ""
     yield from (f"namespace std {{ using cuda::std::{name}; }}\n" for name in traits)
     yield from (f"namespace std {{ using ::{name}; }}\n" for name in in_std if name in _BUILT_IN)
     yield from (f"namespace std {{ typedef {_TYPES[name]} {name}; }}\n" for name in in_std if name in _TYPES)

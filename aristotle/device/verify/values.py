@@ -1,4 +1,4 @@
-"""The numbers that a kernel is passed, and the sizes that it loads."""
+"""A kernel's scalar arguments, and the sizes that it loads from memory."""
 
 from collections.abc import Mapping
 from zlib import crc32
@@ -30,9 +30,9 @@ class Values:
         self.assumed: dict[str, float] = {}
         self.pins: dict[str, list[tuple[int, Bytes]]] = {}
         self.trusted: list[str] = []  # sizes that the kernel works out, taken on the user's word
-        passed = {own.label: size for size, own in trace.sizes.items() if own.type}
+        passed = {origin.label: size for size, origin in trace.sizes.items() if origin.type}
         self._sizes = {label: facts.values[size] for label, size in passed.items() if size in facts.values}
-        sure = {size: own.constant for size, own in trace.sizes.items() if own.constant is not None}
+        sure = {size: origin.constant for size, origin in trace.sizes.items() if origin.constant is not None}
         sure |= {size: self._integer(label) for label, size in passed.items()}
         self.facts: LaunchFacts = facts._replace(values=sure)
         stated = given_values(trace, analysis.launch.args)
@@ -79,7 +79,7 @@ class Values:
             access for access in trace.accesses if self._label(access) == label and access.offset.names <= known.keys()
         ]
         places = {(access.region, evaluate(access.offset, known) * access.unit, access.type) for access in loads}
-        if len(places) != 1 or sum(own.label == label for own in trace.sizes.values()) > 1:
+        if len(places) != 1 or sum(origin.label == label for origin in trace.sizes.values()) > 1:
             return None
         ((region, offset, type_),) = places
         if not region.is_argument or offset < 0 or type_.kind not in ("int", "bool"):

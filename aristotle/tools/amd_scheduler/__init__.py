@@ -1,1 +1,1 @@
-"""Instruction order for occupancy, then length, on AMD machine code."""
+"""An instruction scheduler for AMD GPUs, which optimises occupancy first and schedule length second."""

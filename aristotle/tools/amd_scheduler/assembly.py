@@ -66,8 +66,9 @@ def _exits(block: int, names: list[str | None], texts: list[str]) -> Iterator[tu
     branches = re.findall(r"^\ts_(c?branch\w*) \.L(\w+)", texts[block], re.MULTILINE)
     # A jump too far for a branch computes its target.
     branches += [("branch", name) for name in re.findall(r"\(\.L(BB\w+)-\.Lpost_getpc\d+\)&", texts[block])]
-    is_last = block + 1 == len(texts) or "\ts_endpgm" in texts[block]
-    targets = [(kind, names.index(name)) for kind, name in branches] + [("branch", block + 1)] * (not is_last)
+    targets = [(kind, names.index(name)) for kind, name in branches]
+    if block + 1 < len(texts) and "\ts_endpgm" not in texts[block]:
+        targets.append(("branch", block + 1))
     share, loop = 1.0, _loops(names[block], texts[block])
     for number, (kind, target) in enumerate(targets):
         if kind == "branch":
@@ -120,7 +121,8 @@ def _counters(opcode: str, operands: str, arch: str) -> tuple[str, ...]:
         return ()
     is_store = "store" in opcode or ("atomic" in opcode and " glc" not in operands)
     # RDNA counts stores apart.
-    return ("vscnt" if is_store and arch.startswith("gfx1") else "vmcnt", *["lgkmcnt"] * opcode.startswith("flat"))
+    vector = "vscnt" if is_store and arch.startswith("gfx1") else "vmcnt"
+    return (vector, "lgkmcnt") if opcode.startswith("flat") else (vector,)
 
 
 def _registers(operands: str) -> tuple[str, ...]:

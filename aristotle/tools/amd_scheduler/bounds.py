@@ -1,4 +1,4 @@
-"""What no order of a region can beat."""
+"""Lower bounds on a scheduling region's length and register pressure."""
 
 from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush

@@ -138,8 +138,8 @@ def _line(text: str, bits: dict[str, int], is_bundled: bool) -> _Line:
         words, cells = operand.split(), _cells(name[1], name[2] or "", bits)
         if is_result or "implicit-def" in words or "def" in words:
             writes += cells
-            spoils += cells * ("dead" in words and not name[2])
-            wiped += _cells(name[1], "", bits) * ("undef" in words)
+            spoils += cells if "dead" in words and not name[2] else []
+            wiped += _cells(name[1], "", bits) if "undef" in words else []
         elif "undef" not in words:
             reads += cells
     loads, stores = _accesses(accesses) if opcode.startswith(_MEMORY) or accesses else (frozenset(), frozenset())

@@ -25,8 +25,8 @@ class Compiled(NamedTuple):
 
     def is_better_than(self, other: "Compiled") -> bool:
         """More groups that repay their length, or as many and shorter; never with fewer waves or more spilling."""
-        own, theirs = self.resources, other.resources
-        if self.waves < other.waves or own.spills > theirs.spills or own.scratch_bytes > theirs.scratch_bytes:
+        ours, theirs = self.resources, other.resources
+        if self.waves < other.waves or ours.spills > theirs.spills or ours.scratch_bytes > theirs.scratch_bytes:
             return False
         if self.groups > other.groups:
             return self.length <= other.break_even_length(self.groups)

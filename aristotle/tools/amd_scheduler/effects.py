@@ -30,7 +30,7 @@ class Effect(NamedTuple):
 
 def effect(instruction: Instruction) -> Effect | None:
     """None for an instruction that ends a region."""
-    if instruction.is_opaque or any(lane[0] in _CONTROLS for own in instruction.writes for lane in own.lanes):
+    if instruction.is_opaque or any(lane[0] in _CONTROLS for operand in instruction.writes for lane in operand.lanes):
         return None
     # The user's names are left out, as one can be `invariant`.
     return _effect(instruction.opcode, re.sub(r"[%@][\w.$-]+", "", instruction.memory))

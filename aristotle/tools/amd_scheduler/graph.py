@@ -1,4 +1,4 @@
-"""A scheduling region as the search sees it, and what an order of it costs.
+"""A scheduling region's dependence graph, and the length and register pressure of a schedule.
 
 One instruction issues in each cycle, in order, and waits for its operands. Sets of instructions are bit masks.
 """
@@ -113,7 +113,7 @@ class Graph:
                 if not value.readers & self.descendants[reader]:
                     others = value.readers & ~(1 << reader | self.ancestors[reader])
                     freed[reader][others] = freed[reader].get(others, 0) + value.weight
-        return [list(own.items()) for own in freed]
+        return [list(by_readers.items()) for by_readers in freed]
 
     def step(self, done: int, live: Pressure, node: int) -> tuple[Pressure, Pressure]:
         """What is live after this instruction, and what it needs while it runs."""

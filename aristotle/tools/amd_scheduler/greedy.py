@@ -1,4 +1,4 @@
-"""Quick orders, for the searches to start from and to beat."""
+"""Greedy list schedules, which seed the searches."""
 
 from collections.abc import Sequence
 

@@ -115,19 +115,19 @@ class _Scheduler:
 
     def search(self) -> Search:
         given = usage(self.default.resources, self.options.launch_local_bytes)
-        own, *higher = targets(self.arch, given, self.options.most_waves)
+        current, *higher = targets(self.arch, given, self.options.most_waves)
         met, is_proved = self.passes.first([target.limit for target in higher])
         attempts: list[ScheduleAttempt] = []
         better: list[ScheduleAttempt] = []
-        for target in reversed([own, *higher[:met]]):
+        for target in reversed([current, *higher[:met]]):
             if any(attempt.compiled.groups > target.groups for attempt in better):
                 break
-            if target is own or (len(attempts) < _MOST_ROUNDS and not _is_hopeless(target, attempts)):
+            if target is current or (len(attempts) < _MOST_ROUNDS and not _is_hopeless(target, attempts)):
                 fresh = list(self._rounds(target))
                 attempts += fresh
                 better += [attempt for attempt in fresh if self._is_better(attempt.compiled)]
         best = max(better or attempts[-1:], key=lambda attempt: (attempt.compiled.groups, -attempt.compiled.length))
-        ceiling, reachable = ([own, *higher][number].waves for number in (-1, met))
+        ceiling, reachable = ([current, *higher][number].waves for number in (-1, met))
         cause = ceiling_cause(self.arch, given, self.options.most_waves)
         return Search(self.regions, ceiling, cause, reachable, is_proved, attempts, best, bool(better))
 
@@ -136,7 +136,7 @@ class _Scheduler:
         limit = target.limit
         for _ in range(_ROUNDS_FOR_A_TARGET):
             found = self.passes.second(limit)
-            pairs = [(region, own.order) for region, own in zip(self.regions, found, strict=True)]
+            pairs = [(region, best.order) for region, best in zip(self.regions, found, strict=True)]
             peak = highest(0, *(region.graph.peak(order) for region, order in pairs))
             if target.waves <= self.default.waves and all(order == region.graph.given for region, order in pairs):
                 yield ScheduleAttempt(target, limit, peak, found, self.default)

@@ -1,4 +1,4 @@
-"""Which lanes hold a value that may still be read."""
+"""Liveness analysis, by register lane."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
@@ -7,7 +7,7 @@ from aristotle.tools.amd_scheduler.mir import BasicBlock, Instruction, Lane, Mac
 
 def wiped(function: MachineFunction, instruction: Instruction) -> list[Lane]:
     """`undef` on a written sub-register says that the rest of the register holds nothing."""
-    fresh = (own for own in instruction.writes if own.is_partial and "undef" in own.flags)
+    fresh = (operand for operand in instruction.writes if operand.is_partial and "undef" in operand.flags)
     return [lane for operand in fresh for lane in function.lanes(operand.register)]
 
 

@@ -43,7 +43,7 @@ class Instruction(NamedTuple):
 
     @property
     def reads(self) -> list[Lane]:
-        read = (own for own in self.operands if self.is_opaque or not (own.is_written or "undef" in own.flags))
+        read = (op for op in self.operands if self.is_opaque or not (op.is_written or "undef" in op.flags))
         return [lane for operand in read for lane in operand.lanes]
 
     @property

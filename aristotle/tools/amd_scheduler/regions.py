@@ -94,9 +94,9 @@ def _region(
     cycles = [latency(arch.name, instruction.opcode) for instruction in run]
     graph = Graph(
         _needs(function, run, cycles),
-        tuple(own if instruction.writes else 1 for own, instruction in zip(cycles, run, strict=True)),
+        tuple(latency if instruction.writes else 1 for latency, instruction in zip(cycles, run, strict=True)),
         values,
-        sum(any("early-clobber" in own.flags for own in one.writes) << node for node, one in enumerate(run)),
+        sum(any("early-clobber" in operand.flags for operand in one.writes) << node for node, one in enumerate(run)),
     )
     return SchedulingRegion(block, tuple(run), graph, live_in, live_out, frozenset(void_reads))
 
@@ -107,27 +107,26 @@ def _needs(
     places: dict[Lane | str, _Place] = {}
     effects = [effect(instruction) or Effect() for instruction in run]
     found = []
-    for node, (instruction, own) in enumerate(zip(run, effects, strict=True)):
+    for node, (instruction, memory) in enumerate(zip(run, effects, strict=True)):
         needs: dict[int, int] = {}
         name: Lane | str
-        for name in (*instruction.reads, *own.loads):
+        for name in (*instruction.reads, *memory.loads):
             place = places.setdefault(name, _Place())
             if place.writer is not None:
                 # The hardware keeps a wave's accesses in order, so only a register is waited for.
                 delay = 1 if isinstance(name, str) else cycles[place.writer]
                 needs[place.writer] = max(needs.get(place.writer, 1), delay)
             place.readers.append(node)
-        writes: list[tuple[Lane | str, bool]] = [(space, False) for space in own.stores]
+        writes: list[tuple[Lane | str, bool]] = [(space, False) for space in memory.stores]
         for operand in instruction.writes:
             is_clobber = "dead" in operand.flags and operand.register not in function.classes
             writes += [(lane, is_clobber) for lane in operand.lanes]
         for name, is_clobber in writes:
             place = places.setdefault(name, _Place())
             # Nearly every scalar instruction clobbers `$scc`. They may pass one another, but not a value in use.
-            earlier = [*place.readers, *[place.writer] * (place.writer is not None), *place.clobbers * (not is_clobber)]
-            for other in earlier:
+            for other in (*place.readers, place.writer, *([] if is_clobber else place.clobbers)):
                 if other is not None and other != node:
-                    is_awaited = own.is_fence and name == "local" and not effects[other].is_fence
+                    is_awaited = memory.is_fence and name == "local" and not effects[other].is_fence
                     needs[other] = max(needs.get(other, 1), cycles[other] if is_awaited else 1)
             if is_clobber:
                 place.clobbers.append(node)

@@ -39,7 +39,7 @@ def _flagged(function: MachineFunction, instruction: Instruction, live_across: s
         flags = [flag for flag in found[1].split() if flag != "killed"]
         if operand and operand.is_written and operand.is_partial:
             flags = [flag for flag in flags if flag not in ("undef", "dead")]
-            flags += ["undef"] * live_across.isdisjoint(function.lanes(operand.register))
+            flags += ["undef"] if live_across.isdisjoint(function.lanes(operand.register)) else []
         return "".join(f"{flag} " for flag in flags) + found[0][len(found[1]) :]
 
     code, separator, memory = function.lines[instruction.line].partition(" :: ")

@@ -13,54 +13,54 @@ from aristotle.tools.amd_scheduler.second_pass import ShortestOrder
 OURS = "aristotle"
 
 
-def as_json(outcome: ScheduleResult) -> dict[str, Any]:
-    search = outcome.search
+def as_json(result: ScheduleResult) -> dict[str, Any]:
+    search = result.search
     return {
         "kept": OURS if search and search.is_better else "llvm",
-        "reason": verdict(outcome),
-        "group_items": outcome.default.resources.group_items,
-        "llvm": _figures(outcome.default),
-        "result": _figures(outcome.kept),
-        "other_schedulers": {name: own and _figures(own) for name, own in outcome.rivals.items()},
+        "reason": verdict(result),
+        "group_items": result.default.resources.group_items,
+        "llvm": _figures(result.default),
+        "result": _figures(result.kept),
+        "other_schedulers": {name: compiled and _figures(compiled) for name, compiled in result.rivals.items()},
         "search": search and _search_json(search),
-        "assembly": outcome.kept.assembly,
+        "assembly": result.kept.assembly,
     }
 
 
-def rows(outcome: ScheduleResult, words: Vocabulary) -> list[list[object]]:
-    results = {"LLVM's default": outcome.default, **outcome.rivals}
-    if outcome.search:
-        results["Aristotle"] = outcome.search.best.compiled
+def rows(result: ScheduleResult, words: Vocabulary) -> list[list[object]]:
+    results = {"LLVM's default": result.default, **result.rivals}
+    if result.search:
+        results["Aristotle"] = result.search.best.compiled
     resident = "Waves/SIMD", f"Resident {words.group}s"
     table: list[list[object]] = [["Scheduler", "VGPRs", "SGPRs", "Spills", *resident, "Modelled cycles"]]
-    for name, own in results.items():
-        if own:
-            used = own.resources
-            table.append([name, used.total_vgprs, used.sgprs, used.spills, own.waves, own.groups, f"{own.length:,.0f}"])
+    for name, compiled in results.items():
+        if compiled:
+            used, cycles = compiled.resources, f"{compiled.length:,.0f}"
+            table.append([name, used.total_vgprs, used.sgprs, used.spills, compiled.waves, compiled.groups, cycles])
         else:
             table.append([name, *"-----", "LLVM fails with it"])
     return table
 
 
-def sentences(outcome: ScheduleResult, words: Vocabulary) -> list[str]:
-    search, said = outcome.search, [verdict(outcome)]
+def sentences(result: ScheduleResult, words: Vocabulary) -> list[str]:
+    search, kept, said = result.search, result.kept, [verdict(result)]
     if search:
-        said += [_reach(search, outcome.default, words), _proof(search)]
+        said += [_reach(search, result.default, words), _proof(search)]
         tried = [attempt.compiled for attempt in search.attempts]
-        fewer = [own for own in tried if own.is_better_than(outcome.default) and own.groups < outcome.kept.groups]
-        if (short := min(fewer, key=lambda own: own.length, default=None)) and short.length < outcome.kept.length:
+        fewer = [build for build in tried if build.is_better_than(result.default) and build.groups < kept.groups]
+        if (short := min(fewer, key=lambda build: build.length, default=None)) and short.length < kept.length:
             said.append(f"A shorter schedule, of {short.length:,.0f} cycles, exists with --waves {short.waves}.")
-    if better := {name: own for name, own in outcome.rivals.items() if own and own.is_better_than(outcome.kept)}:
+    if better := {name: rival for name, rival in result.rivals.items() if rival and rival.is_better_than(kept)}:
         name = max(better, key=lambda name: (better[name].groups, -better[name].length))
         said.append(f"Another of LLVM's schedulers does better: give clang -mllvm -misched={name}.")
     return said
 
 
-def verdict(outcome: ScheduleResult) -> str:
-    if not outcome.search:
-        return f"Kept LLVM's instruction order, as no other could be tried: {outcome.refusal}"
-    old, new = outcome.default, outcome.kept
-    if not outcome.search.is_better:
+def verdict(result: ScheduleResult) -> str:
+    if not result.search:
+        return f"Kept LLVM's instruction order, as no other could be tried: {result.refusal}"
+    old, new = result.default, result.kept
+    if not result.search.is_better:
         return (
             f"Kept LLVM's instruction order: no other usefully raised occupancy or saved {LEAST_SAVING:.0%} of cycles."
         )
@@ -91,17 +91,17 @@ def _reach(search: Search, default: Compiled, words: Vocabulary) -> str:
 
 
 def _proof(search: Search) -> str:
-    found = [own for _, own in open_regions(search)]
-    proved, vectors = sum(own.is_proved for own in found), counts(search.best.limit)[0]
+    found = [order for _, order in open_regions(search)]
+    proved, vectors = sum(order.is_proved for order in found), counts(search.best.limit)[0]
     said = f"Cycles: {proved} of {len(found)} scheduling regions are proved optimal within {vectors} live VGPRs"
     if counts(search.best.peak)[0] > vectors:
         said += " (or the fewest found)"
-    gap = sum(own.length - own.bound for own in found)
+    gap = sum(order.length - order.bound for order in found)
     return f"{said}; time ran out on the rest, which are at most {gap:,} cycles too long." if gap else f"{said}."
 
 
-def _figures(own: Compiled) -> dict[str, Any]:
-    used = own.resources
+def _figures(compiled: Compiled) -> dict[str, Any]:
+    used = compiled.resources
     return {
         "vgprs": used.vgprs,
         "agprs": used.agprs,
@@ -109,9 +109,9 @@ def _figures(own: Compiled) -> dict[str, Any]:
         "local_bytes": used.local_bytes,
         "scratch_bytes": used.scratch_bytes,
         "spills": used.spills,
-        "waves_per_simd": own.waves,
-        "groups_per_unit": own.groups,
-        "modelled_cycles": own.length,
+        "waves_per_simd": compiled.waves,
+        "groups_per_unit": compiled.groups,
+        "modelled_cycles": compiled.length,
     }
 
 
@@ -127,10 +127,10 @@ def _search_json(search: Search) -> dict[str, Any]:
                 "block": region.block,
                 "instructions": len(region.graph),
                 "llvm_cycles": region.graph.length(region.graph.given),
-                "cycles": own.length,
-                "bound": own.bound,
-                "proved": own.is_proved,
+                "cycles": order.length,
+                "bound": order.bound,
+                "proved": order.is_proved,
             }
-            for region, own in open_regions(search)
+            for region, order in open_regions(search)
         ],
     }

@@ -38,8 +38,8 @@ def shortest(graph: Graph, limit: Pressure, known: Sequence[Order], deadline: fl
     length, early, late = graph.length(best), heads(graph), tails(graph)
     bound = relaxed_length(zip(early, late, strict=True))
     for order in _greedy_orders(graph, limit, guides, late) if length > bound else ():
-        if (own := graph.length(order)) < length:
-            best, length = order, own
+        if (cycles := graph.length(order)) < length:
+            best, length = order, cycles
         if length == bound or thread_time() > deadline:
             break
     return search(graph, limit, ShortestOrder(best, length, bound), early, late, deadline)
@@ -47,7 +47,7 @@ def shortest(graph: Graph, limit: Pressure, known: Sequence[Order], deadline: fl
 
 def _greedy_orders(graph: Graph, limit: Pressure, guides: list[Order], late: list[int]) -> Iterator[Order]:
     lean = lean_order(graph, 0.01)
-    guides = list(dict.fromkeys([lean] * fits(graph.peak(lean), limit) + guides))
+    guides = list(dict.fromkeys([lean, *guides] if fits(graph.peak(lean), limit) else guides))
     for reach in _REACHES:
         for guide in guides:
             for ranks in ([-tail for tail in late], load_ranks(graph, guide), positions(guide)):

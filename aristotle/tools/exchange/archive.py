@@ -117,8 +117,8 @@ class _Gathered:
             "probe": checks.checked_probe,
         }
         # Neither kind of platform may carry the other's measurements.
-        own = ours if facts.rates else {"outside_pair": checks.checked_outside_pair}
-        self._checks = own | {"origin": checks.checked_origin}
+        measurements = ours if facts.rates else {"outside_pair": checks.checked_outside_pair}
+        self._checks = measurements | {"origin": checks.checked_origin}
 
     def add(self, line: Any) -> None:
         members = as_object(line, "record", self._checks)

@@ -104,15 +104,15 @@ def _recipe(given: dict[str, Any]) -> Recipe:
 def _typed(kind: Any, value: Any, field: str) -> Any:
     """A record whose annotations say all that there is to check."""
     given, members = as_record(value, field, kind._fields), list[Any]()
-    for name, own in get_type_hints(kind).items():
+    for name, annotation in get_type_hints(kind).items():
         member, where = given[name], f"{field}.{name}"
-        if own is bool and not isinstance(member, bool):
+        if annotation is bool and not isinstance(member, bool):
             raise InputError(where, f"must be true or false, not {quoted(member)}")
-        if own is int:
+        if annotation is int:
             member = as_integer(member, where, int(name in _MOST_COUNTS), _MOST_COUNTS.get(name, _MOST_COUNT))
-        if own is float and (name, member) != ("double_ops_per_ns", 0):
+        if annotation is float and (name, member) != ("double_ops_per_ns", 0):
             member = as_number(member, where, *_RATES)
-        members.append(as_text(member, where) if own is str else member)
+        members.append(as_text(member, where) if annotation is str else member)
     return kind(*members)
 
 
@@ -224,7 +224,7 @@ def checked_outside_pair(value: Any) -> OutsidePair:
     given = as_record(value, "outside_pair", OutsidePair._fields, spreads)
     if as_integer(given["map"], "pattern", 0, _MOST_COUNT) not in CATALOGUE:
         raise InputError("pattern", f"{given['map']} is not in the catalogue; `aristotle maps` lists it")
-    naive_spread, staged_spread = (as_number(given[own], own, 0, 1000) if own in given else None for own in spreads)
+    naive_spread, staged_spread = (as_number(given[key], key, 0, 1000) if key in given else None for key in spreads)
     return OutsidePair(
         int(given["map"]),
         as_integer(given["n"], "n", *_SIDES),

@@ -53,9 +53,10 @@ def _added(
     """The counts of `MergeCounts`."""
 
     def add(table: str, rows: Iterable[tuple[Any, ...]]) -> int:
-        own = [(platform, *row) for row in rows]
-        marks = ", ".join("?" * len(own[0])) if own else ""
-        return connection.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", own).rowcount if own else 0
+        if not (records := [(platform, *row) for row in rows]):
+            return 0
+        marks = ", ".join("?" * len(records[0]))
+        return connection.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", records).rowcount
 
     def stored(table: str, columns: Sequence[str]) -> list[Any]:
         return connection.execute(f"SELECT {', '.join(columns)} FROM {table} WHERE platform = ?", [platform]).fetchall()

@@ -69,8 +69,8 @@ def read_pairs(content: bytes, name: str, stored_facts: Callable[[str], Platform
     if len(platforms) > MOST_PLATFORMS:
         raise InputError(name, f"has more than {MOST_PLATFORMS} platforms; split it")
     if layout is _THEIRS:
-        return ExportContents([_their_bundle(own, name) for own in platforms.values()], "CSV")
-    return ExportContents([_our_bundle(own, name, stored_facts) for own in platforms.values()], "CSV")
+        return ExportContents([_their_bundle(its_rows, name) for its_rows in platforms.values()], "CSV")
+    return ExportContents([_our_bundle(its_rows, name, stored_facts) for its_rows in platforms.values()], "CSV")
 
 
 @contextmanager
@@ -150,8 +150,8 @@ def _our_facts(rows: list[SheetRow], name: str, stored_facts: Callable[[str], Pl
         facts = checks.checked_facts(checks.as_json(row.cells["facts"], "facts")) if described else None
         facts = facts or stored_facts(platform.lower())
         if not facts or not facts.rates:
-            mend = "keep the first row of the export, and delete rows that are not pairs"
-            raise InputError("platform", f"no row has the facts of {quoted(platform)}; {mend}")
+            fix = "keep the first row of the export, and delete rows that are not pairs"
+            raise InputError("platform", f"no row has the facts of {quoted(platform)}; {fix}")
     return facts._replace(name=platform)
 
 

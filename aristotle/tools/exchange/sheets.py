@@ -101,7 +101,7 @@ def _header(lines: _CountedLines, name: str, layouts: Sequence[SheetLayout]) -> 
             for layout in layouts:
                 absent = [column for column in layout.required if column not in header]
                 if not absent:
-                    for twice in (own for own in layout.required + layout.optional if header.count(own) > 1):
+                    for twice in (column for column in layout.required + layout.optional if header.count(column) > 1):
                         raise InputError(f"{name}, line {lines.number}", f"has the column {twice} twice; keep one")
                     return layout, separator, header
                 if len(absent) < min(len(missing), len(layout.required) - 1):

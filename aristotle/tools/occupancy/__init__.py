@@ -1,1 +1,1 @@
-"""How many groups a compute unit holds at once, and what limits them."""
+"""The occupancy calculator."""

@@ -26,9 +26,9 @@ class CompileError(AristotleError):
 
 def program(name: str) -> str:
     """`clang` or `llc`."""
-    own = [root / folder for root in _roots() for folder in _PROGRAM_FOLDERS]
-    first = own[: len(_PROGRAM_FOLDERS)] if os.environ.get(ROOT_VARIABLES[0]) else []
-    for folder in (*map(str, first), None, *map(str, own)):
+    folders = [root / folder for root in _roots() for folder in _PROGRAM_FOLDERS]
+    first = folders[: len(_PROGRAM_FOLDERS)] if os.environ.get(ROOT_VARIABLES[0]) else []
+    for folder in (*map(str, first), None, *map(str, folders)):
         for spelling in (f"{name}-{LLVM_VERSION}", name):
             if (found := shutil.which(spelling, path=folder)) and _version(found) == LLVM_VERSION:
                 return found

@@ -13,7 +13,6 @@ from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.source.expressions import UnreadableError
 from aristotle.ir.description import shape_text
 from aristotle.ir.tree import Input
-from aristotle.ir.vocabulary import vocabulary
 from aristotle.tools.occupancy.amd_compiler import kernel_resources
 from aristotle.tools.occupancy.amd_tools import CompileError
 from aristotle.tools.occupancy.assessment import Assessment
@@ -49,15 +48,15 @@ def compare(
     declared = sum(region.bytes or 0 for region in analysis.local_bytes) if analysis.is_readable else 0
 
     def assessed(source: Input, declared_bytes: int) -> Assessment:
-        own = Assessment(arch, Usage(prod(group), given.registers or 0, declared_bytes, given.scalar_registers))
+        assessment = Assessment(arch, Usage(prod(group), given.registers or 0, declared_bytes, given.scalar_registers))
         if given.registers is None:
             try:
-                own = _compiled(source, analysis.name, arch, prod(group))
+                assessment = _compiled(source, analysis.name, arch, prod(group))
             except NoCompilerError as error:
                 assumed.append(f"registers are not the limit, since no compiler could count them ({error})")
-        usage = own.usage._replace(local_bytes=own.usage.local_bytes + added_bytes)
-        is_whole = bool(usage.registers) and is_added_known and bool(own.compiler or analysis.is_readable)
-        return own._replace(usage=usage, is_whole=is_whole)
+        usage = assessment.usage._replace(local_bytes=assessment.usage.local_bytes + added_bytes)
+        is_whole = bool(usage.registers) and is_added_known and bool(assessment.compiler or analysis.is_readable)
+        return assessment._replace(usage=usage, is_whole=is_whole)
 
     original = assessed(analysis.source.input, declared)
     if original.compiler == "clang and ptxas":
@@ -80,14 +79,14 @@ def _group(analysis: Analysis) -> tuple[tuple[int, ...], list[str]]:
     if group := analysis.launch.group or analysis.entry.required_group:
         return group, []
     group = (analysis.entry.most_group_items, 1, 1) if analysis.entry.most_group_items else _USUAL_GROUP
-    return group, [f"{vocabulary(analysis.unit.language).group} {shape_text(group)}"]
+    return group, [f"{analysis.words.group} {shape_text(group)}"]
 
 
 def _launch_local_bytes(analysis: Analysis, given: GivenResources, assumed: list[str]) -> tuple[int, bool]:
     """What the host adds to the kernel's own, and whether that is known."""
     if given.launch_local_bytes is not None:
         return given.launch_local_bytes, True
-    words = vocabulary(analysis.unit.language)
+    words = analysis.words
     try:
         regions, sizes = analysis.trace.regions, analysis.local_bytes
     except UnreadableError:
@@ -97,9 +96,11 @@ def _launch_local_bytes(analysis: Analysis, given: GivenResources, assumed: list
     for region in sized_by_host:
         size = f"the {sizes[region]:,} bytes that a {words.group} accesses" if region in sizes else "no bytes"
         assumed.append(f"the launch gives {region.name} {size} (--local-bytes)")
-    own = [sizes.get(region, 0) for region in sized_by_host]
+    dynamic_bytes = [sizes.get(region, 0) for region in sized_by_host]
     # All of a CUDA kernel's `extern __shared__` arrays start at one address.
-    return sum(own) if analysis.unit.language == "opencl" else max(own, default=0), not own
+    return sum(dynamic_bytes) if analysis.unit.language == "opencl" else max(
+        dynamic_bytes, default=0
+    ), not dynamic_bytes
 
 
 def _compiled(source: Input, kernel: str, arch: Architecture, group_items: int) -> Assessment:

@@ -36,7 +36,7 @@ def compile_for_nvidia(source: Input, kernel: str, arch: str) -> tuple[PtxasRepo
 def _by_nvcc(source: Input, kernel: str, arch: str) -> str:
     nvcc = _cuda_tool("nvcc", "install the CUDA toolkit, and put its nvcc on PATH")
     # A template is compiled only if it is used.
-    use = f"\nvoid *aristotle_instance = (void *)&{kernel};\n" * ("<" in kernel)
+    use = f"\nvoid *aristotle_instance = (void *)&{kernel};\n" if "<" in kernel else ""
     folders = [f"-I{folder}" for folder in source.include_folders]
     with TemporaryDirectory() as folder:
         Path(folder, "kernel.cu").write_text(device_code(source, kernel) + use, encoding="utf-8")
@@ -68,12 +68,12 @@ def _by_driver(source: Input, arch: str) -> str | None:
 
 
 def _by_clang(source: Input, arch: str) -> str:
-    mend = "install NVIDIA's driver, or the CUDA toolkit with clang and libclc (Debian: clang-19 libclc-19)"
-    ptxas, clang = _cuda_tool("ptxas", mend), shutil.which("clang-19") or shutil.which("clang")
-    places = (Path(clang).parent.parent / part / _LIBCLC for part in ("lib", "lib64", "share")) if clang else ()
-    library = next((place for place in places if place.is_file()), None)
+    fix = "install NVIDIA's driver, or the CUDA toolkit with clang and libclc (Debian: clang-19 libclc-19)"
+    ptxas, clang = _cuda_tool("ptxas", fix), shutil.which("clang-19") or shutil.which("clang")
+    paths = (Path(clang).parent.parent / part / _LIBCLC for part in ("lib", "lib64", "share")) if clang else ()
+    library = next((path for path in paths if path.is_file()), None)
     if not clang or not library:
-        raise NoCompilerError(mend)
+        raise NoCompilerError(fix)
     options = ["-x", "cl", "-cl-std=CL1.2", "-D__OPENCL_VERSION__=120", "-O3", "-w", "-S", *_PTX_TARGET]
     options += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(library), *(f"-I{f}" for f in _folders(source))]
     with TemporaryDirectory() as folder:
@@ -86,10 +86,10 @@ def _folders(source: Input) -> list[str]:
     return [*([str(Path(source.path).parent)] if source.path else []), *source.include_folders]
 
 
-def _cuda_tool(name: str, mend: str) -> str:
+def _cuda_tool(name: str, fix: str) -> str:
     found = shutil.which(name) or shutil.which(name, path=Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "bin"))
     if not found:
-        raise NoCompilerError(mend)
+        raise NoCompilerError(fix)
     return found
 
 

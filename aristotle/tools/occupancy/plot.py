@@ -15,7 +15,7 @@ _KIB = 1024
 def plot(variants: Mapping[str, Assessment], title: str, words: Vocabulary, path: Path, force: bool) -> None:
     first = next(iter(variants.values()))
     arch, item, group = first.arch, words.item, words.group
-    used_bytes = max(own.usage.local_bytes for own in variants.values())
+    used_bytes = max(assessment.usage.local_bytes for assessment in variants.values())
     last_bytes = min(arch.group_local_bytes, max(arch.static_local_bytes, 2 * used_bytes))
     panels = {
         "group_items": (f"{item}s per {group}", range(arch.wave_items, arch.group_items + 1, arch.wave_items), 1),
@@ -25,11 +25,13 @@ def plot(variants: Mapping[str, Assessment], title: str, words: Vocabulary, path
     with picture(path, 11, 3.6, force) as figure:
         all_axes = figure.subplots(1, len(panels), sharey=True)
         for axes, (field, (label, amounts, unit)) in zip(all_axes, panels.items(), strict=True):
-            for (name, own), (colour, line, marker) in zip(variants.items(), _STYLES, strict=False):
-                shares = [100 * occupancy(arch, Usage(**own.usage._asdict() | {field: n})).share for n in amounts]
+            for (name, assessment), (colour, line, marker) in zip(variants.items(), _STYLES, strict=False):
+                shares = [
+                    100 * occupancy(arch, Usage(**assessment.usage._asdict() | {field: n})).share for n in amounts
+                ]
                 axes.step([n / unit for n in amounts], shares, where="pre", color=colour, linestyle=line)
-                if field != "registers" or own.usage.registers:
-                    here = getattr(own.usage, field) / unit, 100 * own.resident.share
+                if field != "registers" or assessment.usage.registers:
+                    here = getattr(assessment.usage, field) / unit, 100 * assessment.resident.share
                     axes.plot(*here, color=colour, linestyle=line, marker=marker, label=name)
             axes.set(xlabel=label, ylim=(0, 105))
             axes.grid(alpha=0.3)

@@ -1,1 +1,1 @@
-"""When and where the groups of a launch ran."""
+"""The profiler: records when and on which compute unit each group of a launch ran."""

@@ -65,14 +65,14 @@ def find_clock(backend: Backend, language: Language) -> Clock:
 
 
 def _tried(backend: Backend, language: Language, is_nvidia: bool) -> Clock:
-    definitions, place = probe_definitions(is_nvidia), BufferSlice(backend.allocate(16), 0, 16)
-    launch = backend.launcher(trial_program(language, definitions), {"out": place}, True)
+    definitions, buffer = probe_definitions(is_nvidia), BufferSlice(backend.allocate(16), 0, 16)
+    launch = backend.launcher(trial_program(language, definitions), {"out": buffer}, True)
 
     def reading() -> _Reading:
         before = perf_counter_ns()
         backend.run(launch)
         after = perf_counter_ns()
-        return _Reading(after - before, (before + after) // 2, *backend.read(*place).view(np.uint64).tolist())
+        return _Reading(after - before, (before + after) // 2, *backend.read(*buffer).view(np.uint64).tolist())
 
     first = min(reading() for _ in range(_TRIES))
     for seconds in _WAITS_SECONDS:

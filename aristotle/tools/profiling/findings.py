@@ -1,4 +1,4 @@
-"""Where a launch leaves the device idle, in words."""
+"""Finds where a launch leaves the device idle: too few groups, ramp-up, gaps, tail and imbalance."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple

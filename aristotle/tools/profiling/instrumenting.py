@@ -65,7 +65,7 @@ def _probes(program: Program) -> Iterator[Edit]:
             # `return last_step();` ends after that call.
             end = text.end_of(node)
             yield from (Edit(start, start + len("return"), "{"), Edit(end, end, " return; }", is_closing=True))
-    for inner in {own.body.span for own in unit.functions.values()}:
+    for inner in {defined.body.span for defined in unit.functions.values()}:
         if not inner.path and body.start < inner.start < body.end:  # a method of a class that the kernel declares
             yield from (directives(inner.start, _PLAIN_RETURN), directives(inner.end, _PROBED_RETURN))
     yield directives(body.end - 1, f"{_PLAIN_RETURN}ARISTOTLE_END;\n")
@@ -95,6 +95,7 @@ def _with_parameter(program: Program, function: Function) -> Program:
             parameters = _kernel(tried)[0].parameters
         except AristotleError:
             continue
-        if [own.name for own in parameters] == [*(own.name for own in function.parameters), RECORDS]:
+        expected = [*(parameter.name for parameter in function.parameters), RECORDS]
+        if [parameter.name for parameter in parameters] == expected:
             return tried
     raise AristotleError(f"cannot instrument {function.name}: it has no parameters, or a macro generates its signature")

@@ -1,4 +1,4 @@
-"""Running the instrumented kernels on a device: the same outputs? how much slower? and the records of some runs."""
+"""Runs the instrumented kernels: checks their outputs, measures their overhead and records several runs."""
 
 from functools import partial
 from math import prod
@@ -66,7 +66,9 @@ def record(
             variants.append(_measured(runner, announce, clock, "staged", staged))
     except AristotleError as error:
         not_staged = str(error)
-    units = max(backend.device.compute_units, *(int(run.unit.max()) + 1 for own in variants for run in own.runs))
+    units = max(
+        backend.device.compute_units, *(int(run.unit.max()) + 1 for variant in variants for run in variant.runs)
+    )
     where = backend.device.name, backend.architecture, units, clock.tick_ns
     launch = job.original.grid, job.original.group
     recording = Recording(job.original.kernel, *where, *launch, tuple(variants), is_telling, (), not_staged)
@@ -123,18 +125,18 @@ def ratio_uncertainty(timing: Timing) -> float:
 
 
 def _recorded(runner: Runner, probed: Program, clock: Clock, has_first_ends: bool = False) -> Run:
-    backend, place = runner.backend, runner.places[RECORDS]
-    backend.write(place.memory, 0, np.zeros(place.bytes, np.uint8))
+    backend, records = runner.backend, runner.places[RECORDS]
+    backend.write(records.memory, 0, np.zeros(records.bytes, np.uint8))
     began = perf_counter_ns()
     runner.run(probed)
     host_ns = perf_counter_ns() - began
-    words = backend.read(*place).view(np.uint64).reshape(-1, RECORD_WORDS)
+    words = backend.read(*records).view(np.uint64).reshape(-1, RECORD_WORDS)
     return decoded(words, clock, backend.device.compute_units, host_ns, has_first_ends)
 
 
 def decoded(words: NDArray[np.uint64], clock: Clock, units: int, host_ns: int, has_first_ends: bool = False) -> Run:
     """From the records of a launch that took the host `host_ns` at most."""
-    starts, ends, places = ~words[:, 0], words[:, 1], words[:, 2]
+    starts, ends, unit_ids = ~words[:, 0], words[:, 1], words[:, 2]
     if missing := np.count_nonzero((words[:, 0] == 0) | (ends == 0)):
         cause = "the kernel exits other than by `return`, or the device's compiler removed the instrumentation"
         raise AristotleError(f"{missing:,} of {len(words):,} timing records have no start or no end: {cause}")
@@ -144,8 +146,8 @@ def decoded(words: NDArray[np.uint64], clock: Clock, units: int, host_ns: int, h
     if (ends < starts).any() or int(ends.max() - first) * clock.ns_per_count > host_ns * _CLOCK_SLACK + clock.tick_ns:
         raise AristotleError("cannot profile: the device's clock runs backwards, or differs across the device")
     # A CPU's threads are known by their addresses, and an SM's number can pass the count of SMs.
-    unit = places if places.max() < units else np.searchsorted(np.unique(places), places)
-    start_ns, end_ns = (np.rint((own - first) * clock.ns_per_count).astype(np.int64) for own in (starts, ends))
+    unit = unit_ids if unit_ids.max() < units else np.searchsorted(np.unique(unit_ids), unit_ids)
+    start_ns, end_ns = (np.rint((ticks - first) * clock.ns_per_count).astype(np.int64) for ticks in (starts, ends))
     return Run(start_ns, end_ns, unit.astype(np.int16))
 
 

@@ -81,12 +81,12 @@ class Recording(NamedTuple):
 
 
 def save(recording: Recording, path: Path, force: bool = False) -> None:
-    variants = [{**own._asdict(), "runs": len(own.runs)} for own in recording.variants]
+    variants = [{**variant._asdict(), "runs": len(variant.runs)} for variant in recording.variants]
     facts = {**recording._asdict(), "variants": variants, "format": _FORMAT}
     del facts["language"]
     arrays: dict[str, Any] = {
-        f"{own.name}_{field}": np.stack([getattr(run, field) for run in own.runs])
-        for own in recording.variants
+        f"{variant.name}_{field}": np.stack([getattr(run, field) for run in variant.runs])
+        for variant in recording.variants
         for field in Run._fields
     }
     content = BytesIO()
@@ -101,10 +101,11 @@ def load(path: Path) -> Recording:
             if facts.pop("format") != _FORMAT:
                 raise ValueError("another version of Aristotle wrote it")
             facts |= {key: tuple(facts[key]) for key in ("grid", "group", "stage", "assumed")}
-            recording = Recording(**facts | {"variants": tuple(_variant(own, stored) for own in facts["variants"])})
+            facts["variants"] = tuple(_variant(fields, stored) for fields in facts["variants"])
+            recording = Recording(**facts)
         if not (0 < recording.units <= _MOST_UNITS and recording.variants and all(v.runs for v in recording.variants)):
             raise ValueError("it has no runs")
-        if not all(_fits(run, recording) for own in recording.variants for run in own.runs):
+        if not all(_fits(run, recording) for variant in recording.variants for run in variant.runs):
             raise ValueError("its times do not fit its launch")
     except (
         ValueError,

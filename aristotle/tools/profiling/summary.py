@@ -1,4 +1,4 @@
-"""From a recording to what is shown of each variant: its figures, its findings, and what casts doubt on them."""
+"""Summarises each variant of a recording: its figures, findings and caveats."""
 
 from collections.abc import Iterator
 from functools import reduce
@@ -37,7 +37,8 @@ class Summary(NamedTuple):
 
 def scales(summaries: list[Summary]) -> tuple[int, int]:
     """The time and the groups on a unit that charts of all variants must reach."""
-    return max(own.timeline.span_ns for own in summaries), max(max(own.peak, own.fitting or 0) for own in summaries)
+    longest_ns = max(summary.timeline.span_ns for summary in summaries)
+    return longest_ns, max(max(summary.peak, summary.fitting or 0) for summary in summaries)
 
 
 def summarise(recording: Recording) -> list[Summary]:
@@ -144,5 +145,5 @@ def _doubts(recording: Recording, summary: Summary) -> Iterator[str]:
     elif (usual_ns := float(np.median([run.span_ns for run in variant.runs]))) > _UNSTEADY * timeline.span_ns:
         spans = f"the quickest took {duration(timeline.span_ns)} and the median {duration(usual_ns)}"
         yield f"The runs differ: {spans}. Other programs that use the device also cause ramp-ups and tails."
-    elif recording.architecture is None and any(own.kind in ("idle_units", "ramp_up") for own in summary.findings):
+    elif recording.architecture is None and {"idle_units", "ramp_up"} & {found.kind for found in summary.findings}:
         yield "On a CPU, a compute unit is a host thread, which stays idle while other programs have its core."

@@ -31,8 +31,8 @@ def write_trace(recording: Recording, summaries: list[Summary], path: Path, forc
         process = 1
         for summary in summaries:
             threads, names = _threads(summary, process + 1)
-            events = [*_overview(summary, process), *(_named("thread", process, *own) for own in names.items())]
-            file.write((",\n" * (process > 1) + ",\n".join(map(json.dumps, events))).encode())
+            events = [*_overview(summary, process), *(_named("thread", process, *thread) for thread in names.items())]
+            file.write(((",\n" if process > 1 else "") + ",\n".join(map(json.dumps, events))).encode())
             file.writelines(_groups(recording, summary, process, threads))
             # Processes and threads share one range of numbers, as on Linux.
             process = max(names) + 1
@@ -45,9 +45,9 @@ def _threads(summary: Summary, first: int) -> tuple[Times, dict[int, str]]:
     run, digits = summary.timeline.run, len(str(summary.timeline.units - 1))
     slot = slots(run)
     width = int(slot.max()) + 1
-    places = run.unit.astype(np.int64) * width + slot
-    used = np.flatnonzero(np.bincount(places)).tolist()
-    return first + places, {first + own: f"unit {own // width:0{digits}} slot {own % width:02}" for own in used}
+    tracks = run.unit.astype(np.int64) * width + slot
+    used = np.flatnonzero(np.bincount(tracks)).tolist()
+    return first + tracks, {first + track: f"unit {track // width:0{digits}} slot {track % width:02}" for track in used}
 
 
 def _named(what: str, process: int, thread: int, name: str) -> dict[str, Any]:
@@ -73,14 +73,14 @@ def _groups(recording: Recording, summary: Summary, process: int, threads: Times
     """As rows of equal length, which NumPy fills several times as quickly as Python formats them."""
     run, axes = summary.timeline.run, "xyz"[: len(shape_sides(recording.groups))]
     for at in range(0, len(threads), _CHUNK):
-        start_ns, end_ns, thread = (own[at : at + _CHUNK] for own in (run.start_ns, run.end_ns, threads))
+        start_ns, end_ns, thread = (column[at : at + _CHUNK] for column in (run.start_ns, run.end_ns, threads))
         ids = np.unravel_index(np.arange(at, at + len(thread)), recording.groups, order="F")
         parts: list[str | Bytes] = [f',\n{{"ph":"X","name":"group","pid":{process},"tid":', _digits(thread)]
         parts += [',"ts":', *_in_us(start_ns), ',"dur":', *_in_us(end_ns - start_ns)]
         for axis, numbers in zip(axes, ids, strict=False):
             parts += [',"args":{"x":' if axis == "x" else f',"{axis}":', _digits(numbers)]
-        columns = (np.frombuffer(own.encode(), np.uint8) if isinstance(own, str) else own for own in (*parts, "}}"))
-        yield np.hstack([np.broadcast_to(own, (len(thread), own.shape[-1])) for own in columns]).tobytes()
+        columns = (np.frombuffer(part.encode(), np.uint8) if isinstance(part, str) else part for part in (*parts, "}}"))
+        yield np.hstack([np.broadcast_to(column, (len(thread), column.shape[-1])) for column in columns]).tobytes()
 
 
 def _in_us(time_ns: Times) -> list[str | Bytes]:

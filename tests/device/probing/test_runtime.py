@@ -68,7 +68,7 @@ def test_what_does_not_build_is_unsupported_in_the_compilers_words(cpu):
 def test_a_kernel_that_the_host_deserts_ends_by_itself(cpu, monkeypatch, name):
     monkeypatch.setattr(flags, "PATIENCE_SECONDS", 0.02)
     own = flags.Flags(harness.ProbeHarness(cpu))
-    memory = sharing.FineGrainedSvm(own.rig, application.SIDE**2).argument
+    memory = sharing.FineGrainedSvm(own.harness, application.SIDE**2).argument
     last = {"serve_ticks": [], "consume": [4, memory], "produce": [4], "serve_frames": [memory, 2]}[name]
     with own.running(name, 1, 100, memory, *last), pytest.raises(harness.WrongResultError, match="gave up"):
         own.wait(100)

@@ -132,3 +132,13 @@ ptxas info    : Function properties for _Z3sumPf
 ptxas info    : Used 32 registers, used 1 barriers, 24 bytes cumulative stack size, 1024 bytes smem, 360 bytes cmem[0]
 """
     assert report_of(log, "sum") == (32, 1024, 1, 20)
+
+
+def test_the_report_speaks_the_kernels_dialect(run, write):
+    write(
+        "tile.cu",
+        "__global__ void k(float *a) { __shared__ float t[64]; t[threadIdx.x] = 1; a[threadIdx.x] = t[0]; }",
+    )
+    out = " ".join(run("occupancy", "tile.cu", "--arch", "sm_90", "--group", 64, "--registers", 32)[1].split())
+    assert "blocks of 64 threads, 32 registers per thread, 256 bytes of shared memory" in out
+    assert "Each SM holds 32 blocks (64 of 64 warps, 100% occupancy)." in out

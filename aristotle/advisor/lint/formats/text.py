@@ -10,7 +10,7 @@ from unicodedata import category
 from wcwidth import wcswidth
 
 from aristotle.advisor.lint.hint import Hint, SourceRange
-from aristotle.errors import InputError
+from aristotle.errors import InputError, counted
 from aristotle.frontend.project.files import read_text
 from aristotle.frontend.project.lexing import LINE_END
 
@@ -58,11 +58,7 @@ def _excerpt(line: str, place: SourceRange) -> Iterator[str]:
 
 def _summary(hints: Sequence[Hint], files: int) -> str:
     counts = Counter(hint.severity for hint in hints)
-    parts = [_counted(counts[severity], severity) for severity in ("error", "warning") if counts[severity]]
+    parts = [counted(counts[severity], severity) for severity in ("error", "warning") if counts[severity]]
     if counts["information"]:
-        parts.append(_counted(counts["information"], "informational hint"))
-    return f"Checked {_counted(files, 'file')}: {', '.join(parts) or 'no hints'}."
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+        parts.append(counted(counts["information"], "informational hint"))
+    return f"Checked {counted(files, 'file')}: {', '.join(parts) or 'no hints'}."

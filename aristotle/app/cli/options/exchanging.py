@@ -7,15 +7,10 @@ from aristotle.app.cli.options.shared import LATEST_PLATFORM, AddCommand, add_fo
 
 def add_commands(command: AddCommand) -> None:
     export = command("export", "exchanging", "Write a platform's measurements to a file, to share them")
-    export.add_argument(
-        "file",
-        type=Path,
-        metavar="FILE",
-        help="such as mine.aristotle; a name that ends in .csv gets the timings as CSV",
-    )
+    export.add_argument("file", type=Path, metavar="FILE", help="such as mine.aristotle, or mine.csv for CSV")
     add_platform(export, LATEST_PLATFORM)
     export.add_argument(
-        "--note", default="", metavar="TEXT", help="a note to store in the file, such as who measured it and how"
+        "--note", default="", metavar="TEXT", help="stored in the file, such as who measured it and how"
     )
     add_force(export)
     importing = command("import", "exchanging", "Add measurements from a file to your database, and retrain")

@@ -1,6 +1,6 @@
 """Options of `lint` and `lsp`."""
 
-from aristotle.app.cli.options.shared import USUAL_PLATFORM, AddCommand, add_source_options
+from aristotle.app.cli.options.shared import REPEATABLE, USUAL_PLATFORM, AddCommand, add_source_options
 
 
 def add_commands(command: AddCommand) -> None:
@@ -14,7 +14,7 @@ def add_commands(command: AddCommand) -> None:
         help=f"predict for this one; repeatable (default: as configured, else {USUAL_PLATFORM})",
     )
     lint.add_argument("--select", action="append", metavar="CODES", help="only these rules, such as LM101,LM3")
-    lint.add_argument("--ignore", action="append", default=[], metavar="CODES", help="skip these rules")
+    lint.add_argument("--ignore", metavar="CODES", help="skip these rules", **REPEATABLE)
     lint.add_argument(
         "--force-exclude", action="store_true", help="skip named files too if they are excluded or hold no kernel"
     )

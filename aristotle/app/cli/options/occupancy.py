@@ -6,6 +6,7 @@ from aristotle.app.cli.options.shared import (
     add_force,
     add_platform,
     add_source_options,
+    add_stage,
     number,
 )
 
@@ -20,20 +21,10 @@ def add_commands(command: AddCommand) -> None:
         help="OpenCL, CUDA or HIP; without it, give --group, --registers and --local-bytes",
     )
     add("--arch", metavar="NAME", help="such as sm_90 or gfx908 (default: the platform's)")
-    add(
-        "--registers",
-        type=number(int, 0, 4096),
-        metavar="N",
-        help="per work-item or thread (default: the compiler's count)",
-    )
+    add("--registers", type=number(int, 0, 4096), metavar="N", help="per work-item or thread (default: as compiled)")
     add("--scalar-registers", type=number(int, 0, 4096), default=0, metavar="N", help="SGPRs per wave, on AMD")
-    add(
-        "--local-bytes",
-        type=number(int, 0, 2**31),
-        metavar="N",
-        help="local or shared memory per group; with FILE, only the dynamic part",
-    )
-    add("--stage", metavar="A,B", help="the arrays to stage (default: the best subset)")
+    add("--local-bytes", type=number(int, 0, 2**31), metavar="N", help="per group; with FILE, only the dynamic part")
+    add_stage(occupancy)
     add("--plot", metavar="FILE", help="draw occupancy against each resource (.png, .svg or .pdf)")
     add_force(occupancy)
     add_source_options(occupancy)

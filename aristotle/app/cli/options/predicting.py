@@ -1,6 +1,6 @@
 """Options of the commands that predict."""
 
-from aristotle.app.cli.options.shared import USUAL_PLATFORM, AddCommand, add_platform, add_sweep, add_target
+from aristotle.app.cli.options.shared import USUAL_PLATFORM, AddCommand, add_platform, add_stage, add_sweep, add_target
 
 
 def add_commands(command: AddCommand) -> None:
@@ -15,4 +15,4 @@ def add_commands(command: AddCommand) -> None:
     generate = command("generate", "generating", "Print a kernel's microbenchmark, without and with staging")
     add_target(generate)
     add_platform(generate, USUAL_PLATFORM)
-    generate.add_argument("--stage", metavar="A,B", help="the arrays to stage (default: the best subset)")
+    add_stage(generate)

@@ -4,9 +4,7 @@ from aristotle.app.cli.options.shared import AddCommand, add_force, add_source_o
 
 
 def add_commands(command: AddCommand) -> None:
-    schedule = command(
-        "schedule", "scheduling", "Reorder a kernel's machine code: an instruction scheduler for AMD GPUs"
-    )
+    schedule = command("schedule", "scheduling", "Reorder machine code: an instruction scheduler for AMD GPUs")
     add = schedule.add_argument
     add("file", metavar="FILE", help="OpenCL or HIP, or CUDA that compiles as HIP")
     add("--arch", default="gfx908", metavar="NAME", help="an AMD architecture (default: gfx908)")

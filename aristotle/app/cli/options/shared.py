@@ -4,6 +4,8 @@ from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from typing import Any, Protocol
 
+LANGUAGES = ("opencl", "cuda", "hip")
+REPEATABLE: dict[str, Any] = {"action": "append", "default": []}
 LATEST_PLATFORM = "$ARISTOTLE_PLATFORM, else the last that you collected, else h100"
 USUAL_PLATFORM = "$ARISTOTLE_PLATFORM, else the last that you collected whose model beats a guess, else h100"
 
@@ -35,48 +37,31 @@ def add_target(command: ArgumentParser) -> None:
 
 
 def add_source_options(command: ArgumentParser) -> None:
-    command.add_argument("--grid", metavar="X,Y,Z", help="all work-items (CUDA: threads, not blocks) in each dimension")
-    command.add_argument(
-        "--group", metavar="X,Y,Z", help="the work-group's (CUDA: block's) shape, such as 16,16 or 16x16"
-    )
-    command.add_argument(
-        "--arg", action="append", default=[], metavar="NAME=VALUE", help="a size argument, such as n=2048; repeatable"
-    )
-    command.add_argument("--bins", metavar="N", help="for a histogram: how many bins its atomics can reach")
-    command.add_argument(
-        "--kernel", metavar="NAME", help="only this kernel; a template takes arguments, as in 'sum<float>'"
-    )
-    command.add_argument(
-        "--language", choices=("opencl", "cuda", "hip"), type=str.lower, help="(default: by the suffix or the keywords)"
-    )
-    command.add_argument(
-        "-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro"
-    )
-    command.add_argument(
-        "-I", dest="include_folders", action="append", default=[], metavar="FOLDER", help="look here for included files"
-    )
-    command.add_argument(
-        "--include", dest="forced_includes", action="append", default=[], metavar="FILE", help="include this file first"
-    )
+    add = command.add_argument
+    add("--grid", metavar="X,Y,Z", help="all work-items (CUDA: threads, not blocks) in each dimension")
+    add("--group", metavar="X,Y,Z", help="the work-group's (CUDA: block's) shape, such as 16,16 or 16x16")
+    add("--arg", metavar="NAME=VALUE", help="a size argument, such as n=2048; repeatable", **REPEATABLE)
+    add("--bins", metavar="N", help="for a histogram: how many bins its atomics can reach")
+    add("--kernel", metavar="NAME", help="only this kernel; a template takes arguments, as in 'sum<float>'")
+    add("--language", choices=LANGUAGES, type=str.lower, help="(default: by the suffix or the keywords)")
+    add("-D", dest="defines", metavar="NAME[=VALUE]", help="define a macro", **REPEATABLE)
+    add("-I", dest="include_folders", metavar="FOLDER", help="look here for included files", **REPEATABLE)
+    add("--include", dest="forced_includes", metavar="FILE", help="include this file first", **REPEATABLE)
 
 
 def add_sweep(command: ArgumentParser) -> None:
     command.add_argument(
-        "--sweep",
-        action="append",
-        default=[],
-        metavar="NAME=A,B,C",
-        help="repeat for these values of a size argument, or of `group`",
+        "--sweep", metavar="NAME=A,B,C", help="try other values of a size, or of `group`", **REPEATABLE
     )
 
 
 def add_platform(command: ArgumentParser, default: str) -> None:
-    command.add_argument(
-        "--platform", metavar="NAME", help=f"part of a name from `aristotle platforms` (default: {default})"
-    )
+    command.add_argument("--platform", metavar="NAME", help=f"see `aristotle platforms` (default: {default})")
+
+
+def add_stage(command: ArgumentParser) -> None:
+    command.add_argument("--stage", metavar="A,B", help="the arrays to stage (default: the best subset)")
 
 
 def add_force(command: ArgumentParser) -> None:
-    command.add_argument(
-        "--force", action="store_true", help="overwrite an existing file even if it is of another type"
-    )
+    command.add_argument("--force", action="store_true", help="overwrite a file even if it is of another type")
