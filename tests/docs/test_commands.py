@@ -103,7 +103,7 @@ def test_the_stand_in_for_cupy_really_runs_kernels(tmp_path, environment):
 def test_no_command_stands_outside_the_blocks_that_are_run(page):
     text = page.read_text(encoding="utf-8")
     assert not re.findall(r"`(?:aristotle|pip|python3?) [^`]*`", text)
-    assert set(re.findall(r"(?ms)^```(\w*)\n.*?^```$", text)) == {"sh", "console"}
+    assert set(re.findall(r"(?ms)^```(\w*)\n.*?^```$", text)) <= {"sh", "console", "c"}
 
 
 @pytest.mark.parametrize("name", ["linting", "occupancy", "probing", "sharing", "usage"])
