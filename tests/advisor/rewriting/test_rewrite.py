@@ -76,7 +76,7 @@ def test_awkward_spellings(body, before):
         ("uchar v = out[x]; if (v < 100) s = a[v];", "", "decides how much of `a` is read"),
         ("s = a[(char)out[x]];", "", "can be negative"),
         ("for (int k = 0; k < n; k++, s += a[k]) {}", "", "a loop's test or step"),
-        ("s = a[(get_global_id(0) - 1) % n];", "", "may have wrapped"),
+        ("s = a[(get_global_id(0) - 1) % n];", "", "may wrap around"),
         ("s = BOTH(x);", "#define BOTH(i) (a[i] + a[(i) + 1])", "does more than read `a`"),
         (
             "s = twice(a, x);",
