@@ -30,9 +30,7 @@ def fit_rules(table: Table) -> Rules:
         return Rules(np.exp(logs[:-1]), np.exp(logs[-1]), first.members)
 
     def residuals(logs: Floats) -> Floats:
-        # On few pairs a trial step can overflow, and the solver then takes a shorter one.
-        with np.errstate(all="ignore"):
-            errors = rules(logs).estimate(costs).log_times - measured
+        errors = rules(logs).estimate(costs).log_times - measured
         return np.concatenate(
             [_TIME_WEIGHT * errors.ravel(), errors[:, 0] - errors[:, 1], _PRIOR_WEIGHT * (logs - start)]
         )
@@ -42,7 +40,9 @@ def fit_rules(table: Table) -> Rules:
         prior = _PRIOR_WEIGHT * np.eye(len(logs))
         return np.concatenate([_TIME_WEIGHT * each.reshape(-1, len(logs)), each[:, 0] - each[:, 1], prior])
 
-    return rules(least_squares(residuals, start, slopes, loss="soft_l1", f_scale=_USUAL_ERROR, max_nfev=25).x)
+    # On few pairs a trial step can overflow, and the solver then takes a shorter one.
+    with np.errstate(all="ignore"):
+        return rules(least_squares(residuals, start, slopes, loss="soft_l1", f_scale=_USUAL_ERROR, max_nfev=25).x)
 
 
 def fit_trees(rows: Floats, targets: Floats, most: int, **settings: Any) -> Trees:

@@ -32,3 +32,13 @@ def test_noisy_kernels_are_sampled_longer_up_to_the_time_cap():
 
 def test_queues_share_a_context_that_outlives_them(cpu):
     assert profiling_queue(cpu.handle).context == context_of(cpu.handle)
+
+
+def test_only_short_kernels_are_queued_behind_the_hold():
+    def order(duration_ns):
+        log = []
+        naive, staged = (launcher(name, cycle([duration_ns]), log) for name in "ns")
+        time_pair(naive, staged, Precision(0.01, 1e9), hold=lambda: log.append("|"))
+        return "".join(log)
+
+    assert (order(8_000), order(80_000)) == ("ns|" + "ns" * 5, "ns" * 6)

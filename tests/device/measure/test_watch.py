@@ -162,3 +162,10 @@ def test_a_bad_setting_is_named(gpu, monkeypatch, name, text):
     monkeypatch.setenv(name, text)
     with pytest.raises(InputError, match=name):
         gpu.watch()
+
+
+def test_a_single_slow_short_run_costs_no_long_run_and_no_second_timing(gpu):
+    watched, start, slowdowns = begun(gpu), gpu.now, cycle([1.2, 1])
+    gpu.slowdown = lambda: next(slowdowns)
+    assert watched.measured([partial(gpu.pass_seconds, 0.01)] * 8) == [None] * 8
+    assert gpu.now - start < 1.05 * 0.08 * SECOND
