@@ -71,22 +71,22 @@ def test_the_readmes_commands(tmp_path):
 
 
 def without_measurement(text):
-    return re.sub(r"(?m)^  measured .*\n(   .*\n)*", "", text)
+    """The page's run was on another GPU than the stand-in claims to be."""
+    return re.sub(r"(?m)^  measured .*\n(   .*\n)*|, which is not this device", "", text)
 
 
 def test_the_tutorials_commands(tmp_path, environment):
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
     environment["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).with_name("host_cuda")), str(ROOT)])
     results = typed(commands(TUTORIAL), tmp_path, environment)
-    (verified,) = [result for result in results if result.command.text.startswith("aristotle verify")]
-    assert_as_shown([result for result in results if result is not verified])
+    guessed, given = verified = [result for result in results if result.command.text.startswith("aristotle verify")]
+    assert_as_shown([result for result in results if result not in verified])
 
-    assert verified.status == 0 and "the same output, bit for bit" in " ".join(verified.printed.split()), (
-        verified.printed
-    )
-    if verified.command.shown != "GPU OUTPUT\n":
-        # The measured speed-up sets the width of its column.
-        assert without_measurement(verified.printed).split() == without_measurement(verified.command.shown).split()
+    for _, status, printed in verified:
+        assert status == 0 and "the same output, bit for bit" in " ".join(printed.split()), printed
+    # The measured speed-up sets the width of its column.
+    assert without_measurement(guessed.printed).split() == without_measurement(guessed.command.shown).split()
+    assert "in blocks of 32x8" in given.printed
     assert "__syncthreads" in (tmp_path / "tutorial/dense_layer.cu").read_text()
 
 
