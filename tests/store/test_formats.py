@@ -91,7 +91,17 @@ def test_a_released_export_arrives_whole(home, name):
 
 def test_a_released_recording_gives_the_same_report(home):
     report = succeeds(home, "profile", RELEASED / "blur.npz", "--format", "json")
-    assert json.loads(report) == json.loads((RELEASED / "blur.json").read_text())
+    released = (RELEASED / "blur.json").read_text()
+    reworded = {
+        "Idle units:": "Partly idle:",
+        "of 2 units": "of 2 compute units",
+        "The probes change": "The instrumentation changes",
+        "take this as rough": "this profile is rough",
+        "a unit is a thread": "a compute unit is a host thread",
+    }
+    for before, after in reworded.items():
+        released = released.replace(before, after)
+    assert json.loads(report) == json.loads(released)
 
 
 def test_a_migration_that_fails_at_its_last_step_changes_nothing(old, monkeypatch):

@@ -39,7 +39,7 @@ def test_a_killed_collection_resumes_and_answers(home, run):
     assert len({row[:2] for row in second}) == len(second)
 
     status, output, _ = run("collect", "--device", "cpu", "--budget", "1")
-    assert status == 0 and "held-out" in output
+    assert status == 0 and "left out of training" in " ".join(output.split())
     (mine,) = [platform for platform in json.loads(run("platforms", "--format", "json")[1]) if not platform["shipped"]]
     assert mine["failures"] == 0 and all(rate > 0 for rate in mine["rates"].values())
     answer = json.loads(run("predict", "408", "--platform", mine["name"], "--format", "json")[1])
