@@ -23,6 +23,9 @@ export const html = (tag, attributes = {}, ...children) => built(document.create
 export const svg = (tag, attributes = {}, ...children) =>
   built(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+/** A message, with the names that it puts in backticks set as code. */
+export const prose = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? html("code", {}, part) : part));
+
 export const note = (...children) => html("p", { class: "note" }, children);
 
 /** What may be wider than the screen. It takes the focus, so that the keyboard can scroll it. */

@@ -1,6 +1,6 @@
 // The source's box with its line numbers, and the hints on their lines.
 
-import { byId, html, note, put } from "./dom.js";
+import { byId, html, note, prose, put } from "./dom.js";
 
 const FEWEST_ROWS = 10;
 const LONGEST_EXCERPT = 160;
@@ -51,7 +51,7 @@ export function drawHints(hints, text) {
         {},
         html("span", { class: "severity", role: "img", "aria-label": hint.severity }, SEVERITY_SIGNS[hint.severity]),
         html("b", {}, hint.code),
-        ` ${hint.message}`,
+        prose(` ${hint.message}`),
       ),
     );
   };

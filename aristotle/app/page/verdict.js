@@ -1,6 +1,6 @@
 // The verdict in words for one platform, and the intervals of all on one axis.
 
-import { html, note, put, rowHead, scroller, svg, table } from "./dom.js";
+import { html, note, prose, put, rowHead, scroller, svg, table } from "./dom.js";
 import { THRESHOLD, badge, count, duration, logScale, shape, times, verdictOf } from "./figures.js";
 
 const MOST_UNKNOWN_ROWS = 3;
@@ -41,8 +41,10 @@ function foldUnknown(listing, predictions, chosen) {
 }
 
 function headline({ verdict, speedup, interval, platform, stage, reason, ...plan }) {
-  if (speedup == null) return [html("p", { class: "headline" }, badge(verdict), ` on ${platform}`), html("p", {}, reason)];
-  const others = [...new Set((plan.by_data[0]?.interval ?? interval).map(verdictOf))].filter((own) => own !== verdict);
+  if (speedup == null) {
+    return [html("p", { class: "headline" }, badge(verdict), ` on ${platform}`), html("p", {}, prose(reason))];
+  }
+  const others = [...new Set((plan.by_data[0]?.interval ?? interval).map(verdictOf))].filter((end) => end !== verdict);
   return [
     html("p", { class: "headline" }, badge(verdict), " ", html("b", {}, times(speedup)), ` on ${platform}`),
     html(
@@ -51,7 +53,7 @@ function headline({ verdict, speedup, interval, platform, stage, reason, ...plan
       advice(verdict, plan),
       html("code", {}, stage.join(", ")),
       ` in ${count(plan.local_bytes)} bytes of local (shared) memory: ${duration(plan.naive_us)} → ${duration(plan.staged_us)}. `,
-      reason,
+      prose(reason),
       others.length > 0 && html("b", {}, ` This is not certain: the interval also allows ${others.join(" and ")}.`),
     ),
     plan.assumed.some((text) => text.includes("own staging")) && html("p", { class: "caution" }, OWN_STAGING),
@@ -66,14 +68,14 @@ const launchText = ({ launch, speedup }) => `${times(speedup)} ${LAUNCHES[launch
 
 function advice(verdict, { method, by_data: byData }) {
   const action = method === "gather" ? "gather the atomics on " : "stage ";
-  if (new Set(byData.map((own) => own.verdict === "gain")).size > 1) {
+  if (new Set(byData.map((data) => data.verdict === "gain")).size > 1) {
     return [html("b", {}, "Whether it is faster depends on your data."), ` The figure is for uniform data, if you ${action}`];
   }
   return verdict === "gain" ? action[0].toUpperCase() + action.slice(1) : `Leave it as it is. The best plan would ${action}`;
 }
 
 function platforms(predictions, chosen, choose) {
-  const ends = predictions.flatMap((own) => own.interval ?? []);
+  const ends = predictions.flatMap((answer) => answer.interval ?? []);
   const [low, high] = [Math.min(0.5, ...ends) / 1.25, Math.max(2, ...ends) * 1.25];
   const at = logScale(low, high);
   const step = high / low > 64 ? 2 : 1;
@@ -90,17 +92,18 @@ function platforms(predictions, chosen, choose) {
         svg("circle", { cx: percent(at(speedup)), cy: "50%", r: 5 }),
       ],
     );
-  const row = (own) => {
-    const radio = html("input", { type: "radio", name: "platform", checked: own === chosen, onchange: () => choose(own) });
+  const row = (answer) => {
+    const onchange = () => choose(answer);
+    const radio = html("input", { type: "radio", name: "platform", checked: answer === chosen, onchange });
     return html(
       "tr",
       {},
-      rowHead(html("label", {}, radio, own.platform)),
-      html("td", {}, badge(own.verdict)),
-      html("td", { class: "number" }, own.speedup && html("b", {}, times(own.speedup))),
-      html("td", { class: "number" }, own.interval?.map((end) => end.toFixed(2)).join("–")),
-      html("td", { class: "plot" }, bar(own)),
-      html("td", { class: "note" }, own.speedup && own.basis),
+      rowHead(html("label", {}, radio, answer.platform)),
+      html("td", {}, badge(answer.verdict)),
+      html("td", { class: "number" }, answer.speedup && html("b", {}, times(answer.speedup))),
+      html("td", { class: "number" }, answer.interval?.map((end) => end.toFixed(2)).join("–")),
+      html("td", { class: "plot" }, bar(answer)),
+      html("td", { class: "note" }, answer.speedup && answer.basis),
     );
   };
   const axis = svg("svg", { class: "axis", role: "img", "aria-label": "The interval, drawn" }, ticks.map(label));
@@ -114,7 +117,7 @@ function arrays({ maps }) {
       {},
       html("span", {}, html("code", {}, name), map && html("span", { class: "note" }, ` ${map}`)),
       html("span", {}, badge(verdict), speedup && ` ${times(speedup)}`),
-      html("span", { class: "note" }, reason),
+      html("span", { class: "note" }, prose(reason)),
     );
   return maps.length > 0 && [html("h3", {}, "Staging each array alone"), html("ul", { class: "arrays" }, maps.map(item))];
 }
@@ -122,7 +125,7 @@ function arrays({ maps }) {
 function scope({ grid, group, assumed, flips }) {
   const launch = grid.length > 0 && group.length > 0 && `For grid ${shape(grid)} and group ${shape(group)}.`;
   return [
-    launch && note(launch, assumed.length > 0 && ` Assumed: ${assumed.join("; ")}.`),
-    flips.map((flip) => html("p", { class: "caution" }, inPageTerms(flip))),
+    launch && note(launch, assumed.length > 0 && prose(` Assumed: ${assumed.join("; ")}.`)),
+    flips.map((flip) => html("p", { class: "caution" }, prose(inPageTerms(flip)))),
   ];
 }
