@@ -1,5 +1,6 @@
 """Makes garbage collection rarer, in processes that Aristotle starts."""
 
+import atexit
 import gc
 
 
@@ -8,3 +9,5 @@ def collect_rarely() -> None:
     those takes a tenth of `lint`'s time, in pauses that an editor shows.
     """
     gc.set_threshold(20_000)
+    # Or else the exit walks every object of NumPy, to free memory that the system is about to take back.
+    atexit.register(gc.freeze)
