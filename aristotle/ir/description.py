@@ -90,17 +90,15 @@ def shape_text(shape: tuple[int, ...]) -> str:
 
 
 def _names_used(accesses: tuple[Access, ...]) -> frozenset[str]:
-    used: set[str] = set()
-    for access in accesses:
-        for expr in (access.index, access.guard, *(part for loop in access.loops for part in loop[1:])):
-            if isinstance(expr, Expr):
-                used |= _written_names(expr) if "random" in expr.text else expr.names
-    return frozenset(used)
+    parts = [part for access in accesses for part in (access.index, access.guard) if part]
+    parts += [part for access in accesses for loop in access.loops for part in loop[1:]]
+    return frozenset().union(*map(_written_names, parts))
 
 
 def _written_names(expr: Expr) -> frozenset[str]:
     """Without the ids that `random` depends on unseen."""
-    return frozenset().union(*map(_written_names, expr.operands)) if expr.operands else expr.names
+    has_random = "random(" in expr.text
+    return frozenset().union(*map(_written_names, expr.operands)) if has_random else expr.names
 
 
 def _launch(given: dict[str, Any], used: frozenset[str], planar: bool, assumed: list[str]) -> tuple[Shape, Shape]:

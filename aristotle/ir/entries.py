@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import islice
 from string import ascii_lowercase
 from typing import Any, NamedTuple, get_args
 
@@ -22,8 +23,6 @@ MAX_RADIUS = 32
 
 _GENERAL_FIELDS = ("name", "index", "loops", "type", "mode", "space", "guard", "extent")
 _PAPER_FIELDS = ("name", "emap", "imap", "radius", "type", "space")
-_MODES = get_args(Mode)
-_SPACES = get_args(Space)
 
 
 class MapEntry(NamedTuple):
@@ -52,11 +51,9 @@ def _read_ids(ids: tuple[str | int, ...]) -> Maps:
 
 
 def _read(maps: list[Any] | tuple[Any, ...]) -> Maps:
-    entries = []
-    for entry in _entries(maps):
-        entries.append(entry)
-        if len(entries) > MAX_ACCESSES:
-            raise InputError("maps", f"has more than {MAX_ACCESSES} accesses; write windows as loops")
+    entries = list(islice(_entries(maps), MAX_ACCESSES + 1))
+    if len(entries) > MAX_ACCESSES:
+        raise InputError("maps", f"has more than {MAX_ACCESSES} accesses; write windows as loops")
     arrays = _arrays(entries)
     accesses = tuple(
         _access(entry, arrays[entry.members["name"]], nest, number)
@@ -122,7 +119,7 @@ def _arrays(entries: list[MapEntry]) -> dict[str, Array]:
     stated: dict[str, dict[str, Any]] = {}
     for field, members, _ in entries:
         facts = stated.setdefault(members["name"], {})
-        for key, choices in (("type", ELEMENTS), ("space", _SPACES)):
+        for key, choices in (("type", ELEMENTS), ("space", get_args(Space))):
             if key in members:
                 value = as_choice(members[key], f"{field}.{key}", choices)
                 if facts.setdefault(key, value) != value:
@@ -143,11 +140,10 @@ def _nests(entries: list[MapEntry]) -> list[tuple[Loop, ...]]:
     for field, members, _ in entries:
         given = as_object(members["loops"], f"{field}.loops") if "loops" in members else {}
         for depth, (variable, extent) in enumerate(given.items()):
-            loop = _loop(as_variable(variable, f"{field}.loops"), extent, f"{field}.loops.{variable}")
+            loop_field = f"{field}.loops.{variable}"
+            loop = _loop(as_variable(variable, f"{field}.loops"), extent, loop_field)
             if loops.setdefault(variable, loop) != loop:
-                raise InputError(
-                    f"{field}.loops.{variable}", "differs from the loop of that name elsewhere; rename one"
-                )
+                raise InputError(loop_field, "differs from the loop of that name elsewhere; rename one")
             outside.setdefault(variable, set()).update(list(given)[:depth])
             if len(loops) > MAX_LOOPS:
                 raise InputError(f"{field}.loops", f"a kernel can have at most {MAX_LOOPS} loops")
@@ -184,7 +180,7 @@ def _loop(variable: str, given: Any, field: str) -> Loop:
 
 def _access(entry: MapEntry, array: Array, loops: tuple[Loop, ...], number: int) -> Access:
     field, members, _ = entry
-    mode = as_choice(members.get("mode", "read"), f"{field}.mode", _MODES)
+    mode = as_choice(members.get("mode", "read"), f"{field}.mode", get_args(Mode))
     if mode != "read" and array.space == "constant":
         raise InputError(f"{field}.mode", "constant memory cannot be written; use the global space")
 

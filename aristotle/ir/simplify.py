@@ -90,9 +90,8 @@ def divided(expr: Expr, divisor: int, sizes: frozenset[str]) -> Expr:
         if term.factor % divisor == 0:
             parts.append(term._replace(factor=term.factor // divisor))
         elif term.scale != ONE:
-            parts.append(
-                Term(term.factor // abs(term.factor), apply("/", term.scale * abs(term.factor), divisor), term.atom)
-            )
+            scale = apply("/", term.scale * abs(term.factor), divisor)
+            parts.append(Term(term.factor // abs(term.factor), scale, term.atom))
         else:
             return apply("/", expr, divisor)
     return join(parts)

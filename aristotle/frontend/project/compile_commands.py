@@ -165,9 +165,7 @@ def _split(words: str | tuple[str, ...], field: str) -> Sequence[str]:
         from mslex import split_ucrt
 
         return split_ucrt(words)
-    lexer = shlex.shlex(words, posix=True)
-    lexer.whitespace_split, lexer.commenters = True, ""
     try:
-        return list(lexer)
+        return shlex.split(words)
     except ValueError as error:
         raise InputError(field, f"cannot be split into words ({error})") from None

@@ -74,12 +74,8 @@ def _config(given: Any, path: Path, prefix: str) -> Config:
     by_path = []
     for pattern, layer in as_object(table.get("paths", {}), f"{prefix}paths").items():
         inner = f'{prefix}paths."{pattern}".'
-        by_path.append(
-            (
-                _matcher([as_file_name(pattern)], inner[:-1]),
-                _layer(_table(layer, inner, _PATH_KEYS), path.parent, inner),
-            )
-        )
+        matches = _matcher([as_file_name(pattern)], inner[:-1])
+        by_path.append((matches, _layer(_table(layer, inner, _PATH_KEYS), path.parent, inner)))
     excluded = _matcher(_as_paths(table.get("exclude", ()), f"{prefix}exclude"), f"{prefix}exclude")
     return Config(path, _layer(table, path.parent, prefix), tuple(by_path), excluded)
 

@@ -38,11 +38,10 @@ def place_of(source: Source, span: Span) -> SourceRange:
         lines: _Lines | None = _own_lines(source.input.text)
     else:
         lines = _included_lines(Path(span.path)) if source.input.path else None
+    path = span.path or source.name
     if lines is None or span.start > len(lines.data):
-        return SourceRange(span.path or source.name, span.line, span.column, span.line, span.column + 1)
-    return SourceRange(
-        span.path or source.name, *lines.position(span.start), *lines.position(max(span.start, span.end))
-    )
+        return SourceRange(path, span.line, span.column, span.line, span.column + 1)
+    return SourceRange(path, *lines.position(span.start), *lines.position(max(span.start, span.end)))
 
 
 @lru_cache(maxsize=2)

@@ -39,8 +39,8 @@ class Settings:
 
     def over(self, weaker: "Settings") -> "Settings":
         launches = dict(weaker.kernel_launches)
-        for name in launches.keys() | self.kernel_launches.keys():
-            launches[name] = self.kernel_launches.get(name, Launch()).over(launches.get(name, Launch()))
+        for name, launch in self.kernel_launches.items():
+            launches[name] = launch.over(launches.get(name, Launch()))
         return Settings(
             self.launch.over(weaker.launch),
             self.language or weaker.language,

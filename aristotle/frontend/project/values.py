@@ -52,9 +52,8 @@ def as_defines(value: Any, field: str) -> tuple[str, ...]:
             if not isinstance(given, str | int | float):
                 raise InputError(f"{field}.{name}", f"must be a string or a number, not {quoted(given)}")
         value = [f"{name}={int(given) if isinstance(given, bool) else given}" for name, given in value.items()]
-    defines = tuple(
-        re.sub(r"\s*=\s*", "=", text.strip().removeprefix("-D"), count=1) for text in as_texts(value, field)
-    )
+    texts = (text.strip().removeprefix("-D") for text in as_texts(value, field))
+    defines = tuple(re.sub(r"\s*=\s*", "=", text, count=1) for text in texts)
     for define in defines:
         if not is_define(define):
             raise InputError(field, f"must be NAME or NAME=VALUE on one line, not {quoted(define)}")

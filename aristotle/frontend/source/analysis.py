@@ -104,9 +104,8 @@ class Analysis:
 
     def sees_all(self, sharing: Sharing) -> bool:
         """Whether every access to a tile ran in the interpreted group."""
-        return all(
-            id(access) in self.execution.reached for access in self.trace.accesses if access.region is sharing.region
-        )
+        accesses = (access for access in self.trace.accesses if access.region is sharing.region)
+        return all(id(access) in self.execution.reached for access in accesses)
 
     @cached_property
     def local_bytes(self) -> dict[Region, int]:
@@ -114,13 +113,8 @@ class Analysis:
         used = {access.region for access in self.trace.accesses} | {lost.region for lost in self.trace.unanalysable}
         sizes = {region: region.bytes for region in self.trace.regions if region.storage == "local" and region in used}
         for region, sharing in self.tiles.items():
-            if (
-                region.bytes is None
-                and sharing.used
-                and self.facts.is_group_known
-                and sharing.is_whole
-                and self.fits(sharing)
-            ):
+            is_host_sized = region.bytes is None
+            if is_host_sized and sharing.used and self.facts.is_group_known and sharing.is_whole and self.fits(sharing):
                 sizes[region] = sharing.size * sharing.cell_bytes
         return {region: size for region, size in sizes.items() if size}
 
@@ -156,13 +150,13 @@ class Analysis:
 
     def explain(self, error: UnreadableError) -> str:
         """With the likely fix, where a compiler's error is the cause."""
-        missing = next((problem.message for problem in self.unit.problems if "not found" in problem.message), None)
-        if missing and error.is_parse_error:
+        if not error.is_parse_error:
+            return str(error)
+        if missing := next((problem.message for problem in self.unit.problems if "not found" in problem.message), None):
             return f"{error}; {missing}, so give its folder with -I"
-        is_undefined = error.is_parse_error and any(word in str(error) for word in ("undeclared", "unknown type"))
-        if is_undefined:
+        if any(word in str(error) for word in ("undeclared", "unknown type")):
             return f"{error}; if the build defines it, pass it with -D"
-        if error.is_parse_error and any(fact.endswith(BY_DEFAULT) for fact in self.entry.assumed):
+        if any(fact.endswith(BY_DEFAULT) for fact in self.entry.assumed):
             return f"{error}; the template's arguments are a guess, so give them with --kernel 'NAME<...>'"
         return str(error)
 

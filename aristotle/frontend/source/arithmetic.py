@@ -65,15 +65,12 @@ class OperatorEvaluator(MemoryEvaluator):
         if op == "*":
             self._products.add(result)
         elif op in ("+", "-"):
-            for operand in (right, left):
-                if isinstance(operand, Expr) and operand in self._products and self._is_here(operand):
+            for operand in (side for side in (right, left) if isinstance(side, Expr) and side in self._products):
+                if self.operations[operand].context.loops == self.loops:
                     self._products.remove(operand)
                     self.operations[operand] = self.operations[operand]._replace(plain=0)
                     break
         return result
-
-    def _is_here(self, product: Expr) -> bool:
-        return self.operations[product].context.loops == self.loops
 
     def integer(self, op: str, left: Expr, right: Expr, type_: Type) -> Expr:
         if not type_.is_signed and op in _WRAP_MATTERS and op not in ("==", "!="):
@@ -117,9 +114,7 @@ class OperatorEvaluator(MemoryEvaluator):
         before, after = lane_type(source), lane_type(target)
         if after.kind == "float":
             # A converted load is still a copy of what was loaded.
-            is_copy = before.kind == "float" or (
-                isinstance(value, Expr) and (value.op == "name" and has_unknown(value))
-            )
+            is_copy = before.kind == "float" or (isinstance(value, Expr) and value.op == "name" and has_unknown(value))
             if isinstance(value, Expr) and value.is_const:
                 return self.literal(value.text)
             return value if is_copy else self.unknown([value], how="float")

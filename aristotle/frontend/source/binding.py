@@ -95,28 +95,26 @@ class Binding:
     def _small_constants(self) -> dict[str, Expr]:
         """A named constant stays a name as a pitch or a loop's end. As a radius or a tile's side it is a number."""
         trace = self.trace
-        small = {size for size, known in trace.sizes.items() if known.constant is not None}
-        small = {size for size in small if self.facts.values[size] < _LEAST_NAMED_CONSTANT}
-        if not small and not any(known.constant for known in trace.sizes.values()):
+        constants = {size: known.label for size, known in trace.sizes.items() if known.constant is not None}
+        if not constants:
             return {}
+        small = {size for size in constants if self.facts.values[size] < _LEAST_NAMED_CONSTANT}
         numbers: set[str] = set()
         lengths = {loop.stop.text for loop in trace.loops if loop.stop}
         for access in trace.accesses:
             for found in sums(access.offset, self.sizes):
+                pitches = {term.scale for term in found if term.atom != ONE}
                 for term in found:
                     if term.atom.text in GROUP_IDS and any(t.atom.text in LOCAL_IDS for t in found):
                         numbers |= term.scale.names
                     elif term.atom.op in ("/", "%", "<<", ">>", "&", "^"):
                         numbers |= term.atom.operands[1].names & small
-                    elif term.atom == ONE and term.scale.op == "name" and not self._is_pitch(term.scale, found):
+                    elif term.atom == ONE and term.scale.op == "name" and term.scale not in pitches:
                         numbers |= term.scale.names & small - lengths
         for loop in trace.loops:
             numbers |= (loop.start.names | loop.step.names) & small
-        return {size: const(self.facts.values[size]) for size in numbers if _is_constant(trace, size)}
-
-    @staticmethod
-    def _is_pitch(scale: Expr, found: Any) -> bool:
-        return any(term.scale == scale and term.atom != ONE for term in found)
+        numbers &= {size for size, label in constants.items() if label not in GRID_SIZES + GROUP_SIZES}
+        return {size: const(self.facts.values[size]) for size in numbers}
 
     def _add(self, source_loop: SourceLoop) -> None:
         start, step = self(source_loop.start), self(source_loop.step)
@@ -184,8 +182,3 @@ class Binding:
 
     def repeats(self, loops: tuple[SourceLoop, ...]) -> float:
         return prod(self.trips[loop] for loop in loops)
-
-
-def _is_constant(trace: Trace, size: str) -> bool:
-    known = trace.sizes.get(size)
-    return bool(known and known.constant is not None and known.label not in GRID_SIZES + GROUP_SIZES)

@@ -41,9 +41,8 @@ def with_one_border(indices: Sequence[Expr], sizes: frozenset[str], holds: Prove
         if all(_is_inside(clamped, low, high, partial(holds, number)) for number, _, clamped in members):
             for number, position, clamped in members:
                 atom = apply("max", clamped.value, low) if low else clamped.value
-                forms[number][position] = forms[number][position]._replace(
-                    atom=apply("min", atom, high) if high else atom
-                )
+                atom = apply("min", atom, high) if high else atom
+                forms[number][position] = forms[number][position]._replace(atom=atom)
                 changed.add(number)
     return [join(forms[number]) if number in changed else index for number, index in enumerate(indices)]
 

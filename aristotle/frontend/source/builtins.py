@@ -53,11 +53,9 @@ def call_builtin(machine: OperatorEvaluator, node: Node, given: Sequence[Value])
 
 
 def _id(machine: OperatorEvaluator, names: tuple[str, ...], axis: Expr) -> Expr:
-    if axis.is_const:
-        return (
-            name(names[axis.value]) if 0 <= axis.value < 3 else const(names not in (GLOBAL_IDS, LOCAL_IDS, GROUP_IDS))
-        )
-    return machine.unknown([axis, *map(name, names)])
+    if not axis.is_const:
+        return machine.unknown([axis, *map(name, names)])
+    return name(names[axis.value]) if 0 <= axis.value < 3 else const(names not in (GLOBAL_IDS, LOCAL_IDS, GROUP_IDS))
 
 
 def _flat(ids: tuple[str, ...], sizes: tuple[str, ...]) -> Expr:
@@ -69,8 +67,6 @@ def _integer_function(machine: OperatorEvaluator, function: str, node: Node, giv
     if function.startswith(("convert_", "as_")) and "_sat" not in function and len(given) == 1:
         keeps_value = function[0] == "c" or lane_type(sources[0])[:2] == lane[:2]
         return machine.convert(given[0], sources[0], node.type) if keeps_value else None
-    if function in ("__builtin_expect", "__builtin_assume_aligned"):
-        return given[0]
     if lane.kind != "int" or any(lane_type(source).kind not in ("int", "bool") for source in sources):
         return None
     if function.startswith("make_") and len(given) == node.type.length:
@@ -110,9 +106,8 @@ def _memory_function(machine: OperatorEvaluator, function: str, node: Node, give
     if fullmatch(_IMAGE, function):
         images = (pointer.target for value in given for pointer in pointers(value))
         image = next((target for target in images if isinstance(target, Region)), None)
-        machine.record_unanalysable(
-            node, image, "it is an image or a texture, which has a cache of its own", may_write=False
-        )
+        reason = "it is an image or a texture, which has a cache of its own"
+        machine.record_unanalysable(node, image, reason, may_write=False)
         _clobber(machine, given)
         return machine.unknown(given, type_range(node.type), "loaded")
     if not types or types[0].kind != "pointer" or types[0].inner is None:
@@ -183,9 +178,8 @@ def _other(machine: OperatorEvaluator, function: str, node: Node, given: Sequenc
             for target in dict.fromkeys(pointer.target for pointer in pointers(value)):
                 if isinstance(target, Region):
                     is_const = bool(child.type.inner and child.type.inner.is_const)
-                    machine.record_unanalysable(
-                        node, target, f"it is passed to {function}, which Aristotle cannot analyse", not is_const
-                    )
+                    reason = f"it is passed to {function}, which Aristotle cannot analyse"
+                    machine.record_unanalysable(node, target, reason, may_write=not is_const)
     if node.type.kind == "pointer":
         return Pointer(None)
     reach = (0, 64) if fullmatch(r"_*(popc|clz|ffs|ctz).*", function) else type_range(lane_type(node.type))

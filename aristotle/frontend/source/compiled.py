@@ -46,10 +46,8 @@ def _is_around(outer: tuple[Loop, ...], inner: tuple[Loop, ...]) -> bool:
 def as_measured(kernel: Kernel) -> Ops:
     """The description's count for which a microbenchmark would do as much arithmetic as was counted."""
     updates = (access for access in kernel.accesses if access.mode == "update")
-    plain = kernel.ops.plain - round(
-        sum(kernel.repeats(update.loops) * update.array.element.lanes for update in updates)
-    )
-    special = kernel.ops.special
+    additions = sum(kernel.repeats(update.loops) * update.array.element.lanes for update in updates)
+    plain, special = kernel.ops.plain - round(additions), kernel.ops.special
     arithmetic = place_arithmetic(replace(kernel, ops=Ops(plain, special)))
     busiest = next((block for block in kernel.body.walk() if block.loops == arithmetic.busiest), None)
     if busiest and any(arithmetic.each) and len({access.array for access in busiest.reads}) > 1:

@@ -57,9 +57,8 @@ def _requests(step: LocalAccess, addresses: Integers) -> _Requests:
     lanes = np.where(step.active, addresses, -1)
     requests = np.pad(lanes, ((0, 0), (0, -lanes.shape[1] % WARP)), constant_values=-1).reshape(-1, WARP)
     requests = requests[(requests >= 0).any(axis=1)]
-    return _Requests(
-        step.source_access, requests if len(requests) else np.zeros((1, WARP), dtype=np.int64), len(requests)
-    )
+    idle = np.zeros((1, WARP), dtype=np.int64)
+    return _Requests(step.source_access, requests if len(requests) else idle, len(requests))
 
 
 def _pitch(sharing: Sharing, facts: LaunchFacts) -> int | None:
@@ -71,8 +70,7 @@ def _pitch(sharing: Sharing, facts: LaunchFacts) -> int | None:
         return row.length
     sizes, element_bytes = facts.sizes, max(1, sharing.region.element.bytes)
     strides: Counter[int] = Counter()
-    for access in dict.fromkeys(step.source_access[2:6] for step in sharing.steps):
-        _, _, offset, unit = access
+    for _, _, offset, unit in dict.fromkeys(step.source_access[2:6] for step in sharing.steps):
         moving = [term for term in terms(offset, frozenset(sizes)) if term.atom.names]
         factors = {abs(term.factor * evaluate(term.scale, sizes)) * unit // element_bytes for term in moving}
         strides.update(stride for stride in factors if stride >= _LEAST_PITCH and 1 in factors)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from math import prod
 from typing import Any, NamedTuple
 
 from aristotle.errors import InputError
@@ -87,13 +86,11 @@ class _Describer:
     def run(self) -> SourceDescription:
         by_region: dict[Region, list[MemoryAccess]] = {}
         for event in self.trace.events:
-            if (
-                isinstance(event, MemoryAccess | UnanalysableAccess)
-                and self.bind.guard(event.context.guard, event.context.loops) is not None
-            ):
+            is_access = isinstance(event, MemoryAccess | UnanalysableAccess)
+            if is_access and self.bind.guard(event.context.guard, event.context.loops) is not None:
                 if isinstance(event, UnanalysableAccess):
                     self.unanalysable(event)
-                elif event.region.storage != "local":
+                elif isinstance(event, MemoryAccess) and event.region.storage != "local":
                     by_region.setdefault(event.region, []).append(event)
         for region in (region for region in self.trace.regions if region in by_region):
             self.array(region, by_region[region])
@@ -101,15 +98,8 @@ class _Describer:
         if kernel and any(loop.name in kernel.loops for loop in self.bind.open_ended):
             self.is_ranged = True
             self.assume("a loop whose length depends on data runs {} to {} times".format(*_TRIPS.values()))
-        return SourceDescription(
-            kernel,
-            self.regions,
-            self.labels,
-            accesses,
-            tuple(self.unfollowed.values()),
-            tuple(self.assumed),
-            self.is_ranged,
-        )
+        unfollowed, assumed = tuple(self.unfollowed.values()), tuple(self.assumed)
+        return SourceDescription(kernel, self.regions, self.labels, accesses, unfollowed, assumed, self.is_ranged)
 
     def assume(self, text: str) -> None:
         self.assumed[text] = None
@@ -119,40 +109,36 @@ class _Describer:
         return chosen
 
     def unanalysable(self, access: UnanalysableAccess) -> None:
-        if access.region and access.region.storage == "local":
+        region = access.region
+        if (region and region.storage == "local") or region in self.unfollowed:
             return
-        if access.region not in self.unfollowed:
-            self.unfollowed[access.region] = UnmodelledAccess(
-                access.region, access, access.reason, depends_on_data=False
-            )
-            self.is_ranged = True
-            if self.is_scattered:
-                array = Array(self.name(access.region.name if access.region else "unfollowed"), ELEMENTS["float4"])
-                self.uses.append((array, CompiledAccess(access, "read", item_element(self.facts), (), ())))  # type: ignore[arg-type]
+        self.unfollowed[region] = UnmodelledAccess(region, access, access.reason, depends_on_data=False)
+        self.is_ranged = True
+        if self.is_scattered:
+            array = Array(self.name(region.name if region else "unfollowed"), ELEMENTS["float4"])
+            self.uses.append((array, CompiledAccess(access, "read", item_element(self.facts), (), ())))  # type: ignore[arg-type]
 
     def array(self, region: Region, accesses: list[MemoryAccess]) -> None:
         element, uses = element_of(accesses), []
         for access in accesses:
             guard = self.bind.guard(access.context.guard, access.context.loops) or ()
-            if any(map(has_unknown, guard)):
+            known = tuple(test for test in guard if not has_unknown(test))
+            if known != guard:
                 self.assume("conditions that depend on data are true")
             loops = tuple(filter(None, map(self.bind.loops.get, access.context.loops)))
             loops += self.waits.get(id(access), ())
             mode: Mode = "update" if access.mode == "atomic" else access.mode
             for index in indices_of(access, self.bind(access.offset), element, self.bind.sizes):
                 followed = self.followed(access, index, element.bytes)
-                uses.append(
-                    CompiledAccess(access, mode, followed, loops, tuple(t for t in guard if not has_unknown(t)))
-                )
+                uses.append(CompiledAccess(access, mode, followed, loops, known))
         uses = with_updates(self.with_one_border(without_shift(uses)))
         reads = [use for use in uses if use.mode == "read"]
         # Stores that move differently, as to both halves of a symmetric matrix, are modelled as separate arrays.
         stores: dict[frozenset[Term], list[CompiledAccess]] = {}
         for use in (use for use in uses if use.mode != "read"):
             moving = frozenset(term for term in terms(use.index, self.bind.sizes) if term.atom != ONE)
-            stores.setdefault(
-                moving if moving in stores or len(stores) < _MOST_STORE_ARRAYS else next(iter(stores)), []
-            ).append(use)
+            has_room = moving in stores or len(stores) < _MOST_STORE_ARRAYS
+            stores.setdefault(moving if has_room else next(iter(stores)), []).append(use)
         for number, part in enumerate(filter(None, (reads, *stores.values()))):
             if any(use.mode == "update" for use in part):
                 part = [use._replace(mode="update") for use in part]
@@ -248,7 +234,7 @@ class _Describer:
         plain, special = item_ops(self.bind)
         for access in (access for access in self.trace.accesses if access.region.storage == "local"):
             self.assume(f"an access to {self.trace.words.local_memory} costs a few instructions, and a barrier nothing")
-            plain += _PLAIN_IN_LOCAL_ACCESS * prod(self.bind.trips[loop] for loop in access.context.loops)
+            plain += _PLAIN_IN_LOCAL_ACCESS * self.bind.repeats(access.context.loops)
         return Ops(*(min(2**40, max(0, round(count))) for count in (plain - _PLAIN_IN_SPECIAL * special, special)))
 
 

@@ -48,9 +48,6 @@ class ExpressionEvaluator(OperatorEvaluator, ABC):
         self._steps = 0
 
     @abstractmethod
-    def call(self, node: Node) -> Value: ...
-
-    @abstractmethod
     def referenced(self, node: Node) -> Address | None:
         """The place that a call returns a reference to, if it does."""
 
@@ -60,8 +57,8 @@ class ExpressionEvaluator(OperatorEvaluator, ABC):
             raise UnreadableError(
                 f"it is too large, with more than {MAX_STEPS:,} expressions once its calls are inlined"
             )
-        result: Value = getattr(self, f"_{node.kind}")(node)
-        return result
+        result: Value | None = getattr(self, f"_{node.kind}")(node)
+        return ZERO if result is None else result  # a statement has no value
 
     def place(self, node: Node) -> Address:
         """Where an expression's value is kept. One that is kept nowhere gets a temporary."""
@@ -191,9 +188,8 @@ class ExpressionEvaluator(OperatorEvaluator, ABC):
             return self.compare_pointers(op, left, right, target_bytes(left_type))
         if type_.kind == "pointer":
             pointer, count = (left, right) if left_type.kind == "pointer" else (right, left)
-            return address(pointer).moved(
-                ZERO - self.number(count) if op == "-" else self.number(count), target_bytes(type_)
-            )
+            elements = self.number(count)
+            return address(pointer).moved(ZERO - elements if op == "-" else elements, target_bytes(type_))
         if isinstance(left, Expr) and isinstance(right, Expr):
             if op == "*" and frozenset((left, right)) in _WHOLE_GRID:
                 return _WHOLE_GRID[frozenset((left, right))]
@@ -263,11 +259,6 @@ class ExpressionEvaluator(OperatorEvaluator, ABC):
                 whole = self.with_part(whole, const(at), child.type, part)
             at += child.type.bytes
         return whole
-
-    def _call(self, node: Node) -> Value:
-        return self.call(node)
-
-    _construct = _call
 
     def _asm(self, node: Node) -> Value:
         operands = [self.value(child) for child in node.children[node.value :]]

@@ -73,12 +73,12 @@ def settle(trace: Trace, launch: Launch, guessed_group: Shape | None = None) -> 
     constants = {size: known.constant for size, known in trace.sizes.items() if known.constant is not None}
     axes = [axis for axis in range(3) if used & {GLOBAL_IDS[axis], GROUP_IDS[axis]}]
     guessed = {size: role for size, role in found.of.items() if size not in given and size not in constants}
-    side = _side(trace, found, {**constants, **given}, launch, axes)
     values = {**constants, **given}
+    side = _side(trace, found, values, launch, axes)
     for size, role in guessed.items():
         values[size] = _guess(trace, found, size, role, side, group, launch, len(axes))
     facts = LaunchFacts(group, group, values, (), guessed, not origin, bool(launch.grid))
-    grid = as_shape(launch.grid) if launch.grid else _grid(trace, facts, found, used, side)
+    grid = as_shape(launch.grid) if launch.grid else _grid(trace, facts, found, axes, side)
     facts = facts._replace(grid=as_shape(tuple(max(pair) for pair in zip(grid, group, strict=True))))
     facts = _enable_accesses(trace, facts, side)
     assumed = [*trace.entry.assumed]
@@ -168,9 +168,8 @@ def _guess(
     return side * found.byte_pitches.get(size, 1)
 
 
-def _grid(trace: Trace, facts: LaunchFacts, found: SizeRoles, used: frozenset[str], side: int) -> Shape:
+def _grid(trace: Trace, facts: LaunchFacts, found: SizeRoles, axes: list[int], side: int) -> Shape:
     """As many work-items as the kernel's bounds checks let through."""
-    axes = [axis for axis in range(3) if used & {GLOBAL_IDS[axis], GROUP_IDS[axis]}]
     sizes = {size: const(value) for size, value in facts.values.items()}
     sizes |= {size: const(side) for size, side in zip(GROUP_SIZES, facts.group, strict=True)}
     guards = {access.context.guard for access in trace.accesses if access.region.storage != "local"}
@@ -202,12 +201,8 @@ def _limits(guard: Iterable[Expr]) -> dict[int, int]:
         margin = slack(Expr(op, tuple(map(unwrapped, test.operands)))) if len(test.operands) == 2 else None
         found = terms(margin, frozenset()) if margin else ()
         moving = [term for term in found if term.atom != ONE]
-        if (
-            len(moving) == 1
-            and all(term.scale == ONE for term in found)
-            and moving[0].atom.text in GLOBAL_IDS
-            and moving[0].factor < 0
-        ):
+        is_plain = len(moving) == 1 and all(term.scale == ONE for term in found)
+        if is_plain and moving[0].atom.text in GLOBAL_IDS and moving[0].factor < 0:
             axis = GLOBAL_IDS.index(moving[0].atom.text)
             limit = sum(term.factor for term in found if term.atom == ONE) // -moving[0].factor + 1
             limits[axis] = min(limit, limits.get(axis, limit))

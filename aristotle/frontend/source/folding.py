@@ -38,11 +38,10 @@ def unfold_launch(kernel: Kernel) -> Kernel:
             for node in nodes(access.index)
             if node.op in ("/", ">>") and (divisor := divisor_of(node, name(GLOBAL_IDS[axis]), kernel.sizes))
         ]
-        columns, width = min(
-            (s for s in splits if _LEAST_WIDTH <= s[0] < kernel.grid[axis]), default=(0, None), key=_first
-        )
-        if width is None:
+        splits = [(columns, width) for columns, width in splits if _LEAST_WIDTH <= columns < kernel.grid[axis]]
+        if not splits:
             continue
+        columns, width = min(splits, key=lambda split: split[0])
         grid, group = list(kernel.grid), list(kernel.group)
         flat = {GRID_SIZES[axis]: const(grid[axis])}
         grid[axis : axis + 2] = columns, -(-grid[axis] // columns)
@@ -52,7 +51,3 @@ def unfold_launch(kernel: Kernel) -> Kernel:
         kernel = changed(kernel, partial(unfolded, axis=axis, width=width, values=kernel.sizes))
         kernel = replace(kernel, grid=(grid[0], grid[1], grid[2]), group=(group[0], group[1], group[2]))
     return kernel
-
-
-def _first(split: tuple[int, Expr | None]) -> int:
-    return split[0]

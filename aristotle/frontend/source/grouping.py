@@ -2,11 +2,10 @@
 
 from itertools import pairwise
 from math import prod
-from typing import NamedTuple
 
 from aristotle.frontend.source.roles import AXIS_OF, size_names, sums
 from aristotle.ir.description import DEFAULT_GROUPS
-from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr, const, substitute
+from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, const, substitute
 from aristotle.ir.kernel import GROUP_SIZES, Shape
 from aristotle.ir.linear import Term, terms
 from aristotle.ir.trace import GROUP_COUNTS, MemoryAccess, Trace
@@ -14,11 +13,6 @@ from aristotle.ir.trace import GROUP_COUNTS, MemoryAccess, Trace
 FROM_TILES = "from the sizes of the tiles"
 _MOST_ITEMS = 1024
 _LEAST_SIDE = 4
-
-
-class Grouping(NamedTuple):
-    group: Shape
-    origin: str  # empty if the source requires it
 
 
 def used_ids(trace: Trace) -> frozenset[str]:
@@ -37,12 +31,13 @@ def used_ids(trace: Trace) -> frozenset[str]:
     return frozenset(direct | (through_data - flat)).intersection(AXIS_OF)
 
 
-def grouping(trace: Trace, used: frozenset[str]) -> Grouping:
+def grouping(trace: Trace, used: frozenset[str]) -> tuple[Shape, str]:
+    """The shape and where it comes from, which is empty if the source requires it."""
     entry = trace.entry
     if entry.required_group:
-        return Grouping(entry.required_group, "")
+        return entry.required_group, ""
     if entry.hinted_group:
-        return Grouping(entry.hinted_group, "from work_group_size_hint")
+        return entry.hinted_group, "from work_group_size_hint"
     axes = [axis for axis in range(3) if GLOBAL_IDS[axis] in used or LOCAL_IDS[axis] in used] or [0]
     axes = _tiled_axes(trace, axes)
     usual = dict(zip(axes, DEFAULT_GROUPS[len(axes) - 1], strict=True))
@@ -54,7 +49,7 @@ def grouping(trace: Trace, used: frozenset[str]) -> Grouping:
     while prod(sides) > most:
         sides[max(axes, key=lambda axis: (sides[axis] > 1, axis not in implied, axis))] //= 2
     origin = FROM_TILES if implied else "from __launch_bounds__" if entry.most_group_items else "a default"
-    return Grouping((sides[0], sides[1], sides[2]), origin)
+    return (sides[0], sides[1], sides[2]), origin
 
 
 def _tiled_axes(trace: Trace, axes: list[int]) -> list[int]:
@@ -95,9 +90,8 @@ def _implied_side(trace: Trace, axis: int) -> int | None:
             padded.append(access.region.bytes // access.unit // stride)
         if scale.is_const:
             moving = frozenset(term for term in found if not _is_number(term))
-            offsets.setdefault((access.region, moving, stride), set()).add(
-                sum(t.factor for t in found if _is_number(t))
-            )
+            shift = sum(term.factor for term in found if _is_number(term))
+            offsets.setdefault((access.region, moving, stride), set()).add(shift)
     for (_, _, stride), seen in offsets.items():
         exact += [(b - a) // stride for a, b in pairwise(sorted(seen)) if b - a >= 32 * stride]
     least = min((side for side in exact if _LEAST_SIDE <= side <= _MOST_ITEMS), default=None)
@@ -114,8 +108,5 @@ def _is_number(term: Term) -> bool:
 
 def _is_limited(access: MemoryAccess, local_id: str) -> bool:
     """Whether only the first few work-items make this access."""
-
-    def limits(test: Expr) -> bool:
-        return test.op in ("<", "<=", "==") and local_id in test.names and test.names.isdisjoint(GROUP_IDS)
-
-    return any(map(limits, access.context.guard))
+    bounds = (test for test in access.context.guard if test.op in ("<", "<=", "=="))
+    return any(local_id in test.names and test.names.isdisjoint(GROUP_IDS) for test in bounds)

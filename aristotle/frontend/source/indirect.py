@@ -80,11 +80,8 @@ def item_element(facts: LaunchFacts) -> Expr:
 def stand_in(index: Expr, access: MemoryAccess, element_bytes: int, bind: Binding, is_scattered: bool) -> Expr:
     """Anywhere in a large array, as far as the index can reach, or else the work-item's own element."""
     most_bytes = _SCATTERED_ELEMENTS * element_bytes
-    if (
-        is_scattered
-        and has_unknown(index)
-        and (bounded := table_index(index, access, element_bytes, bind, True, most_bytes))
-    ):
+    is_drawn = is_scattered and has_unknown(index)
+    if is_drawn and (bounded := table_index(index, access, element_bytes, bind, True, most_bytes)):
         return bounded
     unknowns = bind.trace.unknowns
     rest = substitute(index, dict.fromkeys(filter(is_unknown, index.names), ZERO))

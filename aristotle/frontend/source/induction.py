@@ -23,9 +23,8 @@ def even_step(carried: LoopCarriedValue, changing: frozenset[str]) -> Expr | Non
     last = carried.last
     if last is None:
         return None
-    step = (
-        last.operands[1] if last.op == "+" and last.operands[0] == carried.symbol else simplify(last - carried.symbol)
-    )
+    is_added = last.op == "+" and last.operands[0] == carried.symbol
+    step = last.operands[1] if is_added else simplify(last - carried.symbol)
     return step if step.names.isdisjoint(changing) else None
 
 

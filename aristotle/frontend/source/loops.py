@@ -1,7 +1,7 @@
 """Loops: a body is read once, with a name for each value that it carries, and closed forms are put in afterwards."""
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import partial, reduce
 from math import gcd
 
 from aristotle.frontend.source.arithmetic import target_bytes
@@ -15,14 +15,7 @@ from aristotle.frontend.source.induction import (
     wrapping,
 )
 from aristotle.frontend.source.statements import Exits, StatementEvaluator
-from aristotle.frontend.source.values import (
-    Aggregate,
-    Pointer,
-    Value,
-    expressions,
-    mapped,
-    pointers,
-)
+from aristotle.frontend.source.values import Aggregate, Pointer, Value, expressions, mapped, pointers
 from aristotle.ir.expr import ONE, ZERO, Expr, apply, name, substitute
 from aristotle.ir.logic import conjuncts
 from aristotle.ir.trace import LoopExit, Region, SourceLoop
@@ -35,11 +28,12 @@ class Reader(StatementEvaluator):
         super().__init__(unit)
         self.all_loops: list[SourceLoop] = []
 
-    def _loop(self, node: Node) -> Value:
+    def _loop(self, node: Node) -> None:
         start, test, _, body = node.children
         self.run(start)
         if node.text == "do" and _is_zero(test):
-            return self._once(body)
+            self._once(body)
+            return
         guard, returned, fresh = self.guard, len(self.frames[-1].returns_in_loops), self.unknowns.count
         loop = SourceLoop("", node, ZERO, ONE, ONE)
         self.all_loops.append(loop)
@@ -65,9 +59,8 @@ class Reader(StatementEvaluator):
             for symbol in expressions(head)
             if symbol in firsts
         ]
-        changing = frozenset(
-            f"?{number}" for number in range(fresh, self.unknowns.count) if self._changes(number, fresh)
-        )
+        made = range(fresh, self.unknowns.count)
+        changing = frozenset(f"?{number}" for number in made if self._changes(number, fresh))
         loop.is_cut_short = is_left or len(self.frames[-1].returns_in_loops) > returned
         finals = self._close(loop, count, carried, tested, changing)
         self.guard, self.is_reached = guard, True
@@ -75,7 +68,6 @@ class Reader(StatementEvaluator):
             self.variables[key] = mapped(after_test[key], lambda part: self._left(part, finals, changing, loop))
         if len(self.frames[-1].returns_in_loops) > returned:
             self.guard += (apply("!=", self.unknown(self.frames[-1].returns_in_loops, (0, 1), "carried"), 0),)
-        return ZERO
 
     def _changes(self, number: int, fresh: int) -> bool:
         """Whether an unknown that was made inside a loop can differ between its iterations."""
@@ -97,7 +89,7 @@ class Reader(StatementEvaluator):
             if isinstance(event, LoopExit):
                 yield from event.context.guard
 
-    def _once(self, body: Node) -> Value:
+    def _once(self, body: Node) -> None:
         exits, guard, jumps = Exits(is_loop=False), self.guard, self._jumps()
         self.exits.append(exits)
         self.run(body)
@@ -105,7 +97,6 @@ class Reader(StatementEvaluator):
         self._arrive(exits.breaks)
         if jumps == self._jumps():
             self.guard = guard
-        return ZERO
 
     def _iterate(self, loop: SourceLoop, count: Expr) -> tuple[Expr, dict[int, Value], bool]:
         """One iteration. Returns its test, the variables as the test leaves them, and whether it has a break."""
@@ -170,7 +161,7 @@ class Reader(StatementEvaluator):
                 loop.name, loop.start, loop.step, loop.stop = self.unique(one.label), one.first, step, stop
                 leader, loop.leader = {one.symbol.text: name(loop.name)}, one.key
                 break
-        trips = _least(lengths)
+        trips = reduce(partial(apply, "min"), lengths) if lengths else None
         if not loop.name:
             loop.name, leader = self.unique(f"{next(iter(moving)).label}_turn" if moving else "turn"), {}
             loop.stop = trips and (apply("max", trips, 0) + 1 if is_late else trips)
@@ -227,10 +218,6 @@ class Reader(StatementEvaluator):
 
 def _is_zero(node: Node) -> bool:
     return _is_zero(node.children[0]) if node.kind == "cast" else node.kind == "int" and not node.value
-
-
-def _least(lengths: list[Expr]) -> Expr | None:
-    return reduce(lambda a, b: apply("min", a, b), lengths) if lengths else None
 
 
 def _in_elements(value: Value, type_: Type) -> Value:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, count
 from math import gcd
 from typing import NamedTuple
 
@@ -162,8 +163,5 @@ def description_name(label: str, taken: Iterable[str]) -> str:
     wanted = re.sub(r"[^A-Za-z0-9_]+", "_", label).strip("_")[:34]
     wanted = wanted if wanted[:1].isalpha() else f"v{wanted}"
     taken = set(taken)
-    return next(
-        option
-        for option in (f"{wanted}_{number}" if number > 1 else wanted for number in range(1, len(taken) + 2))
-        if option not in taken
-    )
+    options = chain([wanted], (f"{wanted}_{number}" for number in count(2)))
+    return next(option for option in options if option not in taken)

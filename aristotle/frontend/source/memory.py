@@ -20,7 +20,7 @@ from aristotle.frontend.source.values import (
 )
 from aristotle.ir.expr import ZERO, Expr, apply, const
 from aristotle.ir.trace import MemoryAccess, Region, Size
-from aristotle.ir.tree import Node, Span, Type
+from aristotle.ir.tree import Node, Span, Storage, Type
 from aristotle.ir.unknowns import Kind, Unknown, is_unknown
 
 _MOST_PARTS = 128
@@ -42,9 +42,8 @@ class MemoryEvaluator(Machine):
         """What the host passes: arrays, sizes, and numbers that only take part in arithmetic."""
         if type_.kind in ("pointer", "image"):
             storage = type_.inner.storage if type_.inner else None
-            return self.region(
-                Region(label, storage if storage in ("local", "constant") else "global", type_, span, True)
-            )
+            space: Storage = storage if storage in ("local", "constant") else "global"
+            return self.region(Region(label, space, type_, span, is_argument=True))
         if type_.kind in ("int", "bool"):
             return self.size(Size(label, type=type_))
         if not is_aggregate(type_):

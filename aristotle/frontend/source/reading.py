@@ -24,9 +24,8 @@ def read_kernel(unit: TranslationUnit, entry: KernelEntry) -> Trace:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
     reader = Reader(unit)
     for parameter in entry.function.parameters:
-        reader.bind(
-            parameter._replace(is_reference=False), reader.argument(parameter.name, parameter.type, parameter.span)
-        )
+        passed = reader.argument(parameter.name, parameter.type, parameter.span)
+        reader.bind(parameter._replace(is_reference=False), passed)
     reader.declare_globals(entry.function)
     reader.enter(entry.function)
     if len(reader.events) > MAX_EVENTS:
@@ -46,9 +45,8 @@ def read_kernel(unit: TranslationUnit, entry: KernelEntry) -> Trace:
     for event in reader.events:
         event = event._replace(context=context(event.context))
         if isinstance(event, MemoryAccess):
-            event = event._replace(
-                offset=final(event.offset), value=event.value and reader.unknowns.resolve(event.value)
-            )
+            offset = final(event.offset)
+            event = event._replace(offset=offset, value=event.value and reader.unknowns.resolve(event.value))
         events.append(event)
     work = _work(reader, context)
     return Trace(entry, unit.language, tuple(events), work, tuple(reader.regions), reader.sizes, reader.unknowns)

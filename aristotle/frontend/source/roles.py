@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, Expr, nodes
 from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES
@@ -13,19 +13,7 @@ from aristotle.ir.unknowns import has_unknown, is_unknown
 
 # In order of precedence, for a size that does several things.
 Role = Literal["extent", "bins", "radius", "window", "total", "length", "tile", "pitch", "shift", "stride", "offset"]
-_ORDER: tuple[Role, ...] = (
-    "extent",
-    "bins",
-    "radius",
-    "window",
-    "total",
-    "length",
-    "tile",
-    "pitch",
-    "shift",
-    "stride",
-    "offset",
-)
+_ORDER: tuple[Role, ...] = get_args(Role)
 
 AXIS_OF = {id_: axis for ids in (GLOBAL_IDS, LOCAL_IDS, GROUP_IDS) for axis, id_ in enumerate(ids)}
 LAUNCH_SIZES = frozenset((*GRID_SIZES, *GROUP_SIZES, *GROUP_COUNTS))
@@ -98,9 +86,8 @@ class _Finder:
         data = frozenset(filter(is_unknown, access.offset.names))
         for part in (part for whole in (access.offset, *access.context.guard) for part in nodes(whole)):
             if part.op in ("%", "min", "<", "<=", ">", ">=") and not data.isdisjoint(part.names):
-                self.note(
-                    frozenset().union(*(side.names for side in part.operands if side.names <= self.sizes)), "bins"
-                )
+                for limit in (side for side in part.operands if side.names <= self.sizes):
+                    self.note(limit.names, "bins")
 
     def scale(self, term: Term, moving: list[Term], access: MemoryAccess, added: list[frozenset[str]]) -> None:
         variable = term.atom.text
@@ -111,11 +98,8 @@ class _Finder:
             self.note(frozenset([size]), "pitch" if finer or has_column else "stride")
             if finer and access.unit < access.alignment and term.factor == 1:
                 self.byte_pitches[size] = access.alignment // access.unit
-            is_tile = (
-                variable in GROUP_IDS
-                and term.factor == 1
-                and any(t.atom.text == LOCAL_IDS[AXIS_OF[variable]] for t in finer)
-            )
+            is_group_start = variable in GROUP_IDS and term.factor == 1
+            is_tile = is_group_start and any(t.atom.text == LOCAL_IDS[AXIS_OF[variable]] for t in finer)
             if is_tile and not any(size in other.scale.names for other in moving if other.atom.text in LOCAL_IDS):
                 self.note(frozenset([size]), "tile")
                 self.axes.setdefault(size, AXIS_OF[variable])
@@ -154,9 +138,7 @@ class _Finder:
             margin = slack(Expr(test.op, tuple(map(unwrapped, test.operands))))
             found = terms(margin, self.sizes) if margin else ()
             limited = frozenset().union(*(term.atom.names for term in found if term.factor < 0)) - self.sizes
-            if limited and not any(
-                term.atom != ONE and term.factor > 0 and term.atom.text in AXIS_OF for term in found
-            ):
+            if limited and not any(term.factor > 0 and term.atom.text in AXIS_OF for term in found):
                 limits = [term.scale for term in found if term.atom == ONE and term.factor > 0 and term.scale != ONE]
                 # In `x - border < width`, the border is no bound.
                 for limit in [candidate for candidate in limits if candidate.text not in self.shifts] or limits[-1:]:

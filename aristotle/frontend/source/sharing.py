@@ -77,12 +77,8 @@ class Sharing:
     @cached_property
     def is_overlaid(self) -> bool:
         """Whether work-items store over one another before anything is read, as they do if a guessed size is wrong."""
-        reading = {
-            loop
-            for step in self.steps
-            if step.source_access.mode != "write"
-            for loop in step.source_access.context.loops
-        }
+        reads = (step.source_access for step in self.steps if step.source_access.mode != "write")
+        reading = {loop for access in reads for loop in access.context.loops}
 
         def counts(use: Cells) -> bool:
             # A step can stand for many iterations, with reads between them.

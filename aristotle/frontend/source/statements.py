@@ -84,7 +84,7 @@ class StatementEvaluator(ExpressionEvaluator):
         self.guard, self.is_reached = guard, True
         return result
 
-    def call(self, node: Node) -> Value:
+    def _call(self, node: Node) -> Value:
         function = self.unit.functions.get(node.value)
         if function is None:
             return call_builtin(self, node, [self.value(child) for child in node.children])
@@ -96,6 +96,8 @@ class StatementEvaluator(ExpressionEvaluator):
             # A helper that only fetches an element is that access, which a hint or a rewrite can then point at.
             self.events[-1] = access._replace(node=node, context=self.context)
         return self.load(address(result), node, node.type) if function.returns_reference else result
+
+    _construct = _call
 
     def referenced(self, node: Node) -> Address | None:
         function = self.unit.functions.get(node.value)
@@ -131,17 +133,13 @@ class StatementEvaluator(ExpressionEvaluator):
         else:
             self.private_types[variable.key], self.variables[variable.key] = variable.type, value
 
-    def _empty(self, node: Node) -> Value:
-        return ZERO
-
-    def _block(self, node: Node) -> Value:
+    def _block(self, node: Node) -> None:
         for child in node.children:
             self.run(child)
-        return ZERO
 
-    _declarations = _block
+    _declarations = _empty = _block
 
-    def _declare(self, node: Node) -> Value:
+    def _declare(self, node: Node) -> None:
         variable, given = node.variable, node.children[0] if node.children else None
         assert variable
         type_ = variable.type
@@ -158,16 +156,13 @@ class StatementEvaluator(ExpressionEvaluator):
             if isinstance(value, Expr) and type_.kind == "int":
                 self.unknowns.call(value, variable.name)
             self.bind(variable, value)
-        return ZERO
 
     def _declare_outside(self, variable: Variable) -> None:
         type_ = variable.type
         if variable.key in self.places or variable.key in self.variables:
             return
-        if variable.storage == "constant" and type_.kind != "array":
+        if type_.kind == "image" or (variable.storage == "constant" and type_.kind != "array"):
             # The host sets these as it does arguments, and the compiler treats them alike.
-            self.bind(variable, self.argument(variable.name, type_, variable.span))
-        elif type_.kind == "image":
             self.bind(variable, self.argument(variable.name, type_, variable.span))
         elif variable.storage == "local" and type_.kind == "array" and not type_.length:
             # All of CUDA's `extern __shared__` arrays start at one address.
@@ -180,7 +175,7 @@ class StatementEvaluator(ExpressionEvaluator):
         test, then, otherwise = node.children
         return self.branch(self.condition(test), lambda: self.run(then), lambda: self.run(otherwise))
 
-    def _return(self, node: Node) -> Value:
+    def _return(self, node: Node) -> None:
         frame = self.frames[-1]
         read = self.place if frame.function.returns_reference else self.value
         value = read(node.children[0]) if node.children else ZERO
@@ -190,27 +185,23 @@ class StatementEvaluator(ExpressionEvaluator):
         else:
             frame.returns.append((self.state(), value))
         self.is_reached = False
-        return ZERO
 
-    def _break(self, node: Node) -> Value:
+    def _break(self, node: Node) -> None:
         if self.exits[-1].is_loop:
             self.events.append(LoopExit(self.context, node, len(self.loops) - 1))
         self.exits[-1].breaks.append(self.state())
         self.is_reached = False
-        return ZERO
 
-    def _continue(self, node: Node) -> Value:
+    def _continue(self, node: Node) -> None:
         next(exits for exits in reversed(self.exits) if exits.is_loop).continues.append(self.state())
         self.is_reached = False
-        return ZERO
 
-    def _goto(self, node: Node) -> Value:
+    def _goto(self, node: Node) -> None:
         frame = self.frames[-1]
         if node.text in frame.passed_labels or len(self.loops) > frame.depth:
             raise UnreadableError("a goto that jumps backwards or out of a loop is not supported", node.span)
         frame.labels.setdefault(node.text, []).append(self.state())
         self.is_reached = False
-        return ZERO
 
     def _label(self, node: Node) -> Value:
         self.frames[-1].passed_labels.add(node.text)
@@ -220,7 +211,7 @@ class StatementEvaluator(ExpressionEvaluator):
     def _arrive(self, states: list[State]) -> None:
         self.join([*states, *([self.state()] if self.is_reached else [])])
 
-    def _switch(self, node: Node) -> Value:
+    def _switch(self, node: Node) -> None:
         value, body = self.folded(self.number(self.value(node.children[0]))), node.children[1]
         start, exits, jumps = self.state(), Exits(is_loop=False), self._jumps()
         statements = [part for child in (body.children if body.kind == "block" else (body,)) for part in _cases(child)]
@@ -241,7 +232,6 @@ class StatementEvaluator(ExpressionEvaluator):
         self._arrive(exits.breaks + ([] if any(part.kind == "default" for part in statements) else entered(others)))
         if jumps == self._jumps():
             self.guard = start.guard
-        return ZERO
 
     def _case(self, node: Node) -> Value:
         raise UnreadableError("a case label inside another statement is not supported", node.span)

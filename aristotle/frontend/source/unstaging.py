@@ -38,8 +38,7 @@ def unstage(trace: Trace, facts: LaunchFacts, execution: GroupExecution) -> Unst
     direct: dict[int, MemoryAccess] = {}
     sources, dropped = {}, set()
     for tile, fed in copies.items():
-        found = _direct_reads(tile, fed, loads, executions)
-        if found:
+        if found := _direct_reads(tile, fed, loads, executions):
             direct |= found
             sources[tile] = fed[0].region
             dropped |= {load.value for load in fed}
@@ -104,22 +103,20 @@ def _direct_reads(
             return None
         origins = np.full(sharing.size, _NOTHING)
         for step, cells, _ in sharing.used:
-            parts = max(1, step.source_access.type.bytes // sharing.cell_bytes)
-            if step.source_access.mode == "read":
-                samples.setdefault(id(step.source_access), []).append((step, origins[cells[::parts]]))
-            elif step.source_access.value:
-                first = np.broadcast_to(_origin(step.source_access.value, step.values, loads), step.active.shape)[
-                    step.active
-                ]
+            access = step.source_access
+            parts = max(1, access.type.bytes // sharing.cell_bytes)
+            if access.mode == "read":
+                samples.setdefault(id(access), []).append((step, origins[cells[::parts]]))
+            elif access.value:
+                first = np.broadcast_to(_origin(access.value, step.values, loads), step.active.shape)[step.active]
                 origins[cells] = (first[:, None] + np.arange(parts) * sharing.cell_bytes).ravel()
     direct = {}
     for key, seen in samples.items():
         access, load = seen[0][0].source_access, fed[0]
         # A tile may hold its elements in a wider type than the array does.
-        like = (
-            access if tile.element.bytes == load.region.element.bytes or access.type.bytes != load.type.bytes else load
-        )
-        like = load if access.type.kind != "vector" and load.type.kind not in ("vector", "record") else like
+        is_scalar = access.type.kind != "vector" and load.type.kind not in ("vector", "record")
+        is_widened = tile.element.bytes != load.region.element.bytes and access.type.bytes == load.type.bytes
+        like = load if is_scalar or is_widened else access
         offset = _fitted(access, seen, like.alignment)
         if offset is None:
             return None

@@ -1,11 +1,9 @@
 """Calls, constructions and overloaded operators."""
 
-from __future__ import annotations
-
 from itertools import chain, repeat
 
 from aristotle.frontend.syntax import internals, kinds, libclang
-from aristotle.frontend.syntax.datatypes import LVALUE_REFERENCE, VOID, bases, is_same, pointer_to
+from aristotle.frontend.syntax.datatypes import LVALUE_REFERENCE, VOID, bases, is_same, pointer_to, written_members
 from aristotle.frontend.syntax.declarations import Declarations
 from aristotle.frontend.syntax.expressions import (
     ASSIGNMENTS,
@@ -19,14 +17,6 @@ from aristotle.frontend.syntax.libclang import ClangType, Cursor
 from aristotle.ir.tree import Node, Problem, Type
 
 TRANSPARENT = ("std::move", "std::forward", "__builtin_expect", "__builtin_assume_aligned")
-
-
-def written_members(record: ClangType) -> list[Cursor]:
-    """libclang shows nothing of an instantiated class, so for one these are its template's."""
-    declaration = libclang.type_declaration(record)
-    members = libclang.children(declaration)
-    template = libclang.template_of(declaration)
-    return members if members or template.kind in kinds.NONE else libclang.children(template)
 
 
 def is_left_uninstantiated(function: Cursor) -> bool:
@@ -50,11 +40,10 @@ def has_unseen_work(written: ClangType, kind: int) -> bool:
     declaration = libclang.type_declaration(record)
     if declaration.kind not in kinds.RECORDS or libclang.is_plain_data(record):
         return False
-    members = [member for member in written_members(record) if member.kind == kind]
-    if any(
-        does_work(member) for member in members if kind == kinds.DESTRUCTOR or libclang.is_default_constructor(member)
-    ):
-        return True
+    for member in written_members(declaration):
+        is_implicit = member.kind == kind and (kind == kinds.DESTRUCTOR or libclang.is_default_constructor(member))
+        if is_implicit and does_work(member):
+            return True
     parts = [*bases(declaration), *map(libclang.cursor_type, libclang.fields(record))]
     return any(has_unseen_work(part, kind) for part in parts)
 

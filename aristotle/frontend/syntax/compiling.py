@@ -1,7 +1,5 @@
 """Running clang's parser: its arguments, the preludes, and the files that it may see."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator
@@ -94,13 +92,11 @@ class Compiler:
 
     def empty_file_system(self, precompiled: Path | None) -> str:
         """The file that describes it to clang. Source cannot name the saved prelude, whose folder's name is random."""
-        roots = (
-            [{"type": "file", "name": str(precompiled), "external-contents": str(precompiled)}] if precompiled else []
-        )
+        saved = {"type": "file", "name": str(precompiled), "external-contents": str(precompiled)}
         path = self.scratch_folder / f"{precompiled.stem if precompiled else 'empty'}.yaml"
         if not path.exists():
             self.scratch_folder.mkdir(mode=0o700, exist_ok=True)
-            overlay = {"version": 0, "fallthrough": False, "roots": roots}
+            overlay = {"version": 0, "fallthrough": False, "roots": [saved] if precompiled else []}
             path.write_bytes(os.fsencode(json.dumps(overlay, ensure_ascii=False)))
         return str(path)
 

@@ -1,7 +1,5 @@
 """From clang's types to ours."""
 
-from __future__ import annotations
-
 from aristotle.frontend.syntax import kinds, libclang
 from aristotle.frontend.syntax.libclang import ClangType, Cursor
 from aristotle.ir.tree import Field, Storage, Type
@@ -11,6 +9,7 @@ BOOL = Type("bool", 1, "bool")
 INT = Type("int", 4, "int", is_signed=True)
 
 # Values of `CXTypeKind`.
+BOOL_TYPE = 3
 UNSIGNED = range(4, 13)
 SIGNED = range(13, 21)
 FLOATS = (21, 22, 23, 30, 31, 32, 39)
@@ -55,13 +54,16 @@ def pointer_to(target: Type) -> Type:
     return Type("pointer", 8, " ".join([*(word for word in words if word), target.name, "*"]), inner=target)
 
 
+def written_members(record: Cursor) -> list[Cursor]:
+    """libclang shows nothing of an instantiated class, so for one these are its template's."""
+    members, template = libclang.children(record), libclang.template_of(record)
+    return members if members or template.kind in kinds.NONE else libclang.children(template)
+
+
 def bases(record: Cursor) -> list[ClangType]:
-    """libclang shows nothing of an instantiated class, so the bases that its template names outright must do."""
-    members = libclang.children(record)
-    if not members and (template := libclang.template_of(record)).kind not in kinds.NONE:
-        members = libclang.children(template)
-    found = [libclang.canonical_type(libclang.cursor_type(member)) for member in members if member.kind == kinds.BASE]
-    return [base for base in found if base.kind == RECORD]
+    """Of an instantiated class, only those that its template names outright."""
+    written = (libclang.cursor_type(member) for member in written_members(record) if member.kind == kinds.BASE)
+    return [base for base in map(libclang.canonical_type, written) if base.kind == RECORD]
 
 
 class Types:
@@ -104,7 +106,7 @@ class Types:
             return Type("image", 8, name.split()[-1])
         if kind == 2:
             return VOID
-        if kind == 3:
+        if kind == BOOL_TYPE:
             return BOOL
         if name in HALVES:
             return Type("float", 2, HALVES[name], is_signed=True)

@@ -1,9 +1,7 @@
 """The variables and functions of a unit: their names, their keys, and whether they can be trusted."""
 
-from __future__ import annotations
-
 from aristotle.frontend.syntax import kinds, libclang
-from aristotle.frontend.syntax.datatypes import Types, is_reference
+from aristotle.frontend.syntax.datatypes import BOOL_TYPE, Types, is_reference
 from aristotle.frontend.syntax.diagnostics import Diagnostics
 from aristotle.frontend.syntax.libclang import Cursor
 from aristotle.ir.tree import Problem, Span, Storage, Type, Variable
@@ -14,7 +12,6 @@ CUDA_STORAGE: dict[int, Storage] = {
     kinds.CUDA_DEVICE: "global",
 }
 TYPE_ARGUMENT, INTEGER_ARGUMENT = 1, 4
-BOOL_TYPE = 3
 REFERRING = frozenset({kinds.TYPE_REFERENCE, kinds.TEMPLATE_REFERENCE, kinds.BASE, kinds.NAME})
 
 
@@ -144,9 +141,7 @@ class Declarations:
         members = libclang.children(record)
         parts = [member for member in members if member.kind in (kinds.BASE, kinds.FIELD)]
         found = self.first_fault(parts or libclang.fields(libclang.cursor_type(record)))
-        has_methods = any(
-            member.kind in kinds.FUNCTIONS or member.kind == kinds.FUNCTION_TEMPLATE for member in members
-        )
+        has_methods = any(member.kind in (*kinds.FUNCTIONS, kinds.FUNCTION_TEMPLATE) for member in members)
         if not found and (libclang.is_invalid(record) or (members and not has_methods)):
             return self.diagnostics.first_within(span)
         return found

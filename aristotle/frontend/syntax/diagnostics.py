@@ -1,7 +1,5 @@
 """What the compiler said: its errors, and the marks that the preludes make it leave."""
 
-from __future__ import annotations
-
 import sys
 from ctypes import c_void_p
 from itertools import islice
@@ -42,9 +40,8 @@ def is_missing_include(problem: Problem) -> bool:
 
 def missing_headers(problems: list[Problem]) -> str:
     """As an assumption: a kernel can compile without a header that would have changed its macros."""
-    names = list(
-        dict.fromkeys(error.message[1:].partition(NOT_FOUND)[0] for error in problems if is_missing_include(error))
-    )
+    missing = filter(is_missing_include, problems)
+    names = list(dict.fromkeys(error.message[1:].partition(NOT_FOUND)[0] for error in missing))
     more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
     return f"nothing comes from {', '.join(names[:MOST_LISTED])}{more} (not found)" if names else ""
 

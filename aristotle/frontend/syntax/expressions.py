@@ -1,7 +1,5 @@
 """From clang's expressions to nodes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -186,16 +184,8 @@ class ExpressionLowering:
         if owner.type.kind == "vector":
             return node._replace(kind="lanes", children=(owner,), text="", lanes=(LANE_LETTERS[name],))
         owner = as_derived(owner, name)
-        offset = next(
-            (
-                platform_model.offset_bytes
-                for platform_model in reversed(owner.type.fields)
-                if platform_model.name == name
-            ),
-            None,
-        )
-        if offset is None:
-            offset = max(0, libclang.field_offset_bits(field)) // 8
+        offsets = {known.name: known.offset_bytes for known in owner.type.fields}
+        offset = offsets[name] if name in offsets else max(0, libclang.field_offset_bits(field)) // 8
         return node._replace(children=(owner,), value=offset)
 
     def owner(self, member: Cursor) -> Node:
@@ -244,5 +234,5 @@ def as_derived(owner: Node, field: str) -> Node:
     if cast.kind != "cast" or cast.span != cast.children[0].span:
         return owner
     derived = dereferenced(cast.children[0])
-    matches = [platform_model for platform_model in derived.type.fields if platform_model.name == field]
+    matches = [known for known in derived.type.fields if known.name == field]
     return derived if len(matches) == 1 else owner

@@ -1,7 +1,5 @@
 """Whole functions, and the variables outside them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from aristotle.frontend.syntax import kinds, libclang

@@ -1,7 +1,5 @@
 """Initialiser lists, which libclang shows as they are written."""
 
-from __future__ import annotations
-
 from collections import deque
 from itertools import repeat
 

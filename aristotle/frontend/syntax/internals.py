@@ -11,8 +11,6 @@ This file is why the version is pinned, and why `worker.py` refuses any other. N
 - `-ast-dump=json` needs the clang program. libclang ignores it, and neither package ships the program.
 """
 
-from __future__ import annotations
-
 from ctypes import c_size_t, c_uint
 
 from aristotle.frontend.syntax import kinds, libclang

@@ -1,7 +1,5 @@
 """Finding the kernels among a unit's declarations, those that did not parse too."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from aristotle.frontend.syntax import internals, kinds, libclang

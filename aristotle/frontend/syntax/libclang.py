@@ -3,8 +3,6 @@
 The package's own `clang.cindex` lacks some of these functions, and its wrappers cost several times as much a call.
 """
 
-from __future__ import annotations
-
 import ctypes
 import os
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """`parse`. clang runs in a child process, so that no text can crash or hang its caller."""
 
-from __future__ import annotations
-
 import atexit
 import os
 import shutil

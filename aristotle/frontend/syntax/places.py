@@ -1,7 +1,5 @@
 """From clang's locations to spans of text, through macros."""
 
-from __future__ import annotations
-
 import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -102,14 +100,14 @@ class Places:
         start = self.point(location.raw)
         tokens = self.tokens(start.file, start.offset, start.offset)
         end = tokens[0][1] if tokens and tokens[0][0] == start.offset else start.offset
-        return Span(self.path(start.file), start.offset, end, start.line, start.column)
+        return self.between(start, end)
 
     def name(self, declaration: Cursor, name: str) -> Span:
         location = libclang.location(declaration)
         if location.raw & IN_MACRO or not name.isidentifier():
             return self.at(location)
-        file, offset, line, column = self.point(location.raw)
-        return Span(self.path(file), offset, offset + len(name.encode()), line, column)
+        start = self.point(location.raw)
+        return self.between(start, start.offset + len(name.encode()))
 
     def of(self, cursor: Cursor) -> Span:
         extent = libclang.extent(cursor)

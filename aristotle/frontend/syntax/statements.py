@@ -1,7 +1,5 @@
 """From clang's statements to nodes."""
 
-from __future__ import annotations
-
 from aristotle.frontend.syntax import internals, kinds, libclang
 from aristotle.frontend.syntax.calls import Calls, has_unseen_work
 from aristotle.frontend.syntax.datatypes import BOOL, INT, VOID, pointer_to
@@ -70,9 +68,8 @@ class StatementLowering(Calls):
         self.uses(cursor)
         start = libclang.initialiser(cursor)
         values = (self.lower(start),) if start.kind in kinds.EXPRESSIONS else ()
-        if variable.type.kind in ("record", "array") and has_unseen_work(
-            libclang.cursor_type(cursor), kinds.DESTRUCTOR
-        ):
+        is_object = variable.type.kind in ("record", "array")
+        if is_object and has_unseen_work(libclang.cursor_type(cursor), kinds.DESTRUCTOR):
             self.refuse("a destructor with statements", cursor)
         if values and values[0].kind == "opaque" and not values[0].children and start.kind == kinds.CALL:
             values = ()  # a trivial constructor
@@ -142,12 +139,8 @@ class StatementLowering(Calls):
 
 
 def declarations(variable: Variable, value: Node) -> Node:
-    return Node(
-        "declarations",
-        variable.span,
-        VOID,
-        (Node("declare", variable.span, variable.type, (value,), variable=variable),),
-    )
+    declare = Node("declare", variable.span, variable.type, (value,), variable=variable)
+    return Node("declarations", variable.span, VOID, (declare,))
 
 
 def after(starts: tuple[Node, ...], statement: Node) -> Node:

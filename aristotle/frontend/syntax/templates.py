@@ -1,13 +1,12 @@
 """Choosing arguments for kernel templates. Lines added after the text then make clang instantiate them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from ctypes import string_at
 from typing import NamedTuple
 
 from aristotle.frontend.syntax import kinds, libclang
-from aristotle.frontend.syntax.declarations import BOOL_TYPE, scope_of, template_parameters
+from aristotle.frontend.syntax.datatypes import BOOL_TYPE, ENUM
+from aristotle.frontend.syntax.declarations import scope_of, template_parameters
 from aristotle.frontend.syntax.diagnostics import Diagnostics
 from aristotle.frontend.syntax.libclang import Cursor
 from aristotle.frontend.syntax.places import Places
@@ -16,7 +15,6 @@ from aristotle.ir.tree import BY_DEFAULT
 PREFIX = "__aristotle_instance_"
 MOST_WRITTEN = 2  # each choice that fails costs another parse
 USE_BYTES = 400
-ENUM_TYPE = 106
 GROUP_WORDS = ("threads", "blocksize", "block_size", "groupsize", "group_size", "ctasize", "cta_size", "blockdim")
 
 
@@ -57,12 +55,9 @@ def guessed_choices(template: Cursor, diagnostics: Diagnostics) -> list[Template
     used = [use.removeprefix(name) for use in diagnostics.kernel_uses if use.startswith(name + "<")]
     found = [arguments.replace("(anonymous namespace)::", "") for arguments in used[:1]]
     found += written_arguments(name, diagnostics.places)
-    choices = [
-        TemplateInstance(arguments, "as the file uses it") for arguments in list(dict.fromkeys(found))[:MOST_WRITTEN]
-    ]
-    defaults = dict.fromkeys(
-        default_arguments(template, type_name, diagnostics.places) for type_name in ("float", "int")
-    )
+    written = list(dict.fromkeys(found))[:MOST_WRITTEN]
+    choices = [TemplateInstance(arguments, "as the file uses it") for arguments in written]
+    defaults = dict.fromkeys(default_arguments(template, scalar, diagnostics.places) for scalar in ("float", "int"))
     return choices + [TemplateInstance(arguments, BY_DEFAULT) for arguments in defaults]
 
 
@@ -100,7 +95,7 @@ def default_arguments(template: Cursor, type_name: str, places: Places) -> str:
             arguments.append(type_name)
         elif its_type.kind == BOOL_TYPE:
             arguments.append("true")
-        elif its_type.kind == ENUM_TYPE:
+        elif its_type.kind == ENUM:
             arguments.append(f"{libclang.type_spelling(its_type)}(0)")
         else:
             arguments.append("256" if is_group_size(parameter, template) else "16")

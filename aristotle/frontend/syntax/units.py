@@ -1,7 +1,5 @@
 """From an input to its unit, in as few parses as it takes."""
 
-from __future__ import annotations
-
 from ctypes import c_void_p
 
 from aristotle.frontend.syntax import kinds, libclang, templates
