@@ -32,7 +32,16 @@ def run_collect(options: Namespace) -> None:
     effort = QUICK if options.quick else FULL
     if options.budget:
         effort = Budget(options.budget, effort.kernels if options.quick else None)
-    names = _collect_here(options, effort) if options.scheduler is None else _collect_on_fleet(options, effort)
+    if options.scheduler is None:
+        number = choose_device(options.device)
+        print(f"Measuring {find_devices()[number].device.name} for up to {effort.seconds:.0f} s.", file=sys.stderr)
+        names = [collect(number, effort, options.seed)]
+    elif find_spec("distributed"):
+        from aristotle.device.fleet.client import collect_on_fleet
+
+        names = collect_on_fleet(options.scheduler, options.device, effort, options.seed)
+    else:
+        raise AristotleError("--scheduler needs Dask: pip install distributed (the `fleet` extra)")
     # Not at the top, where `devices` would wait for scikit-learn too.
     from aristotle.advisor.prediction.platforms import collected
     from aristotle.app.cli.learning import train_and_report
@@ -42,17 +51,3 @@ def run_collect(options: Namespace) -> None:
     for name in sorted(set(names).difference(ready)):
         print(f"{name} has too few measurements for a model; run `aristotle collect` again.", file=sys.stderr)
     train_and_report([files for files in user_places() if files.platform.name in ready], options.format)
-
-
-def _collect_here(options: Namespace, effort: Budget) -> list[str]:
-    number = choose_device(options.device)
-    print(f"Measuring {find_devices()[number].device.name} for up to {effort.seconds:.0f} s.", file=sys.stderr)
-    return [collect(number, effort, options.seed)]
-
-
-def _collect_on_fleet(options: Namespace, effort: Budget) -> list[str]:
-    if not find_spec("distributed"):
-        raise AristotleError("--scheduler needs Dask: pip install distributed (the `fleet` extra)")
-    from aristotle.device.fleet.client import collect_on_fleet
-
-    return collect_on_fleet(options.scheduler, options.device, effort, options.seed)

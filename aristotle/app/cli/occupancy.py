@@ -45,12 +45,11 @@ def _from_numbers(options: Namespace) -> None:
 def _from_file(options: Namespace) -> None:
     # Only source needs these, and they take a while to load.
     from aristotle.advisor.prediction.from_source import only_kernel, source_subjects
-    from aristotle.app.cli.sources import settings_from
-    from aristotle.frontend.project.sources import read_source
+    from aristotle.app.cli.sources import source_from
     from aristotle.frontend.project.values import as_names
     from aristotle.tools.occupancy.from_source import GivenResources, compare
 
-    source = read_source(Path(options.file), settings_from(options))
+    source = source_from(options)
     platform = next(iter(source.settings.platforms), None)
     arch, assumed = _architecture(options, platform)
     stage = as_names(options.stage, "--stage") if options.stage is not None else None

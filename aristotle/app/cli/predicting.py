@@ -83,7 +83,8 @@ def run_compare(options: Namespace) -> None:
 
 
 def run_describe(options: Namespace) -> None:
-    print_json(describe(targets_from(options, is_single=True).subjects[0].kernel))
+    (subject,), _ = targets_from(options, is_single=True)
+    print_json(describe(subject.kernel))
 
 
 def _sweep(subject: Subject, platforms: Sequence[PlatformModel], options: Namespace) -> None:
@@ -179,8 +180,6 @@ def _interval(prediction: Prediction) -> str:
 
 
 def _duration(microseconds: float) -> str:
-    value, unit = next(
-        ((microseconds / size, unit) for size, unit in ((1e6, "s"), (1e3, "ms")) if microseconds >= size),
-        (microseconds, "us"),
-    )
+    size, unit = (1e6, "s") if microseconds >= 1e6 else (1e3, "ms") if microseconds >= 1e3 else (1, "us")
+    value = microseconds / size
     return f"{value:.3g} {unit}" if value < 999 else f"{value:,.0f} {unit}"

@@ -10,9 +10,9 @@ from pathlib import Path
 from aristotle.advisor.prediction.platforms import choose_platform
 from aristotle.advisor.rewriting.files import rewrite_file
 from aristotle.app.cli.output import print_json
-from aristotle.app.cli.sources import settings_from
+from aristotle.app.cli.sources import source_from
 from aristotle.errors import AristotleError, InputError
-from aristotle.frontend.project.sources import Source, read_source
+from aristotle.frontend.project.sources import Source
 from aristotle.frontend.project.values import as_names
 from aristotle.outputs import FileChangedError, check_editable, replace_unchanged
 
@@ -34,7 +34,7 @@ def _attempt(options: Namespace) -> None:
     path = Path(options.file)
     if options.write and path.exists():
         check_editable(path)
-    source = read_source(path, settings_from(options))
+    source = source_from(options)
     mark = _byte_order_mark(path, source)
     platform_model, _ = choose_platform(next(iter(source.settings.platforms), None))
     stage = as_names(options.stage, "--stage") if options.stage is not None else None

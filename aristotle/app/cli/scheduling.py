@@ -8,10 +8,9 @@ from math import prod
 from pathlib import Path
 
 from aristotle.app.cli.output import print_assumed, print_json, print_paragraph, print_table
-from aristotle.app.cli.sources import settings_from
+from aristotle.app.cli.sources import source_from
 from aristotle.costmodel.occupancy.architectures import Architecture, architecture
 from aristotle.errors import InputError
-from aristotle.frontend.project.sources import read_source
 from aristotle.frontend.source.analysis import Analysis, chosen_kernels
 from aristotle.ir.vocabulary import Vocabulary
 from aristotle.outputs import FileKind, check_output, is_stdout, write_output
@@ -37,7 +36,7 @@ def run_schedule(options: Namespace) -> None:
     path = None if options.output is None or to_stdout else Path(options.output)
     if path:
         check_output(path, _ASSEMBLY, options.force, [options.file, *options.forced_includes])
-    kernels = chosen_kernels(read_source(Path(options.file), settings_from(options)))
+    kernels = chosen_kernels(source_from(options))
     if options.output is not None and len(kernels) > 1:
         names = ", ".join(kernel.name for kernel in kernels)
         raise InputError("--output", f"takes one kernel's assembly; choose with --kernel from {names}")

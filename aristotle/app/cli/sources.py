@@ -1,20 +1,24 @@
 """From a command line's options to the strongest layer of settings."""
 
 from argparse import Namespace
+from pathlib import Path
 
-from aristotle.errors import InputError, quoted
+from aristotle.app.cli.options import name_and_value
 from aristotle.frontend.project.config import forced_include
 from aristotle.frontend.project.files import absolute
 from aristotle.frontend.project.settings import Settings
+from aristotle.frontend.project.sources import Source, read_source
 from aristotle.frontend.project.values import as_codes, as_defines, as_launch, as_names
+
+
+def source_from(options: Namespace) -> Source:
+    return read_source(Path(options.file), settings_from(options))
 
 
 def settings_from(options: Namespace) -> Settings:
     select = getattr(options, "select", None)
     return Settings(
-        launch=as_launch(
-            options.grid, options.group, dict(map(_arg, options.arg)), "--", getattr(options, "bins", None)
-        ),
+        launch=as_launch(options.grid, options.group, dict(map(name_and_value, options.arg)), "--", options.bins),
         language=options.language,
         kernel=options.kernel,
         defines=as_defines(options.defines, "-D"),
@@ -24,10 +28,3 @@ def settings_from(options: Namespace) -> Settings:
         select=None if select is None else as_codes(select, "--select"),
         ignore=as_codes(getattr(options, "ignore", ()), "--ignore"),
     )
-
-
-def _arg(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise InputError("--arg", f"must be a name and a whole number, such as n=2048, not {quoted(text)}")
-    return name.strip(), value

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from aristotle.advisor.prediction.from_source import only_kernel, source_subjects
 from aristotle.advisor.prediction.platforms import PlatformModel, choose_platform
 from aristotle.advisor.prediction.recording import is_collected, platform_of, record, recordable
+from aristotle.app.cli.options import name_and_value
 from aristotle.app.cli.output import percent, print_assumed, print_json, print_paragraph, print_table
-from aristotle.app.cli.sources import settings_from
+from aristotle.app.cli.sources import settings_from, source_from
 from aristotle.costmodel.model.scores import verdict
 from aristotle.device.verify.against import against
 from aristotle.device.verify.child import DeviceProcess, VerifyResult
@@ -25,7 +26,7 @@ from aristotle.frontend.project.sources import read_source
 from aristotle.frontend.project.values import as_launch
 from aristotle.frontend.source.analysis import Analysis, chosen_kernels
 from aristotle.ir.description import shape_sides, shape_text
-from aristotle.ir.vocabulary import Vocabulary, vocabulary
+from aristotle.ir.vocabulary import Vocabulary, as_code, vocabulary
 
 # Sums of some thousand floats in another order stay within this.
 TOLERANCE = 1e-4
@@ -54,9 +55,11 @@ def run_verify(options: Namespace) -> int:
 
 def kernel_and_data(options: Namespace) -> tuple[Analysis, dict[str, NDArray[Any]], dict[str, float]]:
     """From the options that `profile` takes too."""
-    analysis = only_kernel(source_subjects(read_source(Path(options.file), settings_from(options)))).analysis
-    inputs = {name: read_array(Path(path)) for name, path in (_pair(text, "--input") for text in options.input)}
-    values = {name: _number(name, text) for name, text in (_pair(text, "--value") for text in options.value)}
+    analysis = only_kernel(source_subjects(source_from(options))).analysis
+    files = (name_and_value(text, "--input", "image=photo.npy") for text in options.input)
+    numbers = (name_and_value(text, "--value", "alpha=1.5") for text in options.value)
+    inputs = {name: read_array(Path(path)) for name, path in files}
+    values = {name: _number(name, text) for name, text in numbers}
     return _with_sizes(analysis, values), inputs, values
 
 
@@ -151,8 +154,7 @@ def _print(report: dict[str, Any], words: Vocabulary) -> None:
     if other:
         subject = other["path"]
     else:
-        arrays = ", ".join(f"`{name}`" for name in report["stage"])
-        subject = f"the rewrite that {report['method']}s {arrays} in {words.local_memory}"
+        subject = f"the rewrite that {report['method']}s {as_code(report['stage'])} in {words.local_memory}"
     tolerance = f" (the tolerance is {report['tolerance']:g})" if report["tolerance"] else ""
     outputs = {
         "identical": "the same output, bit for bit",
@@ -221,20 +223,10 @@ def _with_sizes(analysis: Analysis, values: dict[str, float]) -> Analysis:
 
 
 def _refuse_mixed(options: Namespace) -> None:
+    problem = "is for Aristotle's rewrite; leave it out with --against" if options.against else "needs --against"
     for name in _NOT_WITH_AGAINST if options.against else _ONLY_WITH_AGAINST:
         if getattr(options, name) is not None and getattr(options, name) is not False:
-            problem = (
-                "is for Aristotle's rewrite; leave it out with --against" if options.against else "needs --against"
-            )
             raise InputError(f"--{name.replace('_', '-')}", problem)
-
-
-def _pair(text: str, option: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not (name.strip() and equals and value):
-        example = "image=photo.npy" if option == "--input" else "alpha=1.5"
-        raise InputError(option, f"must be a name and a value, such as {example}, not {quoted(text)}")
-    return name.strip(), value
 
 
 def _number(name: str, text: str) -> float:

@@ -8,11 +8,11 @@ from typing import Any
 from aristotle.advisor.lint.formats.records import record
 from aristotle.advisor.lint.review import review
 from aristotle.advisor.prediction.platforms import PlatformModel
-from aristotle.advisor.prediction.predictor import planner_for, predict_variants
 from aristotle.advisor.prediction.subjects import Subject
 from aristotle.advisor.rewriting.files import rewrite_file
+from aristotle.app.plans import chosen_plan
 from aristotle.codegen.generate.opencl import kernel_source, preamble
-from aristotle.errors import AristotleError, InputError, quoted, suggestion
+from aristotle.errors import AristotleError, InputError
 from aristotle.frontend.project.sources import SENT_NAME, Source
 from aristotle.ir.kernel import Kernel
 from aristotle.transform.plan.plan import NAIVE, Plan
@@ -41,18 +41,10 @@ def generated(subject: Subject, platform_model: PlatformModel, stage: tuple[str,
         kernel = subject.kernel
     except AristotleError as error:
         raise InputError("source", str(error)) from None
-    names = [array.name for array in kernel.arrays]
-    for name in (name for name in stage or () if name not in names):
-        raise InputError("stage", f"there is no array {quoted(name)}; {suggestion(name, names)}")
-    if stage:
-        try:
-            return pair_source(kernel, planner_for(kernel, platform_model.platform).plan(stage))
-        except UnstageableError as error:
-            raise InputError("stage", str(error)) from None
-    variants = predict_variants(kernel, platform_model)
-    if variants.best is None:
-        raise InputError("request", f"has no staged kernel: {variants.refusal}")
-    return pair_source(kernel, variants.best.plan)
+    try:
+        return pair_source(kernel, chosen_plan(subject, platform_model, stage))
+    except UnstageableError as error:
+        raise InputError("stage" if stage else "request", str(error)) from None
 
 
 def pair_source(kernel: Kernel, plan: Plan) -> dict[str, Any]:

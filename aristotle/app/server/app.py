@@ -27,13 +27,10 @@ _OPTION = re.compile(r"^--")
 Json = dict[str, Any]
 
 
-class _OrderedJSON(DefaultJSONProvider):
-    sort_keys = False
-
-
 def create_app() -> Flask:
     app = Flask("aristotle", static_folder=None)
-    app.json = _OrderedJSON(app)
+    app.json = DefaultJSONProvider(app)
+    app.json.sort_keys = False
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.url_map.merge_slashes = False
     for view in (predict, compare, sweep, picture, lint, rewrite, generate):
@@ -58,7 +55,6 @@ def predict() -> Response:
 
 def compare() -> list[Json]:
     subject = asked(request.get_data()).subject()
-
     return [predict_or_unknown(subject, platform_model).to_dict() for platform_model in known_platforms()]
 
 
@@ -66,7 +62,7 @@ def sweep() -> list[Json]:
     question = asked(request.get_data())
     from aristotle.app.server.sweeping import swept
 
-    return swept(question.subject(), question.platform_model, tuple(request.args.getlist("sweep")))
+    return swept(question.subject(), question.platform_model, request.args.getlist("sweep"))
 
 
 def picture() -> Json:

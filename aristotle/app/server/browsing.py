@@ -6,13 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from aristotle.advisor.prediction.outside import catalogue_kernel
 from aristotle.advisor.prediction.platforms import ExternalPlatform, PlatformModel
-from aristotle.advisor.prediction.predictor import planner_for
 from aristotle.app.server.answers import pair_source
 from aristotle.costmodel.model.scores import verdict
 from aristotle.ir.catalogue import Map
-from aristotle.tools.exchange.table import SIZES, CatalogueRow, catalogue_table, class_counts
+from aristotle.tools.exchange.table import CatalogueRow, catalogue_pairs, catalogue_table, class_counts
 
 
 @lru_cache(maxsize=64)
@@ -44,19 +42,14 @@ def pairs(platform_model: PlatformModel, entry: Map) -> list[dict[str, Any]]:
 
 
 def _own_pairs(platform_model: PlatformModel, entry: Map) -> Iterator[dict[str, Any]]:
-    in_table = next(row.speedups for row in _rows(platform_model) if row.map == entry.id)
-    for n in (n for n in SIZES if n in in_table):
-        kernel, key = catalogue_kernel(entry.number, n)
-        plan = planner_for(kernel, platform_model.platform).plan([kernel.accesses[0].array.name])
-        for pair in (pair for pair in platform_model.measured(key) if pair.is_of(plan)):
-            packed = pair.samples_us
-            samples = np.frombuffer(packed, dtype="<f4", count=len(packed) // 8 * 2).reshape(-1, 2)
-            naive, staged = (list(map(_rounded, times)) for times in samples[np.isfinite(samples).all(axis=1)].T)
-            yield {
-                **_times(n, pair.naive_us, pair.staged_us),
-                "samples_us": {"naive": naive, "staged": staged},
-                "source": pair_source(kernel, plan),
-            }
+    for n, kernel, plan, pair in catalogue_pairs(platform_model, entry.number):
+        samples = np.frombuffer(pair.samples_us, dtype="<f4", count=len(pair.samples_us) // 8 * 2).reshape(-1, 2)
+        naive, staged = (list(map(_rounded, times)) for times in samples[np.isfinite(samples).all(axis=1)].T)
+        yield {
+            **_times(n, pair.naive_us, pair.staged_us),
+            "samples_us": {"naive": naive, "staged": staged},
+            "source": pair_source(kernel, plan),
+        }
 
 
 def _times(n: int, naive_us: float, staged_us: float) -> dict[str, Any]:

@@ -6,11 +6,10 @@ from typing import Any
 
 
 def examples() -> list[dict[str, Any]]:
-    found = tomllib.loads(files("aristotle.app.server").joinpath("examples.toml").read_text(encoding="utf-8"))[
-        "examples"
-    ]
+    text = files("aristotle.app.server").joinpath("examples.toml").read_text(encoding="utf-8")
+    found: list[dict[str, Any]] = tomllib.loads(text)["examples"]
     for example in found:
         if name := example.pop("file", None):
             source = files("aristotle.kernels.applications").joinpath(name).read_text(encoding="utf-8")
             example["request"]["source"] = source
-    return list(found)
+    return found

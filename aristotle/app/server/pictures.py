@@ -14,6 +14,7 @@ from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.source.expressions import UnreadableError
 from aristotle.ir.description import shape_sides
 from aristotle.ir.kernel import Kernel
+from aristotle.ir.vocabulary import OPENCL_WORDS, Vocabulary
 from aristotle.transform.plan.view import UnstageableError
 
 
@@ -46,21 +47,22 @@ def _picture(
     ]
     tiles: list[dict[str, Any]] = []
     if not isinstance(platform_model, ExternalPlatform) and platform_model.platform.device.kind == "gpu":
-        tiles += _written(analysis) if analysis and analysis.tiles else _planned(kernel, platform_model, names)
+        words = analysis.words if analysis else OPENCL_WORDS
+        tiles += _written(analysis) if analysis and analysis.tiles else _planned(kernel, platform_model, names, words)
     return {"platform": platform_model.name, "group": shape_sides(kernel.group), "arrays": arrays, "tiles": tiles}
 
 
-def _planned(kernel: Kernel, platform_model: PlatformModel, names: dict[str, str]) -> Iterator[dict[str, Any]]:
+def _planned(
+    kernel: Kernel, platform_model: PlatformModel, names: dict[str, str], words: Vocabulary
+) -> Iterator[dict[str, Any]]:
     """An array's tiles are those of the best plan, or else those that it would have alone."""
-    variants = predict_variants(kernel, platform_model, names)
+    variants = predict_variants(kernel, platform_model, names, words)
     for array in variants.arrays:
         with suppress(UnstageableError):
-            is_best = variants.best and array in variants.best.plan.stage
-            plan = (
-                variants.best.plan
-                if variants.best and is_best
-                else planner_for(kernel, platform_model.platform).plan([array])
-            )
+            if variants.best and array in variants.best.plan.stage:
+                plan = variants.best.plan
+            else:
+                plan = planner_for(kernel, platform_model.platform).plan([array])
             for tile in (tile for tile in plan.tiles if tile.array.name == array):
                 yield {"name": names[array], "bytes": tile.local_bytes, "layouts": planned_banks(kernel, tile)}
 

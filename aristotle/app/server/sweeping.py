@@ -17,10 +17,10 @@ from aristotle.ir.description import MAX_GRID_SIDE, shape_sides
 _SCALES = {1: (1 / 16, 1 / 4, 1, 4), 2: (1 / 8, 1 / 4, 1 / 2, 1, 2), 3: (1 / 4, 1 / 2, 1, 2)}
 
 
-def swept(subject: Subject, platform_model: PlatformModel, axes: tuple[str, ...]) -> list[dict[str, Any]]:
+def swept(subject: Subject, platform_model: PlatformModel, axes: list[str]) -> list[dict[str, Any]]:
     """Without axes, over the usual groups and a few multiples of the problem's size."""
     if axes:
-        points = [(point, subject.at(point)) for point in sweep_points(list(axes), subject.dimensions)]
+        points = [(point, subject.at(point)) for point in sweep_points(axes, subject.dimensions)]
     else:
         points = list(_usual_points(subject))
     return [

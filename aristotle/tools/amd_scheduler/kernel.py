@@ -38,7 +38,6 @@ class Options(NamedTuple):
 
 
 class ScheduleAttempt(NamedTuple):
-    target: OccupancyTarget
     limit: Pressure
     peak: Pressure
     orders: list[ShortestOrder]  # for each region
@@ -139,10 +138,10 @@ class _Scheduler:
             pairs = [(region, best.order) for region, best in zip(self.regions, found, strict=True)]
             peak = highest(0, *(region.graph.peak(order) for region, order in pairs))
             if target.waves <= self.default.waves and all(order == region.graph.given for region, order in pairs):
-                yield ScheduleAttempt(target, limit, peak, found, self.default)
+                yield ScheduleAttempt(limit, peak, found, self.default)
                 return
             compiled = self._recompile(reordered(self.function, pairs, target.waves))
-            yield ScheduleAttempt(target, limit, peak, found, compiled)
+            yield ScheduleAttempt(limit, peak, found, compiled)
             used = compiled.resources
             spilled = max(0, used.spills - self.default.resources.spills)
             excess = used.total_vgprs + spilled - target.vectors, used.sgprs + spilled - target.scalars, 0

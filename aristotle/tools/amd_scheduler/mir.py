@@ -19,6 +19,7 @@ _OPCODE = re.compile(r"(?:^| )([A-Z]\w+)(?= |$)")
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"|`[^`]*`')
 _REGISTER = re.compile(r"^  - \{ id: (\d+), class: (\w+)", re.MULTILINE)
 _CLASS = re.compile(r"(vgpr|vreg|av|vs|agpr|areg|sgpr|sreg)_(\d+)")
+_BANKS = {"vgpr": "v", "vreg": "v", "av": "v", "vs": "v", "agpr": "a", "areg": "a", "sgpr": "s", "sreg": "s"}
 _PAIRS = ("$vcc", "$exec", "$flat_scr", "$xnack_mask")
 
 
@@ -70,9 +71,7 @@ class MachineFunction:
     def bank(self, lane: Lane) -> str:
         """`v`, `s` or `a`; empty for flags and other registers that no value competes for."""
         name = _class_of(self.classes[lane[0]])[0] if lane[0] in self.classes else lane[0][1:]
-        return {"vgpr": "v", "vreg": "v", "av": "v", "vs": "v", "agpr": "a", "areg": "a", "sgpr": "s", "sreg": "s"}.get(
-            name, ""
-        )
+        return _BANKS.get(name, "")
 
 
 def read_function(text: str, symbol: str) -> MachineFunction:

@@ -21,7 +21,6 @@ class SchedulingRegion(NamedTuple):
     block: str
     instructions: tuple[Instruction, ...]
     graph: Graph
-    live_in: frozenset[Lane]
     live_out: frozenset[Lane]
     void_reads: frozenset[tuple[int, Lane]]  # an instruction, and a lane that holds nothing when it reads it
 
@@ -98,7 +97,7 @@ def _region(
         values,
         sum(any("early-clobber" in operand.flags for operand in one.writes) << node for node, one in enumerate(run)),
     )
-    return SchedulingRegion(block, tuple(run), graph, live_in, live_out, frozenset(void_reads))
+    return SchedulingRegion(block, tuple(run), graph, live_out, frozenset(void_reads))
 
 
 def _needs(

@@ -11,6 +11,9 @@ from aristotle.advisor.prediction.predictor import planner_for
 from aristotle.costmodel.model.scores import verdict
 from aristotle.errors import InputError
 from aristotle.ir.catalogue import CATALOGUE
+from aristotle.ir.kernel import Kernel
+from aristotle.store.reading import MeasuredPair
+from aristotle.transform.plan.plan import Plan
 from aristotle.transform.plan.view import UnstageableError
 
 SIZES = (128, 256, 512, 1024, 2048, 4096)
@@ -30,7 +33,7 @@ class CatalogueRow(NamedTuple):
 
 def catalogue_table(platform_model: PlatformModel) -> list[CatalogueRow]:
     """One row for each of the 33 MAPs."""
-    found = ((entry.id, dict(_speedups(platform_model, number))) for number, entry in CATALOGUE.items())
+    found = ((entry.id, _speedups(platform_model, number)) for number, entry in CATALOGUE.items())
     return [CatalogueRow(name, speedups, class_of(speedups.values())) for name, speedups in found]
 
 
@@ -47,13 +50,17 @@ def class_of(speedups: Iterable[float]) -> Class:
     return "loss" if "loss" in verdicts else "similar" if verdicts else "unmeasured"
 
 
-def _speedups(platform_model: PlatformModel, number: int) -> Iterator[tuple[int, float]]:
-    if isinstance(platform_model, ExternalPlatform):
-        yield from ((pair.n, pair.speedup) for pair in platform_model.pairs if pair.map == number)
-        return
+def catalogue_pairs(platform_model: PlatformModel, number: int) -> Iterator[tuple[int, Kernel, Plan, MeasuredPair]]:
+    """Each n, from the smallest, with the pairs that were staged as this version would stage the MAP."""
     for n in SIZES:
         kernel, key = catalogue_kernel(number, n)
-        pairs = platform_model.measured(key)
-        with suppress(InputError, UnstageableError):
-            plan = planner_for(kernel, platform_model.platform).plan([kernel.accesses[0].array.name]) if pairs else None
-            yield from ((n, pair.speedup) for pair in pairs if plan and pair.is_of(plan))
+        if pairs := platform_model.measured(key):
+            with suppress(InputError, UnstageableError):
+                plan = planner_for(kernel, platform_model.platform).plan([kernel.accesses[0].array.name])
+                yield from ((n, kernel, plan, pair) for pair in pairs if pair.is_of(plan))
+
+
+def _speedups(platform_model: PlatformModel, number: int) -> dict[int, float]:
+    if isinstance(platform_model, ExternalPlatform):
+        return {pair.n: pair.speedup for pair in platform_model.pairs if pair.map == number}
+    return {n: pair.speedup for n, _, _, pair in catalogue_pairs(platform_model, number)}

@@ -98,9 +98,8 @@ def _launch_local_bytes(analysis: Analysis, given: GivenResources, assumed: list
         assumed.append(f"the launch gives {region.name} {size} (--local-bytes)")
     dynamic_bytes = [sizes.get(region, 0) for region in sized_by_host]
     # All of a CUDA kernel's `extern __shared__` arrays start at one address.
-    return sum(dynamic_bytes) if analysis.unit.language == "opencl" else max(
-        dynamic_bytes, default=0
-    ), not dynamic_bytes
+    total = sum(dynamic_bytes) if analysis.unit.language == "opencl" else max(dynamic_bytes, default=0)
+    return total, not dynamic_bytes
 
 
 def _compiled(source: Input, kernel: str, arch: Architecture, group_items: int) -> Assessment:

@@ -137,12 +137,9 @@ def _early_units(timeline: Timeline, words: Vocabulary) -> Diagnosis | None:
 def _slow_fill(timeline: Timeline, resident: Levels, words: Vocabulary) -> Diagnosis | None:
     usual = np.quantile(resident, 0.75)
     slices = int(np.argmax(resident >= _MOST_USED * usual))
+    lacking = (usual - resident[:slices]).sum()
     # With one group to a unit, the units' own starts tell all.
-    if (
-        timeline.peaks.max() == 1
-        or not slices
-        or (usual - resident[:slices]).sum() < _LEAST_IDLE_SLOTS * usual * _SLICES
-    ):
+    if timeline.peaks.max() == 1 or not slices or lacking < _LEAST_IDLE_SLOTS * usual * _SLICES:
         return None
     held = f"{resident[:slices].mean():,.0f} {words.group}s are resident on average, against {usual:,.0f} later"
     message = f"Ramp-up: in the first {slices / _SLICES:.0%} of the time, {held}."

@@ -29,6 +29,7 @@ MOST_GROUPS = 2**23
 _FORMAT = 2
 _MOST_UNITS = 2**14
 _LONGEST_NS = 2**48  # three days; with a unit's number, it fits one word
+_DAMAGE = (ValueError, KeyError, TypeError, AttributeError, EOFError, ArithmeticError, BadZipFile, zlib_error)
 
 
 class Run(NamedTuple):
@@ -107,16 +108,7 @@ def load(path: Path) -> Recording:
             raise ValueError("it has no runs")
         if not all(_fits(run, recording) for variant in recording.variants for run in variant.runs):
             raise ValueError("its times do not fit its launch")
-    except (
-        ValueError,
-        KeyError,
-        TypeError,
-        AttributeError,
-        EOFError,
-        ArithmeticError,
-        BadZipFile,
-        zlib_error,
-    ) as error:
+    except _DAMAGE as error:
         raise InputError(str(path), f"is not a recording that `profile --save` wrote ({error})") from None
     return recording
 

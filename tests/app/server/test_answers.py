@@ -146,3 +146,17 @@ def test_the_database_shows_the_pairs_that_predictions_quote(client):
     for variant, samples in last["samples_us"].items():
         assert median(samples) == pytest.approx(last[f"{variant}_us"], rel=0.02)
     assert client.get("/database/pairs?map=1").json["field"] == "map"
+
+
+@pytest.mark.parametrize("route", ["/picture", "/generate", "/generate?stage=a"])
+def test_refusals_of_cuda_source_use_its_terms(client, route):
+    source = "__global__ void k(const float *a, float *b) { b[threadIdx.x] = a[threadIdx.x] + a[threadIdx.x + 1]; }"
+    error = client.post(route, json={"source": source, "group": [2048], "platform": "h100"}).json["error"]
+    assert "blocks of 2048 threads" in error
+
+
+@pytest.mark.parametrize("route", ["/generate", "/generate?stage=b"])
+def test_the_planner_s_refusals_use_cuda_s_terms(client, route):
+    source = "__global__ void k(float *b) { b[blockIdx.x] = threadIdx.x; }"
+    error = client.post(route, json={"source": source, "group": [64], "platform": "h100"}).json["error"]
+    assert "thread" in error and "work-item" not in error

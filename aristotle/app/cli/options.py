@@ -2,18 +2,14 @@
 
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
+
+from aristotle.errors import InputError, quoted
 
 LANGUAGES = ("opencl", "cuda", "hip")
 REPEATABLE: dict[str, Any] = {"action": "append", "default": []}
 LATEST_PLATFORM = "$ARISTOTLE_PLATFORM, else the last that you collected, else h100"
 USUAL_PLATFORM = "$ARISTOTLE_PLATFORM, else the last that you collected whose model beats a guess, else h100"
-
-
-class AddCommand(Protocol):
-    """Adds a command that `run_NAME` in `aristotle.app.cli.MODULE` carries out."""
-
-    def __call__(self, name: str, module: str, summary: str, formats: bool = True) -> ArgumentParser: ...
 
 
 def number(kind: type[int] | type[float], low: int, high: int) -> Callable[[str], Any]:
@@ -24,6 +20,13 @@ def number(kind: type[int] | type[float], low: int, high: int) -> Callable[[str]
 
     checked.__name__ = "number"  # argparse's message names the function
     return checked
+
+
+def name_and_value(text: str, option: str = "--arg", example: str = "n=2048") -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name.strip() and equals and value):
+        raise InputError(option, f"must be a name and a value, such as {example}, not {quoted(text)}")
+    return name.strip(), value
 
 
 def add_target(command: ArgumentParser) -> None:
@@ -49,13 +52,26 @@ def add_source_options(command: ArgumentParser) -> None:
     add("--include", dest="forced_includes", metavar="FILE", help="include this file first", **REPEATABLE)
 
 
+def add_run_options(command: ArgumentParser) -> None:
+    """For a command that runs a kernel and its rewrite."""
+    add_source_options(command)
+    add_platform(command, "the device's, else as for predict")
+    add = command.add_argument
+    add("--device", help="the device to run on: its number or part of its name (default: the first GPU)")
+    add_stage(command)
+    add("--input", metavar="NAME=FILE.npy", help="an array's data (default: random)", **REPEATABLE)
+    add("--value", metavar="NAME=NUMBER", help="a scalar argument, such as alpha=1.5", **REPEATABLE)
+    add("--seed", type=number(int, 0, 2**32), default=0, help="the seed of the random data (default: 0)")
+    add("--timeout", type=number(float, 1, 10**5), default=60, metavar="SECONDS", help="for each run (default: 60)")
+
+
 def add_sweep(command: ArgumentParser) -> None:
     command.add_argument(
         "--sweep", metavar="NAME=A,B,C", help="try other values of a size, or of `group`", **REPEATABLE
     )
 
 
-def add_platform(command: ArgumentParser, default: str) -> None:
+def add_platform(command: ArgumentParser, default: str = USUAL_PLATFORM) -> None:
     command.add_argument("--platform", metavar="NAME", help=f"see `aristotle platforms` (default: {default})")
 
 
