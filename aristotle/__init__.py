@@ -38,23 +38,7 @@ def predict(
 
     Raises InputError, which names the field, for a bad request.
     """
+    request = dict(locals())  # the parameters, which are named as the request's fields
     from aristotle.advisor.prediction.request import answer_request
 
-    return answer_request(
-        {
-            "maps": maps,
-            "source": source,
-            "language": language,
-            "kernel": kernel,
-            "defines": defines,
-            "bins": bins,
-            "platform": platform,
-            "grid": grid,
-            "group": group,
-            "args": args,
-            "runtime_args": runtime_args,
-            "guard": guard,
-            "ops": ops,
-            "may_alias": may_alias,
-        }
-    )
+    return answer_request(request)

@@ -91,6 +91,15 @@ def read_sound(connection: Connection, kind: Kind, platform: int) -> list[Row]:
     return rows
 
 
+def read_available(connection: Connection, kind: Kind, platform: int, name: str | None) -> list[Row]:
+    """One record's rows, or without a name those of all. Even if none can be read, damage is only reported."""
+    try:
+        return read(connection, Record(kind, platform, name)) if name else read_sound(connection, kind, platform)
+    except DamagedError as error:
+        report(error)
+        return []
+
+
 def records(connection: Connection, kind: Kind, platform: int | None = None) -> list[Record]:
     """Those that have rows or a checksum. Where one list is damaged, the other is whole."""
     tables, _, owner, name, _ = LAYOUTS[kind]

@@ -18,6 +18,8 @@ _HEADER = ("application_id", "user_version")
 @contextmanager
 def connect(path: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
     """Opening writes nothing, unless `create` is set: then the file is checked, and made or brought up to date."""
+    if create:
+        path.parent.mkdir(parents=True, exist_ok=True)
     # `rw` falls back to reading in a read-only folder, and unlike `ro` it can roll back after a kill -9.
     address = f"{uri_of(path.absolute())}?mode={'rwc' if create else 'rw'}"
     with _naming(path), closing(sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS)) as connection:
@@ -33,15 +35,9 @@ def connect(path: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
             yield connection
             return
     # A first collection was killed before it made the tables.
-    with empty_database() as connection:
-        connection.execute("PRAGMA query_only = ON")
-        yield connection
-
-
-@contextmanager
-def empty_database() -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(":memory:")) as connection:
         migrate(connection)
+        connection.execute("PRAGMA query_only = ON")
         yield connection
 
 

@@ -60,9 +60,8 @@ def _places(database: Path, models: Path, is_shipped: bool) -> tuple[list[Platfo
             raise AristotleError(f"the database {database} is damaged: {quoted(row.name)} is not a platform's name")
         is_collected_here = bool(row.collected_at) and not is_shipped
         if platform := outside_platform(row.name, row.device.name) if row.device.runtime == RUNTIME else row.current:
-            places.append(
-                PlatformFiles(platform, row.id, database, models / f"{row.name}.npz", is_shipped, is_collected_here)
-            )
+            model = models / f"{row.name}.npz"
+            places.append(PlatformFiles(platform, row.id, database, model, is_shipped, is_collected_here))
     return places, error
 
 

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from sqlite3 import Connection
+from sqlite3 import Connection, Row
 from typing import Any, Literal, NamedTuple
 
 from aristotle.store import checksums
-from aristotle.store.checksums import DamagedError, Record
+from aristotle.store.checksums import Record
 from aristotle.store.reading import stored_platform
 
 Status = Literal["ok", "unsupported", "failed"]
@@ -39,21 +39,8 @@ def stamped(probe: str, version: int, finding: VariantResult, is_quick: bool = F
 
 def read_probes(connection: Connection, platform: str, probe: str | None = None) -> list[ProbeResult]:
     """The sound ones, in the order measured, and of any version."""
-    platform_id = stored_platform(connection, platform).id
-    try:
-        if probe:
-            rows = checksums.read(connection, Record("probes", platform_id, probe))
-        else:
-            rows = checksums.read_sound(connection, "probes", platform_id)
-    except DamagedError as error:
-        checksums.report(error)
-        return []
-    results = [ProbeResult(*(row[field] for field in ProbeResult._fields[:-1])) for row in rows]
-    return [
-        result._replace(figures=figures, is_quick=bool(figures.pop("quick", False)))
-        for result, row in zip(results, rows, strict=True)
-        for figures in [json.loads(row["figures"])]
-    ]
+    rows = checksums.read_available(connection, "probes", stored_platform(connection, platform).id, probe)
+    return list(map(_unpacked, rows))
 
 
 def read_figures(connection: Connection, platform: str, probe: str, version: int) -> dict[str, dict[str, Any]]:
@@ -76,18 +63,21 @@ def store_probe(connection: Connection, platform: str, results: Sequence[ProbeRe
         if good and ((first.is_quick and not good[0].is_quick) or all(r.status == "failed" for r in results)):
             return False
         platform_id = stored_platform(connection, platform).id
+        rows = [(platform_id, *_packed(result)) for result in results]
         with checksums.changing(connection, Record("probes", platform_id, first.probe)):
             connection.execute("DELETE FROM probes WHERE (platform, probe) = (?, ?)", (platform_id, first.probe))
-            connection.executemany(
-                "INSERT OR REPLACE INTO probes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                [
-                    (platform_id, r.probe, r.version, r.variant, r.status, _packed(r), r.note, r.measured_at)
-                    for r in results
-                ],
-            )
+            connection.executemany("INSERT OR REPLACE INTO probes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
     return True
 
 
-def _packed(result: ProbeResult) -> str:
-    figures = {**result.figures, "quick": True} if result.is_quick else result.figures
-    return json.dumps(figures, separators=(",", ":"), allow_nan=False)
+def _packed(result: ProbeResult) -> tuple[Any, ...]:
+    """The table has no column for `is_quick`, which goes among the figures."""
+    probe, version, variant, status, figures, note, measured_at, is_quick = result
+    text = json.dumps({**figures, "quick": True} if is_quick else figures, separators=(",", ":"), allow_nan=False)
+    return probe, version, variant, status, text, note, measured_at
+
+
+def _unpacked(row: Row) -> ProbeResult:
+    figures = json.loads(row["figures"])
+    is_quick = bool(figures.pop("quick", False))
+    return ProbeResult(*(row[field] for field in ProbeResult._fields[:-1]))._replace(figures=figures, is_quick=is_quick)

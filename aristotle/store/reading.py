@@ -104,11 +104,6 @@ def stored_platform(connection: Connection, name: str) -> StoredPlatform:
     raise checksums.damage(connection, damaged) if damaged else DatabaseError(f"it no longer holds {name}")
 
 
-def platforms(connection: Connection) -> list[Platform]:
-    """Those with a recipe for today's generator."""
-    return [platform.current for platform in stored_platforms(connection)[0] if platform.current]
-
-
 def platform_names(connection: Connection) -> list[str]:
     """Also of those that are damaged, or have no pairs of today's generator."""
     return [str(record.name) for record in checksums.records(connection, "platforms")]
@@ -122,15 +117,7 @@ def origins(connection: Connection, platform: int) -> list[Origin]:
 
 def pairs(connection: Connection, platform: int, recipe: Recipe, key: str | None = None) -> list[MeasuredPair]:
     """All of a platform's sound pairs in the order measured, or those of one kernel."""
-    try:
-        if key:
-            rows = checksums.read(connection, Record("pairs", platform, key))
-        else:
-            rows = checksums.read_sound(connection, "pairs", platform)
-    except DamagedError as error:
-        checksums.report(error)
-        return []
-    return current_pairs(rows, recipe)
+    return current_pairs(checksums.read_available(connection, "pairs", platform, key), recipe)
 
 
 def current_pairs(rows: list[Row], recipe: Recipe) -> list[MeasuredPair]:

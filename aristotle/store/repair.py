@@ -1,5 +1,6 @@
 """`aristotle repair`: a new database from the sound records of a damaged one."""
 
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from sqlite3 import Connection, DatabaseError, Row
@@ -23,7 +24,8 @@ class Repair(NamedTuple):
 def repair(path: Path) -> Repair | None:
     """None if nothing is damaged. The damaged file is kept beside the new one."""
     with connect(path) as connection:
-        if _is_sound(connection):
+        with suppress(checksums.DamagedError, DatabaseError):
+            refuse_damaged(connection)
             return None
         if is_collecting():
             raise AristotleError(f"`aristotle collect` is writing to {path}; stop it, then repair")
@@ -37,14 +39,6 @@ def repair(path: Path) -> Repair | None:
     write_whole(copy, path.read_bytes())
     write_whole(path, content)
     return Repair(len(rows["pairs"]) + len(rows["outside_pairs"]), lost, copy)
-
-
-def _is_sound(connection: Connection) -> bool:
-    try:
-        refuse_damaged(connection)
-    except (checksums.DamagedError, DatabaseError):
-        return False
-    return True
 
 
 def _salvaged(connection: Connection) -> tuple[dict[str, list[Any]], list[str]]:

@@ -95,11 +95,6 @@ def stored_description(connection: Connection, key: str, description: bytes) -> 
     return kernel_id, stored
 
 
-def record_pair(connection: Connection, platform: str, kernel: Kernel, pair: Pair) -> None:
-    """One that was measured outside a collection. It takes the place of an earlier timing of the same pair."""
-    Recorder(connection, platform, is_collecting=False).add(kernel, MAIN_RUN, [pair], [], replaces=True)
-
-
 class Recorder:
     def __init__(self, connection: Connection, platform: str, is_collecting: bool = True) -> None:
         self._connection = connection
@@ -139,6 +134,7 @@ class Recorder:
     def add(
         self, kernel: Kernel, run: int, pairs: Sequence[Pair], failures: Sequence[Failure], replaces: bool = False
     ) -> None:
+        """With `replaces`, a pair takes the place of an earlier timing of the same pair."""
         platform_id, generator = self._scope
         connection, (key, text) = self._connection, packed_kernel(kernel)
         with self._changing(Record("pairs", self._id, key), Record("failures", self._id, key)):

@@ -22,11 +22,12 @@ import numpy as np
 import aristotle
 from aristotle.device.collect.scale import Scale
 from aristotle.device.collect.spread import spread
+from aristotle.device.measure.groups import GroupLimits
 from aristotle.ir.catalogue import CATALOGUE
 from benchmarks import script_parser
 
 COMMAND = [sys.executable, "-m", "aristotle"]
-GPU_SCALE = Scale(2**32, 2**32, 2**26, 2**29, 1024, True)
+GPU_SCALE = Scale(2**32, 2**32, 2**26, 2**29, GroupLimits(1024), True)
 WRK_SCRIPT = """
 local bodies = io.lines("%s")
 request = function() return wrk.format("POST", "/predict", nil, bodies()) end

@@ -7,8 +7,8 @@ from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir.kernel import Kernel
 from aristotle.store.connection import connect
-from aristotle.store.records import Device, Pair, Timing
-from aristotle.store.writing import record_pair
+from aristotle.store.records import MAIN_RUN, Device, Pair, Timing
+from aristotle.store.writing import Recorder
 from aristotle.transform.plan.plan import Plan
 from aristotle.transform.plan.view import UnstageableError
 
@@ -56,9 +56,5 @@ def recordable(analysis: Analysis, plan: Plan, platform_model: PlatformModel) ->
 
 def record(kernel: Kernel, plan: Plan, timing: Timing, platform_model: PlatformModel) -> None:
     with keeping_model(platform_model.place), connect(platform_model.place.database, create=True) as connection:
-        record_pair(
-            connection,
-            platform_model.name,
-            kernel,
-            Pair(plan.stage, platform_model.platform.recipe, plan.summary(), timing),
-        )
+        pair = Pair(plan.stage, platform_model.platform.recipe, plan.summary(), timing)
+        Recorder(connection, platform_model.name, is_collecting=False).add(kernel, MAIN_RUN, [pair], [], replaces=True)

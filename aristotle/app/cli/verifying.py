@@ -17,7 +17,7 @@ from aristotle.app.cli.output import percent, print_assumed, print_json, print_p
 from aristotle.app.cli.sources import settings_from, source_from
 from aristotle.costmodel.model.scores import verdict
 from aristotle.device.verify.against import against
-from aristotle.device.verify.child import DeviceProcess, VerifyResult
+from aristotle.device.verify.child import DeviceProcess, VerifyResult, verify_variant
 from aristotle.device.verify.inputs import read_array
 from aristotle.device.verify.job import Program, VerifyJob
 from aristotle.device.verify.preparing import make_job
@@ -71,7 +71,7 @@ def planning_platform(analysis: Analysis, device_platform: PlatformModel | None,
 def _verify_against(job: VerifyJob, variant: Program, options: Namespace) -> dict[str, Any]:
     tolerance = TOLERANCE if options.tolerance is None else options.tolerance
     with DeviceProcess(job.original.source.language, options.device, options.timeout) as child:
-        result = child.check(job, variant, options.against, tolerance)
+        result = child.ask(verify_variant, job, variant, options.against, tolerance)
         report = _report(job, result, child.device.name, tolerance)
     return report | {"against": {"path": options.against, "kernel": variant.kernel, **_launch(variant)}}
 
@@ -94,7 +94,7 @@ def _verify_rewrite(analysis: Analysis, job: VerifyJob, options: Namespace) -> d
         rewritten = rewrite(analysis, platform_model, stage)
         kernel = recordable(analysis, rewritten.plan, platform_model) if options.record else None
         stored = platform_model.platform.rates if kernel else None
-        result = child.check(job, job.original.with_text(rewritten.text), "the rewrite", stored=stored)
+        result = child.ask(verify_variant, job, job.original.with_text(rewritten.text), "the rewrite", stored=stored)
     report = _report(job, result, device.name, 0)
     if kernel and result.timing:
         record(kernel, rewritten.plan, result.timing, platform_model)

@@ -1,11 +1,12 @@
 """One collection: probe the device, choose its recipe, and measure pairs until the budget is spent."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from functools import cached_property
 from itertools import islice
 from sqlite3 import Connection
 from time import monotonic
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from tqdm import tqdm
 
@@ -52,7 +53,6 @@ class Round(NamedTuple):
 def collect(device_number: int, effort: Budget, seed: int) -> str:
     """Returns the platform's name."""
     found = find_devices()[device_number]
-    user_database().parent.mkdir(parents=True, exist_ok=True)
     with (
         device_lock(slot_of(found), found.device.name, "collect"),
         connect(user_database(), create=True) as connection,
@@ -67,7 +67,7 @@ def collect(device_number: int, effort: Budget, seed: int) -> str:
     return collection.name
 
 
-class Collection:
+class Collection(AbstractContextManager["Collection"]):
     """What one platform has yet to measure, and the keeping of what comes back. The budget runs from its making."""
 
     def __init__(self, connection: Connection, device: Device, limits: GroupLimits, effort: Budget) -> None:
@@ -80,9 +80,6 @@ class Collection:
         self._tally = {"pairs": 0, "failed": 0}
         self._kernels_seen = 0
         self._bar = tqdm(desc="probing", total=100, bar_format=_BAR_FORMAT, mininterval=1, miniters=0)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._bar.close()
@@ -140,10 +137,9 @@ class Collection:
 
     def _contest(self, scale: Scale, recipes: tuple[Recipe, ...], run: int, done: set[tuple[str, int]]) -> Round:
         kernels = tuning_kernels(scale, long_loops_only=run == CHUNK_RUN)
+        contest = (PairJob(description, recipes, run=run) for description in kernels)
         # No deadline: every later pair depends on this choice.
-        return Round(
-            self._new((PairJob(description, recipes, run=run) for description in kernels), done), 1, float("inf")
-        )
+        return Round(self._new(contest, done), 1, float("inf"))
 
     def _new(self, scheduled: Iterable[PairJob], done: set[tuple[str, int]]) -> Iterator[PairJob]:
         for job in scheduled:

@@ -18,7 +18,6 @@ _CPU_TARGET_NS = 2e7
 _GPU_REFERENCE_LEEWAY = 40
 # Starting a work-item and storing its result costs about as much as this many loads.
 _ITEM_WORK = 8
-_ANY_SIDES = (2**31,) * 3
 
 
 class Scale(NamedTuple):
@@ -26,24 +25,19 @@ class Scale(NamedTuple):
     reference_work: float
     items: int
     array_bytes: int
-    group_items: int
+    limits: GroupLimits
     has_doubles: bool
-    group_sides: tuple[int, ...] = _ANY_SIDES
-
-    @property
-    def limits(self) -> GroupLimits:
-        return GroupLimits(self.group_items, self.group_sides)
 
 
 def scale_for(device: Device, rates: Rates, limits: GroupLimits | None = None) -> Scale:
     """Without `limits`, for a device that is known only by its stored facts."""
-    items, sides = limits or (device.group_items, _ANY_SIDES)
+    limits = limits or GroupLimits(device.group_items)
     # A power of two, so that like devices measure the same kernels.
     target_ns = _GPU_TARGET_NS if device.kind == "gpu" else _CPU_TARGET_NS
     work = 2 ** round(log2(rates.cached_loads_per_ns * target_ns))
     array_bytes = largest_array_bytes(device)
     reference_work = work * (_GPU_REFERENCE_LEEWAY if device.kind == "gpu" else 1.5)
-    return Scale(work, reference_work, array_bytes // 8, array_bytes, items, device.has_doubles, sides)
+    return Scale(work, reference_work, array_bytes // 8, array_bytes, limits, device.has_doubles)
 
 
 def work_per_item(kernel: Kernel) -> float:

@@ -39,7 +39,6 @@ def collect_on_fleet(address: str, wanted: str | None, effort: Budget, seed: int
         async with _connected(address) as client:
             return await _Fleet(client, wanted, seed, begin).run()
 
-    user_database().parent.mkdir(parents=True, exist_ok=True)
     with connect(user_database(), create=True) as connection, ExitStack() as bars:
         return asyncio.run(run(connection, bars))
 

@@ -16,20 +16,14 @@ class WorkerDevice(NamedTuple):
     limits: GroupLimits
 
 
-def survey(wanted: str) -> list[WorkerDevice]:
+def report(wanted: str, pipe: ParentPipe) -> None:
     """`wanted` is a position or a part of a name, and the empty text is part of all."""
-
-    def is_wanted(number: int, device: Device) -> bool:
-        is_number = wanted.isdecimal() and len(wanted) < 3
-        return wanted == str(number) if is_number else is_named(device, wanted)
-
-    return [
+    is_number = wanted.isdecimal() and len(wanted) < 3
+    devices = [
         WorkerDevice(number, found.device, slot_of(found), device_limits(found.handle))
         for number, found in enumerate(find_devices())
-        if is_wanted(number, found.device) and build_problem(found.handle) is None
+        if (wanted == str(number) if is_number else is_named(found.device, wanted))
+        if build_problem(found.handle) is None
     ]
-
-
-def report(wanted: str, pipe: ParentPipe) -> None:
-    """Pickled once more, so that the Dask worker passes it on without importing OpenCL."""
-    pipe.send(pickle.dumps(survey(wanted)))
+    # Pickled once more, so that the Dask worker passes it on without importing OpenCL.
+    pipe.send(pickle.dumps(devices))

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
-from importlib.resources import files
 
 import numpy as np
 import pyopencl as cl
 
 from aristotle.codegen.generate.buffers import Buffer, buffers
 from aristotle.codegen.generate.reference import Expected
-from aristotle.device.measure.devices import OpenCLDevice, build
+from aristotle.device.measure.devices import OpenCLDevice, build_kernels, kernel_files
 from aristotle.device.measure.groups import GroupLimits, kernel_limits
 from aristotle.device.measure.timing import Launch, profiling_queue
 from aristotle.ir.kernel import Kernel
@@ -19,16 +18,14 @@ class Bench:
     def __init__(self, found: OpenCLDevice) -> None:
         self.device, self._handle = found
         self.queue = profiling_queue(found.handle)
-        sources = files("aristotle.kernels")
-        harness = "".join(sources.joinpath(name).read_text(encoding="utf-8") for name in ("prelude.cl", "harness.cl"))
-        self._harness = self.build(harness)
+        self._harness = self.build(kernel_files("prelude.cl", "harness.cl"))
         self._groups = {name: self.limits(function).line(256) for name, function in self._harness.items()}
         self._memory: dict[tuple[int, str], cl.Buffer] = {}
         self._holds: dict[tuple[int, str], tuple[str, int]] = {}
         self._last: tuple[Kernel, list[Buffer]] | None = None
 
     def build(self, source: str) -> dict[str, cl.Kernel]:
-        return {kernel.function_name: kernel for kernel in build(self.queue.context, source).all_kernels()}
+        return build_kernels(self.queue.context, source)
 
     def limits(self, function: cl.Kernel) -> GroupLimits:
         return kernel_limits(function, self._handle)

@@ -3,8 +3,10 @@
 import platform
 import re
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,11 +76,19 @@ def context_of(handle: cl.Device) -> cl.Context:
     return cl.Context([handle])
 
 
-def build(context: cl.Context, source: str) -> cl.Program:
+def kernel_files(*names: str) -> str:
+    return "\n".join(files("aristotle.kernels").joinpath(name).read_text("utf-8") for name in names)
+
+
+def build(context: cl.Context, source: str, options: Sequence[str] = ("-w",)) -> cl.Program:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", cl.CompilerWarning)
-        program: cl.Program = cl.Program(context, source).build(["-w"], cache_dir=False)  # type: ignore[arg-type]
+        program: cl.Program = cl.Program(context, source).build(list(options), cache_dir=False)  # type: ignore[arg-type]
         return program
+
+
+def build_kernels(context: cl.Context, source: str, *options: str) -> dict[str, cl.Kernel]:
+    return {kernel.function_name: kernel for kernel in build(context, source, ["-w", *options]).all_kernels()}
 
 
 def plain_kernel(handle: cl.Device) -> cl.Kernel:

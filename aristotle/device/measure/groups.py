@@ -12,7 +12,7 @@ from aristotle.device.measure.devices import plain_kernel
 
 class GroupLimits(NamedTuple):
     items: int
-    sides: tuple[int, ...]  # along x, y and z
+    sides: tuple[int, ...] = (2**31,) * 3  # along x, y and z
 
     def problem(self, group: Sequence[int]) -> str | None:
         """Why it cannot be launched."""

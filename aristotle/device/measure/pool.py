@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from time import monotonic
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from aristotle.children import Child, ChildEnded, answering, usable_cores
 from aristotle.device.measure.busy import Waiting, WaitNotifier
@@ -45,7 +46,7 @@ def worker_count(device: Device) -> int:
     return max(1, min(cores if device.kind == "cpu" else max(2, cores - 2), room, _MOST_WORKERS))
 
 
-class Pool:
+class Pool(AbstractContextManager["Pool"]):
     def __init__(
         self,
         device_number: int,
@@ -62,9 +63,6 @@ class Pool:
         self._workers = [_Worker(self._start()) for _ in range(worker_count(device))]
         self._retries: deque[list[PairJob]] = deque()
         self._losses = 0
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         for worker in self._workers:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from aristotle.device.measure.devices import OpenCLDevice
+from aristotle.device.measure.devices import OpenCLDevice, build_kernels, kernel_files
 from aristotle.device.measure.groups import kernel_limits
-from aristotle.device.measure.reference import GROUP, GROUPS_PER_UNIT, OPS_PER_ROUND, probe_kernels, reference_on
+from aristotle.device.measure.reference import GROUP, GROUPS_PER_UNIT, OPS_PER_ROUND, reference_on
 from aristotle.device.measure.timing import duration_ns, profiling_queue
 from aristotle.device.measure.watch import DriftMonitor
 from aristotle.store.records import Rates
@@ -33,7 +33,7 @@ class _Probes:
     def __init__(self, found: OpenCLDevice) -> None:
         self.device = found.device
         self.queue = profiling_queue(found.handle)
-        self.kernels = probe_kernels(self.queue.context)
+        self.kernels = build_kernels(self.queue.context, kernel_files("probes.cl"))
         self.bytes = 1 << min(2**29, self.device.buffer_bytes, self.device.memory_bytes // 8).bit_length() - 1
         self.data = cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE, self.bytes)
         cl.enqueue_fill_buffer(self.queue, self.data, np.zeros(1, np.uint32), 0, self.bytes)

@@ -1,11 +1,9 @@
 """The reference kernel on an OpenCL device."""
 
-from importlib.resources import files
-
 import numpy as np
 import pyopencl as cl
 
-from aristotle.device.measure.devices import build
+from aristotle.device.measure.devices import build_kernels, kernel_files
 from aristotle.device.measure.event_clock import ns_per_tick
 from aristotle.device.measure.groups import kernel_limits
 from aristotle.device.measure.watch import Reference
@@ -16,14 +14,9 @@ GROUP, GROUPS_PER_UNIT, OPS_PER_ROUND = 256, 32, 16
 _CPU_GROUPS_PER_UNIT = 4
 
 
-def probe_kernels(context: cl.Context) -> dict[str, cl.Kernel]:
-    program = build(context, files("aristotle.kernels").joinpath("probes.cl").read_text("utf-8"))
-    return {kernel.function_name: kernel for kernel in program.all_kernels()}
-
-
 def reference_on(queue: cl.CommandQueue) -> Reference:
     """The probe of plain arithmetic, whose rate every platform has stored. It leaves the caches as they are."""
-    kernel, handle = probe_kernels(queue.context)["plain_ops"], queue.device
+    kernel, handle = build_kernels(queue.context, kernel_files("probes.cl"))["plain_ops"], queue.device
     group, data = kernel_limits(kernel, handle).line(GROUP), cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 4)
     groups_per_unit = _CPU_GROUPS_PER_UNIT if handle.type & cl.device_type.CPU else GROUPS_PER_UNIT
     items = handle.max_compute_units * groups_per_unit * group

@@ -67,9 +67,8 @@ def _batch(bench: Bench, reference: Reference, jobs: list[PairJob], pipe: Parent
         pipe.send(watch.baseline)
     pipe.send(TIMED)
     for number, trial in enumerate(trials):
-        pipe.send(
-            PairResults(trial.job, tuple(pair for owner, pair in pairs if owner == number), tuple(trial.failures))
-        )
+        trial_pairs = tuple(pair for owner, pair in pairs if owner == number)
+        pipe.send(PairResults(trial.job, trial_pairs, tuple(trial.failures)))
     pipe.send(DONE)
 
 

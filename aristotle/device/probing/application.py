@@ -7,7 +7,7 @@ import numpy as np
 
 from aristotle.device.measure.devices import OpenCLDevice
 from aristotle.device.probing.enqueue import device_launchers
-from aristotle.device.probing.flags import Flags
+from aristotle.device.probing.flags import MOST_CALLS, Flags
 from aristotle.device.probing.harness import Figures, ProbeHarness, Words, attempt, expect, host_times_us, kernel_text
 from aristotle.device.probing.sharing import WAYS, CopiedBuffer, FineGrainedSvm, SharedArray
 from aristotle.store.probes import VariantResult
@@ -15,7 +15,6 @@ from aristotle.store.probes import VariantResult
 SIDE = 64  # as in probe_filter.cl
 PASSES = 8  # even, so that the result ends where the frame began
 _FRAMES = 7
-_MOST_CALLS = 10**6
 
 
 def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
@@ -77,7 +76,7 @@ class _Application:
 
         # A CPU runs a group's work-items in turn, so there one alone walks the rows best.
         group = 1 if self.harness.device.kind == "cpu" else self.group
-        with flags.running("serve_frames", group, _MOST_CALLS, shared.argument, self.spare, PASSES):
+        with flags.running("serve_frames", group, MOST_CALLS, shared.argument, self.spare, PASSES):
             return self._timed(process)
 
     def _through(self, shared: SharedArray, smooth: Callable[[], object]) -> Figures:

@@ -1,9 +1,9 @@
 """A process that has the device, so that a probe which crashes or hangs is a result like any other."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from aristotle.children import Child, ChildEnded, Overrun
 from aristotle.device.measure.busy import BusyError, Waiting, WaitNotifier
@@ -21,7 +21,7 @@ _LEAST_SETUP_SECONDS = 180.0
 _RATES, _WATCH, _AGAIN = "rates", "watch", "again"
 
 
-class Prober:
+class Prober(AbstractContextManager["Prober"]):
     """`seconds` is the cap for one finding. It holds the device's lock from the first use to its end."""
 
     def __init__(self, device: str | None, seconds: float) -> None:
@@ -30,9 +30,6 @@ class Prober:
         self._child: Child | None = None
         self._held, self._is_locked, self._notice = ExitStack(), False, WaitNotifier()
         self.expected: Rates | None = None  # of this hardware, to tell a throttled device by
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._stop()

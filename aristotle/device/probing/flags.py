@@ -17,6 +17,7 @@ from aristotle.device.probing.harness import ProbeHarness, WrongResultError, ker
 from aristotle.device.probing.sharing import FineGrainedSvm
 
 HOST, DEVICE = 0, 32
+MOST_CALLS = 10**6
 # No wait on the device lasts much longer, which is below the two seconds of a display's watchdog.
 PATIENCE_SECONDS = 1.5
 _HOST_PATIENCE_SECONDS = 20.0  # some runtimes finish compiling at the launch

@@ -1,8 +1,6 @@
 """The `gathering` probe: kernels with global atomics, each timed against what `rewrite` makes of it."""
 
 from collections.abc import Iterator
-from functools import partial
-from importlib.resources import files
 from itertools import islice
 from random import Random
 from time import monotonic
@@ -13,10 +11,11 @@ import pyopencl as cl
 
 from aristotle.codegen.rewriting.gathering import gather
 from aristotle.codegen.rewriting.text import Text
+from aristotle.costmodel.gathering.analysis import AtomicsAnalysis
 from aristotle.costmodel.gathering.stored import GatheringPair, figures_of
-from aristotle.device.measure.devices import OpenCLDevice, build
-from aristotle.device.measure.groups import device_limits, kernel_limits
-from aristotle.device.measure.timing import Launch, Precision, profiling_queue, time_pair
+from aristotle.device.measure.devices import OpenCLDevice, kernel_files
+from aristotle.device.measure.groups import device_limits
+from aristotle.device.measure.timing import Launch, Precision, time_pair
 from aristotle.device.probing.gathering_pairs import (
     CORE,
     KINDS,
@@ -26,6 +25,7 @@ from aristotle.device.probing.gathering_pairs import (
     points,
     surveyed,
 )
+from aristotle.device.probing.harness import Figures, ProbeHarness, WrongResultError, attempt
 from aristotle.store.probes import VariantResult
 
 _WIDE_ATOMICS = "cl_khr_int64_base_atomics"
@@ -41,13 +41,11 @@ class ProbeBudget(NamedTuple):
 
 
 def effort_for(kind: str, quick: bool) -> ProbeBudget:
-    if kind == "cpu":
-        return (
-            ProbeBudget(0, (14, 19), 8, Precision(0.03, 2e7))
-            if quick
-            else ProbeBudget(80, (14, 21), 8, Precision(0.02, 6e7))
-        )
-    return ProbeBudget(10 if quick else 38, (16, 26), 4, Precision(0.01, 1e7))
+    if kind != "cpu":
+        return ProbeBudget(10 if quick else 38, (16, 26), 4, Precision(0.01, 1e7))
+    if quick:
+        return ProbeBudget(0, (14, 19), 8, Precision(0.03, 2e7))
+    return ProbeBudget(80, (14, 21), 8, Precision(0.02, 6e7))
 
 
 def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
@@ -72,62 +70,52 @@ def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
 
 class PairBench:
     def __init__(self, found: OpenCLDevice) -> None:
-        self._device, self._queue = found.device, profiling_queue(found.handle)
+        self._harness = ProbeHarness(found, profiles=True)
         self._kernels: dict[str, cl.Kernel] = {}
-        sources = (files("aristotle.kernels").joinpath(name) for name in ("prelude.cl", "gathering_keys.cl"))
-        self._fill = self._kernel("".join(source.read_text(encoding="utf-8") for source in sources))
-        self._handle, self._fill_group = found.handle, kernel_limits(self._fill, found.handle).line(64)
-        self._keys = self._buffer(4)
-        self._bins = [self._buffer(8 * MOST_BINS) for _ in range(2)]
+        self._fill = self._kernel(kernel_files("prelude.cl", "gathering_keys.cl"))
+        self._keys = self._harness.zeros(1)
+        self._bins = [self._harness.zeros(2 * MOST_BINS) for _ in range(2)]
 
     def measure(self, point: LaunchPoint, precision: Precision) -> VariantResult | None:
         """None for a pair that Aristotle would not advise on."""
-        shape, survey = point.shape, surveyed(point, self._device.local_bytes)
-        if survey is None:
-            return None
-        gathered = Text(shape.source).edited(gather(survey.analysis, list(survey.windows.values())))
-        try:
-            for source in (shape.source, gathered):
-                if problem := kernel_limits(self._kernel(source), self._handle).problem([point.group]):
-                    return VariantResult(point.label, "unsupported", {}, problem)
-            self._make_keys(point)
-            before, after = (self._launcher(source, point) for source in (shape.source, gathered))
-            direct_bins, gathered_bins = (self._result(launch, point) for launch in (before, after))
-            if not direct_bins.any() or not np.array_equal(direct_bins, gathered_bins):
-                return VariantResult(point.label, "failed", {}, "the two kernels give different sums, or none")
-            timing = time_pair(before, after, precision)
-        except cl.Error as error:
-            return VariantResult(point.label, "failed", {}, " ".join(str(error).split())[:200])
-        pair = GatheringPair(shape.family, survey.work(survey.windows, point.data), timing.naive_us, timing.staged_us)
-        return VariantResult(point.label, "ok", figures_of(pair))
+        survey = surveyed(point, self._harness.device.local_bytes)
+        return None if survey is None else attempt(point.label, self._figures, point, survey, precision)
 
-    def _buffer(self, size_bytes: int) -> cl.Buffer:
-        return cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, size_bytes)
+    def _figures(self, point: LaunchPoint, survey: AtomicsAnalysis, precision: Precision) -> Figures:
+        shape = point.shape
+        gathered = Text(shape.source).edited(gather(survey.analysis, list(survey.windows.values())))
+        self._make_keys(point)
+        before, after = (self._launcher(source, point) for source in (shape.source, gathered))
+        direct_bins, gathered_bins = (self._result(launch, point) for launch in (before, after))
+        if not direct_bins.any() or not np.array_equal(direct_bins, gathered_bins):
+            raise WrongResultError("the two kernels give different sums, or none")
+        timing = time_pair(before, after, precision)
+        work = survey.work(survey.windows, point.data)
+        return figures_of(GatheringPair(shape.family, work, timing.naive_us, timing.staged_us))
 
     def _kernel(self, source: str) -> cl.Kernel:
         if source not in self._kernels:
-            (self._kernels[source],) = build(self._queue.context, source).all_kernels()
+            (self._kernels[source],) = self._harness.build(source).values()
         return self._kernels[source]
 
     def _make_keys(self, point: LaunchPoint) -> None:
         if self._keys.size < 4 * point.keys:
-            self._keys = self._buffer(4 << (point.keys - 1).bit_length())
+            self._keys = self._harness.zeros(1 << (point.keys - 1).bit_length())
         shares = (round(share * _SHARE_STEPS) for share in point.data)
         # A sum has no bins, and its keys are only amounts.
         bins = point.shape.bins if KINDS[point.shape.kind].has_bins else 256
-        self._fill.set_args(self._keys, *map(np.uint32, (point.keys, point.shape.key_bytes, bins, *shares)))
-        cl.enqueue_nd_range_kernel(self._queue, self._fill, (point.keys,), (self._fill_group,))
+        arguments = (self._keys, point.keys, point.shape.key_bytes, bins, *shares)
+        self._harness.launcher(self._fill, [point.keys], [self._harness.limits(self._fill).line(64)], *arguments)()
 
     def _launcher(self, source: str, point: LaunchPoint) -> Launch:
-        kernel = self._kernel(source)
-        kernel.set_args(self._keys, *self._bins, *map(np.int32, (point.keys, point.length, point.turns)))
-        return partial(cl.enqueue_nd_range_kernel, self._queue, kernel, point.launch.grid or (), (point.group,))
+        arguments = (self._keys, *self._bins, *map(np.int32, (point.keys, point.length, point.turns)))
+        return self._harness.launcher(self._kernel(source), point.launch.grid or (), [point.group], *arguments)
 
     def _result(self, launch: Launch, point: LaunchPoint) -> np.ndarray:
         found = np.zeros((2, MOST_BINS if point.length else 2 * point.shape.bins + 2), np.uint32)
         for memory, host_bins in zip(self._bins, found, strict=True):
-            cl.enqueue_copy(self._queue, memory, host_bins)
+            cl.enqueue_copy(self._harness.queue, memory, host_bins)
         launch()
         for memory, host_bins in zip(self._bins, found, strict=True):
-            cl.enqueue_copy(self._queue, host_bins, memory)
+            cl.enqueue_copy(self._harness.queue, host_bins, memory)
         return found

@@ -1,10 +1,8 @@
 """What every probe needs: building, launching, checking and timing."""
 
 import re
-import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
-from importlib.resources import files
 from time import perf_counter
 from typing import Any
 
@@ -12,7 +10,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import ArrayLike, NDArray
 
-from aristotle.device.measure.devices import OpenCLDevice, context_of
+from aristotle.device.measure.devices import OpenCLDevice, build_kernels, context_of, kernel_files
 from aristotle.device.measure.groups import GroupLimits, device_limits, kernel_limits
 from aristotle.device.measure.timing import Launch
 from aristotle.store.probes import VariantResult
@@ -56,7 +54,7 @@ def expect(found: ArrayLike, wanted: ArrayLike, what: str) -> None:
 
 
 def kernel_text(*names: str) -> str:
-    return "\n".join(files("aristotle.kernels").joinpath(f"probe_{name}.cl").read_text("utf-8") for name in names)
+    return kernel_files(*(f"probe_{name}.cl" for name in names))
 
 
 class ProbeHarness:
@@ -75,10 +73,7 @@ class ProbeHarness:
         return device_limits(self.handle) if kernel is None else self._limits[kernel]
 
     def build(self, source: str, *options: str) -> dict[str, cl.Kernel]:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", cl.CompilerWarning)
-            program = cl.Program(self.context, source).build(["-w", *options], cache_dir=False)  # type: ignore[arg-type]
-        return {kernel.function_name: kernel for kernel in program.all_kernels()}
+        return build_kernels(self.context, source, *options)
 
     def build_modern(self, source: str) -> dict[str, cl.Kernel]:
         """Source that uses features of OpenCL C 2.0, which are optional in 3.0."""

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 
 from aristotle.device.measure.devices import OpenCLDevice
-from aristotle.device.probing.flags import Flags
+from aristotle.device.probing.flags import MOST_CALLS, Flags
 from aristotle.device.probing.harness import Figures, ProbeHarness, attempt, expect, host_times_us
 from aristotle.device.probing.launch import launch_cost, overhead
 from aristotle.store.probes import VariantResult
-
-_MOST_CALLS = 10**6
 
 
 def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
@@ -18,7 +16,7 @@ def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
 def _woken(harness: ProbeHarness, seconds: float) -> Figures:
     flags, count = Flags(harness), harness.zeros(1)
     launch_us = launch_cost(harness, 1, seconds)["overhead_us"]
-    with flags.running("serve_ticks", 1, _MOST_CALLS, count):
+    with flags.running("serve_ticks", 1, MOST_CALLS, count):
         times = host_times_us(flags.call, seconds)
     expect(harness.read(count), [len(times) + 1], "count of calls")
     figures = overhead(times)

@@ -34,7 +34,6 @@ def run_probes(
         tell(f"This machine is busy (load {load:.1f}), which inflates launch costs and all of a CPU's times.")
     with Prober(device, seconds) as prober:
         facts = prober.device()
-        user_database().parent.mkdir(parents=True, exist_ok=True)
         with connect(user_database(), create=True) as connection:
             report = ProbeReport(_platform(connection, prober, tell), facts, [])
             for number, probe in enumerate(probes, 1):

@@ -8,7 +8,7 @@ from aristotle.device.probing.energy import energy_figures
 from aristotle.device.probing.harness import Figures, ProbeHarness, attempt
 from aristotle.device.probing.sum_family import ReductionVariant
 from aristotle.device.probing.sum_trials import Trials
-from aristotle.store.probes import VariantResult
+from aristotle.store.probes import Status, VariantResult
 
 _FINALISTS = 6
 _UNIT_ITEMS = (0, 1024, 2048, 4096, 16384)
@@ -26,12 +26,8 @@ def run(found: OpenCLDevice, quick: bool) -> Iterator[VariantResult]:
         if member in times:
             yield VariantResult(name, "ok", _figures(trials, member, times[member]))
         elif member.kernel in trials.refused:
-            yield VariantResult(
-                name,
-                "unsupported" if member.kernel in trials.too_large else "failed",
-                {},
-                trials.refused[member.kernel],
-            )
+            status: Status = "unsupported" if member.kernel in trials.too_large else "failed"
+            yield VariantResult(name, status, {}, trials.refused[member.kernel])
     times |= _tuned(trials, quick, samples)
     # The least of many noisy times flatters, so the finalists run again, and the winner once more.
     final = trials.times_us(sorted(times, key=times.__getitem__)[:_FINALISTS], 4 * samples)

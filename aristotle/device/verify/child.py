@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
-from typing import Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar
+from contextlib import AbstractContextManager, ExitStack
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from aristotle.children import Child, ChildEnded, Overrun
 from aristotle.device.measure.busy import WaitNotifier
@@ -39,16 +39,13 @@ class _Activity(NamedTuple):
     runs: int  # of a kernel, at most
 
 
-class DeviceProcess:
+class DeviceProcess(AbstractContextManager["DeviceProcess"]):
     """`seconds` is the cap for one run of a kernel. `command` holds the device's lock from its first use on."""
 
     def __init__(self, language: Language, device: str | None, seconds: float, command: str = "verify") -> None:
         self._child = Child(f"{__name__}:_serve", language, device)
         self._seconds, self._command, self._held = seconds, command, ExitStack()
         self._device: Device | None = None
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._child.stop()
@@ -62,12 +59,6 @@ class DeviceProcess:
             self._device = device
         assert self._device
         return self._device
-
-    def check(
-        self, job: VerifyJob, variant: Program, label: str, tolerance: float = 0, stored: Rates | None = None
-    ) -> VerifyResult:
-        """`label` names the variant in messages. Given its platform's `stored` rates, it times only a quiet device."""
-        return self.ask(_check, job, variant, label, tolerance, stored)
 
     def ask(
         self,
@@ -112,15 +103,16 @@ def _serve(language: Language, device: str | None, pipe: ParentPipe) -> None:
         raise AristotleError("this machine is out of memory; give smaller sizes with --arg and --grid") from None
 
 
-def _check(
+def verify_variant(
     backend: Backend,
     announce: Announce,
     job: VerifyJob,
     variant: Program,
     label: str,
-    tolerance: float,
-    stored: Rates | None,
+    tolerance: float = 0,
+    stored: Rates | None = None,
 ) -> VerifyResult:
+    """`label` names the variant in messages. Given its platform's `stored` rates, it times only a quiet device."""
     runner = Runner(job, backend)
     announce("building the original", 0)
     runner.launcher(job.original)

@@ -92,7 +92,9 @@ class CudaBackend:
         return not self.read(flag, 0, 4).any() and ends[0] == ends[1]
 
     def launcher(self, program: Program, places: Mapping[str, BufferSlice], fuses: bool) -> Launch:
-        code, expression = device_code(program.source, program.kernel), name_expression(program.kernel)
+        code = device_code(program.source, program.kernel)
+        # It makes NVRTC instantiate the kernel and tell its mangled name.
+        expression = program.kernel.replace("(anonymous namespace)::", "")
         with _failing(f"build {program.kernel}"):
             cap = (f"--maxrregcount={program.most_registers}",) if program.most_registers else ()
             module = self.cupy.RawModule(code=code, options=options(fuses) + cap, name_expressions=[expression])
@@ -186,11 +188,6 @@ class _CudaLaunch(NamedTuple):
 def options(fuses: bool) -> tuple[str, ...]:
     # A class that the kernel uses can have methods for the host, which NVRTC would otherwise refuse.
     return ("-w", "-default-device") if fuses else ("-w", "-default-device", "--fmad=false")
-
-
-def name_expression(kernel: str) -> str:
-    """What makes NVRTC instantiate a kernel and tell its mangled name."""
-    return kernel.replace("(anonymous namespace)::", "")
 
 
 def _packed(argument: Argument, places: Mapping[str, BufferSlice]) -> Any:

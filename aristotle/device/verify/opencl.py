@@ -1,7 +1,6 @@
 """Running OpenCL kernels."""
 
 import os
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -118,19 +117,11 @@ class OpenCLBackend:
             options.append(f"-cl-nv-maxrregcount={most_registers}")
         for folder in (*([str(Path(source.path).parent)] if source.path else []), *source.include_folders):
             options += ["-I", f'"{folder}"' if " " in folder else folder]
-
-        def built(*more: str) -> cl.Program:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", cl.CompilerWarning)
-                program = cl.Program(self.queue.context, text)
-                program.build([*options, *more], cache_dir=False)  # type: ignore[arg-type]
-                return program
-
         try:
-            return built()
+            return build(self.queue.context, text, options)
         except cl.Error as error:
             with suppress(cl.Error):
-                return built("-cl-std=CL2.0")
+                return build(self.queue.context, text, [*options, "-cl-std=CL2.0"])
             log = "\n".join(line for line in str(error).splitlines()[1:] if "error" in line) or str(error)
             raise AristotleError(f"the device's OpenCL compiler rejects the kernel:\n{log[:_LONGEST_LOG]}") from None
 

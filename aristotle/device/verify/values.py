@@ -46,7 +46,7 @@ class Values:
     def argument(self, name: str, type_: Type) -> Argument:
         data, pointers = bytearray(type_.bytes), []
         for offset, field, part in scalars(type_):
-            label = _label_of(name, field)
+            label = name + ("." if field and field[0] != "[" else "") + field
             if part.kind == "pointer":
                 pointers.append((offset, label))
             elif part.kind == "image":
@@ -93,10 +93,6 @@ class Values:
     def _label(self, access: MemoryAccess) -> str | None:
         is_load = access.mode == "read" and access.value is not None and is_unknown(access.value.text)
         return self._trace.unknowns[access.value.text].label if is_load and access.value else None
-
-
-def _label_of(name: str, field: str) -> str:
-    return name + ("." if field and field[0] != "[" else "") + field
 
 
 def _packed(label: str, value: float, type_: Type) -> Bytes:

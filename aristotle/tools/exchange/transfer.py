@@ -81,7 +81,6 @@ def import_file(path: Path, announce: Callable[[str], None]) -> list[ImportResul
     with scratch_copy(user_database()) as copy:
         _, rehearsed = _merge_all(copy, parcel, origin)
         outcomes = {platform: _trained(copy, platform, announce) for platform in rehearsed.values()}
-    user_database().parent.mkdir(parents=True, exist_ok=True)
     imported = []
     with connect(user_database(), create=True) as connection:
         merges, platforms = _merge_all(connection, parcel, origin)
@@ -118,7 +117,8 @@ def _merge_all(
         connection.execute("BEGIN IMMEDIATE")
         merges = [merge(connection, bundle, origin, reserved) for bundle in parcel.bundles]
         names = {merged.platform for merged in merges}
-        return merges, {each.name: each for each in reading.platforms(connection) if each.name in names}
+        stored, _ = reading.stored_platforms(connection)
+        return merges, {each.name: each.current for each in stored if each.current and each.name in names}
 
 
 def _trained(

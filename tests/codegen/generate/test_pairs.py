@@ -9,6 +9,7 @@ from aristotle import InputError
 from aristotle.codegen.generate.opencl import kernel_source, preamble
 from aristotle.device.collect.scale import Scale
 from aristotle.device.collect.spread import spread
+from aristotle.device.measure.groups import GroupLimits
 from aristotle.device.measure.trial import PairJob, PairTrial
 from aristotle.transform.plan.plan import NAIVE
 from aristotle.transform.plan.recipe import Recipe
@@ -31,7 +32,9 @@ def test_random_descriptions_give_pairs_with_equal_outputs(bench, description, r
     assume(trial.plans)
 
 
-@pytest.mark.parametrize("description", list(islice(spread(Scale(2**19, 0, 2**14, 2**22, 256, True), seed=3), 6)))
+@pytest.mark.parametrize(
+    "description", list(islice(spread(Scale(2**19, 0, 2**14, 2**22, GroupLimits(256), True), seed=3), 6))
+)
 def test_kernels_of_the_spread_are_right(bench, description):
     trial = checked(bench, description)
     assert trial.plans and trial.failures == []

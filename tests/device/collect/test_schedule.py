@@ -7,11 +7,12 @@ from aristotle.device.collect.scale import Scale, fits
 from aristotle.device.collect.schedule import jobs
 from aristotle.device.collect.spread import spread, thin
 from aristotle.device.collect.tuning import FILL_RECIPES, best_recipe
+from aristotle.device.measure.groups import GroupLimits
 from aristotle.ir.description import read_description
 from aristotle.transform.plan.recipe import Recipe
 
-SMALL = Scale(2**24, 2**25, 2**20, 2**24, 256, False)
-LARGE = Scale(2**32, 2**38, 2**26, 2**29, 1024, True)
+SMALL = Scale(2**24, 2**25, 2**20, 2**24, GroupLimits(256), False)
+LARGE = Scale(2**32, 2**38, 2**26, 2**29, GroupLimits(1024), True)
 
 
 def kernels(scale, seed, count):

@@ -62,7 +62,7 @@ def limit(monkeypatch):
 
 @pytest.mark.parametrize("limits", [GroupLimits(128, (1024, 1, 1)), GroupLimits(16, (16, 16, 2))])
 def test_what_is_collected_keeps_to_the_limits(limits):
-    scale = Scale(2**24, 2**28, 2**20, 2**24, limits.items, False, limits.sides)
+    scale = Scale(2**24, 2**28, 2**20, 2**24, limits, False)
     tuning = list(tuning_kernels(scale, long_loops_only=False))
     assert len(tuning) >= 4
     for description in [*tuning, *(job.description for job in islice(jobs(scale, Recipe(), 0), 40))]:
