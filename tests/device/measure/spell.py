@@ -26,10 +26,10 @@ def work(device_number, pipe):
     """Each pair's plan says whether it was timed after the load."""
     time = PairTrial.time
 
-    def noted(trial, name):
+    def noted(trial, name, hold):
         if trial.kernel.grid[0] == BEGINS_AT_WIDTH:
             begin_once()
-        return time(trial, name)._replace(plan={"after_load": state.runs_left < 0})
+        return time(trial, name, hold)._replace(plan={"after_load": state.runs_left < 0})
 
     PairTrial.time = noted
     worker.work(device_number, pipe)
