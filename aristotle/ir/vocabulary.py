@@ -16,16 +16,17 @@ class Vocabulary(NamedTuple):
     group: str
     local_memory: str
     compute_unit: str
+    barrier: str
 
     def groups_of(self, shape: str) -> str:
         return f"{self.group}s of {shape} {self.item}s"
 
 
-OPENCL_WORDS = Vocabulary("OpenCL", "work-item", "group", "local memory", "compute unit")
+OPENCL_WORDS = Vocabulary("OpenCL", "work-item", "group", "local memory", "compute unit", "a barrier")
 _WORDS: dict[Language, Vocabulary] = {
     "opencl": OPENCL_WORDS,
-    "cuda": Vocabulary("CUDA", "thread", "block", "shared memory", "multiprocessor"),
-    "hip": Vocabulary("HIP", "thread", "block", "shared memory", "compute unit"),
+    "cuda": Vocabulary("CUDA", "thread", "block", "shared memory", "multiprocessor", "`__syncthreads()`"),
+    "hip": Vocabulary("HIP", "thread", "block", "shared memory", "compute unit", "`__syncthreads()`"),
 }
 
 

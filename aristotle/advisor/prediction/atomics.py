@@ -126,7 +126,7 @@ def with_gathering(staging: Prediction, analysis: Analysis, platform_model: Plat
     uniform = best.forecasts["uniform"]
     before, after = (_LIMITS[limit].format(words=analysis.words) for limit in uniform.limits)
     bound = f"Without gathering, the kernel is limited mainly by {before}."
-    bound += " That remains so with gathering." if before == after else f" With gathering, it is limited by {after}."
+    bound += f" With gathering, it is limited by {'the same, but less so' if before == after else after}."
     prediction = Prediction(
         verdict=verdict(best.speedup),
         speedup=best.speedup,

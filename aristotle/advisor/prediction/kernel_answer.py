@@ -122,5 +122,5 @@ def _joined(
     if not agree and not is_table_only:
         return None, ""
     low, high = f"{regular.speedup:.2f}x", f"{scattered.speedup:.2f}x"
-    note = f" The speed-up ranges from {low} on regular data to {high} on scattered data." if low != high else ""
-    return (min(ends), max(ends)), note
+    note = f" The speed-up is {low} on regular data, where neighbours read nearby elements, and {high} on random data."
+    return (min(ends), max(ends)), note if low != high else ""

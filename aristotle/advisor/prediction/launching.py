@@ -32,7 +32,7 @@ def launch_sentences(prediction: Prediction) -> str:
     if prediction.too_short:
         doing = "gathering" if prediction.method == "gather" else "staging"
         sentences.append(
-            f"The kernel is too short for {doing} to matter: launching it takes longer than its work."
+            f"The kernel is too short for {doing} to matter: much of its time is launch overhead."
             " Give each launch more to do."
         )
     return " ".join(sentences)

@@ -38,7 +38,8 @@ def flips(
             except InputError:
                 continue  # the platform cannot run that group
             if speedup and (verdict == "gain") != (part(prediction)[0] == "gain"):
-                found[option] = f"With {change}, the verdict would be {verdict} ({speedup:.2f}x), so give {option}."
+                other = f"With {change} in place of what was assumed, the verdict would be {verdict} ({speedup:.2f}x)."
+                found[option] = f"{other} To be sure, give {option}."
     return tuple(found.values())
 
 

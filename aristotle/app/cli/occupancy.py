@@ -30,7 +30,7 @@ def _from_numbers(options: Namespace) -> None:
     arch, assumed = _architecture(options, options.platform)
     usage = Usage(items, options.registers or 0, options.local_bytes or 0, options.scalar_registers)
     assessment = Assessment(arch, usage, is_whole=bool(usage.registers))
-    words = vocabulary(options.language)
+    words = vocabulary(options.language or ("cuda" if options.arch and arch.vendor == "nvidia" else None))
     if not usage.registers:
         assumed.append("registers are not the limit (give their number with --registers)")
     if options.plot:

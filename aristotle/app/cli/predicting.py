@@ -37,14 +37,15 @@ def run_predict(options: Namespace) -> None:
         if launching := launch_sentences(prediction):
             print_paragraph(launching)
         if prediction.maps:
-            print("\nSpeed-up from each array alone:")
+            declared = ", with the line that declares it" if prediction.kernel else ""
+            print(f"\nSpeed-up from each array alone{declared}:")
             rows = [
                 (
                     wording.labels.get(array.name, array.name),
                     array.map or (f"line {array.line}" if array.line else ""),
                     array.verdict,
                     _times(array.speedup),
-                    array.reason,
+                    "See above." if array.reason == prediction.reason else array.reason,
                 )
                 for array in prediction.maps
             ]
@@ -133,12 +134,19 @@ def _print_verdict(p: Prediction, wording: Wording) -> None:
     if p.speedup is None or p.interval is None or p.naive_us is None or p.staged_us is None:
         print(f"unknown on {p.platform}")
         return
-    where, span = (f"{p.platform} for uniform data", " over all data") if p.by_data else (p.platform, "")
+    where, span = (f"{p.platform} for uniform data", " for any data") if p.by_data else (p.platform, "")
     print(f"{p.verdict}: {_times(p.speedup)} on {where} ({p.basis}; 90% interval {_interval(p)}{span})")
     print_paragraph(_advice(p, wording, _duration(p.naive_us), _duration(p.staged_us)))
-    if others := sorted({verdict(end) for end in (p.by_data[0].interval if p.by_data else p.interval)} - {p.verdict}):
+    low, high = p.by_data[0].interval if p.by_data else p.interval
+    if others := sorted({verdict(low), verdict(min(max(low, 1), high)), verdict(high)} - {p.verdict}):
         whose = "the interval for uniform data" if p.by_data else "the interval"
         print(f"The verdict is not certain: {whose} also allows {' or '.join(map(repr, others))}.")
+    if p.method == "gather":
+        words = wording.words
+        print_paragraph(
+            f"To gather is to privatize: each {words.group} adds into its own copy in {words.local_memory}, and then"
+            " adds its totals to global memory. Uniform data spreads the updates evenly over the bins."
+        )
 
 
 def _advice(p: Prediction, wording: Wording, before: str, after: str) -> str:
@@ -150,7 +158,10 @@ def _advice(p: Prediction, wording: Wording, before: str, after: str) -> str:
             start += f" Keep staging {as_code(_labels(sorted(kept), wording))}."
         elif p.verdict == "loss" and staged.issuperset(p.stage):
             start += " It may pay to remove that staging."
-        return f"{start} It would take {before} with no staging, and {after} with Aristotle's best plan: {plan}."
+        return (
+            f"{start} The speed-up is not over your kernel, whose time is not predicted. It is that of Aristotle's"
+            f" best plan ({plan}: {after}) over your kernel with its tiles removed ({before})."
+        )
     if len({case.verdict == "gain" for case in p.by_data}) > 1:
         return f"Whether it pays depends on the data. The best plan is to gather {plan}: on uniform data, {effect}."
     if p.verdict == "gain":
@@ -172,7 +183,10 @@ def _print_scope(prediction: Prediction, wording: Wording, flips: Sequence[str])
 
 
 def _times(speedup: float | None) -> str:
-    return "" if speedup is None else f"{speedup:.2f}x"
+    if speedup is None:
+        return ""
+    # Two digits would not show on which side of a verdict's threshold it lies.
+    return f"{speedup:.3f}x" if round(speedup, 2) in (0.95, 1.05) else f"{speedup:.2f}x"
 
 
 def _interval(prediction: Prediction) -> str:

@@ -105,7 +105,7 @@ class _Stager:
             inside = [Edit(start, start, self.block([*self.top(), *fill])), *edits, *self.paced()]
         assumed = ["distinct pointer arguments do not overlap", *self.safety.assumed]
         assumed += ["staged arrays have fewer than 2^31 elements"] * (not out.is_wide)
-        assumed += ["the launch has no global offset"] * (self.analysis.unit.language == "opencl")
+        assumed += ["the launch has no global_work_offset"] * (self.analysis.unit.language == "opencl")
         return Staged([*self.attribute(), *inside], self.plan, tuple(assumed))
 
     def block(self, lines: list[str]) -> str:

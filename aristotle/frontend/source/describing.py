@@ -98,6 +98,8 @@ class _Describer:
         if kernel and any(loop.name in kernel.loops for loop in self.bind.open_ended):
             self.is_ranged = True
             self.assume("a loop whose length depends on data runs {} to {} times".format(*_TRIPS.values()))
+        for loop in (loop for loop, bound in self.bind.loops.items() if bound is None):
+            self.assume(f"the loop on line {loop.node.span.line} is skipped at these sizes, with all that it accesses")
         unfollowed, assumed = tuple(self.unfollowed.values()), tuple(self.assumed)
         return SourceDescription(kernel, self.regions, self.labels, accesses, unfollowed, assumed, self.is_ranged)
 

@@ -99,7 +99,7 @@ def why_not_followed(index: Expr, trace: Trace) -> tuple[str, bool]:
     label = next(filter(None, (trace.unknowns[symbol].label for symbol in symbols)), "")
     through = f" ({label})" if label else ""
     if not sources.isdisjoint(DATA):
-        fix = "if its range is small, mask it or narrow its type"
+        fix = "if the index stays small, show that with a mask such as `& 255` or with a narrower type"
         return f"its index depends on data{through} and has no small bound; {fix}", True
     if CARRIED in sources:
         return f"its index uses a variable{through} that does not change by a fixed step in its loop", False

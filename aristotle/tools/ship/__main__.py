@@ -21,7 +21,7 @@ def ship_model(name: str) -> str:
         raise AristotleError(f"mapdb/ has no measured platform {name}; choose from {', '.join(places)}")
     trained = retrain(place)
     save_model(trained.stored, place.platform, place.model)
-    return f"Wrote {place.model}: {trained.held_out}"
+    return f"Wrote {place.model}. On held-out families, {trained.held_out.verdicts_right:.1%} of verdicts are right."
 
 
 def main(arguments: list[str]) -> None:

@@ -123,7 +123,7 @@ def test_which_platform_answers(home, monkeypatch):
         connection.execute("UPDATE platforms SET name = 'my-h100'")
     (home / "models" / f"{OLD}.npz").rename(home / "models" / "my-h100.npz")
     assert aristotle.predict(["108"]).platform == "my-h100"
-    assert aristotle.predict(["108"], platform="MY").platform == "my-h100"
+    assert aristotle.predict(["108"], platform="MY-H").platform == "my-h100"
     assert aristotle.predict(["108"], platform="H100").platform == "h100"
     monkeypatch.setenv("ARISTOTLE_PLATFORM", "h200")
     assert aristotle.predict(["108"]).platform == "h200"

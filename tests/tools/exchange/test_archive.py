@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from aristotle.advisor.prediction.platforms import shipped
 from aristotle.store.connection import connect
 from aristotle.store.records import MAIN_RUN, Pair, Timing
 from aristotle.store.writing import Recorder
@@ -40,7 +41,7 @@ def imported(home, path):
 
 
 def test_a_platform_arrives_whole_and_trained_and_is_not_the_default(theirs, export, home):
-    assert len(json.loads(succeeds(home, "platforms", "--format", "json"))) == 3
+    assert len(json.loads(succeeds(home, "platforms", "--format", "json"))) == len(shipped())
     report = imported(home, export)
     assert (report["platform"], report["new_pairs"], report["new_failures"], report["new_probes"]) == (OLD, 137, 1, 1)
     sent, arrived = (extract(folder / DATABASE, OLD) for folder in (theirs, home))

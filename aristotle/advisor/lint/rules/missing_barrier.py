@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from aristotle.advisor.lint.rule import RELATED, Finding, LintContext, assuming
 from aristotle.frontend.source.sharing import Race, Sharing, sharing_of
 from aristotle.ir.trace import span_in_kernel
+from aristotle.ir.vocabulary import Vocabulary
 
 CODE = "LM302"
 _VERBS = {"read": "reads", "write": "writes", "atomic": "updates"}
@@ -32,14 +33,15 @@ def check(case: LintContext) -> Iterator[Finding]:
                 key = race.later.source_access.mode == "read", race.earlier.phase
                 if key not in seen and (later.path, later.line) not in seen and is_evidence(observed):
                     guesses = analysis.guesses_for(observed, trial.facts)
-                    message = _message(race, region.name, case.words.item) + assuming(guesses)
+                    message = _message(race, region.name, case.words) + assuming(guesses)
                     yield Finding(later, "error", message, earlier)
                 seen |= {key, (later.path, later.line)}
 
 
-def _message(race: Race, array: str, item: str) -> str:
+def _message(race: Race, array: str, words: Vocabulary) -> str:
     earlier, later = race.earlier.source_access, race.later.source_access
     return (
-        f"{item.capitalize()} {race.items[1]} {_VERBS[later.mode]} an element of `{array}` here"
-        f" that {item} {race.items[0]} {_VERBS[earlier.mode]} on {RELATED}. This is a race: add a barrier between them."
+        f"{words.item.capitalize()} {race.items[1]} {_VERBS[later.mode]} an element of `{array}` here"
+        f" that {words.item} {race.items[0]} {_VERBS[earlier.mode]} on {RELATED}, counting along x first."
+        f" This is a race: add {words.barrier} between them."
     )
