@@ -36,10 +36,8 @@ def check(source: Source) -> CheckedFile:
     rules = [rule for rule in RULES.values() if _is_selected(rule.code, settings)]
     platforms = tuple(dict.fromkeys(choose_platform(name)[0] for name in settings.platforms or (None,)))
     unit = parse(source.input)
-    cases = [
-        LintContext(analysis, platforms, bool(settings.platforms) or is_configured())
-        for analysis in analyses(source, unit)
-    ]
+    is_chosen = bool(settings.platforms) or is_configured()
+    cases = [LintContext(analysis, platforms, is_chosen) for analysis in analyses(source, unit)]
     hints = [_hint(source, case.analysis.name, *found) for case in cases for found in findings(case, rules)]
     if not unit.kernels and unit.problems and holds_kernels(source.input.text):
         message, span = unit.problems[0]
@@ -80,12 +78,8 @@ def _refusal(case: LintContext, error: UnreadableError) -> Finding:
     is_here = error.span is not None and error.span.path == name_span.path
     where = f"{RELATED}: " if error.span and not is_here else ""
     message = f"{analysis.name} cannot be analysed: {where}{analysis.explain(error)}."
-    return Finding(
-        error.span if error.span and is_here else name_span,
-        "warning" if error.is_parse_error else "information",
-        message,
-        error.span,
-    )
+    span = error.span if error.span and is_here else name_span
+    return Finding(span, "warning" if error.is_parse_error else "information", message, error.span)
 
 
 def _hint(source: Source, kernel: str | None, code: str, finding: Finding) -> Hint:

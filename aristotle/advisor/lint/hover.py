@@ -75,7 +75,6 @@ def _pattern(analysis: Analysis, access: Access) -> str:
     names = {key: name(spelling) for key, spelling in spelled.items()}
     text += f" at index `{substitute(access.index, names)}`"
     for loop in access.loops:
-        text += (
-            f", for `{spelled[loop.name]}` from `{substitute(loop.start, names)}` to `{substitute(loop.stop, names)}`"
-        )
+        start, stop = substitute(loop.start, names), substitute(loop.stop, names)
+        text += f", for `{spelled[loop.name]}` from `{start}` to `{stop}`"
     return text

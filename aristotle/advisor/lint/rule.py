@@ -29,6 +29,10 @@ def assuming(assumptions: Sequence[str]) -> str:
     return f" Assumed: {'; '.join(assumptions)}." if assumptions else ""
 
 
+def interval_text(interval: tuple[float, float] | None) -> str:
+    return "(90% interval {:.2f} to {:.2f})".format(*interval or ())
+
+
 class LintContext:
     """One kernel, and the platforms that it is checked for."""
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from aristotle.costmodel.model.scores import Verdict
+from aristotle.ir.description import DescribedKernel, shape_sides
 
 Basis = Literal["measured", "modelled"]
 # Staging keeps copies of an array in local memory. Gathering adds up its atomic updates there.
@@ -84,5 +85,23 @@ def _listed(values: tuple[Any, ...]) -> list[Any]:
     return [value if isinstance(value, str | int | float) else _members(value) for value in values]
 
 
-def rounded(value: float) -> float:
-    return float(f"{value:.4g}")
+def cannot_tell(why: str | None) -> str:
+    """The reason for a verdict of `unknown`."""
+    return f"Cannot tell: {why}."
+
+
+def unknown_answer(described: DescribedKernel, platform: str, why: str) -> Prediction:
+    grid = shape_sides(described.kernel.grid)
+    return Prediction(
+        platform=platform,
+        verdict="unknown",
+        reason=cannot_tell(why),
+        grid=grid,
+        group=described.kernel.group[: len(grid)],
+        assumed=described.assumed,
+        maps=(),
+    )
+
+
+def unknown_array(name: str, why: str | None, line: int | None = None) -> ArrayPrediction:
+    return ArrayPrediction(name=name, map=None, verdict="unknown", reason=cannot_tell(why), line=line)

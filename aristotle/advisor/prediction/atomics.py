@@ -4,12 +4,13 @@ from dataclasses import replace
 from math import log
 from typing import NamedTuple
 
-from aristotle.advisor.prediction.answer import ArrayPrediction, DataPrediction, Prediction, rounded
+from aristotle.advisor.prediction.answer import ArrayPrediction, DataPrediction, Prediction, cannot_tell, unknown_array
 from aristotle.advisor.prediction.launching import with_launch_cost
 from aristotle.advisor.prediction.platforms import PlatformModel
+from aristotle.advisor.prediction.reasons import GPU_LIMITS
 from aristotle.costmodel.gathering.analysis import HOT, UNIFORM, AtomicsAnalysis, survey_of
 from aristotle.costmodel.gathering.fitting import GatheringForecast, GatheringModel
-from aristotle.costmodel.model.scores import THRESHOLD, verdict
+from aristotle.costmodel.model.scores import THRESHOLD, rounded, verdict
 from aristotle.costmodel.model.trust import MOST_EXTRAPOLATION, is_inconclusive
 from aristotle.frontend.project.settings import USUAL_BINS
 from aristotle.frontend.source.analysis import Analysis
@@ -17,11 +18,7 @@ from aristotle.ir.banks import WARP
 from aristotle.transform.gathering.windows import Window
 
 _DATA = {"uniform": "on uniform data", "hot": "if all updates hit one bin", "rare": "if 1 in 100 passes the condition"}
-_LIMITS = {
-    "launch": "launch overhead",
-    "dispatch": "the rate at which {words.group}s can start",
-    "memory": "memory bandwidth",
-    "issue": "instruction throughput",
+_LIMITS = GPU_LIMITS | {
     "local": "its work in {words.local_memory}",
     "latency": "latency",
     "cache": "the rate of global atomics",
@@ -67,20 +64,15 @@ def predict_gathering(
 
 
 def forecast_gathering(survey: AtomicsAnalysis, names: tuple[str, ...], model: GatheringModel) -> GatheringPrediction:
-    local_bytes = survey.local_bytes(names)
     kinds = survey.kinds_of_data(names) or {"uniform": UNIFORM}
     forecasts = {kind: model.forecast(survey.work(names, data)) for kind, data in kinds.items()}
     if max(forecast.extrapolation for forecast in forecasts.values()) > MOST_EXTRAPOLATION:
-        return GatheringPrediction(
-            names,
-            local_bytes,
-            {},
-            "these atomics are far outside the range measured on this platform; time them with `aristotle verify`",
-        )
-    if is_inconclusive(log(forecasts["uniform"].speedup), forecasts["uniform"].margin):
+        why = "these atomics are far outside the range measured on this platform; time them with `aristotle verify`"
+    elif is_inconclusive(log(forecasts["uniform"].speedup), forecasts["uniform"].margin):
         why = "the 90% interval includes both a gain and a loss; a full `aristotle probe` would narrow it"
-        return GatheringPrediction(names, local_bytes, {}, why)
-    return GatheringPrediction(names, local_bytes, forecasts, None)
+    else:
+        why = None
+    return GatheringPrediction(names, survey.local_bytes(names), {} if why else forecasts, why)
 
 
 def gathering_options(survey: AtomicsAnalysis, platform_model: PlatformModel) -> list[GatheringPrediction]:
@@ -102,29 +94,24 @@ def with_gathering(staging: Prediction, analysis: Analysis, platform_model: Plat
     survey = survey_of(analysis)
     options = gathering_options(survey, platform_model)
     alone = {option.names[0]: option for option in options if len(option.names) == 1}
-    gathered = {
-        name: _array(survey, window, alone.get(name), platform_model) for name, window in survey.windows.items()
-    }
+    limit = platform_model.platform.device.local_bytes
+    gathered = {name: _array(survey, window, alone.get(name), limit) for name, window in survey.windows.items()}
     others = (array for array in staging.maps if array.name not in gathered)
-    staging = replace(staging, maps=(*others, *gathered.values()), assumed=(*staging.assumed, *_assumed(survey)))
+    guessed = (window for window in survey.windows.values() if window.are_bins_assumed and not window.target.obstacle)
+    assumed = (*staging.assumed, *map(assumed_bins, guessed))
+    staging = replace(staging, maps=(*others, *gathered.values()), assumed=assumed)
     contended = [name for name in survey.windows if survey.is_contended(name)]
     best = options[0] if options else None
-    if not contended:
-        return staging
-    if _is_staging_better(staging, best, survey, platform_model):
+    if not contended or _is_staging_better(staging, best, survey, platform_model):
         return staging
     staging = replace(staging, maps=tuple(map(_with_caveat, staging.maps)))
     kept = {field: getattr(staging, field) for field in ("platform", "grid", "group", "assumed", "maps", "kernel")}
     if best is None or best.speedup is None:
-        why = (
-            best.doubt
-            if best
-            else survey.obstacle(survey.windows[contended[0]], platform_model.platform.device.local_bytes)
-        )
+        why = best.doubt if best else survey.obstacle(survey.windows[contended[0]], limit)
         subject = "" if best else f"the atomics on `{contended[0]}` are contended and cannot be gathered: "
-        return Prediction(verdict="unknown", reason=f"Cannot tell: {subject}{why}.", method="gather", **kept)
+        return Prediction(verdict="unknown", reason=cannot_tell(f"{subject}{why}"), method="gather", **kept)
     uniform = best.forecasts["uniform"]
-    before, after = (_LIMITS[limit].format(words=analysis.words) for limit in uniform.limits)
+    before, after = (_LIMITS[resource].format(words=analysis.words) for resource in uniform.limits)
     bound = f"Without gathering, the kernel is limited mainly by {before}."
     bound += f" With gathering, it is limited by {'the same, but less so' if before == after else after}."
     prediction = Prediction(
@@ -158,10 +145,8 @@ def _is_staging_better(
     if best is None or best.speedup is None:
         # Every compute unit serves loads, and one place serves the atomics on a line.
         queued = max(survey.contention(name, HOT).direct.line_packets for name in survey.windows)
-        return (
-            survey.rest.wavefronts * survey.rest.group_items / WARP
-            >= queued * platform_model.platform.device.compute_units
-        )
+        wavefronts = survey.rest.wavefronts * survey.rest.group_items / WARP
+        return wavefronts >= queued * platform_model.platform.device.compute_units
     direct_us = max(best.forecasts["uniform"].direct_us, staging.naive_us)
     return direct_us / (direct_us - staging.naive_us + staging.staged_us) > max(best.speedup, THRESHOLD)
 
@@ -181,19 +166,10 @@ def contention_sentence(survey: AtomicsAnalysis, window: Window) -> str:
     return f"Each {survey.analysis.words.group} makes {made}. With gathering, it would make {left}."
 
 
-def _array(
-    survey: AtomicsAnalysis, window: Window, option: GatheringPrediction | None, platform_model: PlatformModel
-) -> ArrayPrediction:
-    why = option.doubt if option else survey.obstacle(window, platform_model.platform.device.local_bytes)
-    unknown = ArrayPrediction(
-        name=window.name,
-        map=None,
-        verdict="unknown",
-        reason=f"Cannot tell: {why}.",
-        line=window.target.region.span.line,
-        method="gather",
-        bins=window.cells,
-    )
+def _array(survey: AtomicsAnalysis, window: Window, option: GatheringPrediction | None, limit: int) -> ArrayPrediction:
+    why = option.doubt if option else survey.obstacle(window, limit)
+    line = window.target.region.span.line
+    unknown = replace(unknown_array(window.name, why, line), method="gather", bins=window.cells)
     if option is None:
         return unknown
     counted = contention_sentence(survey, window)
@@ -207,11 +183,6 @@ def _array(
         reason=f"{counted} {range_sentence(option.by_data)}".strip(),
         by_data=option.by_data,
     )
-
-
-def _assumed(survey: AtomicsAnalysis) -> list[str]:
-    open_ended = (window for window in survey.windows.values() if window.are_bins_assumed)
-    return [assumed_bins(window) for window in open_ended if not window.target.obstacle]
 
 
 def assumed_bins(window: Window) -> str:

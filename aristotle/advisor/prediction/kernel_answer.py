@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from aristotle.advisor.prediction.answer import ArrayPrediction, Prediction
+from aristotle.advisor.prediction.answer import ArrayPrediction, Prediction, cannot_tell, unknown_array
 from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.prediction.predictor import VariantPredictions, answer_from, predict_variants
 from aristotle.costmodel.model.scores import verdict
@@ -11,10 +11,9 @@ from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.source.describing import SourceDescription, describe_trace
 from aristotle.frontend.source.expressions import UnreadableError
 from aristotle.ir.description import DescribedKernel, shape_sides
-from aristotle.ir.trace import Region
 from aristotle.transform.gathering.targets import has_atomics
 
-_BY_DATA = "Cannot tell: whether staging pays depends on other accesses, which Aristotle cannot analyse."
+_BY_DATA = "whether staging pays depends on other accesses, which Aristotle cannot analyse"
 
 
 class SourcePrediction(NamedTuple):
@@ -34,16 +33,10 @@ def analyse(analysis: Analysis, platform_model: PlatformModel) -> SourcePredicti
         regular = _predicted(analysis, at_best, platform_model).prediction
         prediction = _over_range(prediction, regular, is_table_only=not reading.unfollowed)
     lost = [
-        ArrayPrediction(
-            name=region.name if region else "?",
-            map=None,
-            verdict="unknown",
-            reason=f"Cannot tell: {reason}.",
-            line=_line(region) if region else event.node.span.line,
-        )
+        unknown_array(region.name if region else "?", reason, (region or event.node).span.line)
         for region, event, reason, _ in reading.unfollowed
     ]
-    arrays = (replace(array, line=_line(reading.regions[array.name])) for array in prediction.maps)
+    arrays = (replace(array, line=reading.regions[array.name].span.line) for array in prediction.maps)
     prediction = replace(prediction, kernel=analysis.name, maps=(*arrays, *lost))
     if has_atomics(analysis.trace):
         # Few kernels need this, and it takes a while to load.
@@ -51,10 +44,6 @@ def analyse(analysis: Analysis, platform_model: PlatformModel) -> SourcePredicti
 
         prediction = with_gathering(prediction, analysis, platform_model)
     return scattered._replace(prediction=prediction)
-
-
-def _line(region: Region) -> int:
-    return region.span.line
 
 
 def _predicted(analysis: Analysis, reading: SourceDescription, platform_model: PlatformModel) -> SourcePrediction:
@@ -73,9 +62,7 @@ def _predicted(analysis: Analysis, reading: SourceDescription, platform_model: P
 
 
 def _is_plain_store(array: str, variants: VariantPredictions) -> bool:
-    streams = [
-        stream for block in variants.streams.streams for stream in block if stream.accesses[0].array.name == array
-    ]
+    streams = variants.streams.of_array(array)
     return all(stream.accesses[0].mode != "read" and not stream.is_scattered for stream in streams)
 
 
@@ -85,7 +72,7 @@ def unknown_for(analysis: Analysis, platform_model: PlatformModel, why: str) -> 
     return Prediction(
         platform=platform_model.name,
         verdict="unknown",
-        reason=f"Cannot tell: {why}.",
+        reason=cannot_tell(why),
         grid=grid,
         group=analysis.facts.group[: len(grid)] if is_read else analysis.launch.group or (),
         assumed=analysis.facts.assumed if is_read else (),
@@ -100,16 +87,14 @@ def _over_range(scattered: Prediction, regular: Prediction, is_table_only: bool)
     maps = []
     for array in scattered.maps:
         interval, note = _joined(array, others.get(array.name), is_table_only)
-        maps.append(
-            replace(array, interval=interval, reason=array.reason + note)
-            if interval or not array.interval
-            else ArrayPrediction(name=array.name, map=None, verdict="unknown", reason=_BY_DATA)
-        )
+        is_kept = interval or not array.interval
+        ranged = replace(array, interval=interval, reason=array.reason + note)
+        maps.append(ranged if is_kept else unknown_array(array.name, _BY_DATA))
     interval, note = _joined(scattered, regular, is_table_only)
     if interval or not scattered.interval:
         return replace(scattered, interval=interval, reason=scattered.reason + note, maps=tuple(maps))
     kept = {field: getattr(scattered, field) for field in ("platform", "grid", "group", "assumed")}
-    return Prediction(verdict="unknown", reason=_BY_DATA, maps=tuple(maps), **kept)
+    return Prediction(verdict="unknown", reason=cannot_tell(_BY_DATA), maps=tuple(maps), **kept)
 
 
 def _joined(

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from aristotle.advisor.prediction.answer import LaunchGain, Prediction, rounded
+from aristotle.advisor.prediction.answer import LaunchGain, Prediction
 from aristotle.advisor.prediction.platforms import PlatformModel
-from aristotle.costmodel.model.scores import verdict
+from aristotle.costmodel.model.scores import rounded, verdict
 
 
 def with_launch_cost(prediction: Prediction, platform_model: PlatformModel) -> Prediction:

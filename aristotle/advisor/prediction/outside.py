@@ -4,12 +4,12 @@ from dataclasses import replace
 from functools import lru_cache
 from math import exp, hypot, log
 
-from aristotle.advisor.prediction.answer import ArrayPrediction, Basis, Prediction
+from aristotle.advisor.prediction.answer import ArrayPrediction, Basis, Prediction, unknown_answer
 from aristotle.advisor.prediction.platforms import ExternalPlatform
 from aristotle.costmodel.model.outside import estimate
-from aristotle.costmodel.model.scores import THRESHOLD, verdict
+from aristotle.costmodel.model.scores import THRESHOLD, rounded, verdict
 from aristotle.ir.catalogue import CATALOGUE, EMAPS, PAPER_RADIUS
-from aristotle.ir.description import DescribedKernel, read_description, shape_sides
+from aristotle.ir.description import DescribedKernel, read_description
 from aristotle.ir.identity import kernel_key
 from aristotle.ir.kernel import Kernel
 from aristotle.store.records import OutsidePair
@@ -35,46 +35,33 @@ def catalogue_kernel(number: int, n: int) -> tuple[Kernel, str]:
 
 def outside_answer(described: DescribedKernel, platform_model: ExternalPlatform) -> Prediction:
     kernel = described.kernel
-    grid = shape_sides(kernel.grid)
-    blank = Prediction(
-        platform=platform_model.name,
-        verdict="unknown",
-        reason="",
-        grid=grid,
-        group=kernel.group[: len(grid)],
-        assumed=(*described.assumed, _CAVEAT),
-        maps=(),
-    )
-    found = _catalogue_number(kernel)
-    outcome = (
-        _outcome(found, grid[0], platform_model)
-        if found
-        else ONLY_THE_CATALOGUE + _each_alone(described, platform_model)
-    )
+    described = described._replace(assumed=(*described.assumed, _CAVEAT))
+    number = _catalogue_number(kernel)
+    if number is None:
+        why = ONLY_THE_CATALOGUE + _each_alone(described, platform_model)
+        return unknown_answer(described, platform_model.name, why)
+    outcome = _outcome(number, kernel.grid[0], platform_model)
     if isinstance(outcome, str):
-        return replace(blank, reason=f"Cannot tell: {outcome}.")
+        return unknown_answer(described, platform_model.name, outcome)
     pair, margin, basis, reason = outcome
     array = next(access.array.name for access in kernel.accesses if access.mode == "read")
-    speedup, low, high, naive_us, staged_us = (
-        float(f"{value:.4g}")
-        for value in (pair.speedup, pair.speedup / exp(margin), pair.speedup * exp(margin), *pair[2:4])
-    )
+    speedup = rounded(pair.speedup)
     alone = ArrayPrediction(
         name=array,
         map=described.map_ids.get(array),
         verdict=verdict(speedup),
         speedup=speedup,
-        interval=(low, high),
+        interval=(rounded(pair.speedup / exp(margin)), rounded(pair.speedup * exp(margin))),
         basis=basis,
         reason=reason,
     )
     return replace(
-        blank,
+        unknown_answer(described, platform_model.name, ""),
         **{field: getattr(alone, field) for field in ("verdict", "speedup", "interval", "basis", "reason")},
         stage=(array,),
         local_bytes=tile_bytes(pair.map),
-        naive_us=naive_us,
-        staged_us=staged_us,
+        naive_us=rounded(pair.naive_us),
+        staged_us=rounded(pair.staged_us),
         maps=(alone,),
     )
 

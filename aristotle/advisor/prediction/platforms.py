@@ -179,16 +179,12 @@ def shipped() -> tuple[PlatformModel, ...]:
 
 def collected() -> tuple[PlatformModel, ...]:
     """Those of our own recipes with enough pairs to answer from: the latest first, then the imported ones."""
-    return tuple(stored for stored in _stored() if not isinstance(stored, ExternalPlatform))
+    return tuple(stored for stored in _user_platforms().answering if not isinstance(stored, ExternalPlatform))
 
 
 class _UserPlatforms(NamedTuple):
     answering: tuple[PlatformModel, ...]
     damage: DamagedError | None  # that keeps another from answering
-
-
-def _stored() -> tuple[PlatformModel, ...]:
-    return _user_platforms().answering
 
 
 def _user_platforms() -> _UserPlatforms:
@@ -207,11 +203,8 @@ def _stored_when(*_state_of_files: object) -> _UserPlatforms:
                     answering.append(PlatformModel(place))
             except DamagedError as error:
                 damage = error
-    others = sorted(
-        (ExternalPlatform(place) for place in places if place.is_outside),
-        key=lambda platform_model: platform_model.name,
-    )
-    return _UserPlatforms((*answering, *others), damage)
+    outside = sorted((place for place in places if place.is_outside), key=lambda place: place.platform.name)
+    return _UserPlatforms((*answering, *map(ExternalPlatform, outside)), damage)
 
 
 def known_platforms() -> tuple[PlatformModel, ...]:
@@ -237,13 +230,11 @@ def choose_platform(wanted: object) -> tuple[PlatformModel, str | None]:
         platform_model = _named(configured, "ARISTOTLE_PLATFORM")
         return platform_model, f"platform {platform_model.name}, from ARISTOTLE_PLATFORM"
     collected = _collected_here()
-    for platform_model in (platform_model for platform_model in collected if platform_model.beats_constant_guess):
-        which = (
-            "the one measured here last"
-            if platform_model is collected[0]
-            else "the last one measured here that has a usable model"
-        )
-        return platform_model, f"platform {platform_model.name}, {which}"
+    for platform_model in collected:
+        if platform_model.beats_constant_guess:
+            is_latest = platform_model is collected[0]
+            which = "the one measured here last" if is_latest else "the last one measured here that has a usable model"
+            return platform_model, f"platform {platform_model.name}, {which}"
     why = "no device has been measured here"
     if collected:
         why = f"the model of {collected[0].name} does not yet beat a constant guess"
@@ -269,23 +260,19 @@ def _named(wanted: object, field: str) -> PlatformModel:
     # A shipped name is settled without reading any other database.
     if text in _shipped_files() and (platform_model := _shipped_in(_shipped_files()[text])):
         return platform_model
-    for platform_model in (platform_model for platform_model in _stored() if platform_model.name == text):
-        return platform_model
+    answering, damage = _user_platforms()
+    if text in (by_name := {stored.name: stored for stored in answering}):
+        return by_name[text]
     # The name may be that of the damaged platform, or fit it too.
-    if damage := _user_platforms().damage:
+    if damage:
         raise DamagedError(f"{damage}, or give another platform's whole name")
     candidates = known_platforms()
-    matches = [platform_model for platform_model in candidates if text in platform_model.name]
-    matches = matches or [
-        platform_model for platform_model in candidates if text in platform_model.place.platform.device.name.lower()
-    ]
+    matches = [known for known in candidates if text in known.name]
+    matches = matches or [known for known in candidates if text in known.place.platform.device.name.lower()]
     if len(matches) == 1:
         return matches[0]
     if matches:
-        raise InputError(
-            field,
-            f"{quoted(wanted)} could be {' or '.join(platform_model.name for platform_model in matches)}; say which",
-        )
+        raise InputError(field, f"{quoted(wanted)} could be {' or '.join(match.name for match in matches)}; say which")
     if unready := [name for name in user_names() if text in name]:
         raise InputError(
             field, f"{unready[0]} has too few measurements from this version of Aristotle; run `aristotle collect`"

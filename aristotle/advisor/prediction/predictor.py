@@ -6,17 +6,17 @@ from itertools import combinations
 from math import exp, hypot, log
 from typing import NamedTuple
 
-from aristotle.advisor.prediction.answer import ArrayPrediction, Basis, Prediction, rounded
+from aristotle.advisor.prediction.answer import ArrayPrediction, Basis, Prediction, cannot_tell, unknown_answer
 from aristotle.advisor.prediction.launching import with_launch_cost
 from aristotle.advisor.prediction.outside import ONLY_THE_CATALOGUE, outside_answer
 from aristotle.advisor.prediction.platforms import ExternalPlatform, PlatformModel
 from aristotle.advisor.prediction.reasons import bottleneck, pattern
 from aristotle.costmodel.counts.streams import Streams
 from aristotle.costmodel.model.features import count_pairs
-from aristotle.costmodel.model.scores import Verdict, verdict
+from aristotle.costmodel.model.scores import Verdict, interval_around, rounded, verdict
 from aristotle.costmodel.model.trust import MOST_EXTRAPOLATION, doubt, unmeasured
 from aristotle.errors import InputError
-from aristotle.ir.description import DescribedKernel, shape_sides
+from aristotle.ir.description import DescribedKernel
 from aristotle.ir.identity import kernel_key, matching_arrays
 from aristotle.ir.kernel import Kernel
 from aristotle.ir.vocabulary import OPENCL_WORDS, Vocabulary
@@ -46,7 +46,7 @@ class VariantPrediction(NamedTuple):
 
     @property
     def interval(self) -> tuple[float, float]:
-        return rounded(self.speedup * exp(-self.margin)), rounded(self.speedup * exp(self.margin))
+        return interval_around(self.speedup, self.margin)
 
 
 class VariantPredictions(NamedTuple):
@@ -104,15 +104,14 @@ def predict_variants(
         for stage in combinations(stageable, size):
             attempt(stage)
     streams = Streams(kernel)
-    options = {option.plan.stage: option for option in _options(streams, plans, platform_model, words)}
-    return VariantPredictions(streams, arrays, options, refusals, words)
+    return VariantPredictions(streams, arrays, _options(streams, plans, platform_model, words), refusals, words)
 
 
 def _options(
     streams: Streams, plans: list[Plan], platform_model: PlatformModel, words: Vocabulary
-) -> list[VariantPrediction]:
+) -> dict[tuple[str, ...], VariantPrediction]:
     if not plans:
-        return []
+        return {}
     counted = count_pairs(streams, plans, platform_model.platform)
     forecast = platform_model.model.forecast(counted)
     measured = _measured(streams.kernel, plans, platform_model)
@@ -120,7 +119,7 @@ def _options(
     modelled_us = exp(sum(forecast.log_naive_ns.tolist()) / len(plans)) / 1000
     naive_us = next((pair.naive_us for pair in measured.values()), modelled_us)
     busiest = forecast.by_rules.resources.argmax(axis=-1).tolist()
-    options = []
+    options = {}
     for number, plan in enumerate(plans):
         if pair := measured.get(plan.stage):
             margin = hypot(platform_model.model.repeat_margin, _STANDARD_ERRORS * pair.uncertainty)
@@ -133,7 +132,7 @@ def _options(
             option = VariantPrediction(plan, speedup, margin, naive_us, "modelled", doubted, "")
         before, after = (platform_model.resources[resource] for resource in busiest[number])
         reason = bottleneck(option.verdict, before, after, platform_model.platform.device.kind == "cpu", words)
-        options.append(option._replace(reason=_sentence(option.doubt) if option.doubt else reason))
+        options[plan.stage] = option._replace(reason=cannot_tell(option.doubt) if option.doubt else reason)
     return options
 
 
@@ -149,19 +148,6 @@ def _measured(
     return {plan.stage: pair for plan, pair in matches if pair and pair.is_of(plan)}
 
 
-def unknown_answer(described: DescribedKernel, platform_model: PlatformModel, why: str) -> Prediction:
-    grid = shape_sides(described.kernel.grid)
-    return Prediction(
-        platform=platform_model.name,
-        verdict="unknown",
-        reason=_sentence(why),
-        grid=grid,
-        group=described.kernel.group[: len(grid)],
-        assumed=described.assumed,
-        maps=(),
-    )
-
-
 def answer(described: DescribedKernel, platform_model: PlatformModel) -> Prediction:
     if isinstance(platform_model, ExternalPlatform):
         return outside_answer(described, platform_model)
@@ -171,7 +157,7 @@ def answer(described: DescribedKernel, platform_model: PlatformModel) -> Predict
 def answer_from(variants: VariantPredictions, described: DescribedKernel, platform_model: PlatformModel) -> Prediction:
     best = variants.best
     maps = tuple(_array(array, described.map_ids.get(array), variants, platform_model) for array in variants.arrays)
-    unknown = unknown_answer(described, platform_model, best.doubt if best and best.doubt else variants.refusal)
+    unknown = unknown_answer(described, platform_model.name, best.doubt if best and best.doubt else variants.refusal)
     if best is None or best.doubt:
         return replace(unknown, maps=maps)
     prediction = replace(
@@ -195,7 +181,7 @@ def _array(
 ) -> ArrayPrediction:
     option = variants.options.get((name,))
     if option is None or option.doubt:
-        reason = option.reason if option else _sentence(variants.refusals[name,])
+        reason = option.reason if option else cannot_tell(variants.refusals[name,])
         return ArrayPrediction(name=name, map=map_id, verdict="unknown", reason=reason)
     return ArrayPrediction(
         name=name,
@@ -206,7 +192,3 @@ def _array(
         basis=option.basis,
         reason=pattern(variants.streams, option.plan, platform_model.platform.device.kind == "cpu", variants.words),
     )
-
-
-def _sentence(clause: str) -> str:
-    return f"Cannot tell: {clause}."

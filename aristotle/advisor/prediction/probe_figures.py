@@ -54,7 +54,7 @@ class ProbeFigures:
             with connect(self._elsewhere) as connection:
                 stored, damaged = reading.stored_platforms(connection)
                 for other in reversed(stored):
-                    is_same = _hardware(other.device) == _hardware(platform.device)
+                    is_same = hardware(other.device) == hardware(platform.device)
                     if is_same and (rows := read_figures(connection, other.name, probe, version)):
                         return rows
                 if damaged:
@@ -64,5 +64,5 @@ class ProbeFigures:
         return {}
 
 
-def _hardware(device: Device) -> tuple[str, int, str]:
+def hardware(device: Device) -> tuple[str, int, str]:
     return device.name, device.compute_units, device.processor

@@ -8,7 +8,7 @@ from aristotle.costmodel.model.scores import Verdict
 from aristotle.ir.vocabulary import OPENCL_WORDS, Vocabulary
 from aristotle.transform.plan.plan import Plan
 
-_GPU_LIMITS = {
+GPU_LIMITS = {
     "launch": "launch overhead",
     "dispatch": "the rate at which {words.group}s can start",
     "load_store": "the load/store unit, which serves both L1 and {words.local_memory}",
@@ -18,12 +18,12 @@ _GPU_LIMITS = {
     "memory": "memory bandwidth",
     "latency": "memory latency",
 }
-_CPU_LIMITS = {**_GPU_LIMITS, "cache": "cache misses"}
+_CPU_LIMITS = {**GPU_LIMITS, "cache": "cache misses"}
 
 
 def bottleneck(verdict: Verdict, before: str, after: str, is_cpu: bool, words: Vocabulary = OPENCL_WORDS) -> str:
     """`before` and `after` are the busiest resources of the naive and of the staged kernel."""
-    limits = _CPU_LIMITS if is_cpu else _GPU_LIMITS
+    limits = _CPU_LIMITS if is_cpu else GPU_LIMITS
     start = f"Without staging, the kernel is limited mainly by {limits[before].format(words=words)}."
     staged = "" if before == after else f" With staging, it is limited by {limits[after].format(words=words)}."
     if verdict == "gain" and before == "launch":
@@ -40,9 +40,7 @@ def bottleneck(verdict: Verdict, before: str, after: str, is_cpu: bool, words: V
 def pattern(streams: Streams, plan: Plan, is_cpu: bool, words: Vocabulary) -> str:
     """The reuse and the access pattern of a plan's one array."""
     kernel, tiles = streams.kernel, plan.tiles
-    array = tiles[0].array
-    of_array = [stream for block in streams.streams for stream in block if stream.accesses[0].array == array]
-    busiest = max(of_array, key=lambda stream: stream.repeats * len(stream.accesses))
+    busiest = max(streams.of_array(tiles[0].array.name), key=lambda stream: stream.repeats * len(stream.accesses))
     views = [view for tile in tiles for view in tile.box.views]
     uses = kernel.group_items * sum(prod(count for _, count in view.frame.steps) for view in views)
     reuse = uses / sum(tile.box.size for tile in tiles)

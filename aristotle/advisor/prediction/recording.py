@@ -2,6 +2,7 @@
 
 from aristotle.advisor.prediction.platforms import PlatformModel, collected, shipped
 from aristotle.advisor.prediction.predictor import planner_for
+from aristotle.advisor.prediction.probe_figures import hardware
 from aristotle.costmodel.model.current import keeping_model
 from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
@@ -15,25 +16,15 @@ from aristotle.transform.plan.view import UnstageableError
 
 def platform_of(device: Device) -> PlatformModel | None:
     """The one collected with this very driver, or else any of the same hardware."""
-    same = [
-        platform_model
-        for platform_model in (*collected(), *shipped())
-        if _hardware(platform_model.platform.device) == _hardware(device)
-    ]
-    return next(
-        (platform_model for platform_model in same if is_collected(platform_model, device)), same[0] if same else None
-    )
+    same = [stored for stored in (*collected(), *shipped()) if hardware(stored.platform.device) == hardware(device)]
+    return next((stored for stored in same if is_collected(stored, device)), same[0] if same else None)
 
 
 def is_collected(platform_model: PlatformModel, device: Device) -> bool:
     """Platforms are collected through OpenCL, and CUDA names its driver in another way."""
     stored = platform_model.platform.device
     is_same_driver = device.runtime == "CUDA" or (stored.driver, stored.runtime) == (device.driver, device.runtime)
-    return not platform_model.place.is_shipped and _hardware(stored) == _hardware(device) and is_same_driver
-
-
-def _hardware(device: Device) -> tuple[str, int, str]:
-    return device.name, device.compute_units, device.processor
+    return not platform_model.place.is_shipped and hardware(stored) == hardware(device) and is_same_driver
 
 
 def recordable(analysis: Analysis, plan: Plan, platform_model: PlatformModel) -> Kernel:
@@ -55,6 +46,6 @@ def recordable(analysis: Analysis, plan: Plan, platform_model: PlatformModel) ->
 
 
 def record(kernel: Kernel, plan: Plan, timing: Timing, platform_model: PlatformModel) -> None:
+    pair = Pair(plan.stage, platform_model.platform.recipe, plan.summary(), timing)
     with keeping_model(platform_model.place), connect(platform_model.place.database, create=True) as connection:
-        pair = Pair(plan.stage, platform_model.platform.recipe, plan.summary(), timing)
         Recorder(connection, platform_model.name, is_collecting=False).add(kernel, MAIN_RUN, [pair], [], replaces=True)

@@ -19,27 +19,20 @@ _MOST_SIZES = 3
 _SMALLER = 8
 
 
-def flips(
-    analysis: Analysis, platform_model: PlatformModel, prediction: Prediction, array: str | None = None
-) -> tuple[str, ...]:
-    """One sentence for each fact that is worth giving. With `array`, for staging that one alone."""
+def flips(analysis: Analysis, platform_model: PlatformModel, prediction: Prediction) -> tuple[str, ...]:
+    """One sentence for each fact that is worth giving."""
     if prediction.verdict == "unknown":
         return ()
-
-    def part(whole: Prediction) -> tuple[str, float | None]:
-        alone = next((alone for alone in whole.maps if alone.name == array), None) if array else whole
-        return (alone.verdict, alone.speedup) if alone else ("unknown", None)
-
     found: dict[str, str] = {}
     for option, change, launch in _alternatives(analysis, prediction):
         if option not in found:
             try:
-                verdict, speedup = part(analyse(analysis.at(launch), platform_model).prediction)
+                other = analyse(analysis.at(launch), platform_model).prediction
             except InputError:
                 continue  # the platform cannot run that group
-            if speedup and (verdict == "gain") != (part(prediction)[0] == "gain"):
-                other = f"With {change} in place of what was assumed, the verdict would be {verdict} ({speedup:.2f}x)."
-                found[option] = f"{other} To be sure, give {option}."
+            if other.speedup and (other.verdict == "gain") != (prediction.verdict == "gain"):
+                outcome = f"the verdict would be {other.verdict} ({other.speedup:.2f}x)"
+                found[option] = f"With {change} in place of what was assumed, {outcome}. To be sure, give {option}."
     return tuple(found.values())
 
 
@@ -48,10 +41,11 @@ def _alternatives(analysis: Analysis, prediction: Prediction) -> Iterator[tuple[
     if prediction.method == "gather" and analysis.launch.bins is None:
         yield from (("--bins", f"{bins} bins", Launch(bins=bins)) for bins in _OTHER_BINS if _assumes_bins(analysis))
     names = {size: option_name(analysis.trace, size) for size in facts.guessed}
+    guesses = {size: facts.values[size] for size in facts.guessed}
     varied = [size for size, role in facts.guessed.items() if role in _OTHER_VALUES]
     for size in sorted(varied, key=lambda size: list(_OTHER_VALUES).index(facts.guessed[size]))[:_MOST_SIZES]:
         for value in _OTHER_VALUES[facts.guessed[size]]:
-            yield f"--arg {names[size]}=VALUE", f"{names[size]}={value}", Launch(args={**_kept(analysis), size: value})
+            yield f"--arg {names[size]}=VALUE", f"{names[size]}={value}", Launch(args={**guesses, size: value})
     large = {size: max(1, facts.values[size] // _SMALLER) for size, role in facts.guessed.items() if role == "extent"}
     if large and not facts.is_grid_known:
         listed = ", ".join(f"{names[size]}={value}" for size, value in large.items())
@@ -68,7 +62,3 @@ def _assumes_bins(analysis: Analysis) -> bool:
     from aristotle.costmodel.gathering.analysis import survey_of
 
     return any(window.are_bins_assumed for window in survey_of(analysis).windows.values())
-
-
-def _kept(analysis: Analysis) -> dict[str, int]:
-    return {size: analysis.facts.values[size] for size in analysis.facts.guessed}

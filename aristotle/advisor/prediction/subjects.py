@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
-from aristotle.advisor.prediction.answer import Prediction
+from aristotle.advisor.prediction.answer import Prediction, unknown_answer
 from aristotle.advisor.prediction.platforms import PlatformModel
-from aristotle.advisor.prediction.predictor import answer, unknown_answer
+from aristotle.advisor.prediction.predictor import answer
 from aristotle.advisor.prediction.sweeps import Point
 from aristotle.errors import InputError, quoted, suggestion
 from aristotle.ir.description import read_description, shape_sides
@@ -54,7 +54,7 @@ class DescribedSubject:
         return answer(self.described, platform_model)
 
     def refused(self, platform_model: PlatformModel, why: str) -> Prediction:
-        return unknown_answer(self.described, platform_model, why)
+        return unknown_answer(self.described, platform_model.name, why)
 
     def at(self, point: Point) -> Subject:
         shapes = {name: value for name, value in point.items() if name in ("grid", "group")}

@@ -3,18 +3,17 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from aristotle.advisor.prediction.answer import Prediction, rounded
+from aristotle.advisor.prediction.answer import Prediction
 from aristotle.advisor.prediction.atomics import GatheringPrediction, gathering_options, predict_gathering
 from aristotle.advisor.prediction.kernel_answer import analyse
 from aristotle.advisor.prediction.platforms import PlatformModel
-from aristotle.advisor.prediction.predictor import VariantPrediction
 from aristotle.codegen.rewriting.checking import checked
 from aristotle.codegen.rewriting.gathering import gather
 from aristotle.codegen.rewriting.pinning import given_macros, macro_check
 from aristotle.codegen.rewriting.staging import stage as staged_edits
 from aristotle.codegen.rewriting.text import Edit
 from aristotle.costmodel.gathering.analysis import survey_of
-from aristotle.costmodel.model.scores import verdict
+from aristotle.costmodel.model.scores import rounded, verdict
 from aristotle.errors import AristotleError, InputError, quoted, suggestion
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.source.expressions import UnreadableError
@@ -69,19 +68,18 @@ def rewrite(analysis: Analysis, platform_model: PlatformModel, stage: Collection
         )
     refusal, reason = None, prediction.reason.removeprefix("Cannot tell: ").rstrip(".")
     for names in [tuple(dict.fromkeys(stage))] if stage else [option.plan.stage for option in ranked]:
-        chosen = dict.fromkeys(regions[name] for name in names)
+        chosen, platform = dict.fromkeys(regions[name] for name in names), platform_model.platform
         try:
-            staged = staged_edits(
-                analysis, platform_model.platform.recipe, platform_model.platform.device.local_bytes, chosen
-            )
+            staged = staged_edits(analysis, platform.recipe, platform.device.local_bytes, chosen)
             edits = [*given_macros(analysis), *staged.edits, *macro_check(analysis)]
             text = checked(analysis, edits).source.input.text
         except UnstageableError as error:
             refusal = refusal or f"{as_code(region.name for region in chosen)} cannot be staged safely: {error}"
             continue
-        figures = _figures(options.get(frozenset(names)))
+        option = options.get(frozenset(names))
+        speedup, interval = (option.speedup, option.interval) if option and not option.doubt else (None, None)
         doubt = reason if prediction.verdict == "unknown" else None
-        return Rewritten(text, edits, staged.plan, *figures, staged.assumed, refusal, doubt)
+        return Rewritten(text, edits, staged.plan, speedup, interval, staged.assumed, refusal, doubt)
     raise AristotleError(f"{analysis.name} is not rewritten: {refusal or reason}")
 
 
@@ -123,7 +121,3 @@ def _gathered(analysis: Analysis, platform_model: PlatformModel, subsets: list[t
         assumed = ("distinct pointer arguments do not overlap", "nothing reads the sums while the kernel runs")
         return Rewritten(text, edits, NAIVE, gathered.speedup, gathered.interval, assumed, refusal, gathered=gathered)
     raise AristotleError(f"{analysis.name} is not rewritten: {refusal}")
-
-
-def _figures(option: VariantPrediction | None) -> tuple[float | None, tuple[float, float] | None]:
-    return (option.speedup, option.interval) if option and not option.doubt else (None, None)

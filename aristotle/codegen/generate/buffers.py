@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from aristotle.ir.bounds import bounds
-from aristotle.ir.expr import Expr
+from aristotle.ir.expr import Expr, contains
 from aristotle.ir.kernel import Array, Kernel
 
 _ALIGNED_ELEMENTS = 128
@@ -43,3 +43,7 @@ def fits_int(kernel: Kernel) -> bool:
         return max(-low, high) <= _INT_MAX and all(map(fits, expr.operands))
 
     return max(kernel.ops) <= _INT_MAX and all(map(fits, kernel.expressions))
+
+
+def uses_random(kernel: Kernel) -> bool:
+    return any(contains(expr, "random") for expr in kernel.expressions)

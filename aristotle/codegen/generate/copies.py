@@ -67,8 +67,11 @@ class Copier:
             with self._each_cell(tile, "#pragma unroll"):
                 self.out.line(f"{self._held(tile)}[{self.out.expression(_TURN)}] = {self._source(tile, moved)};")
 
-    def fill(self, cut: str | None) -> None:
-        """Stores what is held, and copies the other tiles."""
+    def fill(self, cut: str | None, is_loaded: bool) -> None:
+        """Stores what is held, after loading it unless that is done, and copies the other tiles."""
+        if not is_loaded:
+            self.declare_held(cut)
+            self.load_held(cut, {})
         held = self.plan.held(cut)
         for tile in held:
             with self._each_cell(tile, "#pragma unroll"):

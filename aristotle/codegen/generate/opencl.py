@@ -5,25 +5,13 @@ from functools import partial
 from importlib.resources import files
 from itertools import groupby
 
-from aristotle.codegen.generate.buffers import buffers, fits_int
+from aristotle.codegen.generate.buffers import buffers, fits_int, uses_random
 from aristotle.codegen.generate.copies import Copier
 from aristotle.codegen.generate.sums import chain, loaded, stored
 from aristotle.codegen.generate.writer import Writer
 from aristotle.errors import InputError
 from aristotle.ir.arithmetic import place_arithmetic, unrolls
-from aristotle.ir.expr import (
-    GLOBAL_IDS,
-    GROUP_IDS,
-    LOCAL_IDS,
-    ONE,
-    ZERO,
-    Expr,
-    apply,
-    const,
-    contains,
-    name,
-    substitute,
-)
+from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, ZERO, Expr, apply, const, name, substitute
 from aristotle.ir.kernel import Access, Block, Kernel, Loop
 from aristotle.ir.linear import simplify
 from aristotle.transform.plan.box import cell
@@ -36,13 +24,10 @@ _LOCAL_BARRIER = "barrier(CLK_LOCAL_MEM_FENCE);"
 
 def preamble(kernels: Iterable[Kernel]) -> str:
     """What a program needs once, before these kernels."""
-    exprs: list[Expr] = []
-    doubles = False
-    for kernel in kernels:
-        exprs += kernel.expressions
-        doubles |= any(array.element.scalar == "double" for array in kernel.arrays)
+    kernels = list(kernels)
+    doubles = any(array.element.scalar == "double" for kernel in kernels for array in kernel.arrays)
     text = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n\n" if doubles else ""
-    if any(contains(expr, "random") for expr in exprs):
+    if any(map(uses_random, kernels)):
         text += files("aristotle.kernels").joinpath("prelude.cl").read_text(encoding="utf-8") + "\n"
     return text
 
@@ -89,8 +74,7 @@ class _Emitter:
         for tile in self.plan.tiles:
             local = self.copier.tile_name(tile)
             out.line(f"__local {tile.array.element.name} {local}[{tile.layout.cells}] __attribute__((aligned(16)));")
-        exprs = kernel.expressions
-        used = frozenset().union(*(expr.names for expr in exprs))
+        used = frozenset().union(*(expr.names for expr in kernel.expressions))
         for size, value in kernel.sizes.items():
             if size in used - kernel.runtime_args:
                 out.line(f"const int {out.identifier(size)} = {value};")
@@ -102,7 +86,7 @@ class _Emitter:
         if self.plan.tiles:
             self.copier.declare_item()
             self.copier.declare_places()
-        if any(contains(expr, "random") for expr in exprs):
+        if uses_random(kernel):
             out.line(f"const uint {out.identifier('#seed')} = scramble(x + y*40503u + z*7919u + 1u);")
         for buffer in buffers(kernel):
             if buffer.margin:
@@ -113,10 +97,7 @@ class _Emitter:
         """Fill the tiles of this stretch, run it, and write back."""
         tiles = [tile for tile in self.plan.tiles if tile.cut == cut]
         if self.plan.filled(cut):
-            if not is_loaded:
-                self.copier.declare_held(cut)
-                self.copier.load_held(cut, {})
-            self.copier.fill(cut)
+            self.copier.fill(cut, is_loaded)
             self.out.line(_LOCAL_BARRIER)
         body()
         written = [tile for tile in tiles if tile.is_written_back]
@@ -147,7 +128,7 @@ class _Emitter:
         statements = [(False, partial(self.reads, block, total))] if block.reads else []
         statements += [(self.has_barriers(inner), partial(self.loop, inner, total)) for inner in block.inner]
         if not block.loops and any(self.arithmetic.once) and block.writes:
-            statements.append((False, partial(self.final_arithmetic, total)))
+            statements.append((False, partial(chain, total, self.arithmetic.once, self.arithmetic.scalar, self.out)))
         statements += [(False, partial(self.write, access, total)) for access in block.writes]
         for has_barriers, run in groupby(statements, key=lambda statement: statement[0]):
             if has_barriers:
@@ -155,9 +136,6 @@ class _Emitter:
                     statement()
             else:
                 self.guarded(*(statement for _, statement in run))
-
-    def final_arithmetic(self, total: str) -> None:
-        chain(total, self.arithmetic.once, self.arithmetic.scalar, self.out)
 
     def loop(self, block: Block, total: str) -> None:
         loop = block.loops[-1]
@@ -231,7 +209,7 @@ class _Emitter:
         """The element that an access means, in its tile if it has one here."""
         if access in self.slots and self.slots[access][0].cut not in self.in_remainder:
             return self.tile_place(access, *self.slots[access])
-        return f"{self.copier.array_name(access.array)}[{self.out.expression(access.index)}]"
+        return self.copier.in_array(access.array, access.index)
 
     def tile_place(self, access: Access, tile: Tile, number: int) -> str:
         coordinates = [axis.coordinate(number) for axis in tile.box.axes]

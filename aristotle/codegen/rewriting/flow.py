@@ -10,7 +10,6 @@ from itertools import pairwise
 from typing import NoReturn
 
 from aristotle.codegen.rewriting.naming import Names, assigned_in
-from aristotle.codegen.rewriting.sites import has_effect
 from aristotle.codegen.rewriting.text import Edit, Text
 from aristotle.ir.trace import Trace
 from aristotle.ir.tree import Node, walk
@@ -133,7 +132,7 @@ class Flow:
             divides = part.kind == "binary" and part.text in "/%" and part.type.kind != "float"
             if divides and not any(inner.kind == "int" for inner in (part.children[1], *part.children[1].children[:1])):
                 return False
-            if has_effect(part) or part.kind in ("index", "construct") or (part.kind == "call" and part.value):
+            if part.is_assignment or part.kind in ("index", "construct") or (part.kind == "call" and part.value):
                 return False
         return True
 
@@ -202,7 +201,7 @@ class Flow:
                 self.is_safe(child)
                 for own in (start, step)
                 for part in walk(own)
-                if has_effect(part)
+                if part.is_assignment
                 for child in part.children
             )
             later = (part for part in walk(self.body) if self.branch_ends and part.span.start >= min(self.branch_ends))
@@ -231,7 +230,7 @@ class Flow:
         loop, write_chunks = self.cuts[id(node)]
         if self.has_barrier(body):
             _refuse(node, "would have to be tiled, as would a loop inside it")
-        if any(has_effect(part) for part in walk(test)) or any(
+        if any(part.is_assignment for part in walk(test)) or any(
             own.span.start <= edit.start < own.span.end for own in (start, test, step) for edit in self.edits
         ):
             _refuse(node, "has side effects or staged reads in its header")

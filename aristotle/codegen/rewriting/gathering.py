@@ -7,12 +7,12 @@ added to it. So the result is right for any data and any launch, whatever was wo
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from aristotle.codegen.rewriting.calls import Call, written_calls
 from aristotle.codegen.rewriting.dialect import DIALECTS
 from aristotle.codegen.rewriting.naming import Names
 from aristotle.codegen.rewriting.pinning import type_checks
-from aristotle.codegen.rewriting.sites import has_effect
 from aristotle.codegen.rewriting.text import Edit, Text
 from aristotle.frontend.project.lexing import code_only
 from aristotle.frontend.source.analysis import Analysis
@@ -56,6 +56,7 @@ class _Gatherer:
             raise UnstageableError(f"the body of {analysis.name} comes from a macro")
         self.margin = self.text.indent_at(self.function.name_span.start)
         self.indent = self.text.indent_at(self.body.children[0].span.start).removeprefix(self.margin) or "    "
+        self.block = partial(self.text.block, indent=self.margin + self.indent)
         # A header's macro can name a variable that the file never spells.
         named = (part.variable.name for part in walk(self.body) if part.variable)
         self.out = Names(analysis.trace, " ".join((analysis.source.input.text, *named)), self.dialect, self.indent)
@@ -75,10 +76,6 @@ class _Gatherer:
             lines = [self.indent * bool(line) + line for line in self.text.lines(start, last, [*inner, *jumps])]
             return [Edit(start, last, self.block([*top, "{", *lines, "}"]).rstrip()), ending]
         return [Edit(start, start, self.block(top)), *inner, *jumps, ending]
-
-    def block(self, lines: list[str]) -> str:
-        newline = self.text.newline
-        return newline + "".join((self.margin + self.indent + line if line else "") + newline for line in lines)
 
     def own(self, window: Window, part: str) -> str:
         return self.out.identifier(f"{re.sub(r'[^A-Za-z0-9_]+', '_', window.name).lower()}#{part}@{window.name}")
@@ -148,7 +145,7 @@ class _Gatherer:
 
     def jumps(self) -> Iterator[Edit]:
         """A work-item that would return goes on to the group's last barrier."""
-        parts = [part for body in reached_bodies(self.body, self.analysis.unit) for part in walk(body)]
+        parts = [part for body in reached_bodies(self.function, self.analysis.unit) for part in walk(body)]
         if any(part.kind == "asm" and re.search(r"\b(exit|ret|s_endpgm)\b", part.text) for part in parts):
             raise UnstageableError(f"assembly code can end a {self.analysis.words.item} before the bins are added up")
         returns = [part for part in walk(self.body) if part.kind == "return"]
@@ -187,9 +184,7 @@ class _Gatherer:
         out.line(f"// Gathered in {dialect.memory} memory: {', '.join(window.name for window in self.windows)}.")
         for window in self.windows:
             out.line(dialect.tile(self.type_name(window), self.own(window, dialect.memory), window.cells))
-        out.lines(out.captures)
-        for own, call in dialect.launch_values().items():
-            out.lines([f"const int {out.identifier(own)} = {call};"] * (own in out.used))
+        out.declare_used()
         out.line(f"const int {out.identifier('#item')} = {dialect.item};")
         if any(window.cells > 1 for window in self.windows):
             out.line(f"const int {out.identifier('#items')} = {dialect.items};")
@@ -211,7 +206,7 @@ class _Gatherer:
 
 
 def _may_act(node: Node) -> bool:
-    return has_effect(node) or node.kind in ("call", "construct")
+    return node.is_assignment or node.kind in ("call", "construct")
 
 
 def _total(start: Expr) -> Expr:

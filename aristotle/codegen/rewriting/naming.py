@@ -8,7 +8,7 @@ from aristotle.codegen.generate.writer import Writer
 from aristotle.codegen.rewriting.dialect import OpenCLDialect
 from aristotle.ir.expr import Expr, const, name, substitute
 from aristotle.ir.trace import Trace
-from aristotle.ir.tree import Node, Variable, walk
+from aristotle.ir.tree import Node, walk
 from aristotle.transform.plan.view import UnstageableError
 
 
@@ -48,12 +48,16 @@ class Names(Writer):
         root = re.split(r"[.\[]", label)[0]
         return root not in self._changed and root not in self._declared
 
-    def is_unique(self, variable: Variable, inside: Node) -> bool:
-        return not any(p.kind == "declare" and p.variable and p.variable.name == variable.name for p in walk(inside))
-
     def lines(self, lines: Iterable[str]) -> None:
         for line in lines:
             self.line(line)
+
+    def declare_used(self) -> None:
+        """The captured arguments, and the ids and sizes of the launch that the lines so far have named."""
+        self.lines(self.captures)
+        for key, call in self.dialect.launch_values().items():
+            if key in self.used:
+                self.line(f"const int {self.identifier(key)} = {call};")
 
     def expression(self, expr: Expr) -> str:
         while not expr.names.isdisjoint(self.definitions):
@@ -90,15 +94,9 @@ class Names(Writer):
             raise UnstageableError(f"the tile depends on {known.label}, which is not a kernel argument")
         if self.is_lasting(known.label) and known.type.bytes == 4 and known.type.is_signed:
             return known.label
-        if known.type.bytes > 4 and self._in_address:
-            return (
-                f"({self.dialect.wide}){known.label}"
-                if self.is_lasting(known.label)
-                else self._captured(size, self.dialect.wide)
-            )
-        return f"(int){known.label}" if self.is_lasting(known.label) else self._captured(size, "int")
-
-    def _captured(self, size: str, type_name: str) -> str:
-        own = self.identifier(f"{size}#given@{type_name}")
-        self.captures[f"const {type_name} {own} = {self.trace.sizes[size].label};"] = None
-        return own
+        type_name = self.dialect.wide if known.type.bytes > 4 and self._in_address else "int"
+        if self.is_lasting(known.label):
+            return f"({type_name}){known.label}"
+        captured = self.identifier(f"{size}#given@{type_name}")
+        self.captures[f"const {type_name} {captured} = {known.label};"] = None
+        return captured

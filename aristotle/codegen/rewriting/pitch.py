@@ -8,7 +8,6 @@ import numpy as np
 
 from aristotle.codegen.rewriting.checking import checked
 from aristotle.codegen.rewriting.pinning import macro_check
-from aristotle.codegen.rewriting.sites import has_effect
 from aristotle.codegen.rewriting.text import Edit, Text
 from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
@@ -71,7 +70,7 @@ def _ways(analysis: Analysis, region: Region, pitch: int, pad: int) -> Iterator[
     if any(index.span.path or text.data[: index.span.start].rstrip()[-1:] != b"[" for index in indices):
         return
     # Unlike a last dimension's, a flat array's padding depends on how many rows it has.
-    check = list(macro_check(analysis))
+    declaration = [grown, *macro_check(analysis)]
     own = {loop.name for loop in analysis.trace.loops}.union(
         LOCAL_IDS, analysis.facts.values.keys() - analysis.size_names
     )
@@ -84,18 +83,12 @@ def _ways(analysis: Analysis, region: Region, pitch: int, pad: int) -> Iterator[
     ):
         products = (part for index in indices for part in walk(index) if part.kind == "binary" and part.text == "*")
         factors = {side.span: side for part in products for side in part.children if _value(side) == pitch}
-        yield [
-            grown,
-            *check,
-            *(Edit(s.start, s.end, _plus(text.of(side), pad, is_operand=True)) for s, side in factors.items()),
-        ]
-    if not any(has_effect(part) or part.kind == "index" for index in indices for part in walk(index)):
+        scaled = (Edit(s.start, s.end, _plus(text.of(side), pad, is_operand=True)) for s, side in factors.items())
+        yield [*declaration, *scaled]
+    if not any(part.is_assignment or part.kind == "index" for index in indices for part in walk(index)):
         moved = (f"({text.of(index)}) + ({text.of(index)})/{pitch}" + f"*{pad}" * (pad > 1) for index in indices)
-        yield [
-            grown,
-            *check,
-            *(Edit(index.span.start, index.span.end, own) for index, own in zip(indices, moved, strict=True)),
-        ]
+        edits = (Edit(index.span.start, index.span.end, own) for index, own in zip(indices, moved, strict=True))
+        yield [*declaration, *edits]
 
 
 def _is_of(node: Node, region: Region) -> bool:

@@ -18,10 +18,6 @@ from aristotle.transform.plan.view import UnstageableError, step_name
 from aristotle.transform.proofs.exact import AccessSite, ExactKernel
 
 
-def has_effect(node: Node) -> bool:
-    return node.is_assignment
-
-
 class Sites:
     def __init__(self, exact: ExactKernel, filler: Filler, text: Text) -> None:
         self.exact, self.filler, self.text, self.names, self.plan = exact, filler, text, filler.names, filler.plan
@@ -71,13 +67,9 @@ class Sites:
         variable = next(
             (part.variable for part in walk(step) if part.variable and part.variable.key == repeat.leader), None
         )
-        if (
-            is_own
-            and variable
-            and variable.type.kind == "int"
-            and variable.key not in assigned_in(body)
-            and names.is_unique(variable, body)
-        ):
+        declared = {part.variable.name for part in walk(body) if part.kind == "declare" and part.variable}
+        is_lasting = variable and variable.key not in assigned_in(body) and variable.name not in declared
+        if is_own and variable and variable.type.kind == "int" and is_lasting:
             is_int = variable.type.bytes == 4 and variable.type.is_signed
             names.spelled[loop.name] = variable.name if is_int else f"(int){variable.name}"
             names.definitions[step_name(loop.name)] = apply("/", simplify(name(loop.name) - loop.start), loop.step)
@@ -125,25 +117,14 @@ class Sites:
         """A value of any type from the cells that hold it."""
         element, dialect = tile.array.element, self.names.dialect
         position, rest = divmod(offset, element.bytes)
-        if (
-            type_.bytes == element.bytes
-            and not rest
-            and position < len(cells)
-            and type_.kind in ("int", "float", "vector")
-        ):
-            return (
-                cells[position]
-                if is_element(type_, tile.array)
-                else dialect.reinterpreted(cells[position], element, type_)
-            )
-        if (
-            type_.kind == "record"
-            and type_.fields
-            and len({field.offset_bytes for field in type_.fields}) == len(type_.fields)
-        ):
-            return dialect.composed(
-                type_, [self._value(f.type, offset + f.offset_bytes, cells, tile) for f in type_.fields]
-            )
+        is_one_cell = type_.bytes == element.bytes and not rest and position < len(cells)
+        if is_one_cell and type_.kind in ("int", "float", "vector"):
+            held = cells[position]
+            return held if is_element(type_, tile.array) else dialect.reinterpreted(held, element, type_)
+        is_union = len({field.offset_bytes for field in type_.fields}) < len(type_.fields)
+        if type_.kind == "record" and type_.fields and not is_union:
+            parts = [self._value(field.type, offset + field.offset_bytes, cells, tile) for field in type_.fields]
+            return dialect.composed(type_, parts)
         if type_.kind in ("vector", "array") and type_.inner and type_.length:
             parts = [self._value(type_.inner, offset + n * type_.inner.bytes, cells, tile) for n in range(type_.length)]
             return dialect.composed(type_, parts) if type_.kind == "vector" else f"{{{', '.join(parts)}}}"
@@ -153,14 +134,14 @@ class Sites:
 
     def _effects(self, node: Node) -> Iterator[Node]:
         for child in node.children:
-            if has_effect(child):
+            if child.is_assignment:
                 yield child
             elif (
                 child.kind in ("conditional", "asm")
                 or child.text in ("&&", "||")
                 or (child.kind == "call" and _may_act(child))
             ):
-                if any(has_effect(part) or (part.kind == "call" and _may_act(part)) for part in walk(child)):
+                if any(part.is_assignment or (part.kind == "call" and _may_act(part)) for part in walk(child)):
                     yield child
             else:
                 yield from self._effects(child)

@@ -78,6 +78,7 @@ class _Stager:
             raise UnstageableError(f"the body of {analysis.name} comes from a macro")
         self.margin = self.text.indent_at(self.function.name_span.start)
         self.indent = self.text.indent_at(body.children[0].span.start).removeprefix(self.margin) or "    "
+        self.block = partial(self.text.block, indent=self.margin + self.indent)
         self.out = Names(analysis.trace, analysis.source.input.text, self.dialect, self.indent)
         self.out.is_wide = any(map(_is_wide, (site.source_access.node for site in exact.sites)))
         self.safety = Safety(exact, plan)
@@ -107,10 +108,6 @@ class _Stager:
         assumed += ["staged arrays have fewer than 2^31 elements"] * (not out.is_wide)
         assumed += ["the launch has no global_work_offset"] * (self.analysis.unit.language == "opencl")
         return Staged([*self.attribute(), *inside], self.plan, tuple(assumed))
-
-    def block(self, lines: list[str]) -> str:
-        newline = self.text.newline
-        return newline + "".join((self.margin + self.indent + line if line else "") + newline for line in lines)
 
     def reshaped(self, edits: list[Edit], written: list[Tile], sites: Sites) -> list[str]:
         out = self.out
@@ -151,10 +148,7 @@ class _Stager:
     def fill(self, cut: str | None, is_loaded: bool = False) -> None:
         if self.plan.filled(cut):
             with self.out.block_if(None if cut else self.fills):
-                if not is_loaded:
-                    self.filler.declare_held(cut)
-                    self.filler.load_held(cut, {})
-                self.filler.fill(cut)
+                self.filler.fill(cut, is_loaded)
             self.out.line(self.dialect.barrier)
 
     def chunks(self, cut: str, iterations: Callable[[str, int], None]) -> None:
@@ -220,10 +214,7 @@ class _Stager:
             out.line(self.dialect.tile(filler.type_name(tile.array), filler.tile_name(tile), tile.layout.cells))
         out.lines(type_checks(self.analysis, self.exact.regions.values()))
         out.lines(filter(None, [self.dialect.group_check(group)]))
-        out.lines(out.captures)
-        for own, call in self.dialect.launch_values().items():
-            if own in out.used:
-                out.line(f"const int {out.identifier(own)} = {call};")
+        out.declare_used()
         return [*out.take(), *lasts, *rest]
 
     def fallback(self, *last_lines: str) -> None:

@@ -91,6 +91,10 @@ class Text:
         line = self.data[max(self.data.rfind(end, 0, offset) for end in (b"\n", b"\r")) + 1 : offset].decode()
         return line[: len(line) - len(line.lstrip())]
 
+    def block(self, lines: Iterable[str], indent: str) -> str:
+        """Added lines, from the end of the line before them."""
+        return self.newline + "".join((indent + line if line else "") + self.newline for line in lines)
+
     def lines(self, start: int, end: int, edits: Iterable[Edit] = ()) -> list[str]:
         """Without the indentation that the code on them shares. Directives keep none."""
         first, *others = LINE_END.split(self(start, end, edits).rstrip())

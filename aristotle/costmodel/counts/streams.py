@@ -73,6 +73,9 @@ class Streams:
         self.streams = [self._streams(block) for block in self.blocks]
         self._copyings: dict[tuple[Box, Any], Copying] = {}
 
+    def of_array(self, name: str) -> list[Stream]:
+        return [stream for block in self.streams for stream in block if stream.accesses[0].array.name == name]
+
     def _streams(self, block: Block) -> list[Stream]:
         alike: dict[tuple[Array, str], dict[Access, None]] = {}
         for access in block.reads + block.writes:

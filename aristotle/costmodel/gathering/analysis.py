@@ -53,9 +53,9 @@ class AtomicsAnalysis:
 
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
-        self.targets = find_targets(analysis.trace, analysis.unit)
+        targets = find_targets(analysis.trace, analysis.unit)
         self.bind = Binding(analysis.trace, analysis.facts)
-        found = (window_of(target, self.bind, analysis.launch.bins) for target in self.targets)
+        found = (window_of(target, self.bind, analysis.launch.bins) for target in targets)
         self.windows = {window.name: window for window in found if window}
         self._counted: dict[tuple[str, DataAssumption], Contention] = {}
 
@@ -71,9 +71,8 @@ class AtomicsAnalysis:
 
     def work(self, names: Collection[str], data: DataAssumption) -> GatheringWork:
         gathered = tuple(self.contention(name, data) for name in names)
-        return GatheringWork(
-            self.rest, gathered, tuple(self.contention(name, data) for name in self.windows if name not in names)
-        )
+        left = tuple(self.contention(name, data) for name in self.windows if name not in names)
+        return GatheringWork(self.rest, gathered, left)
 
     def kinds_of_data(self, names: Collection[str]) -> dict[str, DataAssumption]:
         """The ends of what these arrays' contention can be. Empty if data has no say."""
@@ -119,10 +118,8 @@ class AtomicsAnalysis:
         asked, moved = Demand(), 0.0
         others = [
             access
-            for access, accesses in reading.accesses.items()
-            if not any(
-                isinstance(source_access, MemoryAccess) and source_access.mode == "atomic" for source_access in accesses
-            )
+            for access, events in reading.accesses.items()
+            if not any(isinstance(event, MemoryAccess) and event.mode == "atomic" for event in events)
         ]
         if reading.kernel and others:
             streams = Streams(replace(reading.kernel, accesses=tuple(others)))

@@ -7,13 +7,11 @@ import numpy as np
 
 from aristotle.costmodel.counts.requests import SECTOR_BYTES
 from aristotle.frontend.source.binding import Binding
-from aristotle.ir.banks import WARP
+from aristotle.ir.banks import LINE_BYTES, ROW_BYTES, WARP, Integers
 from aristotle.ir.expr import ONE
-from aristotle.transform.gathering.sampling import DataAssumption, Flags, Integers, Sample, value_of
+from aristotle.transform.gathering.sampling import DataAssumption, Flags, Sample, value_of
 from aristotle.transform.gathering.windows import Window, sharing
 
-_LINE_BYTES = 128
-_BANKS = 32
 _WORD_BYTES = 4
 
 
@@ -69,7 +67,7 @@ def contention(window: Window, bind: Binding, data: DataAssumption) -> Contentio
         reached.append((bins + np.arange(len(bins))[:, None, None] * _padded(window.cells))[is_reached])
     updates, packets = direct.tolist()
     hits = np.concatenate(cells), np.concatenate(weights)
-    on_address, on_line = (_busiest_share(hits[0] // span, hits[1]) for span in (1, _LINE_BYTES // size))
+    on_address, on_line = (_busiest_share(hits[0] // span, hits[1]) for span in (1, LINE_BYTES // size))
     address_packets = min(updates * on_address, packets)
     windows, run, spacing = sharing(window, bind)
     return Contention(
@@ -84,7 +82,7 @@ def contention(window: Window, bind: Binding, data: DataAssumption) -> Contentio
 
 
 def _padded(cells: int) -> int:
-    return -(-cells // _LINE_BYTES) * _LINE_BYTES
+    return -(-cells // LINE_BYTES) * LINE_BYTES
 
 
 def _busiest_share(places: Integers, weights: np.ndarray) -> float:
@@ -101,10 +99,10 @@ def _flush(reached: Integers, window: Window, size: int) -> Global:
     if not len(reached):
         return Global()
     sectors = np.unique(reached // (SECTOR_BYTES // size))
-    lines = sectors * SECTOR_BYTES % (_padded(window.cells) * size) // _LINE_BYTES
+    lines = sectors * SECTOR_BYTES % (_padded(window.cells) * size) // LINE_BYTES
     on_address, on_line, line_updates = (
         int(np.unique(places, return_counts=True)[1].max()) / groups
-        for places in (cells, lines, cells * size // _LINE_BYTES)
+        for places in (cells, lines, cells * size // LINE_BYTES)
     )
     return Global(len(reached) / groups, len(sectors) / groups, on_address, on_line, on_address, line_updates)
 
@@ -120,7 +118,7 @@ def _binned(sample: Sample, warps: "_Warps", size: int) -> np.ndarray:
     updates, is_wide = int(warps.is_made.sum()), size > _WORD_BYTES
     if sample.site.is_joined:
         return np.array(Local(0, updates, warps.requests, wide_sums=warps.requests * is_wide))
-    passes, turns = warps.passes(_BANKS * _WORD_BYTES // size)
+    passes, turns = warps.passes(ROW_BYTES // size)
     kind = "wide" if is_wide else "counting" if sample.site.source_access.value == ONE else "adding"
     return np.array(Local(0, updates, passes)._replace(**{f"{kind}_repeats": turns - passes * (not is_wide)}))
 

@@ -15,6 +15,7 @@ from aristotle.costmodel.gathering.costs import LAUNCH, costs
 from aristotle.costmodel.gathering.rules import GatheringRules
 from aristotle.costmodel.gathering.stored import GatheringPair
 from aristotle.costmodel.model.features import Floats
+from aristotle.costmodel.model.scores import interval_around
 from aristotle.store.records import Platform
 
 _FEWEST_PAIRS = 40
@@ -38,8 +39,7 @@ class GatheringForecast(NamedTuple):
 
     @property
     def interval(self) -> tuple[float, float]:
-        low, high = (float(f"{self.speedup * exp(side * self.margin):.4g}") for side in (-1, 1))
-        return low, high
+        return interval_around(self.speedup, self.margin)
 
 
 def are_enough(pairs: Sequence[GatheringPair]) -> bool:

@@ -25,8 +25,7 @@ Floats = NDArray[np.float64]
 _DEMANDS = tuple(field.name for field in fields(Demand))
 _read_demand = attrgetter(*_DEMANDS)
 _TIME = itemgetter(3)
-_LAUNCH_FACTS = ("miss_share", "may_alias")
-LAUNCH_FACTS = (*(f"launch_{name}" for name in Traffic._fields), *_LAUNCH_FACTS)
+LAUNCH_FACTS = (*(f"launch_{name}" for name in Traffic._fields), "miss_share", "may_alias")
 FACTS = (*_DEMANDS, *(f"resident_{name}" for name in Residency._fields), *LAUNCH_FACTS)
 
 
@@ -35,9 +34,6 @@ class PairCounts(NamedTuple):
 
     costs: Floats
     facts: Floats
-
-    def take(self, chosen: NDArray[np.bool_] | NDArray[np.intp] | slice) -> "PairCounts":
-        return PairCounts(self.costs[chosen], self.facts[chosen])
 
 
 def costs(asked: Demand, moved: Traffic, platform: Platform) -> list[Cost]:

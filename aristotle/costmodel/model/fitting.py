@@ -7,7 +7,7 @@ from scipy.optimize import least_squares
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from aristotle.costmodel.model.features import Floats
-from aristotle.costmodel.model.model import SpeedupModel, feature_rows, squash
+from aristotle.costmodel.model.model import SpeedupModel, estimate_and_rows, squash
 from aristotle.costmodel.model.rules import Rules, first_rules
 from aristotle.costmodel.model.table import Table
 from aristotle.costmodel.model.trees import Trees, export_trees
@@ -60,6 +60,6 @@ def fit_trees(rows: Floats, targets: Floats, most: int, **settings: Any) -> Tree
 
 def fit_core(table: Table) -> SpeedupModel:
     rules = fit_rules(table)
-    estimate = rules.estimate(table.counted.costs)
+    estimate, rows = estimate_and_rows(table.counted, rules)
     residuals = squash(table.log_speedups - estimate.log_speedups)
-    return SpeedupModel(rules, fit_trees(feature_rows(table.counted, rules, estimate), residuals, SPEEDUP_TREES))
+    return SpeedupModel(rules, fit_trees(rows, residuals, SPEEDUP_TREES))

@@ -41,8 +41,7 @@ class Model(NamedTuple):
     envelope: Floats  # the least and the greatest of each fact
 
     def forecast(self, counted: PairCounts) -> Forecast:
-        estimate = self.core.rules.estimate(counted.costs)
-        rows = feature_rows(counted, self.core.rules, estimate)
+        estimate, rows = estimate_and_rows(counted, self.core.rules)
         log_speedups = self.core.log_speedups(estimate, rows)
         extrapolation = extrapolation_of(counted.facts, self.envelope)
         errors = self.error_trees.predict(error_rows(rows, estimate, log_speedups))
@@ -63,13 +62,14 @@ def unsquash(learned: Floats) -> Floats:
     return np.sinh(learned) * _SQUASH
 
 
-def feature_rows(counted: PairCounts, rules: Rules, estimate: Estimate) -> Floats:
-    """The rules' view of each pair and its counts: the naive kernel's, and what staging changes."""
+def estimate_and_rows(counted: PairCounts, rules: Rules) -> tuple[Estimate, Floats]:
+    """A row has the rules' view of a pair and its counts: the naive kernel's, and what staging changes."""
+    estimate = rules.estimate(counted.costs)
     resources = estimate.resources / np.exp(estimate.log_times)[..., None]
     costs, facts = rules.slopes(estimate), counted.facts
-    return np.concatenate(
+    return estimate, np.column_stack(
         [
-            estimate.log_speedups[:, None],
+            estimate.log_speedups,
             estimate.log_times,
             resources.reshape(len(facts), -1),
             resources[:, 0] - resources[:, 1],
@@ -77,8 +77,7 @@ def feature_rows(counted: PairCounts, rules: Rules, estimate: Estimate) -> Float
             costs[:, 1] - costs[:, 0],
             facts[:, 0],
             facts[:, 1, :_OWN_FACTS] - facts[:, 0, :_OWN_FACTS],
-        ],
-        axis=1,
+        ]
     )
 
 

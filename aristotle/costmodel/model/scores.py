@@ -1,5 +1,6 @@
 """Verdicts, and how predictions are scored against measurements."""
 
+from math import exp
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -22,6 +23,14 @@ class Score(NamedTuple):
 
 def verdict(speedup: float) -> Verdict:
     return "gain" if speedup > THRESHOLD else "loss" if speedup < 1 / THRESHOLD else "similar"
+
+
+def rounded(value: float) -> float:
+    return float(f"{value:.4g}")
+
+
+def interval_around(speedup: float, margin: float) -> tuple[float, float]:
+    return rounded(speedup * exp(-margin)), rounded(speedup * exp(margin))
 
 
 def quantile(values: Floats, weights: Floats, share: float) -> float:

@@ -39,7 +39,8 @@ class Table(NamedTuple):
     damaged_kernels: int = 0
 
     def take(self, chosen: NDArray[np.bool_]) -> "Table":
-        return Table(self.platform, self.pairs[chosen].reset_index(drop=True), self.counted.take(chosen))
+        counted = PairCounts(self.counted.costs[chosen], self.counted.facts[chosen])
+        return Table(self.platform, self.pairs[chosen].reset_index(drop=True), counted)
 
     @property
     def log_times(self) -> Floats:

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 from aristotle.costmodel.model.baselines import constant_guess
 from aristotle.costmodel.model.features import Floats
 from aristotle.costmodel.model.fitting import fit_core, fit_trees
-from aristotle.costmodel.model.model import Model, error_rows, feature_rows, squash
+from aristotle.costmodel.model.model import Model, error_rows, estimate_and_rows, squash
 from aristotle.costmodel.model.scores import Score, quantile, score
 from aristotle.costmodel.model.storage import Provenance, StoredModel
 from aristotle.costmodel.model.table import Table, TooFewPairsError
@@ -56,11 +56,9 @@ def _trained(table: Table) -> TrainingResult:
     errors = np.abs(predicted - unseen.log_speedups)
     error_trees, margin_scale, expected = _calibrated(unseen, rows, errors)
     core = fit_core(table)
-    estimate = core.rules.estimate(table.counted.costs)
+    estimate, features = estimate_and_rows(table.counted, core.rules)
     time_residuals = squash(table.log_times[:, 0] - estimate.log_times[:, 0])
-    time_trees = fit_trees(
-        feature_rows(table.counted, core.rules, estimate), time_residuals, 100, learning_rate=0.2, max_depth=5
-    )
+    time_trees = fit_trees(features, time_residuals, 100, learning_rate=0.2, max_depth=5)
     repeats = np.abs(np.log(table.pairs["repeat_speedup"].to_numpy()) - table.log_speedups)
     repeats = repeats[~np.isnan(repeats)]
     model = Model(
@@ -90,28 +88,21 @@ def _held_out(table: Table) -> tuple[Table, Floats, Floats, Floats, Floats]:
     """Pairs of families that a fit did not see, with its predictions, their features and extrapolation, and a guess."""
     folds = table.folds(_FOLDS, _CALIBRATION_SPLIT)
     done = np.zeros(len(folds), dtype=bool)
-    places, predicted, rows, extrapolation, guessed = [], [], [], [], []
+    parts = []
     for fold in np.unique(folds):
         if done.sum() >= _ENOUGH_HELD_OUT:
             break
-        seen, counted = table.take(folds != fold), table.counted.take(folds == fold)
+        seen, unseen = table.take(folds != fold), table.take(folds == fold)
         core = fit_core(seen)
-        extrapolation.append(extrapolation_of(counted.facts, _envelope(seen)))
-        estimate = core.rules.estimate(counted.costs)
-        features = feature_rows(counted, core.rules, estimate)
-        predicted.append(core.log_speedups(estimate, features))
-        rows.append(error_rows(features, estimate, predicted[-1]))
-        guessed.append(constant_guess(seen, table.take(folds == fold)))
-        places.append(np.flatnonzero(folds == fold))
+        estimate, features = estimate_and_rows(unseen.counted, core.rules)
+        predicted = core.log_speedups(estimate, features)
+        rows = error_rows(features, estimate, predicted)
+        extrapolation = extrapolation_of(unseen.counted.facts, _envelope(seen))
+        parts.append((np.flatnonzero(folds == fold), predicted, rows, extrapolation, constant_guess(seen, unseen)))
         done |= folds == fold
-    order = np.argsort(np.concatenate(places))
-    return (
-        table.take(done),
-        np.concatenate(predicted)[order],
-        np.concatenate(rows)[order],
-        np.concatenate(extrapolation)[order],
-        np.concatenate(guessed)[order],
-    )
+    places, predicted, rows, extrapolation, guessed = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(places)
+    return table.take(done), predicted[order], rows[order], extrapolation[order], guessed[order]
 
 
 def _calibrated(unseen: Table, rows: Floats, errors: Floats) -> tuple[Trees, float, Floats]:

@@ -71,10 +71,8 @@ def architecture(name: str) -> Architecture:
 
 
 def architecture_of_device(name: str) -> Architecture | None:
-    for arch in architectures().values():
-        if re.search(arch.devices or rf"\b{arch.name}\b", name):
-            return arch
-    return None
+    matching = (arch for arch in architectures().values() if re.search(arch.devices or rf"\b{arch.name}\b", name))
+    return next(matching, None)
 
 
 @cache

@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aristotle.frontend.source.binding import Binding
-from aristotle.ir.banks import WARP
+from aristotle.ir.banks import WARP, Integers
 from aristotle.ir.evaluate import evaluate, scramble
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr
 from aristotle.ir.kernel import trip_range
 from aristotle.transform.gathering.picks import AtomicSite, Pick
 
-Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 _UPDATES = 2**14

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from aristotle.frontend.syntax.reaching import reached_from
 from aristotle.ir.trace import MemoryAccess, Region, Trace
-from aristotle.ir.tree import Node, TranslationUnit, Type, walk
+from aristotle.ir.tree import Function, Node, TranslationUnit, Type, walk
 
 # CUDA's atomicInc and atomicDec wrap at a limit, so they are no sums.
 _STEPS = {"atomic_inc": 1, "atom_inc": 1, "atomic_dec": -1, "atom_dec": -1}
@@ -40,22 +41,16 @@ def find_targets(trace: Trace, unit: TranslationUnit) -> list[AtomicArray]:
     for access in trace.accesses:
         if access.mode == "atomic" and access.region.storage == "global":
             found.setdefault(access.region, []).append(access)
-    bodies = reached_bodies(trace.entry.function.body, unit) if found else []
+    bodies = reached_bodies(trace.entry.function, unit) if found else []
     return [
         AtomicArray(region, tuple(accesses), next(_obstacles(region, accesses, trace, bodies), None))
         for region, accesses in found.items()
     ]
 
 
-def reached_bodies(body: Node, unit: TranslationUnit) -> list[Node]:
+def reached_bodies(kernel: Function, unit: TranslationUnit) -> list[Node]:
     """A kernel's body, and those of the helpers that it can call."""
-    bodies, seen = [body], set()
-    for reached in bodies:
-        for part in walk(reached):
-            if part.kind in ("call", "construct") and part.value in unit.functions and part.value not in seen:
-                seen.add(part.value)
-                bodies.append(unit.functions[part.value].body)
-    return bodies
+    return [function.body for function in (kernel, *reached_from(kernel, unit).functions)]
 
 
 def statements(body: Node) -> Iterator[Node]:

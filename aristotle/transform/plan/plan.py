@@ -1,6 +1,7 @@
 """The staging plan: which loops are cut into chunks, and the tiles that result."""
 
 from collections.abc import Collection
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from aristotle.ir.expr import GLOBAL_IDS, LOCAL_IDS
@@ -8,7 +9,7 @@ from aristotle.ir.kernel import Access, Array, Block, Kernel, Loop
 from aristotle.transform.plan.box import Box
 from aristotle.transform.plan.copying import MOST_HELD_WORDS
 from aristotle.transform.plan.recipe import Recipe
-from aristotle.transform.plan.tiles import Tile, boxes, check_sharing, is_linear, make_tile, moving_loops
+from aristotle.transform.plan.tiles import Tile, boxes, is_linear, make_tile, moving_loops
 from aristotle.transform.plan.view import PlanError
 
 # A GPU has about this much local memory for each resident work-item; more than that costs occupancy.
@@ -61,11 +62,8 @@ class Plan(NamedTuple):
 
         That measures about 3% faster on an H100: one long burst of local loads seems to hold up other groups' fills.
         """
-        if (
-            self.recipe.reads != "paced"
-            or not block.inner
-            or kernel.trips[block.loops[-1].name][1] < _FEWEST_PACED_ROWS
-        ):
+        is_window = bool(block.inner) and kernel.trips[block.loops[-1].name][1] >= _FEWEST_PACED_ROWS
+        if self.recipe.reads != "paced" or not is_window:
             return False
         local = {view.access for tile in self.filled(None) for view in tile.box.views if not view.access.guard}
         return all(local.issuperset(part.reads) and not part.writes for part in block.walk())
@@ -90,7 +88,7 @@ class Planner:
         self.recipe = recipe
         self.limit = local_limit_bytes
         self._wishes: dict[tuple[Array, int], dict[str, int]] = {}
-        self._tiles: dict[tuple[Box, bool], Tile] = {}
+        self._tile = cache(partial(make_tile, kernel))
 
     def candidates(self) -> list[str]:
         """The arrays worth asking about: all that are read, and those written in a scattered way."""
@@ -104,7 +102,8 @@ class Planner:
     def plan(self, stage: Collection[str]) -> Plan:
         arrays = {array: accesses for array, accesses in self.kernel.arrays.items() if array.name in stage}
         for array, accesses in arrays.items():
-            check_sharing(array, accesses)
+            if len({access.mode for access in accesses}) > 1:
+                raise PlanError("{arrays} is both read and written, so a staged copy could go stale", array.name)
         names = tuple(array.name for array in arrays)
         easy = max(_EASY_BYTES_PER_ITEM * self.kernel.group_items, _LEAST_EASY_BYTES)
         budget = min(self.limit, easy)
@@ -126,11 +125,6 @@ class Planner:
             if budget < 256:
                 raise self._too_large(arrays, needed)
             budget //= 2
-
-    def _tile(self, box: Box, padded: bool) -> Tile:
-        if (box, padded) not in self._tiles:
-            self._tiles[box, padded] = make_tile(self.kernel, box, padded)
-        return self._tiles[box, padded]
 
     def _fitting(self, accesses: tuple[Access, ...], chunks: dict[str, int]) -> list[Box]:
         """Reads that no tile can hold stay in global memory, if the array has others that one can."""

@@ -93,11 +93,6 @@ def _boxes(
     return tuple(candidates if candidates and accesses[0].mode == "read" else found)
 
 
-def check_sharing(array: Array, accesses: tuple[Access, ...]) -> None:
-    if len({access.mode for access in accesses}) > 1:
-        raise PlanError("{arrays} is both read and written, so a staged copy could go stale", array.name)
-
-
 def make_tile(kernel: Kernel, box: Box, padded: bool) -> Tile:
     access, frame = box.views[0][:2]
     strides = [evaluate(stride, kernel.sizes) for stride in box.strides]

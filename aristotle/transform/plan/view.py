@@ -1,6 +1,7 @@
 """One access as a work-group sees it: what stays fixed between two fills, and what moves."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -124,23 +125,16 @@ def skewed(straight: View) -> View:
     return straight._replace(parts=tuple(parts)) if len(parts) < len(straight.parts) else straight
 
 
+@dataclass
 class _Splitter:
-    def __init__(
-        self,
-        names: dict[str, Expr],
-        courses: dict[str, Expr],
-        extents: dict[str, int],
-        sizes: frozenset[str],
-        ranges: Mapping[str, Range],
-    ) -> None:
-        self.names = names
-        self.courses = courses
-        self.extents = extents
-        self.sizes = sizes
-        self.ranges = ranges
-        self.base: list[Term] = []
-        self.parts: list[Part] = []
-        self.offsets: dict[Direction, int] = {}
+    names: dict[str, Expr]
+    courses: dict[str, Expr]
+    extents: dict[str, int]
+    sizes: frozenset[str]
+    ranges: Mapping[str, Range]
+    base: list[Term] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
+    offsets: dict[Direction, int] = field(default_factory=dict)
 
     def add(self, expr: Expr, factor: int, scale: Expr) -> None:
         for term in terms(expr * scale * factor, self.sizes):

@@ -42,11 +42,8 @@ def exact_kernel(trace: Trace, facts: LaunchFacts, staged: Collection[Region]) -
     if any(isinstance(event, Barrier) for event in trace.events) or any(r.storage == "local" for r in trace.regions):
         raise UnstageableError(f"the kernel already uses {trace.words.local_memory} or barriers")
     bind = Binding(trace, facts, is_exact=True)
-    guards = [
-        bind.tests(event.context.guard)
-        for event in trace.events
-        if isinstance(event, MemoryAccess | UnanalysableAccess)
-    ]
+    events = (event for event in trace.events if isinstance(event, MemoryAccess | UnanalysableAccess))
+    guards = [bind.tests(event.context.guard) for event in events]
     common = tuple(
         test for test in guards[0] if _is_launch_only(test, trace) and all(test in guard for guard in guards)
     )

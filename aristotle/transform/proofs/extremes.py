@@ -8,19 +8,7 @@ from collections.abc import Callable, Mapping
 from itertools import islice, product
 from typing import NamedTuple
 
-from aristotle.ir.expr import (
-    GLOBAL_IDS,
-    GROUP_IDS,
-    LOCAL_IDS,
-    ONE,
-    ZERO,
-    Expr,
-    apply,
-    const,
-    name,
-    substitute,
-    total,
-)
+from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, ZERO, Expr, apply, const, name, substitute, total
 from aristotle.ir.kernel import GRID_SIZES, Loop, Shape
 from aristotle.ir.linear import Term, join, simplify, terms
 from aristotle.ir.logic import slack
@@ -116,13 +104,12 @@ def extreme(
         if slope is None:
             return None
         rises = apply(">=", slope * sign, 0)
-        end = (
-            high
-            if prover.holds(rises)
-            else low
-            if prover.is_natural(simplify(slope * -sign))
-            else apply("?:", rises, high, low)
-        )
+        if prover.holds(rises):
+            end = high
+        elif prover.is_natural(simplify(slope * -sign)):
+            end = low
+        else:
+            end = apply("?:", rises, high, low)
         choices[variable] = (end,)
         index = substitute(index, {variable: end})
     address = join(terms(prover.simplified(index), sizes | index.names.difference(where.ends)))
@@ -170,7 +157,7 @@ def _with_guards_as_clamps(
             continue
         op, limit = "max" if sign > 0 else "min", simplify(join(term for term in found if term.atom == ONE) * -sign)
         own = limits.setdefault(key, {})
-        own[op] = apply(op, own.get(op, limit), limit) if op in own else limit
+        own[op] = apply(op, own[op], limit) if op in own else limit
     sums: list[_Sum] = []
     for key, own in limits.items():
         times = _multiple(key, index, sizes)

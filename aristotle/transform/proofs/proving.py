@@ -110,7 +110,8 @@ class Prover:
         def both(how: str, left: Expr | None, right: Expr | None) -> Expr | None:
             return left and right and apply(how, left, right)
 
-        if op == "+":
+        is_natural_product = op in ("*", "<<") and (all(natural) or (natural[1] and c == d))
+        if op == "+" or is_natural_product or (op == "*" and natural[0] and a == b):
             return both(op, a, c), both(op, b, d)
         if op == "-":
             return both(op, a, d), both(op, b, c)
@@ -120,10 +121,6 @@ class Prover:
             return both(op, a, c) or a or c, both(op, b, d)
         if op == "?:":
             return both("min", a, c), both("max", b, d)
-        if op in ("*", "<<") and (all(natural) or (natural[1] and c == d)):
-            return both(op, a, c), both(op, b, d)
-        if op == "*" and natural[0] and a == b:
-            return both(op, a, c), both(op, b, d)
         if op in ("/", ">>") and c == d and natural[1]:
             return both(op, a, c), both(op, b, c)
         if op == "%":

@@ -189,12 +189,9 @@ class Safety:
         return self._table_end(site, tile, sign)
 
     def _unsettled(self) -> tuple[Expr, ...]:
-        sizes, common = self.kernel.size_names, tuple(map(self.known, self.exact.common))
-        return tuple(
-            test
-            for test in domain(id_ends(self.kernel.group), (), common, sizes, self.prover).tests
-            if test not in self.entry
-        )
+        common = tuple(map(self.known, self.exact.common))
+        tests = domain(id_ends(self.kernel.group), (), common, self.kernel.size_names, self.prover).tests
+        return tuple(test for test in tests if test not in self.entry)
 
     def _table_end(self, site: AccessSite, tile: Tile, sign: int) -> Extreme:
         """Data, or a remainder, picks from a table. The table is taken to reach as far as its index can."""

@@ -20,11 +20,8 @@ def check(case: LintContext) -> Iterator[Finding]:
             subject = f"`{region.name}`" if region else "this access"
             yield Finding(span_in_kernel(event), "information", f"Staging is not predicted for {subject}: {why}.")
     for prediction, _ in case.predictions:
-        for array in (
-            array for array in prediction.maps if array.verdict == "unknown" and array.name in reading.regions
-        ):
-            region, why = reading.regions[array.name], array.reason.removeprefix("Cannot tell: ")
-            span = case.busiest_use(region, is_store=array.name != region.name)
-            yield Finding(
-                span, "information", f"Staging is not predicted for `{region.name}` on {prediction.platform}: {why}"
-            )
+        for array in prediction.maps:
+            if array.verdict == "unknown" and (region := reading.regions.get(array.name)):
+                why = array.reason.removeprefix("Cannot tell: ")
+                message = f"Staging is not predicted for `{region.name}` on {prediction.platform}: {why}"
+                yield Finding(case.busiest_use(region, is_store=array.name != region.name), "information", message)

@@ -6,7 +6,7 @@ gains for all of them. On a GPU whose gathering `aristotle probe` has not measur
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.rule import Finding, LintContext, assuming
+from aristotle.advisor.lint.rule import Finding, LintContext, assuming, interval_text
 from aristotle.advisor.prediction.atomics import (
     GatheringPrediction,
     assumed_bins,
@@ -57,6 +57,5 @@ def _gain(name: str, option: GatheringPrediction, platform: str, case: LintConte
     start = f"Gathering the atomic updates to {arrays} in {case.words.local_memory}"
     if option.by_data:
         return f"{start} can speed up the kernel on {platform}. {range_sentence(option.by_data)}"
-    return "{} gives a predicted speed-up of {:.2f}x on {} (90% interval {:.2f} to {:.2f}).".format(
-        start, option.speedup or 0, platform, *option.interval or ()
-    )
+    interval = interval_text(option.interval)
+    return f"{start} gives a predicted speed-up of {option.speedup:.2f}x on {platform} {interval}."

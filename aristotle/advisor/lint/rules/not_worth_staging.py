@@ -5,7 +5,7 @@ The caches often serve that reuse as well as local memory would, without the cop
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.rule import Finding, LintContext
+from aristotle.advisor.lint.rule import Finding, LintContext, interval_text
 
 CODE = "LM102"
 # Nobody would stage a few scalars.
@@ -15,24 +15,18 @@ _FEWEST_CELLS = 8
 def check(case: LintContext) -> Iterator[Finding]:
     reading, staged = case.analysis.reading, case.analysis.already_staged
     for prediction, variants in case.predictions:
+        if variants is None:
+            continue
+        advised = prediction.stage if prediction.verdict == "gain" else ()
         for array in prediction.maps:
-            is_advised = prediction.verdict == "gain" and array.name in prediction.stage
-            if (
-                variants is None
-                or array.method != "stage"
-                or array.verdict not in ("similar", "loss")
-                or is_advised
-                or array.name in staged
-            ):
+            if array.method != "stage" or array.verdict not in ("similar", "loss") or array.name in (*advised, *staged):
                 continue
-            tiles = [tile for tile in variants.options[array.name,].plan.tiles if not tile.is_written_back]
-            items = variants.streams.kernel.group_items
+            option, items = variants.options[array.name,], variants.streams.kernel.group_items
+            tiles = [tile for tile in option.plan.tiles if not tile.is_written_back]
             if any(tile.box.has_reuse(items) and tile.box.size >= _FEWEST_CELLS for tile in tiles):
-                option = variants.options[array.name,]
                 message = (
                     f"Staging `{reading.labels[array.name]}` in {case.words.local_memory} will not pay on"
                     f" {prediction.platform}: the predicted speed-up is {array.speedup:.2f}x"
-                    f" (90% interval {option.interval[0]:.2f} to {option.interval[1]:.2f})."
-                    f" {array.reason} {option.reason} {case.scope}"
+                    f" {interval_text(option.interval)}. {array.reason} {option.reason} {case.scope}"
                 )
                 yield Finding(case.busiest_use(reading.regions[array.name]), "information", message)

@@ -7,7 +7,7 @@ The hint is only information when no platform was chosen or collected, or when t
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.rule import Finding, LintContext
+from aristotle.advisor.lint.rule import Finding, LintContext, interval_text
 from aristotle.advisor.prediction.sensitivity import flips
 from aristotle.costmodel.model.scores import THRESHOLD
 
@@ -29,15 +29,12 @@ def check(case: LintContext) -> Iterator[Finding]:
         # If some of the tiles would gain by themselves, removing them all is the wrong advice.
         if whole is None or whole.verdict != "loss" or any(option.verdict == "gain" for option in subsets):
             continue
+        severity = case.advice if whole.interval[1] < THRESHOLD else "information"
+        background = " ".join((whole.reason, *flips(analysis, platform_model, prediction), case.scope))
         for tile, region in sources.items():
             message = (
                 f"Staging `{region.name}` in `{tile.name}` is predicted to slow the kernel on {platform_model.name}, to"
-                f" {whole.speedup:.2f}x of its speed without the tile (90% interval {whole.interval[0]:.2f} to"
-                f" {whole.interval[1]:.2f}). Try reading `{region.name}` directly."
+                f" {whole.speedup:.2f}x of its speed without the tile {interval_text(whole.interval)}."
+                f" Try reading `{region.name}` directly. {background}"
             )
-            severity = case.advice if whole.interval[1] < THRESHOLD else "information"
-            yield Finding(
-                tile.span,
-                severity,
-                " ".join((message, whole.reason, *flips(analysis, platform_model, prediction), case.scope)),
-            )
+            yield Finding(tile.span, severity, message)

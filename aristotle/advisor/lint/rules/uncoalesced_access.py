@@ -26,7 +26,7 @@ def check(case: LintContext) -> Iterator[Finding]:
     variants = None if analysis.unstaged.sources else case.predictions[0].variants
     streams = variants.streams if variants else Streams(reading.kernel)
     for array, accesses in reading.kernel.arrays.items():
-        together = [s for block in streams.streams for s in block if s.accesses[0].array == array]
+        together = streams.of_array(array.name)
         if array.name not in reading.regions or all(s.request.sectors <= s.ideal_sectors + 1 for s in together):
             continue
         alone = [streams.stream((access,)) for access in accesses if not contains(access.index, "random")]

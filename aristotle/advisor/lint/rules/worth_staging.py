@@ -7,7 +7,7 @@ allows a loss.
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.rule import Finding, LintContext
+from aristotle.advisor.lint.rule import Finding, LintContext, interval_text
 from aristotle.advisor.prediction.answer import ArrayPrediction, Prediction
 from aristotle.advisor.prediction.predictor import VariantPredictions
 from aristotle.advisor.prediction.sensitivity import flips
@@ -27,11 +27,8 @@ def check(case: LintContext) -> Iterator[Finding]:
             continue
         caveats = flips(analysis, platform_model, prediction)
         for array in prediction.maps:
-            if (
-                array.method == "stage"
-                and array.name not in staged
-                and (array.name in prediction.stage or (array.verdict == "gain" and not staged))
-            ):
+            is_advised = array.name in prediction.stage or (array.verdict == "gain" and not staged)
+            if array.method == "stage" and array.name not in staged and is_advised:
                 whole = prediction if array.name in prediction.stage else array
                 is_sure = whole.interval is not None and whole.interval[0] > 1 / THRESHOLD
                 message = " ".join((_gain(array, prediction, case), array.reason, _FIX, *caveats, case.scope))
@@ -54,7 +51,7 @@ def _gain(array: ArrayPrediction, prediction: Prediction, case: LintContext) -> 
     others = ", ".join(f"{labels[name]} (staged already)" if name in staged else labels[name] for name in rest)
     arrays = f"{label} together with {others}" if is_in_plan and others else label
     text = f"Staging {arrays} in {case.words.local_memory} gives a predicted speed-up of {whole.speedup:.2f}x"
-    text += " on {} (90% interval {:.2f} to {:.2f}).".format(prediction.platform, *whole.interval or ())
+    text += f" on {prediction.platform} {interval_text(whole.interval)}."
     if not is_in_plan:
         return f"{text} Staging {others} instead gives {prediction.speedup:.2f}x."
     return f"{text} Staging {label} alone gives {array.speedup:.2f}x." if others and array.speedup else text
