@@ -196,7 +196,11 @@ def in_child(code):
 
 
 def signalled_while_writing(number):
-    return in_child(f"os.fsync = lambda _: os.kill(os.getpid(), {number}); write_output(Path('a'), TEXT, b'new')")
+    # A shell's background job, or nohup, hands these down as ignored.
+    usual = "import signal; signal.signal(2, signal.default_int_handler); signal.signal(1, signal.SIG_DFL)"
+    return in_child(
+        f"{usual}; os.fsync = lambda _: os.kill(os.getpid(), {number}); write_output(Path('a'), TEXT, b'new')"
+    )
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])

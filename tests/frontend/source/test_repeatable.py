@@ -26,4 +26,4 @@ def test_every_process_gives_the_same_answer():
         subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed}, text=True) for seed in "1234"
     }
     assert len(answers) == 1
-    assert "dx=256, dy=256, the verdict would be" in answers.pop()
+    assert "dx=256, dy=256 in place of what was assumed, the verdict would be" in answers.pop()

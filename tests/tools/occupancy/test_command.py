@@ -45,7 +45,7 @@ def test_from_numbers(run, answer):
     found = answer(*options)
     assert (found["groups_per_unit"], found["occupancy"], found["limited_by"]) == (6, 0.75, ["registers"])
     assert (found["next_step"]["at_most"], found["next_step"]["groups_per_unit"]) == ({"registers": 32}, 8)
-    assert "With at most 32 registers per work-item (8 fewer), it would hold 8 groups" in run("occupancy", *options)[1]
+    assert "With at most 32 registers per thread (8 fewer), it would hold 8 blocks" in run("occupancy", *options)[1]
 
 
 def test_without_registers_it_is_a_bound_for_the_default_platform(run, answer):
