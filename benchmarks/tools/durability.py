@@ -61,7 +61,8 @@ def program(home: Path, *arguments: object, most_bytes: int | None = None) -> It
     with TemporaryDirectory() as folder, (Path(folder) / "log").open("w") as log:
         process = subprocess.Popen(
             [sys.executable, "-m", "aristotle", *map(str, arguments)],
-            env=os.environ | {"ARISTOTLE_HOME": str(home)},
+            # Only the writes matter: collections must run side by side, on cores that this script loads.
+            env=os.environ | {"ARISTOTLE_HOME": str(home), "ARISTOTLE_DRIFT": "10000", "ARISTOTLE_LOCKS": folder},
             stdout=log,
             stderr=log,
             start_new_session=True,
