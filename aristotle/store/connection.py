@@ -22,10 +22,7 @@ def connect(path: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
         path.parent.mkdir(parents=True, exist_ok=True)
     # `rw` falls back to reading in a read-only folder, and unlike `ro` it can roll back after a kill -9.
     address = f"{uri_of(path.absolute())}?mode={'rwc' if create else 'rw'}"
-    with _naming(path), closing(sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS)) as connection:
-        if sqlite3.sqlite_version_info < (3, 37):
-            # SQLite's documented way for these versions to read the STRICT tables of format 2.
-            connection.execute("PRAGMA writable_schema = ON")
+    with _naming(path), _opened(address) as connection:
         version = _format_of(connection, path)
         if create and version:
             refuse_damaged(connection)
@@ -35,7 +32,7 @@ def connect(path: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
             yield connection
             return
     # A first collection was killed before it made the tables.
-    with closing(sqlite3.connect(":memory:")) as connection:
+    with _opened(":memory:") as connection:
         migrate(connection)
         connection.execute("PRAGMA query_only = ON")
         yield connection
@@ -44,15 +41,22 @@ def connect(path: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
 @contextmanager
 def scratch_copy(path: Path) -> Iterator[sqlite3.Connection]:
     """In memory and up to date, to try a change on. It is empty if there is no such file."""
-    with closing(sqlite3.connect(":memory:")) as copy, _naming(path):
+    with _opened(":memory:") as copy, _naming(path):
         if path.exists():
             with connect(path) as connection:
                 refuse_damaged(connection)
                 connection.backup(copy)
-        if sqlite3.sqlite_version_info < (3, 37):
-            copy.execute("PRAGMA writable_schema = ON")
         migrate(copy)
         yield copy
+
+
+@contextmanager
+def _opened(address: str) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS)) as connection:
+        if sqlite3.sqlite_version_info < (3, 37):
+            # SQLite's documented way for these versions to read the STRICT tables of format 2.
+            connection.execute("PRAGMA writable_schema = ON")
+        yield connection
 
 
 def uri_of(path: PurePath) -> str:
