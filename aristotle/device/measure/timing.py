@@ -14,6 +14,8 @@ Launch = Callable[[], cl.Event]
 
 _FEWEST_SAMPLES = 3
 _USUAL_SAMPLES = 5
+# A short kernel's times come in coarse ticks, so five samples often agree by chance and look certain.
+_FEWEST_SHORT_SAMPLES = 15
 _MOST_SAMPLES = 63
 # A shorter kernel can end before the host has queued the next, and its event time then includes that wait.
 _HOST_BOUND_NS = 5e4
@@ -56,8 +58,9 @@ def time_pair(naive: Launch, staged: Launch, precision: Precision, hold: Callabl
     step = int(np.clip(precision.cap_ns / sum(warm_up), _FEWEST_SAMPLES, _USUAL_SAMPLES))
     is_short = min(warm_up) < _HOST_BOUND_NS
     samples = run(step, is_short)
+    fewest = _FEWEST_SHORT_SAMPLES if is_short else step
     while (
-        _uncertainty(samples) > precision.uncertainty
+        (len(samples) < fewest or _uncertainty(samples) > precision.uncertainty)
         and len(samples) + step <= _MOST_SAMPLES
         and np.sum(samples) < precision.cap_ns
     ):

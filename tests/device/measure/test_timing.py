@@ -20,8 +20,17 @@ def timed(naive, staged, cap_ns=1e9):
 
 
 def test_steady_kernels_alternate_and_stop_early_and_the_warm_up_is_dropped():
-    timing, order = timed([90000] + [2000] * 99, [1000])
-    assert (timing.speedup, timing.samples_ns, order) == (2, ((2000, 1000),) * 5, "ns" * 6)
+    timing, order = timed([900_000] + [200_000] * 99, [100_000])
+    assert (timing.speedup, timing.samples_ns, order) == (2, ((200_000, 100_000),) * 5, "ns" * 6)
+
+
+def test_short_kernels_get_fifteen_samples_even_if_the_first_five_agree():
+    timing, _ = timed([9000] * 6 + [8000] * 99, [4000])
+    assert (timing.speedup, len(timing.samples_ns)) == (2, 15)
+
+
+def test_the_time_cap_holds_where_only_one_kernel_is_short():
+    assert len(timed([4_000_000], [4000], cap_ns=3e7)[0].samples_ns) == 10
 
 
 def test_noisy_kernels_are_sampled_longer_up_to_the_time_cap():
@@ -41,4 +50,4 @@ def test_only_short_kernels_are_queued_behind_the_hold():
         time_pair(naive, staged, Precision(0.01, 1e9), hold=lambda: log.append("|"))
         return "".join(log)
 
-    assert (order(8_000), order(80_000)) == ("ns|" + "ns" * 5, "ns" * 6)
+    assert (order(8_000), order(80_000)) == ("ns" + ("|" + "ns" * 5) * 3, "ns" * 6)
