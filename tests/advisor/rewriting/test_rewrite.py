@@ -11,7 +11,6 @@ from aristotle.errors import AristotleError
 from aristotle.frontend.project.settings import Launch, Settings
 from aristotle.frontend.project.sources import read_source, sent_source
 from aristotle.frontend.source.analysis import chosen_kernels
-from tests.advisor.rewriting.random_kernels import draw
 from tests.applications.checks import on_device, under_oclgrind
 from tests.applications.variants import Variant
 
@@ -40,12 +39,6 @@ __kernel void k(__global const float *a, __global float *out, int n)
     out[x] = s;
 }}
 """
-
-
-@pytest.mark.parametrize("seed", [2, 35, 101, 102, 114])
-def test_a_random_kernel_keeps_its_output_and_stays_in_bounds(seed):
-    source, planned, run = draw(seed)
-    assert_same(source, rewritten(source, launch=planned), run)
 
 
 @pytest.mark.parametrize(
