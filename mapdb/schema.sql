@@ -1,4 +1,4 @@
--- The measurement database, format 3. docs/reference/database.md describes the columns.
+-- The measurement database, format 4. docs/reference/database.md describes the columns.
 -- No table is STRICT: SQLite before 3.37, as on RHEL 9, cannot parse that.
 
 CREATE TABLE platforms (
@@ -15,7 +15,7 @@ CREATE TABLE platforms (
     UNIQUE (device, compute_units, driver, runtime, processor)
 );
 
--- The recipe that won on a platform, for each version of the generator.
+-- The recipe that won on a platform, and the version of the generator that it won under.
 CREATE TABLE recipes (
     platform INTEGER NOT NULL REFERENCES platforms,
     generator INTEGER NOT NULL,
@@ -29,27 +29,46 @@ CREATE TABLE recipes (
 CREATE TABLE kernels (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,
-    description BLOB NOT NULL
+    description BLOB NOT NULL  -- JSON, packed with descriptions.dict
 );
 
-CREATE TABLE pairs (
+CREATE TABLE step_lists (
+    id INTEGER PRIMARY KEY,
+    steps TEXT NOT NULL  -- JSON
+);
+
+-- Also a second copy of each list, which `repair` uses.
+CREATE UNIQUE INDEX step_lists_by_steps ON step_lists (steps);
+
+-- One time for each variant of a kernel, with that of the kernel as given from the same comparison.
+CREATE TABLE times (
     platform INTEGER NOT NULL REFERENCES platforms,
     kernel INTEGER NOT NULL REFERENCES kernels,
     generator INTEGER NOT NULL,
     run INTEGER NOT NULL,
-    stage TEXT NOT NULL,
-    fill TEXT NOT NULL,
-    pitch TEXT NOT NULL,
-    chunk INTEGER NOT NULL,
-    reads TEXT NOT NULL,
-    plan TEXT NOT NULL,
+    step_list INTEGER NOT NULL REFERENCES step_lists,
+    launch TEXT NOT NULL,  -- empty for the description's own
+    plan BLOB NOT NULL,  -- JSON, packed with plans.dict
     cache_policy TEXT NOT NULL,
-    naive_us REAL NOT NULL,
-    staged_us REAL NOT NULL,
+    baseline_us REAL NOT NULL,
+    time_us REAL NOT NULL,
     uncertainty REAL NOT NULL,
     samples_us BLOB NOT NULL,
-    UNIQUE (platform, kernel, generator, run, stage, fill, pitch, chunk, reads)
+    UNIQUE (platform, kernel, generator, run, step_list, launch)
 );
+
+-- For people who query the file: the variants that only stage arrays.
+CREATE VIEW pairs AS SELECT
+    platform, kernel, generator, run,
+    (SELECT group_concat(value) FROM json_each(steps, '$[0].arrays')) AS stage,
+    json_extract(steps, '$[0].fill') AS fill,
+    json_extract(steps, '$[0].pitch') AS pitch,
+    json_extract(steps, '$[0].chunk') AS chunk,
+    json_extract(steps, '$[0].reads') AS reads,
+    cache_policy, baseline_us AS naive_us, time_us AS staged_us, uncertainty, samples_us
+FROM times JOIN step_lists ON id = step_list
+WHERE launch = ''
+    AND json_remove(steps, '$[0].arrays', '$[0].fill', '$[0].pitch', '$[0].chunk', '$[0].reads') = '[{"step":"stage"}]';
 
 CREATE TABLE failures (
     platform INTEGER NOT NULL REFERENCES platforms,

@@ -1,6 +1,6 @@
 """Reading rows only after their checksum agrees, since SQLite itself keeps none.
 
-A *record* is the rows of one table that are read together, such as one kernel's pairs on one platform. Checksums
+A *record* is the rows of one table that are read together, such as one kernel's times on one platform. Checksums
 have a table of their own, so a record that a damaged index hides is noticed as surely as one that changed.
 """
 
@@ -15,37 +15,66 @@ from typing import Any, Literal, NamedTuple
 from zlib import crc32
 
 from aristotle.errors import AristotleError, quoted
-from aristotle.store import format2
+from aristotle.store.earlier import FORMAT_WITHOUT_CHECKSUMS, LAST_FORMAT, format_of, is_plausible
 
-Kind = Literal["platforms", "recipes", "pairs", "failures", "probes", "origins", "outside_pairs"]
+Kind = Literal["platforms", "recipes", "times", "failures", "probes", "origins", "outside_pairs"]
 
 
 class _Layout(NamedTuple):
-    tables: str
-    columns: str
+    table: str  # also the kind of its checksums
+    columns: str  # by name, so that damage to a name in the schema is noticed
+    joins: str = ""  # a FROM clause, if the rows are read with those that they refer to
     platform: str = "platform"
     name: str = "''"  # tells one platform's records apart
     named: str = ""  # what that name is of
 
 
+def _by_kernel(table: str, columns: str, more_joins: str = "") -> _Layout:
+    joins = f"kernels JOIN {table} ON kernels.id = kernel {more_joins}"
+    return _Layout(table, f"{columns}, key, description", joins, name="key", named="kernel")
+
+
+_RECIPE = "fill, pitch, chunk, reads"
+_SUBJECT = "platform, kernel, generator, run"
 LAYOUTS: dict[Kind, _Layout] = {
-    "platforms": _Layout("platforms", "*", "id", "name"),
-    "recipes": _Layout("recipes", "*"),
-    "pairs": _Layout("kernels JOIN pairs ON id = kernel", "pairs.*, key, description", name="key", named="kernel"),
-    "failures": _Layout(
-        "kernels JOIN failures ON id = kernel", "failures.*, key, description", name="key", named="kernel"
+    "platforms": _Layout(
+        "platforms",
+        "id, name, device, compute_units, driver, runtime, processor, facts, rates, collected_at",
+        platform="id",
+        name="name",
     ),
-    "probes": _Layout("probes", "*", name="probe", named="probe"),
-    "origins": _Layout("origins", "*"),
-    "outside_pairs": _Layout("outside_pairs", "*"),
+    "recipes": _Layout("recipes", f"platform, generator, {_RECIPE}"),
+    "times": _by_kernel(
+        "times",
+        f"{_SUBJECT}, steps, launch, plan, cache_policy, baseline_us, time_us, uncertainty, samples_us",
+        "LEFT JOIN step_lists ON step_lists.id = step_list",
+    ),
+    "failures": _by_kernel("failures", f"{_SUBJECT}, stage, kind, message"),
+    "probes": _Layout(
+        "probes", "platform, probe, version, variant, status, figures, note, measured_at", name="probe", named="probe"
+    ),
+    "origins": _Layout("origins", "platform, sha256, file, writer, note, collected_at, imported_at, pairs"),
+    "outside_pairs": _Layout("outside_pairs", "platform, map, n, naive_us, staged_us, naive_spread, staged_spread"),
 }
-_ROWS = {
-    kind: f"SELECT {kind}.rowid AS position, {columns} FROM {tables} WHERE {platform} = ? AND {name} = ?"
-    for kind, (tables, columns, platform, name, _) in LAYOUTS.items()
+_EARLIER_LAYOUTS: dict[Kind, _Layout] = LAYOUTS | {
+    "times": _by_kernel(
+        "pairs", f"{_SUBJECT}, stage, {_RECIPE}, plan, cache_policy, naive_us, staged_us, uncertainty, samples_us"
+    )
 }
 _CHECKSUM = "SELECT crc32 FROM checksums WHERE kind = ? AND platform = ? AND name = ?"
+_MIGRATED = "migrated"
 # These say nothing of the file's content.
-_PASSING_ERRORS = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL)
+_PASSING_ERRORS = (
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_INTERRUPT,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_PROTOCOL,
+    sqlite3.SQLITE_READONLY,
+)
 _MOST_NAMED = 3
 
 
@@ -102,10 +131,11 @@ def read_available(connection: Connection, kind: Kind, platform: int, name: str 
 
 def records(connection: Connection, kind: Kind, platform: int | None = None) -> list[Record]:
     """Those that have rows or a checksum. Where one list is damaged, the other is whole."""
-    tables, _, owner, name, _ = LAYOUTS[kind]
-    queries = [(f"SELECT DISTINCT {owner}, {name} FROM {tables} WHERE TRUE", owner)]
-    if not format2.is_format_of(connection):
-        queries.append((f"SELECT platform, name FROM checksums WHERE kind = '{kind}'", "platform"))
+    version = format_of(connection)
+    table, _, joins, owner, name, _ = _layout(kind, version)
+    queries = [(f"SELECT DISTINCT {owner}, {name} FROM {joins or table} WHERE TRUE", owner)]
+    if version > FORMAT_WITHOUT_CHECKSUMS:
+        queries.append((f"SELECT platform, name FROM checksums WHERE kind = '{table}'", "platform"))
     found: dict[Record, None] = {}
     is_whole = False
     for query, column in queries:
@@ -130,7 +160,7 @@ def changing(connection: Connection, *changed: Record) -> Iterator[None]:
 
 
 def seal(connection: Connection, record: Record) -> None:
-    if rows := _rows(connection, record):
+    if rows := _rows(connection, record, format_of(connection)):
         connection.execute("INSERT OR REPLACE INTO checksums VALUES (?, ?, ?, ?)", (*record, _checksum(rows)))
     else:
         connection.execute("DELETE FROM checksums WHERE kind = ? AND platform = ? AND name = ?", record)
@@ -138,20 +168,33 @@ def seal(connection: Connection, record: Record) -> None:
 
 def seal_all(connection: Connection) -> None:
     """Vouches for every row as it is now."""
-    connection.execute("DELETE FROM checksums")
+    connection.execute("DELETE FROM checksums WHERE kind != ?", (_MIGRATED,))
     for kind in LAYOUTS:
         for record in records(connection, kind):
             seal(connection, record)
 
 
-def pairs_checksum(connection: Connection, platform: int) -> int:
-    """Changes with any of the platform's pairs, and is quick to get."""
-    if format2.is_format_of(connection):
-        return sum(_checksum(_rows(connection, record)) for record in records(connection, "pairs", platform))
+def times_checksum(connection: Connection, platform: int) -> int:
+    """Changes with any of the platform's times, but not with a migration, and is quick to get."""
+    version = format_of(connection)
+    if version == FORMAT_WITHOUT_CHECKSUMS:
+        return sum(_checksum(_rows(connection, record, version)) for record in records(connection, "times", platform))
     with suppress(DamagedError), noticing_damage():
-        query = "SELECT coalesce(sum(crc32), 0) FROM checksums WHERE kind = 'pairs' AND platform = ?"
-        return int(connection.execute(query, (platform,)).fetchone()[0])
+        query = "SELECT coalesce(sum(crc32), 0) FROM checksums WHERE kind = ? AND platform = ?"
+        (total,) = connection.execute(query, (times_table(version), platform)).fetchone()
+        earlier = connection.execute(_CHECKSUM, (_MIGRATED, platform, str(total))).fetchone()
+        return int(earlier[0] if earlier else total)
     return -1
+
+
+def keep_times_checksum(connection: Connection, platform: int, earlier: int) -> None:
+    """After a migration, `times_checksum` stays `earlier` until the times change, so no model is built again."""
+    row = (_MIGRATED, platform, str(times_checksum(connection, platform)), earlier)
+    connection.execute("INSERT INTO checksums VALUES (?, ?, ?, ?)", row)
+
+
+def times_table(version: int) -> str:
+    return _layout("times", version).table
 
 
 @contextmanager
@@ -195,25 +238,37 @@ def describe(connection: Connection, record: Record) -> str:
     return f"the {'results' if kind == 'probes' else kind.replace('_', ' ')}{which} on {owner}"
 
 
+def _layout(kind: Kind, version: int) -> _Layout:
+    return (LAYOUTS if version > LAST_FORMAT else _EARLIER_LAYOUTS)[kind]
+
+
 def _verified(connection: Connection, record: Record) -> list[Row] | None:
     with suppress(DamagedError), noticing_damage():
-        rows = _rows(connection, record)
-        if format2.is_format_of(connection):
-            return rows if format2.is_plausible(connection, record.kind, rows) else None
-        if connection.execute(_CHECKSUM, record).fetchone() == ((_checksum(rows),) if rows else None):
+        version = format_of(connection)
+        rows = _rows(connection, record, version)
+        if version == FORMAT_WITHOUT_CHECKSUMS:
+            return rows if is_plausible(connection, record.kind, rows) else None
+        stored = connection.execute(_CHECKSUM, (_layout(record.kind, version).table, *record[1:])).fetchone()
+        if stored == ((_checksum(rows),) if rows else None):
             return rows
     return None
 
 
-def _rows(connection: Connection, record: Record) -> list[Row]:
+def _rows(connection: Connection, record: Record, version: int) -> list[Row]:
+    """Each starts with its `position` in its table, and the file's `format`."""
+    table, columns, joins, platform, name, _ = _layout(record.kind, version)
+    query = (
+        f"SELECT {table}.rowid AS position, {version} AS format, {columns} FROM {joins or table}"
+        f" WHERE {platform} = ? AND {name} = ?"
+    )
     cursor: Any = connection.cursor()
     cursor.row_factory = Row
-    return sorted(cursor.execute(_ROWS[record.kind], record[1:]), key=lambda row: row[0])
+    return sorted(cursor.execute(query, record[1:]), key=lambda row: row[0])
 
 
 def _checksum(rows: list[Row]) -> int:
     # Not of the positions, which VACUUM renumbers. `ascii` is exact, and the same under any version of Unicode.
-    return crc32(ascii([row[1:] for row in rows]).encode())
+    return crc32(ascii([row[2:] for row in rows]).encode())
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
+from aristotle.ir.steps import KernelVariant
 from aristotle.transform.plan.recipe import Recipe
 
 # Why a pair was measured: to choose the fill and pitch, to choose the chunk, to learn from, or once more
@@ -71,6 +72,12 @@ class Pair(NamedTuple):
     recipe: Recipe
     plan: dict[str, Any]  # the chunks, extents and pitches that the recipe led to
     timing: Timing
+
+
+class TimedVariant(NamedTuple):
+    variant: KernelVariant
+    plan: dict[str, Any]  # what the steps led to, where the steps alone do not say
+    timing: Timing  # `naive_us` is the kernel as given, and `staged_us` the variant
 
 
 FailureKind = Literal["build", "launch", "mismatch", "reference", "hang", "crash"]

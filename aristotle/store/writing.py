@@ -2,7 +2,6 @@
 
 import json
 import re
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -17,9 +16,12 @@ from aristotle.codegen.generate import GENERATOR_VERSION
 from aristotle.ir.describe import describe
 from aristotle.ir.identity import kernel_key, matching_arrays
 from aristotle.ir.kernel import Kernel
-from aristotle.store.checksums import Record, changing, damage, read, read_sound, seal
-from aristotle.store.reading import platform_names, recipe_of, stored_kernel, stored_platform, stored_platforms
-from aristotle.store.records import MAIN_RUN, Device, Failure, Pair, Rates
+from aristotle.ir.steps import KernelVariant, LaunchShape
+from aristotle.store.checksums import Record, changing, damage, read_sound, seal
+from aristotle.store.reading import platform_names, platform_recipe, stored_kernel, stored_platform, stored_platforms
+from aristotle.store.records import MAIN_RUN, Device, Failure, Pair, Rates, TimedVariant
+from aristotle.store.staging import staged_variant, staging_of
+from aristotle.store.times import StoredTime, insert_time, stored_description, stored_variant, time_of
 from aristotle.transform.plan.recipe import Recipe
 
 # Both kernels run again and again on the same buffers, with nothing flushed between.
@@ -83,16 +85,14 @@ def insert_platform(connection: Connection, device: Device, rates: Rates, stem: 
     return name
 
 
-def packed_kernel(kernel: Kernel) -> tuple[str, bytes]:
-    """Its key and description, as they are stored."""
-    return kernel_key(kernel), zlib.compress(compact(describe(kernel)).encode(), 9)
+def keyed_description(kernel: Kernel) -> tuple[str, str]:
+    return kernel_key(kernel), compact(describe(kernel))
 
 
-def stored_description(connection: Connection, key: str, description: bytes) -> tuple[int, bytes]:
-    """The row of this key, and the description that was first stored under it."""
-    connection.execute("INSERT OR IGNORE INTO kernels VALUES (NULL, ?, ?)", (key, description))
-    kernel_id, stored = connection.execute("SELECT id, description FROM kernels WHERE key = ?", (key,)).fetchone()
-    return kernel_id, stored
+def normal_variant(variant: KernelVariant, own: LaunchShape) -> KernelVariant:
+    """With three sizes in each shape, and without a launch that is the kernel's own, so that it is stored once."""
+    launch = variant.launch and LaunchShape(*((*shape, 1, 1)[:3] for shape in variant.launch))
+    return variant._replace(launch=None if launch == own else launch)
 
 
 class Recorder:
@@ -106,51 +106,65 @@ class Recorder:
                 connection.execute("UPDATE platforms SET collected_at = ? WHERE id = ?", (now, self._id))
 
     def recipe(self) -> Recipe | None:
-        rows = read(self._connection, Record("recipes", self._id))
-        return next((recipe_of(row) for row in rows if row["generator"] == GENERATOR_VERSION), None)
+        return platform_recipe(self._connection, self._id)
 
     def set_recipe(self, recipe: Recipe) -> Recipe:
         """Returns the one in force, which another collection may have chosen first."""
         with self._changing(Record("recipes", self._id)):
-            self._connection.execute("INSERT OR IGNORE INTO recipes VALUES (?, ?, ?, ?, ?, ?)", (*self._scope, *recipe))
+            if not self.recipe():
+                self._connection.execute("INSERT INTO recipes VALUES (?, ?, ?, ?, ?, ?)", (*self._scope, *recipe))
         return self.recipe() or recipe
 
     def done(self) -> set[tuple[str, int]]:
-        """The kernel and run of everything measured or failed. Imported pairs of another recipe do not count."""
-        select = "SELECT key, run FROM {} JOIN kernels ON id = kernel WHERE (platform, generator) = (?, ?)"
-        recipe = "SELECT fill, pitch, chunk, reads FROM recipes WHERE (platform, generator) = (?, ?)"
-        usable = f"(run < {MAIN_RUN} OR coalesce((fill, pitch, chunk, reads) = ({recipe}), TRUE))"
-        query = f"{select.format('pairs')} AND {usable} UNION {select.format('failures')}"
-        return set(self._connection.execute(query, self._scope * 3))
+        """The kernel and run of each pair or failure of today's generator. Pairs of another recipe do not count."""
+        scope = "JOIN kernels ON kernels.id = kernel WHERE (platform, generator) = (?, ?)"
+        done, recipe = (
+            set(self._connection.execute(f"SELECT key, run FROM failures {scope}", self._scope)),
+            self.recipe(),
+        )
+        query = f"SELECT key, run, steps, launch FROM times JOIN step_lists ON step_lists.id = step_list {scope}"
+        for key, run, *variant in self._connection.execute(query, self._scope):
+            if (staging := staging_of(stored_variant(*variant))) and (
+                run < MAIN_RUN or recipe in (None, staging.recipe)
+            ):
+                done.add((key, run))
+        return done
 
     def speedups(self, run: int) -> dict[str, dict[Recipe, float]]:
         """By kernel and recipe."""
         found: dict[str, dict[Recipe, float]] = {}
-        for row in read_sound(self._connection, "pairs", self._id):
-            if (row["generator"], row["run"]) == (GENERATOR_VERSION, run):
-                found.setdefault(row["key"], {})[recipe_of(row)] = row["naive_us"] / row["staged_us"]
+        for row in read_sound(self._connection, "times", self._id):
+            time = time_of(row)
+            if (time.generator, time.run) == (GENERATOR_VERSION, run) and (staging := staging_of(time.variant)):
+                found.setdefault(row["key"], {})[staging.recipe] = time.baseline_us / time.time_us
         return found
 
     def add(
-        self, kernel: Kernel, run: int, pairs: Sequence[Pair], failures: Sequence[Failure], replaces: bool = False
+        self,
+        kernel: Kernel,
+        run: int,
+        timed: Sequence[Pair | TimedVariant],
+        failures: Sequence[Failure],
+        replaces: bool = False,
     ) -> None:
-        """With `replaces`, a pair takes the place of an earlier timing of the same pair."""
+        """With `replaces`, a time takes the place of an earlier one of the same variant."""
         platform_id, generator = self._scope
-        connection, (key, text) = self._connection, packed_kernel(kernel)
-        with self._changing(Record("pairs", self._id, key), Record("failures", self._id, key)):
+        connection, (key, text) = self._connection, keyed_description(kernel)
+        with self._changing(Record("times", self._id, key), Record("failures", self._id, key)):
             kernel_id, stored = stored_description(connection, key, text)
             names = matching_arrays(kernel, kernel if stored == text else stored_kernel(stored))
-
-            def where(stage: tuple[str, ...]) -> tuple[Any, ...]:
-                return platform_id, kernel_id, generator, run, ",".join(names[array] for array in stage)
-
-            for stage, recipe, plan, (*times, samples) in pairs:
-                connection.execute(
-                    f"INSERT OR {'REPLACE' if replaces else 'IGNORE'} INTO pairs VALUES ({', '.join('?' * 15)})",
-                    (*where(stage), *recipe, compact(plan), _CACHE_POLICY, *times, _packed(samples)),
-                )
+            own = LaunchShape(kernel.grid, kernel.group)
+            for each in timed:
+                variant = staged_variant(each.stage, each.recipe) if isinstance(each, Pair) else each.variant
+                variant, timing = normal_variant(variant, own).renamed(names), each.timing
+                if staging_of(variant) and each.plan.keys() != {"chunks", "tiles"}:
+                    raise ValueError("a variant that only stages arrays is a pair, and needs its plan's summary")
+                figures = timing.naive_us, timing.staged_us, timing.uncertainty, _packed(timing.samples_ns)
+                time = StoredTime(generator, run, variant, compact(each.plan), _CACHE_POLICY, *figures)
+                insert_time(connection, platform_id, kernel_id, time, replaces)
             for kind, message, stage in failures:
-                connection.execute(_ADD_FAILURE_ONCE, (*where(stage), kind, message, *where(stage), kind))
+                where = platform_id, kernel_id, generator, run, ",".join(names[array] for array in stage)
+                connection.execute(_ADD_FAILURE_ONCE, (*where, kind, message, *where, kind))
 
     @contextmanager
     def _changing(self, *records: Record) -> Iterator[None]:

@@ -12,7 +12,6 @@ import resource
 import shutil
 import subprocess
 import sys
-import zlib
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -28,7 +27,8 @@ from aristotle.ir.description import read_description
 from aristotle.store import reading
 from aristotle.store.checksums import seal_all
 from aristotle.store.connection import connect
-from aristotle.store.writing import packed_kernel
+from aristotle.store.packing import packed, unpacked
+from aristotle.store.writing import keyed_description
 from benchmarks import script_parser
 
 TIMES = 10
@@ -36,11 +36,13 @@ _PREDICTIONS = 7
 
 
 def other_kernels(connection: Connection, text: bytes) -> Iterator[int]:
-    description = json.loads(zlib.decompress(text))
+    description = json.loads(unpacked(text, "descriptions"))
     while True:
         description["ops"]["plain"] += 1
-        packed = packed_kernel(read_description(description).kernel)
-        added = connection.execute("INSERT OR IGNORE INTO kernels VALUES (NULL, ?, ?)", packed)
+        key, changed = keyed_description(read_description(description).kernel)
+        added = connection.execute(
+            "INSERT OR IGNORE INTO kernels VALUES (NULL, ?, ?)", (key, packed(changed, "descriptions"))
+        )
         if added.rowcount:
             yield added.lastrowid
 
@@ -60,8 +62,8 @@ def enlarged(platform: str, home: Path, times: int, others: Callable[[Connection
         connection.create_function("noise", 0, lambda: random.lognormvariate(0, 0.01))
         for original, text in connection.execute("SELECT id, description FROM kernels").fetchall():
             connection.executemany(
-                "INSERT INTO pairs SELECT platform, ?, generator, run, stage, fill, pitch, chunk, reads, plan,"
-                " cache_policy, naive_us * noise(), staged_us * noise(), uncertainty, samples_us FROM pairs"
+                "INSERT INTO times SELECT platform, ?, generator, run, step_list, launch, plan, cache_policy,"
+                " baseline_us * noise(), time_us * noise(), uncertainty, samples_us FROM times"
                 " WHERE platform = (SELECT id FROM platforms) AND kernel = ?",
                 [(kernel, original) for kernel in islice(others(connection, text), times - 1)],
             )

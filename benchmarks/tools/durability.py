@@ -98,7 +98,7 @@ def kill_collect(folder: Path, kills: int, device: str) -> Counter:
         kept = now
         # A journal that was never flushed is ignored and left, and would pass for a write in progress.
         (home / f"{DATABASE}-journal").unlink(missing_ok=True)
-    tally["pairs_kept"] = sum(row[0] == "pairs" for row in kept - rows(fresh(folder / "old")))
+    tally["pairs_kept"] = sum(row[0] == "times" for row in kept - rows(fresh(folder / "old")))
     with program(home, "collect", "--device", device, "--budget", 60) as process:
         assert process.wait() == 0, process.log.read_text()
     assert kept <= rows(home)
@@ -135,7 +135,7 @@ def collect_to_full_disk(folder: Path, disk: Path, device: str) -> Counter:
     after = rows(home)
     assert before <= after and whole_kernels(after)
     (disk / "ballast").unlink()
-    return Counter(collect_refused=1, pairs_kept=sum(row[0] == "pairs" for row in after - before))
+    return Counter(collect_refused=1, pairs_kept=sum(row[0] == "times" for row in after - before))
 
 
 def read_only_disk(folder: Path, disk: Path) -> Counter:

@@ -14,13 +14,14 @@ from aristotle.advisor.prediction import platforms
 from aristotle.app.cli.main import main as aristotle
 from aristotle.costmodel.model.storage import Provenance, load_model, save_model
 from aristotle.store import reading
-from aristotle.store.checksums import seal_all
-from aristotle.store.connection import connect, refuse_damaged
-from aristotle.store.schema import TABLES
+from aristotle.store.checksums import LAYOUTS, seal_all
+from aristotle.store.connection import connect, refuse_damaged, scratch_copy
 from tests import ROOT
 
 # With a real collection's first 91 pairs, in format 2, so that the first write also migrates it.
 OLD_HOME = ROOT / "tests" / "released" / "6d194a4" / "home"
+# The same folder after the commit of that name trained on it, which gave it format 3.
+FORMAT_3_HOME = ROOT / "tests" / "released" / "77d2958" / "home"
 OLD = "old-xeon"
 DATABASE = "measurements.sqlite"
 
@@ -46,14 +47,16 @@ def succeeds(home: Path, *arguments: object) -> str:
 
 
 def rows(home: Path) -> set[tuple]:
-    """Every row, after the checks of a sound file. Aristotle opens it first, as it would after a crash."""
+    """Every row in today's format, after the checks of a sound file. Aristotle opens it first, as after a crash."""
     succeeds(home, "platforms")
     if not (home / DATABASE).exists():
         return set()
-    with connect(home / DATABASE) as connection:
-        connection.execute("BEGIN")
+    # With its steps, since a repair numbers them anew.
+    queries = {table: f"SELECT * FROM {table}" for table in ("kernels", *LAYOUTS)}
+    queries["times"] = f"SELECT {LAYOUTS['times'].columns} FROM {LAYOUTS['times'].joins}"
+    with scratch_copy(home / DATABASE) as connection:
         refuse_damaged(connection)
-        found = [(table, *row) for table in TABLES for row in connection.execute(f"SELECT * FROM {table}")]
+        found = [(table, *row) for table, query in queries.items() for row in connection.execute(query)]
     assert len(set(found)) == len(found), "a row is stored twice"
     return {tuple(cell for cell in row if not re.fullmatch(r"\d{4}-\d\d-\d\dT.*|", str(cell))) for row in found}
 
@@ -101,6 +104,6 @@ def another_export(folder: Path) -> Path:
 
 
 def whole_kernels(found: set[tuple]) -> bool:
-    """A kernel is stored in one transaction with its pairs or failures."""
-    used = {row[2] for row in found if row[0] in ("pairs", "failures")}
+    """A kernel is stored in one transaction with its times or failures."""
+    used = {row[2] for row in found if row[0] in ("times", "failures")}
     return used == {row[1] for row in found if row[0] == "kernels"}

@@ -15,6 +15,7 @@ from time import monotonic, sleep
 
 from aristotle.ir.describe import describe
 from aristotle.store import reading
+from aristotle.store.packing import unpacked
 from tests.store.homes import (
     DATABASE,
     OLD,
@@ -184,7 +185,9 @@ def flips(folder: Path, trials: int) -> Counter:
     """One random bit of a database with every kind of record. Each command is judged on its own."""
     sound, home, random, tally = folder / "sound", folder / "home", Random(0), Counter()
     with edited(shutil.copytree(OLD_HOME, sound)) as connection:
-        texts = [text for (text,) in connection.execute("SELECT description FROM kernels")]
+        texts = [unpacked(text, "descriptions") for (text,) in connection.execute("SELECT description FROM kernels")]
+        # Damage to this only has the model trained again, and the vouched one is not what training gives.
+        connection.execute("DELETE FROM checksums WHERE kind = 'migrated'")
         names = reading.platform_names(connection)
     vouched(sound)
     commands = [("predict", 408), ("predict", 408, "--platform", "example"), ("predict", 108, "--platform", "old")]

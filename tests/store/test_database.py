@@ -6,10 +6,12 @@ import pytest
 
 from aristotle import AristotleError
 from aristotle.ir.identity import kernel_key
-from aristotle.store import reading, writing
+from aristotle.ir.steps import KernelVariant, LaunchShape, Step
+from aristotle.store import packing, reading
 from aristotle.store.connection import connect
 from aristotle.store.places import shipped_places
-from aristotle.store.records import MAIN_RUN, Failure, Pair, Timing
+from aristotle.store.records import MAIN_RUN, Failure, Pair, TimedVariant, Timing
+from aristotle.store.staging import staged_variant
 from aristotle.store.writing import Recorder, add_platform, find_platform, name_stem
 from aristotle.transform.plan.recipe import Recipe
 from tests.support import kernel_of, plan_of
@@ -54,15 +56,52 @@ def test_a_kernel_stored_under_other_names_keeps_its_arrays_apart(connection):
     assert [found.stage for found in reading.pairs(connection, 1, Recipe())] == [("a",), ("b",)]
 
 
-def test_pairs_of_another_recipe_or_generator_are_never_mixed_in(connection, monkeypatch):
+def test_pairs_of_another_recipe_are_never_mixed_in(connection):
     Recorder(connection, NAME).add(KERNEL, MAIN_RUN, [pair("a", recipe=Recipe("loop"))], [])
-    with monkeypatch.context() as patch:
-        patch.setattr(writing, "GENERATOR_VERSION", 0)
-        older = Recorder(connection, NAME)
-        older.set_recipe(Recipe())
-        older.add(KERNEL, MAIN_RUN, [pair("b")], [])
-    assert list(reading.pairs(connection, 1, Recipe())) == []
-    assert reading.totals(connection, 1).outdated_pairs == 1
+    assert (reading.pairs(connection, 1, Recipe()), reading.totals(connection, 1)) == ([], (0, 0, 0))
+
+
+OUTPUTS = Step.of("outputs", x=4, y=1)
+STAGE = staged_variant(["a"], Recipe()).steps[0]
+OTHER_VARIANTS = [
+    KernelVariant(),
+    KernelVariant((OUTPUTS,)),
+    KernelVariant((OUTPUTS, STAGE)),
+    KernelVariant((STAGE,), LaunchShape((2048, 2048, 1), (32, 8, 1))),
+    KernelVariant((Step.of("stage", **STAGE.parameters, ahead=True),)),
+]
+
+
+def timed(variant, baseline_us=8.0):
+    return TimedVariant(variant, {}, Timing(baseline_us, 2.0, 0.01, ()))
+
+
+def test_each_variant_keeps_its_own_baseline_and_is_not_taken_for_a_pair(connection):
+    recorder = Recorder(connection, NAME)
+    recorder.add(KERNEL, MAIN_RUN, [timed(variant, 8 + n) for n, variant in enumerate(OTHER_VARIANTS)], [])
+    found = reading.variant_times(connection, 1, kernel_key(KERNEL))
+    assert [(time.variant, time.baseline_us, time.time_us) for time in found] == [
+        (variant, 8 + n, 2) for n, variant in enumerate(OTHER_VARIANTS)
+    ]
+    assert not reading.pairs(connection, 1, Recipe()) and not connection.execute("SELECT * FROM pairs").fetchall()
+    assert (reading.totals(connection, 1), recorder.done(), recorder.speedups(MAIN_RUN)) == ((0, 0, 0), set(), {})
+
+
+def test_a_variant_is_stored_once_however_it_is_spelled(connection):
+    recorder, own = Recorder(connection, NAME), LaunchShape(KERNEL.grid[:2], KERNEL.group[:2])
+    recorder.add(KERNEL, MAIN_RUN, [timed(KernelVariant((Step.of("unstage", arrays=["a"]),)))], [])
+    twin = KernelVariant((Step.of("unstage", arrays=["b"]),), own)
+    recorder.add(kernel_of("302", "205"), MAIN_RUN, [timed(twin, 9)], [], replaces=True)
+    (found,) = reading.variant_times(connection, 1, kernel_key(KERNEL))
+    assert (found.variant, found.baseline_us) == (KernelVariant((Step.of("unstage", arrays=["a"]),)), 9)
+    with pytest.raises(ValueError, match="is a pair"):
+        recorder.add(KERNEL, MAIN_RUN, [timed(KernelVariant((STAGE,)))], [])
+
+
+def test_a_changed_dictionary_is_noticed(monkeypatch):
+    monkeypatch.setitem(packing._CRC32, "plans", 0)
+    with pytest.raises(AristotleError, match=r"plans\.dict is damaged"):
+        packing._dictionary.__wrapped__("plans")
 
 
 @pytest.mark.parametrize(

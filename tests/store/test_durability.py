@@ -41,7 +41,7 @@ def test_killing_a_collections_writer_loses_no_row(home):
 
     def under_way():
         pid, is_alive = forked(record, home, len(kept), 10**6)
-        while is_alive() and not any(row[0] == "pairs" for row in rows(home) - kept):
+        while is_alive() and not any(row[0] == "times" for row in rows(home) - kept):
             sleep(0.05)
         return pid, is_alive
 
@@ -64,7 +64,7 @@ def test_two_writers_and_a_server_at_once(home):
             assert client.post("/predict", json={"maps": [408], "platform": OLD}).json["basis"] == "measured"
         sleep(0.1)
     added = [row[0] for row in rows(home) - before]
-    assert [added.count(table) for table in ("kernels", "pairs", "failures")] == [40, 40, 40]
+    assert [added.count(table) for table in ("kernels", "times", "failures")] == [40, 40, 40]
     assert client.get("/platforms").json[-1]["pairs"] == 91 + 40
 
 
@@ -87,7 +87,7 @@ def test_damaged_databases_models_and_exports(tmp_path):
     assert tally["sqlite_noticed"] and tally["npz_noticed"] and tally["aristotle_noticed"]
 
 
-@pytest.mark.parametrize("fault", ["PRAGMA user_version = 4", "DELETE FROM kernels WHERE id = 7"])
+@pytest.mark.parametrize("fault", ["PRAGMA user_version = 5", "DELETE FROM kernels WHERE id = 7"])
 def test_nothing_is_written_to_a_newer_or_damaged_database(home, tmp_path, fault):
     export, path = another_export(tmp_path), fresh(home) / DATABASE
     with connect(path) as connection:

@@ -1,5 +1,6 @@
 """`tests/released/COMMIT` holds files as that release wrote them, and the answers that it gave from them."""
 
+import gzip
 import json
 import shutil
 import sqlite3
@@ -12,10 +13,12 @@ import pytest
 import aristotle
 from aristotle.costmodel.model.storage import load_model, save_model
 from aristotle.store import schema
+from aristotle.store.checksums import LAYOUTS
 from aristotle.store.connection import connect, refuse_damaged, uri_of
 from aristotle.store.places import shipped_databases, user_places
 from aristotle.tools.exchange.extracting import extract
-from tests.store.homes import DATABASE, OLD, OLD_HOME, succeeds
+from tests.store.homes import DATABASE, FORMAT_3_HOME, OLD, OLD_HOME, command, models, succeeds
+from tests.store.writers import record
 
 RELEASED = OLD_HOME.parent
 ANSWERS = json.loads((RELEASED / "answers.json").read_text())
@@ -27,8 +30,12 @@ def old(home):
 
 
 def contents(path):
+    """In plain SQL as far as possible, which the migration has no part in."""
+    pairs = "platform, kernel, generator, run, stage, fill, pitch, chunk, reads, cache_policy, naive_us, staged_us"
+    queries = [f"SELECT * FROM {table}" for table in LAYOUTS if table != "times"]
+    queries += ["SELECT id, key FROM kernels ORDER BY id", f"SELECT {pairs}, uncertainty, samples_us FROM pairs"]
     with connect(path) as connection:
-        return {table: connection.execute(f"SELECT * FROM {table}").fetchall() for table in schema.TABLES}
+        return [connection.execute(query).fetchall() for query in queries], extract(path, OLD)
 
 
 def layout(path):
@@ -73,12 +80,44 @@ def test_its_first_answer_gives_a_released_folder_checksums_and_a_model_that_kno
     assert load_model(place.platform, place.model).provenance
 
 
+@pytest.mark.parametrize("released", [OLD_HOME, FORMAT_3_HOME], ids=["format 2", "format 3"])
+def test_a_migration_keeps_every_row_and_export(home, tmp_path, new_layout, released):
+    path = shutil.copytree(released, home) / DATABASE
+    before = succeeds(home, "platforms", "--format", "json"), succeeds(home, "table", "--platform", OLD)
+    with connect(path, create=True) as connection:
+        refuse_damaged(connection)
+    assert (contents(path), layout(path)) == (contents(released / DATABASE), new_layout)
+    assert (succeeds(home, "platforms", "--format", "json"), succeeds(home, "table", "--platform", OLD)) == before
+    succeeds(home, "export", tmp_path / "again.csv", "--platform", OLD)
+    assert (tmp_path / "again.csv").read_bytes() == (RELEASED / "old-xeon.csv").read_bytes()
+    succeeds(home, "export", tmp_path / "again.aristotle", "--platform", OLD)
+    exports = (
+        gzip.decompress(file.read_bytes()) for file in (tmp_path / "again.aristotle", RELEASED / "old-xeon.aristotle")
+    )
+    (header, *ours), (_, *theirs) = map(bytes.splitlines, exports)
+    assert (json.loads(header)["version"], ours) == (1, theirs)
+
+
+def test_a_folder_in_format_3_answers_from_its_model_and_the_same_after_its_migration(home):
+    path = shutil.copytree(FORMAT_3_HOME, home) / DATABASE
+    requests = [("predict", *own, "--platform", OLD, "--format", "json") for own in ([408], [408, "--grid", "640,640"])]
+    before = [command(home, *request) for request in requests]
+    assert [json.loads(out)["basis"] for _, out, _ in before] == ["measured", "modelled"]
+    assert (path.read_bytes(), models(home)) == ((FORMAT_3_HOME / DATABASE).read_bytes(), models(FORMAT_3_HOME))
+    with connect(path, create=True):
+        pass
+    assert ([command(home, *request) for request in requests], models(home)) == (before, models(FORMAT_3_HOME))
+    record(home, 0, 1)
+    assert "the measurements have changed" in command(home, *requests[1])[2]
+
+
 def test_a_released_model_loads_with_every_array(old, tmp_path):
     place = user_places()[0]
     save_model(load_model(place.platform, place.model), place.platform, tmp_path / "again.npz")
     with np.load(place.model) as released, np.load(tmp_path / "again.npz") as again:
         assert set(released) == set(again)
-        assert all(np.array_equal(released[name], again[name]) for name in released)
+        assert all(np.array_equal(released[name], again[name]) for name in released if name != "inputs")
+        assert released["inputs"].tolist() == ["generator 1", *again["inputs"]]
 
 
 @pytest.mark.parametrize("name", ["old-xeon.aristotle", "old-xeon.csv"])
@@ -117,6 +156,10 @@ def test_shipped_databases_are_sound_and_have_tables_that_old_sqlite_can_parse(p
     assert "STRICT" not in str(new_layout)
     with connect(path) as connection:
         refuse_damaged(connection)
+
+
+def test_the_shipped_databases_are_small():
+    assert sum(path.stat().st_size for path in shipped_databases()) < 15e6
 
 
 def test_a_file_without_tables_is_an_empty_database(home):

@@ -274,7 +274,5 @@ def _named(wanted: object, field: str) -> PlatformModel:
     if matches:
         raise InputError(field, f"{quoted(wanted)} could be {' or '.join(match.name for match in matches)}; say which")
     if unready := [name for name in user_names() if text in name]:
-        raise InputError(
-            field, f"{unready[0]} has too few measurements from this version of Aristotle; run `aristotle collect`"
-        )
+        raise InputError(field, f"{unready[0]} has too few measurements; run `aristotle collect`")
     raise InputError(field, f"unknown platform {quoted(wanted)}; {suggestion(text, (k.name for k in candidates))}")

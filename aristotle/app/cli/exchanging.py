@@ -20,6 +20,7 @@ def run_export(options: Namespace) -> None:
     bundle = export_platform(database, name, options.file, options.note, options.force)
     counts = {"pairs": len(bundle.pairs) + len(bundle.outside_pairs)}
     if options.file.suffix.lower() != ".csv":
+        counts["pairs"] += len(bundle.variants)
         counts |= {"failures": len(bundle.failures), "probe_results": len(bundle.probes)}
     with redirect_stdout(sys.stderr if is_stdout(options.file) else sys.stdout):
         if options.format == "json":

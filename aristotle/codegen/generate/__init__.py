@@ -1,5 +1,5 @@
 """OpenCL source for a kernel and a plan, and what that source must compute."""
 
-# Raise this with any change to generated code that can change its speed: pairs measured under
-# another version are then left out of training and look-ups.
+# Raise this with any change to generated code that can change its speed: `collect` then measures
+# each kernel again, and the new pairs replace those of earlier versions.
 GENERATOR_VERSION = 1

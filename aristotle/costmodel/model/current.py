@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from aristotle.costmodel.model.storage import OutdatedModelError, StoredModel, load_model, save_model
 from aristotle.errors import AristotleError
-from aristotle.store import format2, reading
+from aristotle.store import earlier, reading
 from aristotle.store.activity import is_collecting
 from aristotle.store.checksums import damaged_path, report
 from aristotle.store.connection import connect
@@ -60,7 +60,7 @@ def train_on_demand(files: PlatformFiles, why: OutdatedModelError) -> StoredMode
 def keeping_model(files: PlatformFiles) -> Iterator[None]:
     """Around the adding of one pair, which answers as measured and is not worth minutes of training."""
     try:
-        model, provenance = load_current(files)
+        model, provenance = load_model(files.platform, files.model)
     except AristotleError:
         provenance = None
     was_current = provenance is not None and provenance.data == _fingerprint(files)
@@ -80,7 +80,7 @@ def _trained(files: PlatformFiles) -> "TrainingResult":
     from aristotle.costmodel.model.train import train
 
     with connect(files.database) as connection:
-        lacks_checksums = format2.is_format_of(connection)
+        lacks_checksums = earlier.format_of(connection) == earlier.FORMAT_WITHOUT_CHECKSUMS
     # So that someone who only predicts gets them too. A read-only or damaged file stays as it is.
     with suppress(AristotleError), connect(files.database, create=lacks_checksums):
         pass

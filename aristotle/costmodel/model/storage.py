@@ -10,7 +10,6 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from aristotle.codegen.generate import GENERATOR_VERSION
 from aristotle.costmodel.model.features import FACTS, cost_table
 from aristotle.costmodel.model.model import Model
 from aristotle.errors import AristotleError
@@ -37,7 +36,7 @@ class StoredModel(NamedTuple):
 
 
 def _inputs(platform: Platform) -> list[str]:
-    return [f"generator {GENERATOR_VERSION}", *(cost[1] for cost in cost_table(platform)), *FACTS]
+    return [*(cost[1] for cost in cost_table(platform)), *FACTS]
 
 
 def save_model(stored: StoredModel, platform: Platform, path: Path) -> None:
@@ -69,7 +68,9 @@ def load_model(platform: Platform, path: Path) -> StoredModel:
             }
         if arrays["version"] > MODEL_VERSION:
             raise AristotleError(f"{path} was built by a later Aristotle; upgrade, or run `aristotle train`")
-        if arrays["version"] < MODEL_VERSION or arrays["inputs"].tolist() != _inputs(platform):
+        # Earlier files also name the generator, but a model is as good as its pairs, which outlast that.
+        inputs = [name for name in map(str, arrays["inputs"].tolist()) if not name.startswith("generator ")]
+        if arrays["version"] < MODEL_VERSION or inputs != _inputs(platform):
             raise OutdatedModelError(f"{path} was built by an earlier Aristotle")
         provenance = Provenance(*(arrays[field].item() for field in Provenance._fields)) if "data" in arrays else None
         return StoredModel(_assembled(Model, arrays, ""), provenance)

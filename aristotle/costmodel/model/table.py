@@ -69,7 +69,7 @@ def read_table(connection: Connection, platform: Platform) -> Table:
     with checksums.snapshot(connection):
         platform_id = reading.stored_platform(connection, platform.name).id
         data = reading.fingerprint(connection, platform_id, platform)
-        rows, damaged = checksums.read_all(connection, "pairs", platform_id)
+        rows, damaged = checksums.read_all(connection, "times", platform_id)
         if damaged:
             checksums.report(checksums.damage(connection, damaged))
     stored = reading.current_pairs(rows, platform.recipe)

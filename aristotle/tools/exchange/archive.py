@@ -24,16 +24,18 @@ from aristotle.tools.exchange.bundle import (
 )
 
 MAGIC = b"\x1f\x8b"
-EXPORT_VERSION = 1
+EXPORT_VERSION = 2
+# What a file without variants says, so that every release reads it.
+_VERSION_WITHOUT_VARIANTS = 1
 _FORMAT = "aristotle export"
-_KINDS = ("kernel", "pair", "failure", "probe", "outside_pair", "origin")
+_KINDS = ("kernel", "pair", "failure", "probe", "outside_pair", "origin", "variant")
 
 
 def write_archive(bundle: PlatformData, note: str) -> bytes:
     """The same bundle gives the same bytes."""
     header = {
         "format": _FORMAT,
-        "version": EXPORT_VERSION,
+        "version": EXPORT_VERSION if bundle.variants else _VERSION_WITHOUT_VARIANTS,
         "writer": f"Aristotle {version('aristotle-opencl')}",
         "note": note,
         "records": sum(map(len, bundle[1:])),
@@ -46,10 +48,16 @@ def write_archive(bundle: PlatformData, note: str) -> bytes:
 
 
 def _records(bundle: PlatformData) -> Iterator[tuple[str, Any]]:
-    yield from (("kernel", json.loads(zlib.decompress(kernel.description))) for kernel in bundle.kernels)
+    yield from (("kernel", json.loads(kernel.description)) for kernel in bundle.kernels)
     for pair in bundle.pairs:
         plan, samples = checks.as_json(pair.plan, "plan"), b64encode(pair.samples_us).decode()
         yield "pair", pair._asdict() | {"plan": plan, "samples_us": samples}
+    for kernel, time in bundle.variants:
+        steps, launch = time.variant
+        record = {"kernel": kernel, **time._asdict(), "steps": [step.to_dict() for step in steps]}
+        record |= {"plan": checks.as_json(time.plan, "plan"), "samples_us": b64encode(time.samples_us).decode()}
+        del record["variant"]
+        yield "variant", record | ({"launch": launch._asdict()} if launch else {})
     yield from (("failure", failure._asdict()) for failure in bundle.failures)
     yield from (("probe", p._asdict() | {"figures": checks.as_json(p.figures, "figures")}) for p in bundle.probes)
     yield from (("outside_pair", pair._asdict()) for pair in bundle.outside_pairs)
@@ -105,6 +113,14 @@ def _header(line: bytes, name: str) -> dict[str, Any]:
     return texts | {"records": as_integer(header.get("records"), f"{name}: records", 0, MOST_RECORDS)}
 
 
+def _with_samples(record: Any, kind: str) -> dict[str, Any]:
+    given = as_object(record, kind)
+    try:
+        return given | {"samples_us": b64decode(given.get("samples_us", ""), validate=True)}
+    except (TypeError, ValueError):
+        raise InputError("samples_us", "is not Base64") from None
+
+
 class _Gathered:
     def __init__(self, facts: PlatformFacts) -> None:
         self._facts = facts
@@ -112,7 +128,8 @@ class _Gathered:
         self._records: dict[str, list[Any]] = {kind: [] for kind in _KINDS}
         ours: dict[str, Any] = {
             "kernel": self._kernels.add,
-            "pair": self._pair,
+            "pair": lambda record: checks.checked_pair(_with_samples(record, "pair"), self._kernels),
+            "variant": lambda record: checks.checked_variant(_with_samples(record, "variant"), self._kernels),
             "failure": partial(checks.checked_failure, kernels=self._kernels),
             "probe": checks.checked_probe,
         }
@@ -126,14 +143,6 @@ class _Gathered:
             raise InputError("record", f"must be one of {', '.join(self._checks)}")
         ((kind, record),) = members.items()
         self._records[kind].append(self._checks[kind](record))
-
-    def _pair(self, record: Any) -> Any:
-        given = as_object(record, "pair")
-        try:
-            samples = b64decode(given.get("samples_us", ""), validate=True)
-        except (TypeError, ValueError):
-            raise InputError("samples_us", "is not Base64") from None
-        return checks.checked_pair(given | {"samples_us": samples}, self._kernels)
 
     def bundle(self) -> PlatformData:
         return PlatformData(self._facts, self._kernels.stored, *(self._records[kind] for kind in _KINDS[1:]))

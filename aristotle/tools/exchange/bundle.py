@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from aristotle.store.records import Device, Origin, OutsidePair, Rates
+from aristotle.store.staging import staged_variant, staging_of
+from aristotle.store.times import StoredTime
 from aristotle.transform.plan.recipe import Recipe
 
-# Some twenty times the largest shipped platform.
+# Over twenty times the largest shipped platform.
 MOST_BYTES = 512 * 2**20
 MOST_RECORDS = 1_000_000
 MOST_RECORD_BYTES = 2**20
@@ -15,11 +17,11 @@ MOST_PLATFORMS = 200
 
 class StoredKernel(NamedTuple):
     key: str
-    description: bytes  # compressed, as in the database
+    description: str  # JSON
 
 
 class StoredPair(NamedTuple):
-    """This and the next two have their tables' columns. `kernel` counts from 0 among the bundle's."""
+    """A variant that only stages arrays, as files spell it. `kernel` counts from 0 among the bundle's."""
 
     kernel: int
     generator: int
@@ -35,6 +37,27 @@ class StoredPair(NamedTuple):
     staged_us: float
     uncertainty: float
     samples_us: bytes
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe._make(self[4:8])
+
+    @property
+    def time(self) -> StoredTime:
+        return StoredTime(self.generator, self.run, staged_variant(self.stage.split(","), self.recipe), *self[8:])
+
+
+class StoredVariant(NamedTuple):
+    """Any other variant."""
+
+    kernel: int
+    time: StoredTime
+
+
+def stored_as(kernel: int, time: StoredTime) -> StoredPair | StoredVariant:
+    if staging := staging_of(time.variant):
+        return StoredPair._make((kernel, *time[:2], ",".join(staging.arrays), *staging.recipe, *time[3:]))
+    return StoredVariant(kernel, time)
 
 
 class StoredFailure(NamedTuple):
@@ -72,6 +95,7 @@ class PlatformData(NamedTuple):
     probes: Sequence[StoredProbe] = ()
     outside_pairs: Sequence[OutsidePair] = ()
     origins: Sequence[Origin] = ()
+    variants: Sequence[StoredVariant] = ()
 
 
 class ExportContents(NamedTuple):

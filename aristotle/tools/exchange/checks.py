@@ -11,12 +11,22 @@ from aristotle.codegen.generate import GENERATOR_VERSION
 from aristotle.errors import InputError, quoted
 from aristotle.ir.catalogue import CATALOGUE
 from aristotle.ir.description import read_description
-from aristotle.ir.fields import as_choice, as_integer, as_name, as_object
+from aristotle.ir.fields import as_choice, as_integer, as_name, as_object, as_sizes
+from aristotle.ir.steps import KernelVariant, LaunchShape, Step
 from aristotle.store.outside import RUNTIME, outside_platform
 from aristotle.store.probes import Status
 from aristotle.store.records import FILL_RUN, REPEAT_RUN, Device, FailureKind, Origin, OutsidePair, Rates
-from aristotle.store.writing import compact, packed_kernel
-from aristotle.tools.exchange.bundle import PlatformFacts, StoredFailure, StoredKernel, StoredPair, StoredProbe
+from aristotle.store.staging import staging_of
+from aristotle.store.times import StoredTime
+from aristotle.store.writing import compact, keyed_description, normal_variant
+from aristotle.tools.exchange.bundle import (
+    PlatformFacts,
+    StoredFailure,
+    StoredKernel,
+    StoredPair,
+    StoredProbe,
+    StoredVariant,
+)
 from aristotle.transform.plan.recipe import Fill, Pitch, Reads, Recipe
 
 _MOST_TEXT = 1000
@@ -27,6 +37,7 @@ _RATES = (1e-9, 1e15)
 _MOST_COUNT = 2**53
 _MOST_COUNTS = {"compute_units": 2**20, "group_items": 2**20, "resident_items": 2**27, "resident_groups": 2**20}
 _SIDES = (16, 2**20)
+_MOST_STEPS_CHARACTERS = 2**14
 
 
 class Kernels:
@@ -35,11 +46,13 @@ class Kernels:
     def __init__(self) -> None:
         self.stored: list[StoredKernel] = []
         self._arrays: list[list[str]] = []
+        self._launches: list[LaunchShape] = []
 
     def add(self, description: Any) -> int:
         kernel = read_description(description).kernel
-        self.stored.append(StoredKernel(*packed_kernel(kernel)))
+        self.stored.append(StoredKernel(*keyed_description(kernel)))
         self._arrays.append([array.name for array in kernel.arrays])
+        self._launches.append(LaunchShape(kernel.grid, kernel.group))
         return len(self.stored) - 1
 
     def subject(self, given: dict[str, Any]) -> tuple[int, int, int, str]:
@@ -50,6 +63,21 @@ class Kernels:
             raise InputError("stage", f"must name arrays of its kernel, each once, not {quoted(given['stage'])}")
         run = as_integer(given["run"], "run", FILL_RUN, REPEAT_RUN)
         return place, _generator(given["generator"]), run, ",".join(stage)
+
+    def variant(self, given: dict[str, Any]) -> tuple[int, KernelVariant]:
+        """The kernel and its variant. Steps need not be known, but the arrays that they list must be."""
+        place = as_integer(given["kernel"], "kernel", 0, len(self.stored) - 1)
+        steps = _as_list(given["steps"], "steps")
+        _check_values(steps, "steps")
+        as_text(compact(steps), "steps", _MOST_STEPS_CHARACTERS)
+        for step in steps:
+            as_name(as_object(step, "steps").get("step"), "steps.step")
+            if any(array not in self._arrays[place] for array in _as_list(step.get("arrays", []), "steps.arrays")):
+                raise InputError("steps.arrays", f"must name arrays of its kernel, not {quoted(step['arrays'])}")
+        variant = KernelVariant(
+            tuple(map(Step.from_dict, steps)), _launch(given["launch"]) if "launch" in given else None
+        )
+        return place, normal_variant(variant, self._launches[place])
 
 
 def as_json(text: str | bytes, field: str) -> Any:
@@ -153,19 +181,40 @@ def outside_facts(device: Any) -> PlatformFacts:
 def checked_pair(value: Any, kernels: Kernels) -> StoredPair:
     """Its samples are bytes already."""
     given = as_record(value, "pair", StoredPair._fields)
-    subject, samples = kernels.subject(given), given["samples_us"]
+    subject = kernels.subject(given)
     if not subject[-1]:
         raise InputError("stage", "is empty; a pair stages at least one array")
+    return StoredPair._make((*subject, *_recipe(given), _plan(given["plan"]), *_timing(given, "naive_us", "staged_us")))
+
+
+def checked_variant(value: Any, kernels: Kernels) -> StoredVariant:
+    """Its samples are bytes already."""
+    fields = ("kernel", "steps", "launch", *(field for field in StoredTime._fields if field != "variant"))
+    given = as_record(value, "variant", fields, ["launch"])
+    place, variant = kernels.variant(given)
+    if staging_of(variant):
+        raise InputError("steps", "only stage arrays, at the kernel's own launch; write that as a pair")
+    as_object(given["plan"], "plan")
+    _check_values(given["plan"], "the plan's members")
+    generator, run = _generator(given["generator"]), as_integer(given["run"], "run", FILL_RUN, REPEAT_RUN)
+    timing = _timing(given, "baseline_us", "time_us")
+    return StoredVariant(place, StoredTime(generator, run, variant, compact(given["plan"]), *timing))
+
+
+def _launch(value: Any) -> LaunchShape:
+    given = as_record(value, "launch", LaunchShape._fields)
+    return LaunchShape(*(as_sizes(given[shape], f"launch.{shape}", _MOST_COUNT) for shape in LaunchShape._fields))
+
+
+def _timing(given: dict[str, Any], baseline: str, time: str) -> tuple[str, float, float, float, bytes]:
+    samples = given["samples_us"]
     times = np.frombuffer(samples[: len(samples) // 8 * 8], "<f4")
     if len(samples) % 8 or not (np.isfinite(times).all() and (times >= 0).all()):
         raise InputError("samples_us", "must be times, naive and staged in turn")
-    return StoredPair(
-        *subject,
-        *_recipe(given),
-        _plan(given["plan"]),
+    return (
         as_text(given["cache_policy"], "cache_policy"),
-        as_number(given["naive_us"], "naive_us", *_TIMES_US),
-        as_number(given["staged_us"], "staged_us", *_TIMES_US),
+        as_number(given[baseline], baseline, *_TIMES_US),
+        as_number(given[time], time, *_TIMES_US),
         as_number(given["uncertainty"], "uncertainty", 0, 100),
         samples,
     )
@@ -195,7 +244,7 @@ def checked_failure(value: Any, kernels: Kernels) -> StoredFailure:
 def checked_probe(value: Any) -> StoredProbe:
     given = as_record(value, "probe", StoredProbe._fields)
     as_object(given["figures"], "figures")
-    _check_figures(given["figures"], _MOST_NESTING)
+    _check_values(given["figures"], "figures")
     return StoredProbe(
         as_text(given["probe"], "probe"),
         as_integer(given["version"], "version", 0, _MOST_COUNT),
@@ -207,16 +256,17 @@ def checked_probe(value: Any) -> StoredProbe:
     )
 
 
-def _check_figures(value: Any, levels: int) -> None:
+def _check_values(value: Any, field: str, levels: int = _MOST_NESTING) -> None:
+    """JSON of no fixed form."""
     if not levels:
-        raise InputError("figures", f"nest more than {_MOST_NESTING} levels deep")
+        raise InputError(field, f"nest more than {_MOST_NESTING} levels deep")
     if isinstance(value, dict | list):
         for member in (*value, *value.values()) if isinstance(value, dict) else value:
-            _check_figures(member, levels - 1)
-    elif isinstance(value, str) and as_text(value, "figures", _MOST_MESSAGE, "\n\t") != value:
-        raise InputError("figures", f"hold control characters, in {quoted(value)}")
+            _check_values(member, field, levels - 1)
+    elif isinstance(value, str) and as_text(value, field, _MOST_MESSAGE, "\n\t") != value:
+        raise InputError(field, f"hold control characters, in {quoted(value)}")
     elif isinstance(value, int | float) and not isinstance(value, bool):
-        as_number(value, "figures", -1e300, 1e300)
+        as_number(value, field, -1e300, 1e300)
 
 
 def checked_outside_pair(value: Any) -> OutsidePair:

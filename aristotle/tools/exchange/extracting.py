@@ -11,6 +11,7 @@ from aristotle.store.checksums import read_sound, snapshot
 from aristotle.store.connection import connect
 from aristotle.store.outside import RUNTIME, outside_pairs
 from aristotle.store.places import shipped_databases, user_database, user_names
+from aristotle.store.times import description_of, time_of
 from aristotle.tools.exchange.bundle import (
     PlatformData,
     PlatformFacts,
@@ -18,6 +19,8 @@ from aristotle.tools.exchange.bundle import (
     StoredKernel,
     StoredPair,
     StoredProbe,
+    StoredVariant,
+    stored_as,
 )
 
 
@@ -53,9 +56,10 @@ def extract(database: Path, name: str) -> PlatformData:
     """Whatever is damaged is left out, and named in the log."""
     with connect(database) as connection, snapshot(connection):
         platform = reading.stored_platform(connection, name).id
-        pairs, failures = read_sound(connection, "pairs", platform), read_sound(connection, "failures", platform)
-        kernels = dict.fromkeys(StoredKernel(row["key"], row["description"]) for row in (*pairs, *failures))
+        rows, failures = read_sound(connection, "times", platform), read_sound(connection, "failures", platform)
+        kernels = dict.fromkeys(StoredKernel(row["key"], description_of(row)) for row in (*rows, *failures))
         places = {kernel.key: place for place, kernel in enumerate(kernels)}
+        times = [stored_as(places[row["key"]], time_of(row)) for row in rows]
 
         def columns(row: Row, fields: tuple[str, ...]) -> list[Any]:
             return [places[row["key"]] if field == "kernel" else row[field] for field in fields]
@@ -63,11 +67,12 @@ def extract(database: Path, name: str) -> PlatformData:
         return PlatformData(
             facts_of(connection, name),
             list(kernels),
-            [StoredPair(*columns(row, StoredPair._fields)) for row in pairs],
+            [time for time in times if isinstance(time, StoredPair)],
             [StoredFailure(*columns(row, StoredFailure._fields)) for row in failures],
             [StoredProbe(*columns(row, StoredProbe._fields)) for row in read_sound(connection, "probes", platform)],
             outside_pairs(connection, platform),
             reading.origins(connection, platform),
+            [time for time in times if isinstance(time, StoredVariant)],
         )
 
 

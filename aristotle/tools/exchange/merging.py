@@ -1,16 +1,20 @@
-"""Adding a bundle to a database, inside the caller's transaction. Pairs, rates and recipes that are there stay."""
+"""Adding a bundle to a database, inside the caller's transaction. Times, rates and the recipe that are there stay."""
 
 import json
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import chain
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from aristotle.ir.identity import matching_arrays
-from aristotle.store.checksums import Record, changing
+from aristotle.ir.steps import Step
+from aristotle.store.checksums import Record, changing, read_sound
 from aristotle.store.outside import MARK, RUNTIME, outside_pairs, outside_platform
-from aristotle.store.reading import stored_kernel, stored_platform
+from aristotle.store.reading import platform_recipe, stored_kernel, stored_platform
 from aristotle.store.records import Origin
-from aristotle.store.writing import find_platform, insert_platform, name_stem, stored_description
+from aristotle.store.times import StoredTime, insert_time, stored_description, time_of
+from aristotle.store.writing import find_platform, insert_platform, name_stem
 from aristotle.tools.exchange.bundle import (
     PlatformData,
     PlatformFacts,
@@ -18,9 +22,9 @@ from aristotle.tools.exchange.bundle import (
     StoredKernel,
     StoredPair,
     StoredProbe,
+    StoredVariant,
 )
 
-_SAME_PAIR = StoredPair._fields[: StoredPair._fields.index("plan")]
 # A spreadsheet may keep fewer digits.
 _SAME_TIME = 1e-4
 
@@ -28,7 +32,7 @@ _SAME_TIME = 1e-4
 class MergeCounts(NamedTuple):
     platform: str
     is_new: bool
-    new_pairs: int
+    new_pairs: int  # with the other variants, each of which is also a pair of times
     known_pairs: int
     differing_pairs: int  # of the known ones, those whose times are not the file's
     new_failures: int
@@ -41,7 +45,7 @@ def merge(connection: Connection, bundle: PlatformData, origin: Origin, reserved
     with changing(
         connection,
         *(Record(kind, platform) for kind in ("recipes", "outside_pairs", "origins")),
-        *(Record(kind, platform, kernel.key) for kind in ("pairs", "failures") for kernel in bundle.kernels),
+        *(Record(kind, platform, kernel.key) for kind in ("times", "failures") for kernel in bundle.kernels),
         *{Record("probes", platform, row.probe) for row in bundle.probes},
     ):
         return MergeCounts(name, is_new, *_added(connection, platform, bundle, origin, is_new))
@@ -63,23 +67,26 @@ def _added(
 
     kernels = [_kernel(connection, kernel) for kernel in bundle.kernels]
 
-    def moved(record: Any) -> Any:
-        kernel_id, names = kernels[record.kernel]
-        stage = ",".join(names.get(array, array) for array in record.stage.split(","))
-        return record._replace(kernel=kernel_id, stage=stage)
+    def moved(failure: StoredFailure) -> StoredFailure:
+        kernel_id, names = kernels[failure.kernel]
+        stage = ",".join(names.get(array, array) for array in failure.stage.split(","))
+        return failure._replace(kernel=kernel_id, stage=stage)
 
-    # A stage's arrays are listed in their kernel's order, which its twin need not share.
-    def identity(pair: Sequence[Any]) -> tuple[Any, ...]:
-        return *pair[:3], frozenset(pair[3].split(",")), *pair[4 : len(_SAME_PAIR)]
-
-    times = {identity(row): row[-2:] for row in stored("pairs", (*_SAME_PAIR, "naive_us", "staged_us"))}
+    ours = ((row["kernel"], time_of(row)) for row in read_sound(connection, "times", platform))
+    times: dict[Any, Any] = {_identity(kernel, time): (time.baseline_us, time.time_us) for kernel, time in ours}
     times |= {pair[:2]: pair[2:4] for pair in outside_pairs(connection, platform)}
-    pairs = {identity(pair): pair for pair in map(moved, bundle.pairs)}
-    offered: dict[Any, Any] = pairs | {pair[:2]: pair for pair in bundle.outside_pairs}
-    known = [(times[key], (pair.naive_us, pair.staged_us)) for key, pair in offered.items() if key in times]
+    theirs = {}
+    for record in chain[StoredPair | StoredVariant](bundle.pairs, bundle.variants):
+        (kernel_id, names), time = kernels[record.kernel], record.time
+        time = time._replace(variant=time.variant.renamed(names))
+        theirs[_identity(kernel_id, time)] = kernel_id, time
+    offered: dict[Any, Any] = {key: (time.baseline_us, time.time_us) for key, (_, time) in theirs.items()}
+    offered |= {pair[:2]: pair[2:4] for pair in bundle.outside_pairs}
+    known = [(times[key], both) for key, both in offered.items() if key in times]
     differing = sum(any(abs(a / b - 1) > _SAME_TIME for a, b in zip(*both, strict=True)) for both in known)
-    add("recipes", ((generator, *recipe) for generator, recipe in bundle.facts.recipes.items()))
-    added = add("pairs", (pair for key, pair in pairs.items() if key not in times))
+    if not platform_recipe(connection, platform):
+        add("recipes", ((generator, *recipe) for generator, recipe in bundle.facts.recipes.items()))
+    added = sum(insert_time(connection, platform, *new) for key, new in theirs.items() if key not in times)
     added += add("outside_pairs", bundle.outside_pairs)
     failed = {row[:-1] for row in stored("failures", StoredFailure._fields)}
     failures = add("failures", (row for row in dict.fromkeys(map(moved, bundle.failures)) if row[:-1] not in failed))
@@ -90,6 +97,17 @@ def _added(
     if is_new or added or failures or probes:
         add("origins", (*bundle.origins, origin._replace(collected_at=bundle.facts.collected_at, pairs=added)))
     return added, len(known), differing, failures, probes
+
+
+def _identity(kernel: int, time: StoredTime) -> tuple[Any, ...]:
+    return kernel, time.generator, time.run, tuple(map(_in_any_order, time.variant.steps)), time.variant.launch
+
+
+@lru_cache(maxsize=1024)
+def _in_any_order(step: Step) -> Step:
+    """A step's arrays are listed in their kernel's order, which its twin need not share."""
+    parameters = step.parameters
+    return Step.of(step.name, **parameters | {"arrays": sorted(parameters.get("arrays", ()))})
 
 
 def _platform(connection: Connection, facts: PlatformFacts, reserved: Sequence[str]) -> tuple[str, bool]:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -47,7 +46,7 @@ def write_pairs(bundle: PlatformData) -> bytes:
 def _our_rows(bundle: PlatformData) -> Iterator[dict[str, Any]]:
     runs = {run: name for name, run in _RUNS.items()}
     for number, pair in enumerate(bundle.pairs):
-        text = zlib.decompress(bundle.kernels[pair.kernel].description).decode()
+        text = bundle.kernels[pair.kernel].description
         description = json.loads(text)
         yield pair._asdict() | {
             "platform": bundle.facts.name,

@@ -9,7 +9,6 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from aristotle.codegen.generate import GENERATOR_VERSION
 from aristotle.costmodel.model.storage import save_model
 from aristotle.errors import AristotleError, InputError
 from aristotle.outputs import FileKind, check_output, write_output
@@ -32,7 +31,7 @@ _SQLITE = b"SQLite format 3\0"
 
 class ImportResult(NamedTuple):
     merged: MergeCounts
-    unused_pairs: int  # of the file's, those of another recipe or generator than the platform has here
+    unused_pairs: int  # of the file's, those of another recipe than the platform has here
     trained: "TrainingResult | None"
     problem: str | None  # why the platform cannot answer yet
 
@@ -138,8 +137,8 @@ def _trained(
 def _finished(
     bundle: PlatformData, merged: MergeCounts, platform: Platform | None, outcome: "TrainingResult | str | None"
 ) -> ImportResult:
-    used = platform and (GENERATOR_VERSION, *platform.recipe)
-    unused = sum(pair.run > 0 and (pair.generator, *pair[4:8]) != used for pair in bundle.pairs)
+    used = platform and platform.recipe
+    unused = sum(pair.run > 0 and pair.recipe != used for pair in bundle.pairs)
     model = user_models() / f"{merged.platform}.npz"
     if outcome is None or isinstance(outcome, str):
         if merged.is_new:

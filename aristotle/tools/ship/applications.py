@@ -14,6 +14,7 @@ from aristotle.store.connection import connect
 from aristotle.store.places import shipped_place
 from aristotle.store.records import MAIN_RUN
 from aristotle.store.writing import Recorder, device_identity
+from aristotle.tools.ship.databases import shrink
 from aristotle.tools.ship.training_kernels import training_kernels
 from aristotle.tools.ship.worker import work
 
@@ -46,4 +47,5 @@ def add_applications(database: Path, seconds: float, seed: int = 0, device: str 
             if results.pairs:
                 recorder.add(kernel.analysis().reading.kernel, MAIN_RUN, results.pairs, [])
             pairs, failures = pairs + len(results.pairs), failures + len(results.failures)
+    shrink(database)
     return f"Pairs for {database}: {pairs:,} measured, {failures:,} failed"

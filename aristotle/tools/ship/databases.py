@@ -3,12 +3,15 @@
 from itertools import groupby
 from pathlib import Path
 
+from aristotle.advisor.prediction.outside import catalogue_kernel
 from aristotle.device.probing.session import platforms_in
 from aristotle.errors import AristotleError
+from aristotle.ir.catalogue import CATALOGUE
 from aristotle.store.checksums import seal_all
 from aristotle.store.connection import connect
 from aristotle.store.probes import read_probes, store_probe
 from aristotle.store.reading import platform_names
+from aristotle.tools.exchange.table import SIZES
 
 
 def ship_database(source: Path, target: Path) -> str:
@@ -22,7 +25,19 @@ def ship_database(source: Path, target: Path) -> str:
     with connect(target, create=True) as connection, connection:
         connection.execute("UPDATE platforms SET name = ?", (target.stem,))
         seal_all(connection)
+    shrink(target)
     return f"Wrote {target}"
+
+
+def shrink(database: Path) -> None:
+    """Drops all raw samples but those that the page shows, which are the catalogue's, and all free space."""
+    keys = [catalogue_kernel(number, n)[1] for number in CATALOGUE for n in SIZES]
+    shown = f"SELECT id FROM kernels WHERE key IN ({', '.join('?' * len(keys))})"
+    with connect(database, create=True) as connection:
+        with connection:
+            connection.execute(f"UPDATE times SET samples_us = x'' WHERE kernel NOT IN ({shown})", keys)
+            seal_all(connection)
+        connection.execute("VACUUM")
 
 
 def ship_probes(source: Path, target: Path) -> str:
@@ -45,4 +60,5 @@ def ship_probes(source: Path, target: Path) -> str:
     with connect(target, create=True) as connection:
         runs = groupby(results, key=lambda result: result.probe)
         stored = [probe for probe, run in runs if store_probe(connection, shipped_name, list(run))]
+    shrink(target)
     return f"Stored in {target}: {', '.join(stored)}"

@@ -244,7 +244,7 @@ def test_an_imported_or_retrained_platform_is_picked_up(tmp_path, home, run, mon
         before = speedups()
 
         with edited(home) as connection:
-            connection.execute("UPDATE pairs SET naive_us = 3 * naive_us")
+            connection.execute("UPDATE times SET baseline_us = 3 * baseline_us")
         after = speedups()
         assert after != before
         assert run("train")[0] == 0

@@ -12,9 +12,12 @@ import pytest
 
 import aristotle
 from aristotle.advisor.prediction.platforms import choose_platform
+from aristotle.costmodel.model.current import keeping_model, load_current
+from aristotle.store import reading
 from aristotle.store.activity import collecting
 from aristotle.store.checksums import seal_all
 from aristotle.store.connection import connect
+from aristotle.store.places import user_places
 from aristotle.tools.exchange import transfer
 from tests.store.homes import DATABASE, OLD, command, edited, fresh, models, succeeds
 
@@ -24,7 +27,7 @@ MODELLED = ("predict", 410, "--grid", "2000,2000", "--platform", OLD, "--format"
 def test_an_import_that_dies_before_its_model_is_saved_leaves_no_old_model_answering(home, tmp_path, monkeypatch):
     succeeds(fresh(tmp_path / "theirs"), "export", tmp_path / "x.aristotle")
     with edited(fresh(home)) as connection:
-        connection.execute("DELETE FROM pairs WHERE rowid % 3 = 0")
+        connection.execute("DELETE FROM times WHERE rowid % 3 = 0")
     succeeds(home, "train")
     earlier = models(home)
     with monkeypatch.context() as patch:
@@ -39,13 +42,22 @@ def test_an_import_that_dies_before_its_model_is_saved_leaves_no_old_model_answe
 
 def test_readers_leave_the_training_to_a_collection_that_is_running(home):
     with edited(fresh(home)) as connection:
-        connection.execute("DELETE FROM pairs WHERE rowid = 100")
+        connection.execute("DELETE FROM times WHERE rowid = 100")
     before = models(home)
     with collecting():
         succeeds(home, *MODELLED)
     assert models(home) == before
     succeeds(home, *MODELLED)
     assert models(home) != before
+
+
+def test_recording_keeps_a_current_model_with_one_fingerprint_before_and_one_after(home, monkeypatch):
+    fresh(home)
+    place, fingerprint, calls = user_places()[0], reading.fingerprint, []
+    monkeypatch.setattr(reading, "fingerprint", lambda *arguments: calls.append(1) or fingerprint(*arguments))
+    with keeping_model(place), edited(home) as connection:
+        connection.execute("DELETE FROM times WHERE rowid = 100")
+    assert len(calls) == 2 and load_current(place)
 
 
 def test_a_model_that_does_not_beat_a_constant_guess_is_not_the_default(home, tmp_path):
@@ -62,7 +74,7 @@ def test_a_model_that_beats_it_is_the_default(home):
     home.mkdir()
     (home / DATABASE).write_bytes(shipped.read_bytes())
     with connect(home / DATABASE) as connection, connection:
-        connection.execute("DELETE FROM pairs WHERE kernel > 300")
+        connection.execute("DELETE FROM times WHERE kernel > 300")
         connection.execute("UPDATE platforms SET name = 'mine'")
         seal_all(connection)
     assert aristotle.predict([408]).platform == "mine"

@@ -72,7 +72,8 @@ def wait_for(condition: Callable[[], Any], seconds: float = 900) -> None:
 def stored(home: Path) -> list[tuple[Any, ...]]:
     """Each pair after tuning: its kernel, run and arrays, and then its samples."""
     query = (
-        "SELECT key, run, stage, samples_us FROM pairs JOIN kernels ON id = kernel WHERE run > 0 ORDER BY pairs.rowid"
+        "SELECT key, run, json_extract(steps, '$[0].arrays'), samples_us FROM times JOIN kernels ON kernels.id = kernel"
+        " JOIN step_lists ON step_lists.id = step_list WHERE run > 0 ORDER BY times.rowid"
     )
     try:
         with closing(sqlite3.connect(f"file:{home}/measurements.sqlite?mode=rw", uri=True)) as connection:

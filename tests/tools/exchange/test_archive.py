@@ -4,8 +4,9 @@ import json
 import pytest
 
 from aristotle.advisor.prediction.platforms import shipped
+from aristotle.ir.steps import KernelVariant, LaunchShape, Step
 from aristotle.store.connection import connect
-from aristotle.store.records import MAIN_RUN, Pair, Timing
+from aristotle.store.records import MAIN_RUN, Pair, TimedVariant, Timing
 from aristotle.store.writing import Recorder
 from aristotle.tools.exchange import archive, transfer
 from aristotle.tools.exchange.extracting import extract
@@ -69,8 +70,8 @@ def test_importing_again_changes_nothing_and_origins_travel_on(export, home, tmp
 def test_merging_keeps_our_times_and_adds_the_rest(theirs, export, untrained):
     with edited(theirs) as connection:
         connection.execute("UPDATE platforms SET name = 'ours'")
-        connection.execute("DELETE FROM pairs WHERE rowid IN (SELECT rowid FROM pairs LIMIT 10)")
-        connection.execute("UPDATE pairs SET naive_us = 7 WHERE run = 2")
+        connection.execute("DELETE FROM times WHERE rowid IN (SELECT rowid FROM times LIMIT 10)")
+        connection.execute("UPDATE times SET baseline_us = 7 WHERE run = 2")
     report = imported(theirs, export)
     assert [report[key] for key in ("platform", "new_pairs", "known_pairs", "differing_pairs")] == ["ours", 10, 127, 7]
     assert {pair.naive_us for pair in extract(theirs / DATABASE, "ours").pairs if pair.run == 2} == {7}
@@ -95,15 +96,79 @@ def test_a_twin_kernels_arrays_are_matched_by_what_they_do(theirs, tmp_path, unt
 
 def test_pairs_of_another_recipe_are_reported_and_do_not_count_as_collected(theirs, export, untrained):
     with edited(theirs) as connection:
-        connection.executescript("DELETE FROM pairs; DELETE FROM failures; UPDATE recipes SET chunk = 64")
+        connection.executescript("DELETE FROM times; DELETE FROM failures; UPDATE recipes SET chunk = 64")
     assert imported(theirs, export)["unused_pairs"] == 98
     with connect(theirs / DATABASE) as connection:
         assert {run for _, run in Recorder(connection, OLD).done()} == {-1, 0}
 
 
+def test_a_file_does_not_change_the_recipe_under_a_platforms_pairs(theirs, export, untrained):
+    with edited(theirs) as connection:
+        connection.execute("UPDATE recipes SET generator = 0")
+    edit(export, lambda lines: lines[1]["recipes"]["1"].update(chunk=64))
+    imported(theirs, export)
+    assert [recipe.chunk for recipe in extract(theirs / DATABASE, OLD).facts.recipes.values()] == [16]
+
+
+VARIANTS = [
+    KernelVariant((Step.of("outputs", x=4, y=1), Step.of("novel", arrays=["a"], how={"deep": [1.5, None, "\u00e9"]}))),
+    KernelVariant((), LaunchShape((96, 96, 1), (32, 2, 1))),
+]
+
+
+@pytest.fixture
+def with_variants(theirs, tmp_path):
+    with connect(theirs / DATABASE) as connection:
+        timed = [
+            TimedVariant(variant, {"registers": 40}, Timing(3.0, 2.0, 0.01, ((3000, 2000),))) for variant in VARIANTS
+        ]
+        Recorder(connection, OLD).add(kernel_of("205", "302", grid=[96, 96]), MAIN_RUN, timed, [])
+    succeeds(theirs, "export", tmp_path / "v.aristotle")
+    return tmp_path / "v.aristotle"
+
+
+def test_unknown_steps_travel_and_survive_a_repair_and_are_not_trained_on(theirs, with_variants, home, tmp_path):
+    assert json.loads(gzip.decompress(with_variants.read_bytes()).splitlines()[0])["version"] == 2
+    assert "Trained on 91 pairs" in " ".join(succeeds(home, "import", with_variants).split())
+    with connect(home / DATABASE) as connection, connection:
+        connection.execute("DELETE FROM probes")
+    assert "Rebuilt" in succeeds(home, "repair")
+    sent, arrived = (extract(folder / DATABASE, OLD).variants for folder in (theirs, home))
+    assert arrived == sent and [time.variant for _, time in arrived] == VARIANTS
+    assert "137 pairs" in succeeds(theirs, "export", tmp_path / "x.csv")
+
+
+def test_a_known_variant_is_not_added_again(theirs, with_variants, untrained):
+    edit(with_variants, lambda lines: first(lines, "variant").update(time_us=1))
+    report = imported(theirs, with_variants)
+    assert [report[key] for key in ("new_pairs", "known_pairs", "differing_pairs")] == [0, 139, 1]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"steps": {}}, "steps: must be a list"),
+        ({"steps": [7]}, "steps: must be an object"),
+        ({"steps": [{"x": 4}]}, "steps.step"),
+        ({"steps": [{"step": "s", "x": float("nan")}]}, "steps: must be a number"),
+        ({"steps": [{"step": "s", "arrays": ["z"]}]}, "must name arrays"),
+        ({"steps": [{"step": "s", "arrays": None}]}, "steps.arrays"),
+        ({"steps": [{"step": "stage", "arrays": ["a"], **Recipe()._asdict()}]}, "write that as a pair"),
+        ({"launch": {"grid": [64]}}, "has no group"),
+        ({"launch": {"grid": [0], "group": [1]}}, "launch.grid"),
+        ({"time_us": 0}, "time_us"),
+        ({"plan": []}, "plan: must be an object"),
+    ],
+)
+def test_a_faulty_variant_is_refused(with_variants, home, change, message):
+    edit(with_variants, lambda lines: first(lines, "variant").update(change))
+    status, _, err = command(home, "import", with_variants)
+    assert status == 2 and message in err and not home.exists()
+
+
 def test_a_platform_that_was_only_probed_travels(theirs, home, tmp_path):
     with edited(theirs) as connection:
-        connection.executescript("DELETE FROM pairs; DELETE FROM failures; DELETE FROM recipes")
+        connection.executescript("DELETE FROM times; DELETE FROM failures; DELETE FROM recipes")
     assert "name one, such as old-xeon" in command(theirs, "export", tmp_path / "x")[2]
     succeeds(theirs, "export", tmp_path / "x", "--platform", "OLD")
     report = imported(home, tmp_path / "x")
@@ -127,7 +192,7 @@ def test_the_better_run_of_a_probe_is_kept_whole(theirs, export, untrained, chan
 
 def test_pairs_of_one_family_are_stored_and_stop_no_other_platform(theirs, home, tmp_path):
     with edited(theirs) as connection:
-        connection.execute("DELETE FROM pairs")
+        connection.execute("DELETE FROM times")
     with connect(theirs / DATABASE) as connection:
         recorder = Recorder(connection, OLD)
         for kernel in (kernel_of("408", grid=[16 * n, 64]) for n in range(1, 32)):
@@ -157,7 +222,7 @@ def test_a_name_stays_in_the_models_folder_and_shadows_nothing(export, home, unt
 
 
 FAULTS = {
-    "has format 2": lambda lines: lines[0].update(version=2),
+    "has format 3": lambda lines: lines[0].update(version=3),
     "not an Aristotle export": lambda lines: lines.pop(0),
     "of its 199 records": lambda lines: lines.pop(),
     "after the last one": lambda lines: lines.append(lines[-1]),

@@ -4,20 +4,24 @@ from itertools import islice
 
 import pytest
 
+from aristotle.advisor.prediction.outside import catalogue_kernel
 from aristotle.costmodel.model.storage import load_model
 from aristotle.device.collect.scale import scale_for
 from aristotle.device.measure.lock import lock_folder
 from aristotle.frontend.project.settings import Launch
+from aristotle.ir.catalogue import CATALOGUE
 from aristotle.store import reading
 from aristotle.store.checksums import seal_all
 from aristotle.store.connection import connect, refuse_damaged
 from aristotle.store.places import shipped_place, shipped_places
 from aristotle.store.writing import device_identity
+from aristotle.tools.exchange.extracting import extract
+from aristotle.tools.exchange.table import SIZES
 from aristotle.tools.ship import __main__ as ship
 from aristotle.tools.ship import applications
 from aristotle.tools.ship.training_kernels import TrainingKernel, development_launches, training_kernels
 from tests.applications.suite import FOLDER, MANIFEST, suite_cases
-from tests.store.homes import DATABASE, fresh
+from tests.store.homes import DATABASE, OLD, fresh
 
 XEON = next(place for place in shipped_places() if place.platform.name == "xeon-pocl")
 
@@ -93,6 +97,11 @@ def test_a_collected_platform_becomes_a_database_and_a_model(home, tmp_path, mon
     step("database", source, target)
     place = shipped_place(target)._replace(model=tmp_path / "novel.npz")
     assert (place.platform.name, totals(target)) == ("novel", totals(source))
+    collected, shipped = extract(source, OLD), extract(target, "novel")
+    assert [pair[:-1] for pair in shipped.pairs] == [pair[:-1] for pair in collected.pairs]
+    catalogue = {catalogue_kernel(number, n)[1] for number in CATALOGUE for n in SIZES}
+    samples = [pair.samples_us if collected.kernels[pair.kernel].key in catalogue else b"" for pair in collected.pairs]
+    assert [pair.samples_us for pair in shipped.pairs] == samples and any(samples) and not all(samples)
     monkeypatch.setattr(ship, "shipped_places", lambda: [place])
     with pytest.raises(SystemExit, match="choose from novel"):
         step("model", "nove")
