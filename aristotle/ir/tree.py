@@ -1,4 +1,8 @@
-"""The syntax tree. It is plain data, so it outlives the parser and can leave its process."""
+"""The typed statement IR: what the parser gives, what steps change, and what the printer prints.
+
+It is plain data, so it outlives the parser and can leave its process. Integers have their C width and sign, every
+conversion in parsed code is a cast, and variables are resolved over the whole unit.
+"""
 
 from __future__ import annotations
 
@@ -50,6 +54,11 @@ class Type(NamedTuple):
     is_restrict: bool = False
 
 
+VOID = Type("void", name="void")
+BOOL = Type("bool", 1, "bool")
+INT = Type("int", 4, "int", is_signed=True)
+
+
 class Variable(NamedTuple):
     key: int  # unique in the unit
     name: str
@@ -94,7 +103,16 @@ Kind = Literal[
     "goto",  # `text`
     "label",  # `text`; (statement)
     "asm",  # `text` is its template; (operands), of which the first `value` are outputs
+    # Only steps make these.
+    "launch",  # `text` is a `LaunchValue`, and `value` its axis
+    "barrier",  # `value` is 1 if it also orders global memory
+    "sequence",  # (statements), with no scope of their own
+    "collective",  # a sequence that the whole group runs, whichever work-items have work
+    "comment",  # `text`; a blank line if that is empty
+    "pragma",  # `text`
+    "assertion",  # (test), checked by the compiler; `text` is its message
 ]
+LaunchValue = Literal["local_id", "group_id", "global_id", "group_size", "group_count", "grid_size"]
 
 
 class Node(NamedTuple):
@@ -106,6 +124,7 @@ class Node(NamedTuple):
     value: int = 0
     variable: Variable | None = None
     lanes: tuple[int, ...] = ()
+    source: Node | None = None  # the parsed node that a step changed into this one, or replaced with it
 
     @property
     def is_assignment(self) -> bool:
@@ -150,6 +169,7 @@ class TranslationUnit(NamedTuple):
     functions: dict[int, Function]  # every function with a body that a kernel can reach
     globals: tuple[Node, ...]  # a `declare` for each file-scope or static variable that those use, in order
     problems: tuple[Problem, ...]  # errors outside those functions; a missing include comes first
+    includes: tuple[str, ...] = ()  # the paths of the user's other files that were read
 
 
 class Input(NamedTuple):

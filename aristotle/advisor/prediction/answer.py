@@ -30,6 +30,15 @@ class LaunchGain:
     speedup: float
 
 
+@dataclass(frozen=True)
+class RefusedPlan:
+    """A plan that is predicted to gain more than the one advised, and that Aristotle cannot write."""
+
+    stage: tuple[str, ...]
+    speedup: float
+    reason: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class ArrayPrediction:
     """The effect of staging one array alone."""
@@ -71,6 +80,7 @@ class Prediction:
     by_data: tuple[DataPrediction, ...] = ()  # where data decides the contention; `speedup` is for the first
     per_launch: tuple[LaunchGain, ...] = ()  # where `aristotle probe` has measured launches
     too_short: bool = False  # launching it takes longer than its work, and leaves no gain
+    refused: tuple[RefusedPlan, ...] = ()  # the best first
 
     def to_dict(self) -> dict[str, Any]:
         """The answer as `POST /predict` gives it."""

@@ -1,11 +1,13 @@
 """The answer for a kernel that was read from source."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 from aristotle.advisor.prediction.answer import ArrayPrediction, Prediction, cannot_tell, unknown_array
 from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.prediction.predictor import VariantPredictions, answer_from, predict_variants
+from aristotle.advisor.prediction.writability import unwritable_gains, why_refused
 from aristotle.costmodel.model.scores import verdict
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.source.describing import SourceDescription, describe_trace
@@ -30,7 +32,7 @@ def analyse(analysis: Analysis, platform_model: PlatformModel) -> SourcePredicti
     prediction = scattered.prediction
     if reading.is_ranged and scattered.variants:
         at_best = describe_trace(analysis.unstaged.trace, analysis.facts, is_scattered=False)
-        regular = _predicted(analysis, at_best, platform_model).prediction
+        regular = _predicted(analysis, at_best, platform_model, scattered.variants.refusals).prediction
         prediction = _over_range(prediction, regular, is_table_only=not reading.unfollowed)
     lost = [
         unknown_array(region.name if region else "?", reason, (region or event.node).span.line)
@@ -46,7 +48,13 @@ def analyse(analysis: Analysis, platform_model: PlatformModel) -> SourcePredicti
     return scattered._replace(prediction=prediction)
 
 
-def _predicted(analysis: Analysis, reading: SourceDescription, platform_model: PlatformModel) -> SourcePrediction:
+def _predicted(
+    analysis: Analysis,
+    reading: SourceDescription,
+    platform_model: PlatformModel,
+    refusals: Mapping[tuple[str, ...], str] | None = None,
+) -> SourcePrediction:
+    """The plans that are weighed are those that can be written, or else those that `refusals` does not have."""
     if reading.kernel is None:
         why = "the kernel accesses no global memory at this launch and these sizes"
         if reading.unfollowed:
@@ -56,7 +64,13 @@ def _predicted(analysis: Analysis, reading: SourceDescription, platform_model: P
     # Stores that are coalesced as they stand have nothing to gain, so it is no failure that no tile fits them.
     settled = {array for (array, *others) in variants.refusals if not others and _is_plain_store(array, variants)}
     variants = variants._replace(arrays=[array for array in variants.arrays if array not in settled])
+    refused = unwritable_gains(analysis, variants, platform_model) if refusals is None else ()
+    refusals = {plan.stage: why_refused(plan, reading.labels) for plan in refused} if refusals is None else refusals
+    options = {stage: option for stage, option in variants.options.items() if stage not in refusals}
+    variants = variants._replace(options=options, refusals={**refusals, **variants.refusals})
     prediction = answer_from(variants, DescribedKernel(reading.kernel, analysis.assumed, {}), platform_model)
+    better = tuple(plan for plan in refused if plan.speedup > (prediction.speedup or 0))
+    prediction = replace(prediction, refused=better)
     grid = shape_sides(analysis.facts.grid)
     return SourcePrediction(replace(prediction, grid=grid, group=analysis.facts.group[: len(grid)]), variants)
 
@@ -93,7 +107,7 @@ def _over_range(scattered: Prediction, regular: Prediction, is_table_only: bool)
     interval, note = _joined(scattered, regular, is_table_only)
     if interval or not scattered.interval:
         return replace(scattered, interval=interval, reason=scattered.reason + note, maps=tuple(maps))
-    kept = {field: getattr(scattered, field) for field in ("platform", "grid", "group", "assumed")}
+    kept = {field: getattr(scattered, field) for field in ("platform", "grid", "group", "assumed", "refused")}
     return Prediction(verdict="unknown", reason=cannot_tell(_BY_DATA), maps=tuple(maps), **kept)
 
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from aristotle.advisor.prediction.from_source import only_kernel, source_subjects
 from aristotle.advisor.prediction.platforms import PlatformModel
-from aristotle.advisor.rewriting.fixes import Fix, NoGainError, best_fix
-from aristotle.codegen.rewriting.text import Text
-from aristotle.errors import AristotleError, InputError
+from aristotle.advisor.rewriting.fixes import Fix, NoGainError, fixing
+from aristotle.advisor.rewriting.proving import joined, settled
+from aristotle.codegen.text import text_of
 from aristotle.frontend.project.sources import Source
 
 
@@ -21,15 +21,9 @@ def rewrite_file(
     source: Source, platform_model: PlatformModel, stage: tuple[str, ...] | None, only_gain: bool = False
 ) -> RewrittenFile:
     subjects = source_subjects(source)
-    fixes, refusals, without_gain = {}, [], 0
-    for subject in [only_kernel(subjects)] if stage else subjects:
-        try:
-            fixes[subject.analysis.name] = best_fix(subject.analysis, platform_model, stage, only_gain)
-        except InputError:
-            raise
-        except AristotleError as error:
-            refusals.append(str(error))
-            without_gain += isinstance(error, NoGainError)
-    # Each kernel's edits start with the same lines for the top of the file.
-    edits = {(edit, fix.edits[:at].count(edit)): edit for fix in fixes.values() for at, edit in enumerate(fix.edits)}
-    return RewrittenFile(Text(source.input.text).edited(edits.values()), fixes, refusals, without_gain)
+    analyses = [subject.analysis for subject in ([only_kernel(subjects)] if stage else subjects)]
+    results = settled([fixing(analysis, platform_model, stage, only_gain) for analysis in analyses])
+    fixes = {analysis.name: fix for analysis, fix in zip(analyses, results, strict=True) if isinstance(fix, Fix)}
+    refusals = [str(result) for result in results if not isinstance(result, Fix)]
+    text = text_of(source.input.text).edited(joined(fix.edits for fix in fixes.values()))
+    return RewrittenFile(text, fixes, refusals, sum(isinstance(result, NoGainError) for result in results))

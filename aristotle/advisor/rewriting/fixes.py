@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 from aristotle.advisor.prediction.atomics import range_sentence
 from aristotle.advisor.prediction.platforms import PlatformModel
-from aristotle.advisor.rewriting.rewrite import Rewritten, rewrite
+from aristotle.advisor.rewriting.proving import Search, result_of
+from aristotle.advisor.rewriting.rewrite import Rewritten, rewriting
 from aristotle.codegen.rewriting.pitch import Repitched, conflicted, repitch
-from aristotle.codegen.rewriting.text import Edit
+from aristotle.codegen.text import Edit
 from aristotle.costmodel.model.scores import verdict
 from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir.vocabulary import as_code
 from aristotle.transform.plan.view import UnstageableError
 
-_PASSED_OVER = "A plan that is predicted to be faster could not be written: {}."
+_PASSED_OVER = "A plan that is predicted to be faster was passed over: {}."
 
 
 class Fix(NamedTuple):
@@ -33,8 +34,14 @@ def best_fix(
     analysis: Analysis, platform_model: PlatformModel, stage: Collection[str] | None = None, only_gain: bool = False
 ) -> Fix:
     """Raises AristotleError with the reason for a refusal."""
+    return result_of(fixing(analysis, platform_model, stage, only_gain))
+
+
+def fixing(
+    analysis: Analysis, platform_model: PlatformModel, stage: Collection[str] | None, only_gain: bool
+) -> Search[Fix]:
     if stage or not analysis.is_readable or not conflicted(analysis):
-        return staging_fix(analysis, platform_model, stage, only_gain)
+        return (yield from _staging(analysis, platform_model, stage, only_gain))
     if only_gain and platform_model.platform.device.kind != "gpu":
         raise NoGainError(
             f"{analysis.name} is left as it is: its bank conflicts cost nothing on {platform_model.name}."
@@ -65,7 +72,13 @@ def pitch_fix(padded: Repitched) -> Fix:
 def staging_fix(
     analysis: Analysis, platform_model: PlatformModel, stage: Collection[str] | None = None, only_gain: bool = False
 ) -> Fix:
-    rewritten = rewrite(analysis, platform_model, stage)
+    return result_of(_staging(analysis, platform_model, stage, only_gain))
+
+
+def _staging(
+    analysis: Analysis, platform_model: PlatformModel, stage: Collection[str] | None, only_gain: bool
+) -> Search[Fix]:
+    rewritten = yield from rewriting(analysis, platform_model, stage)
     if only_gain and not rewritten.is_gain:
         raise NoGainError(_why_left(analysis.name, rewritten, platform_model.name))
     verb, memory = "Gather" if rewritten.gathered else "Stage", analysis.words.local_memory
@@ -86,7 +99,8 @@ def staging_fix(
         notes = [*([] if is_ever_gain else notes), range_sentence(rewritten.gathered.by_data)]
     if rewritten.passed_over:
         notes.append(_PASSED_OVER.format(rewritten.passed_over))
-    notes.append(f"Assumed: {'; '.join((*analysis.facts.assumed, *rewritten.assumed))}.")
+    if assumed := (*analysis.facts.assumed, *rewritten.assumed):
+        notes.append(f"Assumed: {'; '.join(assumed)}.")
     return Fix(title, rewritten.edits, tuple(notes), rewritten.stage, rewritten.speedup)
 
 

@@ -7,26 +7,30 @@ from aristotle.advisor.prediction.answer import Prediction
 from aristotle.advisor.prediction.atomics import GatheringPrediction, gathering_options, predict_gathering
 from aristotle.advisor.prediction.kernel_answer import analyse
 from aristotle.advisor.prediction.platforms import PlatformModel
-from aristotle.codegen.rewriting.checking import checked
+from aristotle.advisor.prediction.predictor import planner_for
+from aristotle.advisor.prediction.writability import why_refused
+from aristotle.advisor.rewriting.proving import Search, result_of
+from aristotle.codegen.drafts import Draft, staging_draft
 from aristotle.codegen.rewriting.gathering import gather
-from aristotle.codegen.rewriting.pinning import given_macros, macro_check
-from aristotle.codegen.rewriting.staging import stage as staged_edits
-from aristotle.codegen.rewriting.text import Edit
+from aristotle.codegen.text import Edit, text_of
 from aristotle.costmodel.gathering.analysis import survey_of
 from aristotle.costmodel.model.scores import rounded, verdict
 from aristotle.errors import AristotleError, InputError, quoted, suggestion
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.source.expressions import UnreadableError
+from aristotle.ir.bounds import UnboundedError
 from aristotle.ir.vocabulary import as_code
 from aristotle.transform.gathering.targets import has_atomics
 from aristotle.transform.plan.plan import NAIVE, Plan
-from aristotle.transform.plan.view import UnstageableError
+from aristotle.transform.plan.view import PlanError
+from aristotle.transform.refusals import RefusalError, refuse
 
 
 class Rewritten(NamedTuple):
-    text: str  # the whole file
+    original: str  # the whole file
     edits: list[Edit]
     plan: Plan
+    local_bytes: int
     speedup: float | None  # as predicted
     interval: tuple[float, float] | None
     assumed: tuple[str, ...]
@@ -44,43 +48,66 @@ class Rewritten(NamedTuple):
         return self.speedup is not None and not self.doubt and verdict(rounded(self.speedup)) == "gain"
 
     @property
-    def local_bytes(self) -> int:
-        return (self.gathered or self.plan).local_bytes
+    def text(self) -> str:
+        return text_of(self.original).edited(self.edits)
 
 
 def rewrite(analysis: Analysis, platform_model: PlatformModel, stage: Collection[str] | None = None) -> Rewritten:
     """Raises AristotleError with the reason for a refusal."""
+    return result_of(rewriting(analysis, platform_model, stage))
+
+
+def rewriting(analysis: Analysis, platform_model: PlatformModel, stage: Collection[str] | None) -> Search[Rewritten]:
     try:
         reading = analysis.reading
     except UnreadableError as error:
         raise AristotleError(f"{analysis.name} cannot be read: {analysis.locate(error)}") from None
     prediction, variants = analyse(analysis, platform_model)
+    arrays = {region.name for region in analysis.trace.regions if region.storage != "local"}.union(reading.regions)
+    for name in (name for name in stage or () if name not in arrays):
+        raise InputError("--stage", f"there is no array {quoted(name)}; {suggestion(name, sorted(arrays))}")
+    if subsets := _to_gather(analysis, platform_model, prediction, stage):
+        return (yield from _gathering(analysis, platform_model, subsets))
     options = {frozenset(names): option for names, option in variants.options.items()} if variants else {}
     ranked = sorted(options.values(), key=lambda option: (option.doubt is None, option.speedup), reverse=True)
-    regions = {region.name: region for region in analysis.trace.regions if region.storage != "local"} | reading.regions
-    for name in (name for name in stage or () if name not in regions):
-        raise InputError("--stage", f"there is no array {quoted(name)}; {suggestion(name, regions)}")
-    if subsets := _to_gather(analysis, platform_model, prediction, stage):
-        return _gathered(analysis, platform_model, subsets)
-    if analysis.is_unfolded:
-        raise AristotleError(
-            f"{analysis.name} cannot be rewritten: it splits a flat id with / and %; launch it in two dimensions"
-        )
-    refusal, reason = None, prediction.reason.removeprefix("Cannot tell: ").rstrip(".")
+    refusal = why_refused(prediction.refused[0], reading.labels) if prediction.refused and not stage else None
+    reason = prediction.reason.removeprefix("Cannot tell: ").rstrip(".")
     for names in [tuple(dict.fromkeys(stage))] if stage else [option.plan.stage for option in ranked]:
-        chosen, platform = dict.fromkeys(regions[name] for name in names), platform_model.platform
-        try:
-            staged = staged_edits(analysis, platform.recipe, platform.device.local_bytes, chosen)
-            edits = [*given_macros(analysis), *staged.edits, *macro_check(analysis)]
-            text = checked(analysis, edits).source.input.text
-        except UnstageableError as error:
-            refusal = refusal or f"{as_code(region.name for region in chosen)} cannot be staged safely: {error}"
-            continue
         option = options.get(frozenset(names))
+        if prediction.refused and not stage and option and option.verdict != "gain":
+            break  # that is no stand-in for the gain
+        try:
+            plan = option.plan if option else _plan_for(analysis, platform_model, names)
+            draft = staging_draft(analysis, plan, platform_model.platform.device.local_bytes)
+            edits = yield draft
+        except RefusalError as error:
+            listed = as_code(reading.labels.get(name, name) for name in names)
+            refusal = refusal or f"{listed} cannot be staged safely: {error}"
+            if analysis.already_staged.issuperset(names):
+                break  # the kernel is as good as it gets
+            continue
         speedup, interval = (option.speedup, option.interval) if option and not option.doubt else (None, None)
         doubt = reason if prediction.verdict == "unknown" else None
-        return Rewritten(text, edits, staged.plan, speedup, interval, staged.assumed, refusal, doubt)
+        text = analysis.source.input.text
+        return Rewritten(text, edits, plan, draft.local_bytes, speedup, interval, draft.assumed, refusal, doubt)
     raise AristotleError(f"{analysis.name} is not rewritten: {refusal or reason}")
+
+
+def _plan_for(analysis: Analysis, platform_model: PlatformModel, names: tuple[str, ...]) -> Plan:
+    """For arrays that the prediction did not weigh together."""
+    reading = analysis.reading
+    for name in (name for name in names if name not in reading.regions):
+        lost = next((lost for lost in reading.unfollowed if lost.region and lost.region.name == name), None)
+        if lost:
+            refuse(lost.event.node, lost.reason)
+        raise RefusalError(f"`{name}` is never accessed at these sizes; give the real ones with --arg")
+    assert reading.kernel
+    try:
+        return planner_for(reading.kernel, platform_model.platform, analysis.words).plan(names)
+    except PlanError as error:
+        raise RefusalError(error.worded(analysis.words, reading.labels)) from None
+    except UnboundedError:
+        raise RefusalError("an index can overflow or divide by zero at these sizes; check --arg") from None
 
 
 def _to_gather(
@@ -103,21 +130,21 @@ def _to_gather(
     return [(name,) for name in survey.windows if survey.is_contended(name)]
 
 
-def _gathered(analysis: Analysis, platform_model: PlatformModel, subsets: list[tuple[str, ...]]) -> Rewritten:
+def _gathering(analysis: Analysis, platform_model: PlatformModel, subsets: list[tuple[str, ...]]) -> Search[Rewritten]:
     survey, limit, refusal = survey_of(analysis), platform_model.platform.device.local_bytes, None
     for names in subsets:
         windows = [survey.windows[name] for name in names]
         try:
             for obstacle in filter(None, (survey.obstacle(window, limit) for window in windows)):
-                raise UnstageableError(obstacle)
+                raise RefusalError(obstacle)
             if survey.local_bytes(names) > survey.room_bytes(limit):
-                raise UnstageableError(f"their bins do not fit in {analysis.words.local_memory} together")
-            edits = [*given_macros(analysis), *gather(analysis, windows), *macro_check(analysis)]
-            text = checked(analysis, edits).source.input.text
-        except UnstageableError as error:
+                raise RefusalError(f"their bins do not fit in {analysis.words.local_memory} together")
+            edits = yield Draft(analysis, gather(analysis, windows), lambda unit, entry: None, 0)
+        except RefusalError as error:
             refusal = refusal or f"{as_code(names)} cannot be gathered safely: {error}"
             continue
         gathered = predict_gathering(survey, names, platform_model)
         assumed = ("distinct pointer arguments do not overlap", "nothing reads the sums while the kernel runs")
-        return Rewritten(text, edits, NAIVE, gathered.speedup, gathered.interval, assumed, refusal, gathered=gathered)
+        text, figures = analysis.source.input.text, (gathered.local_bytes, gathered.speedup, gathered.interval)
+        return Rewritten(text, edits, NAIVE, *figures, assumed, refusal, gathered=gathered)
     raise AristotleError(f"{analysis.name} is not rewritten: {refusal}")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from aristotle.codegen.rewriting.text import Text
+from aristotle.codegen.text import Text
 from aristotle.frontend.project.lexing import code_only
 from aristotle.ir.trace import Trace
 from aristotle.ir.tree import Node, walk

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from aristotle.codegen.rewriting.text import Edit, Text
+from aristotle.codegen.text import Edit, Text
 from aristotle.frontend.project.settings import Launch
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.syntax.parser import parse

@@ -7,13 +7,12 @@ added to it. So the result is right for any data and any launch, whatever was wo
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from aristotle.codegen.rewriting.calls import Call, written_calls
 from aristotle.codegen.rewriting.dialect import DIALECTS
 from aristotle.codegen.rewriting.naming import Names
 from aristotle.codegen.rewriting.pinning import type_checks
-from aristotle.codegen.rewriting.text import Edit, Text
+from aristotle.codegen.text import Edit, Text
 from aristotle.frontend.project.lexing import code_only
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir.expr import ZERO, Expr, apply
@@ -56,13 +55,16 @@ class _Gatherer:
             raise UnstageableError(f"the body of {analysis.name} comes from a macro")
         self.margin = self.text.indent_at(self.function.name_span.start)
         self.indent = self.text.indent_at(self.body.children[0].span.start).removeprefix(self.margin) or "    "
-        self.block = partial(self.text.block, indent=self.margin + self.indent)
         # A header's macro can name a variable that the file never spells.
         named = (part.variable.name for part in walk(self.body) if part.variable)
         self.out = Names(analysis.trace, " ".join((analysis.source.input.text, *named)), self.dialect, self.indent)
         self.out.is_wide = True
         self.sums: dict[str, tuple[Window, int]] = {}  # each register's window and cell
         self.arrays = {window.name: self.array(window) for window in windows}
+
+    def block(self, lines: list[str]) -> str:
+        indent, newline = self.margin + self.indent, self.text.newline
+        return newline + "".join((indent + line if line else "") + newline for line in lines)
 
     def edits(self) -> list[Edit]:
         inner = [edit for window in self.windows for edit in self.updates(window)]

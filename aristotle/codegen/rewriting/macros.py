@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from aristotle.codegen.rewriting.text import file_code
+from aristotle.codegen.text import text_of
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.syntax.parser import parse
 from aristotle.frontend.syntax.reaching import reached_from
@@ -40,7 +40,7 @@ class _Stretch(NamedTuple):
 
 def reliance(analysis: Analysis) -> Reliance:
     """As far as the kernel's own file shows. Branches that the preprocessor skips count too."""
-    code = file_code(analysis.source.input.text)
+    code = text_of(analysis.source.input.text).code
     definitions, conditionals = _directives(code)
     kernel = analysis.entry.function
     reached = reached_from(kernel, analysis.unit)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from aristotle.codegen.rewriting.dialect import DIALECTS
 from aristotle.codegen.rewriting.macros import expansions, reliance
-from aristotle.codegen.rewriting.text import Edit, Text, file_code
+from aristotle.codegen.text import Edit, Text, text_of
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir.trace import Region
 from aristotle.ir.tree import Input
@@ -79,7 +79,7 @@ def _is_whole_number(expansion: str) -> bool:
 
 def type_checks(analysis: Analysis, regions: Collection[Region]) -> Iterator[str]:
     """Statements for the top of the kernel. A tile's type is spelled out, where an array's can be a build's choice."""
-    code, dialect = file_code(analysis.source.input.text), DIALECTS[analysis.unit.language]
+    code, dialect = text_of(analysis.source.input.text).code, DIALECTS[analysis.unit.language]
     spans = {region.span for region in regions}
     for own in analysis.entry.function.parameters:
         if own.span in spans and own.type.inner and not own.span.path:

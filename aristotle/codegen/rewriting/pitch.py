@@ -8,7 +8,7 @@ import numpy as np
 
 from aristotle.codegen.rewriting.checking import checked
 from aristotle.codegen.rewriting.pinning import macro_check
-from aristotle.codegen.rewriting.text import Edit, Text
+from aristotle.codegen.text import Edit, Text
 from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.source.conflicts import Conflicts, conflicts

@@ -10,7 +10,7 @@ import numpy as np
 import pyopencl as cl
 
 from aristotle.codegen.rewriting.gathering import gather
-from aristotle.codegen.rewriting.text import Text
+from aristotle.codegen.text import Text
 from aristotle.costmodel.gathering.analysis import AtomicsAnalysis
 from aristotle.costmodel.gathering.stored import GatheringPair, figures_of
 from aristotle.device.measure.devices import OpenCLDevice, kernel_files

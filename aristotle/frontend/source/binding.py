@@ -27,11 +27,7 @@ _ITEM_IDS = frozenset(GLOBAL_IDS + LOCAL_IDS)
 
 
 class Binding:
-    def __init__(
-        self, trace: Trace, facts: LaunchFacts, assumed_trips: int = ASSUMED_TRIPS, is_exact: bool = False
-    ) -> None:
-        """With `is_exact`, only the group is fixed: what comes out holds for any grid and any sizes."""
-        self.is_exact = is_exact
+    def __init__(self, trace: Trace, facts: LaunchFacts, assumed_trips: int = ASSUMED_TRIPS) -> None:
         self.renamed: set[SourceLoop] = set()  # loops whose variable now counts their iterations
         self.estimated: set[SourceLoop] = set()  # loops whose length is only known at these sizes, if at all
         self.trace = trace
@@ -54,9 +50,7 @@ class Binding:
             bound = with_global_ids(substitute(expr, self._names), self.facts.group)
             for symbol in filter(is_unknown, bound.names):
                 self.ranges[symbol] = self.trace.unknowns[symbol].range
-            lasting = (symbol for symbol in bound.names if is_unknown(symbol) or symbol in LOCAL_IDS)
-            ranges = {symbol: self.ranges[symbol] for symbol in lasting} if self.is_exact else self.ranges
-            self._bound[expr] = rejoined(without_wraps(bound, ranges), self.sizes)
+            self._bound[expr] = rejoined(without_wraps(bound, self.ranges), self.sizes)
         return self._bound[expr]
 
     def tests(self, tests: tuple[Expr, ...]) -> tuple[Expr, ...]:
@@ -71,7 +65,7 @@ class Binding:
             is_shared = test.names <= self.sizes
             if is_shared and self.reach(test) == (0, 0):
                 return None
-            if self.is_exact or not is_shared:
+            if not is_shared:
                 kept.append(test)
         return (*kept, *(self.guards[loop] for loop in loops if loop in self.guards))
 
@@ -87,7 +81,7 @@ class Binding:
             names[GROUP_COUNTS[axis]] = apply("/", name(GRID_SIZES[axis]), side)
             if side == 1:
                 names[LOCAL_IDS[axis]], names[GROUP_IDS[axis]] = ZERO, name(GLOBAL_IDS[axis])
-            if facts.grid[axis] == 1 and not self.is_exact:
+            if facts.grid[axis] == 1:
                 names |= dict.fromkeys((GLOBAL_IDS[axis], GROUP_IDS[axis]), ZERO)
                 names |= dict.fromkeys((GRID_SIZES[axis], GROUP_COUNTS[axis]), ONE)
         return names

@@ -56,11 +56,11 @@ def as_measured(kernel: Kernel) -> Ops:
     return Ops(plain if plain > round(arithmetic.combining) else 0, special)
 
 
-def without_shift(uses: list[CompiledAccess]) -> list[CompiledAccess]:
-    """A pointer that is moved by whole lines before any use costs what it did."""
+def without_shift(uses: list[CompiledAccess]) -> tuple[int, list[CompiledAccess]]:
+    """A pointer that is moved by whole lines before any use costs what it did. The shift comes first."""
     shifts = {use.index.operands[0].value if use.index.op == "+" else 0 for use in uses}
     is_shifted = len(shifts) == 1 and min(shifts) > 0 and min(shifts) % LINE_BYTES == 0
-    return [use._replace(index=use.index.operands[1]) for use in uses] if is_shifted else uses
+    return (min(shifts), [use._replace(index=use.index.operands[1]) for use in uses]) if is_shifted else (0, uses)
 
 
 def waiting_loops(trace: Trace) -> dict[int, tuple[Loop, ...]]:

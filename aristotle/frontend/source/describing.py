@@ -18,7 +18,7 @@ from aristotle.frontend.source.compiled import (
 )
 from aristotle.frontend.source.elements import element_of, indices_of
 from aristotle.frontend.source.facts import LaunchFacts
-from aristotle.frontend.source.folding import changed, unfold_launch
+from aristotle.frontend.source.folding import Unfolding, changed, unfold_launch
 from aristotle.frontend.source.indirect import item_element, stand_in, table_index, why_not_followed
 from aristotle.frontend.source.machine import description_name
 from aristotle.frontend.source.refusals import source_refusal
@@ -48,6 +48,15 @@ class UnmodelledAccess(NamedTuple):
     depends_on_data: bool
 
 
+class Simplifications(NamedTuple):
+    """How a description's expressions come from the trace's. They hold at its sizes; a rewrite must test them."""
+
+    binding: Binding
+    shifts: dict[Region, int]  # elements that were taken off every index
+    margins: dict[int, list[Expr]]  # by the id of an access: these are zero or more wherever it runs
+    unfoldings: list[Unfolding]
+
+
 class SourceDescription(NamedTuple):
     kernel: Kernel | None  # None if it touches no global memory at this launch
     regions: dict[str, Region]  # of the arrays that can be predicted
@@ -56,6 +65,7 @@ class SourceDescription(NamedTuple):
     unfollowed: tuple[UnmodelledAccess, ...]
     assumed: tuple[str, ...]
     is_ranged: bool  # the description stands for one end of a range that depends on data
+    simplifications: Simplifications
 
 
 def describe_trace(trace: Trace, facts: LaunchFacts, is_scattered: bool = True) -> SourceDescription:
@@ -73,6 +83,7 @@ class _Describer:
         self.facts = facts
         self.is_scattered = is_scattered
         self.bind = Binding(trace, facts, _TRIPS[is_scattered])
+        self.simplifications = Simplifications(self.bind, {}, {}, [])
         self.uses: list[tuple[Array, CompiledAccess]] = []
         self.regions: dict[str, Region] = {}
         self.labels: dict[str, str] = {}
@@ -101,7 +112,9 @@ class _Describer:
         for loop in (loop for loop, bound in self.bind.loops.items() if bound is None):
             self.assume(f"the loop on line {loop.node.span.line} is skipped at these sizes, with all that it accesses")
         unfollowed, assumed = tuple(self.unfollowed.values()), tuple(self.assumed)
-        return SourceDescription(kernel, self.regions, self.labels, accesses, unfollowed, assumed, self.is_ranged)
+        return SourceDescription(
+            kernel, self.regions, self.labels, accesses, unfollowed, assumed, self.is_ranged, self.simplifications
+        )
 
     def assume(self, text: str) -> None:
         self.assumed[text] = None
@@ -133,7 +146,8 @@ class _Describer:
             for index in indices_of(access, self.bind(access.offset), element, self.bind.sizes):
                 followed = self.followed(access, index, element.bytes)
                 uses.append(CompiledAccess(access, mode, followed, loops, known))
-        uses = with_updates(self.with_one_border(without_shift(uses)))
+        self.simplifications.shifts[region], uses = without_shift(uses)
+        uses = with_updates(self.with_one_border(uses))
         reads = [use for use in uses if use.mode == "read"]
         # Stores that move differently, as to both halves of a symmetric matrix, are modelled as separate arrays.
         stores: dict[frozenset[Term], list[CompiledAccess]] = {}
@@ -179,7 +193,10 @@ class _Describer:
     def with_one_border(self, uses: list[CompiledAccess]) -> list[CompiledAccess]:
         def holds(number: int, margin: Expr) -> bool:
             slacks = (ZERO, *filter(None, map(slack, uses[number].guard)))
-            return any((self.bind.reach(simplify(margin - known)) or (-1,))[0] >= 0 for known in slacks)
+            is_held = any((self.bind.reach(simplify(margin - known)) or (-1,))[0] >= 0 for known in slacks)
+            if is_held:
+                self.simplifications.margins.setdefault(id(uses[number].source_access), []).append(margin)
+            return is_held
 
         indices = with_one_border([use.index for use in uses], self.bind.sizes, holds)
         return [use._replace(index=index) for use, index in zip(uses, indices, strict=True)]
@@ -213,7 +230,7 @@ class _Describer:
         )
         if renamed:
             kernel = changed(kernel, partial(substitute, replacements={s: name(aliases[s]) for s in renamed}))
-        kernel = unfold_launch(kernel)
+        kernel, self.simplifications.unfoldings[:] = unfold_launch(kernel)
         if kernel.grid != grid:
             groups = trace.words.groups_of(shape_text(kernel.group))
             self.assume(f"the flat launch behaves like a grid of {shape_text(kernel.grid)} in {groups}")

@@ -15,7 +15,7 @@ from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES, Shape
 from aristotle.ir.linear import terms
 from aristotle.ir.logic import slack, unwrapped
 from aristotle.ir.simplify import with_global_ids
-from aristotle.ir.trace import GROUP_COUNTS, Trace
+from aristotle.ir.trace import GROUP_COUNTS, Region, Trace
 from aristotle.ir.unknowns import is_unknown
 
 STREAM_ITEMS = 2**22
@@ -40,6 +40,11 @@ class LaunchFacts(NamedTuple):
     guessed: dict[str, Role]  # the sizes that nobody gave
     is_group_known: bool
     is_grid_known: bool
+    lengths: Mapping[str, int] = {}  # the elements of the arrays for which the user gave them
+
+    def array_bytes(self, region: Region) -> int | None:
+        pointed_at = region.type.inner.bytes if region.type.inner else 0
+        return region.bytes or self.lengths.get(region.name, 0) * pointed_at or None
 
     @property
     def groups(self) -> Shape:
@@ -77,7 +82,8 @@ def settle(trace: Trace, launch: Launch, guessed_group: Shape | None = None) -> 
     side = _side(trace, found, values, launch, axes)
     for size, role in guessed.items():
         values[size] = _guess(trace, found, size, role, side, group, launch, len(axes))
-    facts = LaunchFacts(group, group, values, (), guessed, not origin, bool(launch.grid))
+    lengths = {region.name: launch.args[region.name] for region in trace.regions if launch.args.get(region.name, 0) > 0}
+    facts = LaunchFacts(group, group, values, (), guessed, not origin, bool(launch.grid), lengths)
     grid = as_shape(launch.grid) if launch.grid else _grid(trace, facts, found, axes, side)
     facts = facts._replace(grid=as_shape(tuple(max(pair) for pair in zip(grid, group, strict=True))))
     facts = _enable_accesses(trace, facts, side)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr, const, name, nodes, substitute
 from aristotle.ir.kernel import GRID_SIZES, Kernel, Loop
@@ -10,6 +11,14 @@ from aristotle.ir.simplify import divisor_of, unfolded
 
 # A smaller divisor picks a lane or a block of neighbours, which the planner follows as it is.
 _LEAST_WIDTH = 33
+
+
+class Unfolding(NamedTuple):
+    """One axis, read as rows of `width`, becomes that axis and the next."""
+
+    axis: int
+    width: Expr
+    columns: int  # the width at the description's sizes
 
 
 def changed(kernel: Kernel, change: Callable[[Expr], Expr]) -> Kernel:
@@ -27,7 +36,8 @@ def changed(kernel: Kernel, change: Callable[[Expr], Expr]) -> Kernel:
     return replace(kernel, accesses=accesses, guard=kernel.guard and change(kernel.guard))
 
 
-def unfold_launch(kernel: Kernel) -> Kernel:
+def unfold_launch(kernel: Kernel) -> tuple[Kernel, list[Unfolding]]:
+    unfoldings = []
     for axis in range(2):
         names = frozenset().union(*(expr.names for expr in kernel.expressions))
         if kernel.grid[axis + 1] > 1 or names & {LOCAL_IDS[axis], GROUP_IDS[axis]}:
@@ -42,6 +52,7 @@ def unfold_launch(kernel: Kernel) -> Kernel:
         if not splits:
             continue
         columns, width = min(splits, key=lambda split: split[0])
+        unfoldings.append(Unfolding(axis, width, columns))
         grid, group = list(kernel.grid), list(kernel.group)
         flat = {GRID_SIZES[axis]: const(grid[axis])}
         grid[axis : axis + 2] = columns, -(-grid[axis] // columns)
@@ -50,4 +61,4 @@ def unfold_launch(kernel: Kernel) -> Kernel:
         kernel = changed(kernel, partial(substitute, replacements=flat))
         kernel = changed(kernel, partial(unfolded, axis=axis, width=width, values=kernel.sizes))
         kernel = replace(kernel, grid=(grid[0], grid[1], grid[2]), group=(group[0], group[1], group[2]))
-    return kernel
+    return kernel, unfoldings

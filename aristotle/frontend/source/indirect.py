@@ -28,8 +28,8 @@ def drawn_parts(
 
     ranges = {part: bind.reach(part) or INT_RANGE for part in parts(index)}
     for part, (low, high) in ranges.items():
-        # What a remainder leaves of a negative number would be below the table, unless something is added to it.
-        if part.op == "%" and (part == index or not bind.is_exact):
+        # What a remainder leaves of a negative number would be below the table.
+        if part.op == "%":
             ranges[part] = max(0, low), high
     elements = prod(high - low + 1 for low, high in ranges.values())
     return ranges if elements * element_bytes <= most_bytes else None
@@ -54,7 +54,7 @@ def table_index(
 
     if ranges and bind.reach(ranged := drawn(index)):
         return ranged
-    size = access.region.bytes
+    size = bind.facts.array_bytes(access.region)
     if size and size <= most_bytes:
         return _draw(index, max(1, size // element_bytes), access.context.loops, bind, is_scattered)
     return None

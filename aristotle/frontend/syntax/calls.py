@@ -3,7 +3,7 @@
 from itertools import chain, repeat
 
 from aristotle.frontend.syntax import internals, kinds, libclang
-from aristotle.frontend.syntax.datatypes import LVALUE_REFERENCE, VOID, bases, is_same, pointer_to, written_members
+from aristotle.frontend.syntax.datatypes import LVALUE_REFERENCE, bases, is_same, pointer_to, written_members
 from aristotle.frontend.syntax.declarations import Declarations
 from aristotle.frontend.syntax.expressions import (
     ASSIGNMENTS,
@@ -14,7 +14,7 @@ from aristotle.frontend.syntax.expressions import (
     dereferenced,
 )
 from aristotle.frontend.syntax.libclang import ClangType, Cursor
-from aristotle.ir.tree import Node, Problem, Type
+from aristotle.ir.tree import VOID, Node, Problem, Type
 
 TRANSPARENT = ("std::move", "std::forward", "__builtin_expect", "__builtin_assume_aligned")
 

@@ -2,11 +2,7 @@
 
 from aristotle.frontend.syntax import kinds, libclang
 from aristotle.frontend.syntax.libclang import ClangType, Cursor
-from aristotle.ir.tree import Field, Storage, Type
-
-VOID = Type("void", name="void")
-BOOL = Type("bool", 1, "bool")
-INT = Type("int", 4, "int", is_signed=True)
+from aristotle.ir.tree import BOOL, VOID, Field, Storage, Type
 
 # Values of `CXTypeKind`.
 BOOL_TYPE = 3

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from aristotle.frontend.syntax import internals, kinds, libclang
-from aristotle.frontend.syntax.datatypes import INT, OPENCL_NAMES, VOID, is_anonymous, is_same
+from aristotle.frontend.syntax.datatypes import OPENCL_NAMES, is_anonymous, is_same
 from aristotle.frontend.syntax.declarations import Declarations
 from aristotle.frontend.syntax.initialisers import braced
 from aristotle.frontend.syntax.libclang import PRELUDE_FOLDER, Cursor
 from aristotle.frontend.syntax.limits import MOST_DEPTH, Refusal
-from aristotle.ir.tree import Kind, Node, Problem, Span, Type
+from aristotle.ir.tree import INT, VOID, Kind, Node, Problem, Span, Type
 
 # In the order of `CXUnaryOperatorKind` and `CXBinaryOperatorKind`.
 UNARY = ("", "x++", "x--", "++x", "--x", "&", "*", "+", "-", "~", "!")
@@ -90,7 +90,7 @@ class ExpressionLowering:
                 break
             end = place.end
         its_type = self.type_of(cursor) if cursor.kind in kinds.EXPRESSIONS else VOID
-        return tuple.__new__(Node, (kind, span, its_type, children, text, value, None, ()))
+        return tuple.__new__(Node, (kind, span, its_type, children, text, value, None, (), None))
 
     def complain(self, problem: Problem | None) -> None:
         self.problem = self.problem or problem
@@ -145,7 +145,7 @@ class ExpressionLowering:
             if variable.span.path.startswith(PRELUDE_FOLDER) and libclang.evaluate(cursor) is not None:
                 return self.constant(cursor)
             span = self.places.of(cursor)
-            return tuple.__new__(Node, ("variable", span, self.type_of(cursor), (), "", 0, variable, ()))
+            return tuple.__new__(Node, ("variable", span, self.type_of(cursor), (), "", 0, variable, (), None))
         if target.kind == kinds.ENUMERATOR:
             self.uses(target)
         elif target.kind == kinds.UNEXPOSED_DECLARATION:
@@ -224,7 +224,8 @@ class ExpressionLowering:
             first, *_, last = self.parts(cursor)
             test = self.lower(first)
             return self.node("conditional", cursor, (test, test, self.lower(last)))
-        return self.opaque(cursor)
+        is_trait = self.type_of(cursor).kind == "bool" and not self.parts(cursor)  # such as `__is_same(T, float)`
+        return self.constant(cursor) if is_trait else self.opaque(cursor)
 
 
 def as_derived(owner: Node, field: str) -> Node:

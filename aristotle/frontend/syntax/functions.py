@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from aristotle.frontend.syntax import kinds, libclang
 from aristotle.frontend.syntax.calls import has_unseen_work
-from aristotle.frontend.syntax.datatypes import VOID, is_reference, pointer_to
+from aristotle.frontend.syntax.datatypes import is_reference, pointer_to
 from aristotle.frontend.syntax.declarations import Declarations, function_name
 from aristotle.frontend.syntax.expressions import converted, dereferenced
 from aristotle.frontend.syntax.libclang import Cursor
 from aristotle.frontend.syntax.statements import StatementLowering
-from aristotle.ir.tree import Function, Node, Problem, Span
+from aristotle.ir.tree import VOID, Function, Node, Problem, Span
 
 
 def lower_function(cursor: Cursor, declarations: Declarations) -> Function:

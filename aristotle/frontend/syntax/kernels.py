@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from aristotle.frontend.syntax import internals, kinds, libclang
-from aristotle.frontend.syntax.datatypes import VOID
 from aristotle.frontend.syntax.diagnostics import Diagnostics
 from aristotle.frontend.syntax.libclang import Cursor
-from aristotle.ir.tree import Function, KernelEntry, Node, Problem, Span
+from aristotle.ir.tree import VOID, Function, KernelEntry, Node, Problem, Span
 
 SCOPES = (kinds.NAMESPACE, kinds.LINKAGE, kinds.UNEXPOSED_DECLARATION)
 NOT_NAMES = (b"__attribute__", b"__launch_bounds__")

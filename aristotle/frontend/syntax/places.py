@@ -93,6 +93,12 @@ class Places:
             path = self.paths[file] = libclang.file_name(c_void_p(file))
         return path
 
+    def includes(self) -> tuple[str, ...]:
+        files: list[int] = []
+        libclang.visit_inclusions(self.unit, libclang.InclusionVisitor(lambda file, *_: files.append(file)), None)
+        paths = (self.path(file) for file in dict.fromkeys(files))
+        return tuple(os.path.abspath(path) for path in paths if os.path.isfile(path))
+
     def at(self, location: Location) -> Span:
         """The span of the token there."""
         if not location.raw:

@@ -2,11 +2,11 @@
 
 from aristotle.frontend.syntax import internals, kinds, libclang
 from aristotle.frontend.syntax.calls import Calls, has_unseen_work
-from aristotle.frontend.syntax.datatypes import BOOL, INT, VOID, pointer_to
+from aristotle.frontend.syntax.datatypes import pointer_to
 from aristotle.frontend.syntax.declarations import Declarations
 from aristotle.frontend.syntax.expressions import converted
 from aristotle.frontend.syntax.libclang import Cursor
-from aristotle.ir.tree import Node, Span, Type, Variable
+from aristotle.ir.tree import BOOL, INT, VOID, Node, Span, Type, Variable
 
 
 def empty(within: Span) -> Node:

@@ -79,7 +79,9 @@ class UnitParse:
         problems.sort(key=lambda problem: not is_missing_include(problem))
         if missing := missing_headers(problems):
             entries = [kernel._replace(assumed=(*kernel.assumed, missing)) for kernel in entries]
-        return TranslationUnit(self.language, tuple(entries), functions, variables, tuple(problems))
+        return TranslationUnit(
+            self.language, tuple(entries), functions, variables, tuple(problems), self.places.includes()
+        )
 
     def instance(self, template: Cursor, requester: Cursor | None, choice: TemplateInstance) -> KernelEntry | None:
         cursor = None if requester is None else templates.instance_in(requester)

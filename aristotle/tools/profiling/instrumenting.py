@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from math import prod
 
-from aristotle.codegen.rewriting.text import Edit, Text
+from aristotle.codegen.text import Edit, Text
 from aristotle.device.verify.job import Argument, Program
 from aristotle.errors import AristotleError
 from aristotle.frontend.syntax.parser import parse

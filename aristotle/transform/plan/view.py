@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from aristotle.errors import AristotleError
 from aristotle.ir.bounds import Range, bounds
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, ZERO, Expr, apply, name, substitute, total
 from aristotle.ir.kernel import Access, Shape
-from aristotle.ir.linear import Term, join, terms
+from aristotle.ir.linear import Term, join, simplify, terms
 from aristotle.ir.vocabulary import OPENCL_WORDS, Vocabulary, as_code
+from aristotle.transform.refusals import RefusalError
 
 HOLE = name("#hole")
 
 
-class UnstageableError(AristotleError):
+class UnstageableError(RefusalError):
     """No plan stages these arrays; the message says why."""
 
 
@@ -164,17 +164,27 @@ class _Splitter:
             return
         low, high = bounds(term.atom, self.ranges)
         sums = self.linear_sums(local)
-        if len(sums) == 1:
-            (inner,) = sums
+        inner = min(sums, key=self.plainness, default=ZERO)
+        signs = {other: sign for other in sums for sign in (1, -1) if not self.moves(simplify(other - inner * sign))}
+        # A mirrored border has one sum in several spellings: `x + i`, `-(x + i)` and `2*w - 2 - (x + i)`.
+        if "random" not in local.text and sums and len(signs) == len(sums):
             fixed, moving, offset = self.split(inner)
             if sum(abs(part.factor) * (self.extents[part.atom.text] - 1) for part in moving) < high - low:
-                template = _replace(local, inner, join(fixed) + HOLE) * term.scale * term.factor
+                holed = join(fixed) + HOLE
+                spellings = {
+                    other: apply("+" if sign > 0 else "-", simplify(other - inner * sign), holed)
+                    for other, sign in signs.items()
+                }
+                template = _replace(local, spellings) * term.scale * term.factor
                 wrapped = Direction(template, term.scale * term.factor, is_linear=False)
                 self.parts += [Part(wrapped, part.factor, part.atom, self.extents[part.atom.text]) for part in moving]
                 self.shift(wrapped, offset)
                 return
         self.parts.append(Part(direction, term.factor, local - low, high - low + 1))
         self.shift(direction, term.factor * low)
+
+    def plainness(self, linear: Expr) -> tuple[bool, int, str]:
+        return any(term.factor < 0 for term in self.split(linear)[1][:1]), len(linear.text), linear.text
 
     def add_quotient(self, term: Term, local: Expr, direction: Direction) -> bool:
         """`(16*gx + lx)/2` is `8*gx + lx/2`."""
@@ -207,14 +217,14 @@ class _Splitter:
         if not self.moves(local):
             return set()
         if local.op == "random":
-            return {ZERO, ONE}  # never a single sum
+            return set()
         moving = self.split(local)[1]
         if all(term.atom.op == "name" and term.scale == ONE for term in moving):
             return {local}
         return set().union(*(self.linear_sums(operand) for operand in local.operands))
 
 
-def _replace(expr: Expr, old: Expr, new: Expr) -> Expr:
-    if expr == old:
-        return new
-    return apply(expr.op, *(_replace(operand, old, new) for operand in expr.operands)) if expr.operands else expr
+def _replace(expr: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
+    if expr in replacements:
+        return replacements[expr]
+    return apply(expr.op, *(_replace(operand, replacements) for operand in expr.operands)) if expr.operands else expr

@@ -1,1 +1,1 @@
-"""Proofs that a staging plan is safe for any sizes."""
+"""Proofs that a rewritten kernel, as it is parsed again, does what the original does."""

@@ -5,7 +5,7 @@ import pytest
 from aristotle.advisor.prediction.platforms import choose_platform
 from aristotle.advisor.rewriting.fixes import best_fix
 from aristotle.advisor.rewriting.rewrite import rewrite
-from aristotle.codegen.rewriting.text import Text
+from aristotle.codegen.text import Text
 from aristotle.device.verify.runner import open_backend
 from aristotle.errors import AristotleError
 from aristotle.frontend.project.settings import Launch, Settings

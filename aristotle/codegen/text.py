@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from textwrap import dedent
 from typing import NamedTuple
 
@@ -22,23 +22,21 @@ class Edit(NamedTuple):
     start: int
     end: int
     text: str
-    cut: str | None = None  # it only holds inside the chunks of this loop
     is_closing: bool = False  # an insertion that belongs to the text before it
 
     def is_in(self, start: int, end: int) -> bool:
-        return start < self.end <= end if self.is_closing else start <= self.start < end and self.end <= end
-
-
-@lru_cache(maxsize=1)
-def file_code(text: str) -> bytes:
-    """Without comments and literals, at the same offsets. Each plan of each kernel asks for it."""
-    return blanked(unwrapped(text.encode()).decode())
+        return start <= self.start and self.end <= end
 
 
 class Text:
     def __init__(self, text: str) -> None:
         self.data = text.encode()
         self.newline = found[0] if (found := LINE_END.search(text)) else "\n"
+
+    @cached_property
+    def code(self) -> bytes:
+        """Without comments and literals, at the same offsets."""
+        return blanked(unwrapped(self.data).decode())
 
     def __call__(self, start: int, end: int, edits: Iterable[Edit] = ()) -> str:
         """Edits must not overlap. Those at one place apply in the order given."""
@@ -66,7 +64,7 @@ class Text:
     def end(self, node: Node) -> int:
         """clang ends `(float4)(x)`, and all that ends with it, before the last parenthesis."""
         end = node.span.end
-        code = blanked(self.data[node.span.start : end].decode())
+        code = self.code[node.span.start : end]
         for _ in range(code.count(b"(") - code.count(b")")):
             end = closing.end() if (closing := _CLOSING.match(self.data, end)) else end
         return end
@@ -81,23 +79,45 @@ class Text:
         comment = _TRAILING_COMMENT.match(self.data, end)
         return comment.end() if comment else end
 
+    def after_code(self, offset: int) -> int:
+        """Where the blanks and comments that end at this offset begin."""
+        while offset and self.code[offset - 1 : offset].isspace():
+            offset -= 1
+        return offset
+
     def pragmas_before(self, start: int) -> int:
         """Where the pragmas that belong to a loop begin."""
         earliest = max(0, start - 400)
         found = _PRAGMAS.search(self.data, earliest, start)
         return found.start() if found else start
 
-    def indent_at(self, offset: int) -> str:
-        line = self.data[max(self.data.rfind(end, 0, offset) for end in (b"\n", b"\r")) + 1 : offset].decode()
-        return line[: len(line) - len(line.lstrip())]
+    def line_start(self, offset: int) -> int:
+        start = self.data.rfind(b"\n", 0, offset) + 1
+        return self.data.rfind(b"\r", start, offset) + 1 or start
 
-    def block(self, lines: Iterable[str], indent: str) -> str:
-        """Added lines, from the end of the line before them."""
-        return self.newline + "".join((indent + line if line else "") + self.newline for line in lines)
+    def indent_at(self, offset: int) -> str:
+        line = self.data[self.line_start(offset) : offset].decode()
+        return line[: len(line) - len(line.lstrip())]
 
     def lines(self, start: int, end: int, edits: Iterable[Edit] = ()) -> list[str]:
         """Without the indentation that the code on them shares. Directives keep none."""
         first, *others = LINE_END.split(self(start, end, edits).rstrip())
-        lines = [*[self.indent_at(start) + first.lstrip()] * bool(first.strip()), *others]
+        lines = ([self.indent_at(start) + first.lstrip()] if first.strip() else []) + others
         code = iter(dedent("\n".join(line for line in lines if not line.lstrip().startswith("#"))).split("\n"))
-        return [line.lstrip() if line.lstrip().startswith("#") else next(code) for line in lines]
+        margin = next((len(line) - len(line.lstrip()) for line in lines if line.strip()), 0)
+        return [_directive(line, margin) if line.lstrip().startswith("#") else next(code) for line in lines]
+
+
+@lru_cache(maxsize=2)
+def text_of(text: str) -> Text:
+    """Every plan of every kernel in a file asks for it."""
+    return Text(text)
+
+
+def indented(lines: Iterable[str], indent: str) -> list[str]:
+    """Directives stay in the first column, but for pragmas, which belong to their loops."""
+    return [line if not line or (line[0] == "#" and "pragma" not in line) else indent + line for line in lines]
+
+
+def _directive(line: str, margin: int) -> str:
+    return line[margin:] if "pragma" in line and not line[:margin].strip() else line.lstrip()

@@ -1,0 +1,41 @@
+"""Advising only what can be written: each plan that would be advised goes through the step and the printer."""
+
+from collections.abc import Mapping
+
+from aristotle.advisor.prediction.answer import RefusedPlan
+from aristotle.advisor.prediction.platforms import PlatformModel
+from aristotle.advisor.prediction.predictor import VariantPredictions
+from aristotle.costmodel.model.scores import rounded
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.ir.vocabulary import as_code
+from aristotle.transform.refusals import RefusalError
+
+
+def unwritable_gains(
+    analysis: Analysis, variants: VariantPredictions, platform_model: PlatformModel
+) -> tuple[RefusedPlan, ...]:
+    """Of the gains that beat the best one that can be written, and of those of single arrays. The best comes first.
+
+    A kernel in an included file is rewritten there, so its plans are taken as they are.
+    """
+    gains = [option for option in variants.options.values() if option.verdict == "gain" and not option.doubt]
+    if not gains or analysis.entry.function.span.path:
+        return ()
+    # Only a gain needs the steps, and they take a while to load.
+    from aristotle.codegen.drafts import staging_draft
+
+    refused, has_best = [], False
+    for option in sorted(gains, key=lambda option: -option.speedup):
+        stage = option.plan.stage
+        try:
+            if not (analysis.already_staged.issuperset(stage) or (has_best and len(stage) > 1)):
+                staging_draft(analysis, option.plan, platform_model.platform.device.local_bytes)
+            has_best = True
+        except RefusalError as error:
+            refused.append(RefusedPlan(stage, rounded(option.speedup), str(error)))
+    return tuple(refused)
+
+
+def why_refused(plan: RefusedPlan, labels: Mapping[str, str]) -> str:
+    arrays = as_code(labels.get(array, array) for array in plan.stage)
+    return f"staging {arrays} would give {plan.speedup:.2f}x, but Aristotle cannot write it ({plan.reason})"

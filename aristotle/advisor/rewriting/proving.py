@@ -1,0 +1,78 @@
+"""Proving drafts on the file as it is parsed again, so that the printer's faults are caught too."""
+
+from collections.abc import Generator, Iterable, Sequence
+from typing import TypeVar
+
+from aristotle.codegen.drafts import Draft
+from aristotle.codegen.rewriting.pinning import given_macros, macro_check
+from aristotle.codegen.text import Edit, text_of
+from aristotle.errors import AristotleError, InputError
+from aristotle.frontend.syntax.parser import parse
+from aristotle.frontend.syntax.soundness import first_problem
+from aristotle.transform.proofs.solver import UnprovedError
+from aristotle.transform.refusals import RefusalError
+
+Result = TypeVar("Result")
+# Yields drafts, the best first. It is sent the file's edits for one that is proved, and thrown why another is not.
+Search = Generator[Draft, list[Edit], Result]
+
+
+def settled(searches: Sequence[Search[Result]]) -> list[Result | AristotleError]:
+    """For kernels of one file, which is parsed once for each round of their drafts."""
+    results: dict[int, Result | AristotleError] = {}
+    replies: dict[int, list[Edit] | RefusalError | None] = dict.fromkeys(range(len(searches)))
+    while replies:
+        drafts = {}
+        for number, reply in replies.items():
+            search = searches[number]
+            try:
+                drafts[number] = (
+                    search.throw(reply)
+                    if isinstance(reply, Exception)
+                    else search.send(reply)
+                    if reply
+                    else next(search)
+                )
+            except StopIteration as end:
+                results[number] = end.value
+            except InputError:
+                raise
+            except AristotleError as error:
+                results[number] = error
+        replies = dict(zip(drafts, _proved(list(drafts.values())), strict=True)) if drafts else {}
+    return [results[number] for number in range(len(searches))]
+
+
+def result_of(search: Search[Result]) -> Result:
+    (result,) = settled([search])
+    if isinstance(result, AristotleError):
+        raise result
+    return result
+
+
+def joined(edits: Iterable[Sequence[Edit]]) -> list[Edit]:
+    """Each kernel's edits start with the same lines for the top of the file."""
+    return list({(edit, some[:at].count(edit)): edit for some in edits for at, edit in enumerate(some)}.values())
+
+
+def _proved(drafts: list[Draft]) -> list[list[Edit] | RefusalError]:
+    before = drafts[0].analysis
+    pinned = [[*given_macros(draft.analysis), *draft.edits, *macro_check(draft.analysis)] for draft in drafts]
+    unit = parse(before.source.input._replace(text=text_of(before.source.input.text).edited(joined(pinned))))
+    known = {problem.message for problem in before.unit.problems}
+    stray = next((problem for problem in unit.problems if problem.message not in known), None)
+    kernels = {entry.function.name: entry for entry in reversed(unit.kernels)}
+    if len(drafts) > 1 and (stray or any(draft.analysis.name not in kernels for draft in drafts)):
+        return [*_proved(drafts[: len(drafts) // 2]), *_proved(drafts[len(drafts) // 2 :])]
+    replies: list[list[Edit] | RefusalError] = []
+    for draft, edits in zip(drafts, pinned, strict=True):
+        entry = kernels.get(draft.analysis.name)
+        try:
+            problem = stray or (entry and first_problem(entry, unit))
+            if problem or not entry:
+                raise UnprovedError(f"the rewrite would not compile ({problem.message if problem else 'it is lost'})")
+            draft.prove(unit, entry)
+            replies.append(edits)
+        except RefusalError as error:
+            replies.append(error)
+    return replies

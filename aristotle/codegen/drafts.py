@@ -1,0 +1,35 @@
+"""A step applied to a user's kernel and printed: a draft, which no user sees until it is proved."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from aristotle.codegen.printer import print_edits
+from aristotle.codegen.text import Edit, text_of
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.ir.tree import KernelEntry, TranslationUnit
+from aristotle.transform.legality.staging import stage_kernel
+from aristotle.transform.plan.plan import Plan
+
+
+class Draft(NamedTuple):
+    analysis: Analysis
+    edits: list[Edit]
+    prove: Callable[[TranslationUnit, KernelEntry], None]  # given the edited file, parsed; raises RefusalError
+    local_bytes: int  # that it adds
+    assumed: tuple[str, ...] = ()
+
+
+def staging_draft(analysis: Analysis, plan: Plan, local_limit_bytes: int) -> Draft:
+    """Raises RefusalError with the reason."""
+    staged = stage_kernel(analysis, plan, local_limit_bytes)
+
+    def prove(unit: TranslationUnit, entry: KernelEntry) -> None:
+        from aristotle.transform.proofs.staging import prove_staging  # predicting has no need of it
+
+        prove_staging((analysis.unit, analysis.entry), (unit, entry), staged.certificate)
+
+    return Draft(analysis, _printed(analysis, staged.entry), prove, staged.plan.local_bytes, staged.assumed)
+
+
+def _printed(analysis: Analysis, entry: KernelEntry) -> list[Edit]:
+    return print_edits(analysis.entry, entry, analysis.unit.language, text_of(analysis.source.input.text))

@@ -1,0 +1,147 @@
+"""The top of a staged kernel: its ids, and the flag that holds all its run-time tests."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.ir import build
+from aristotle.ir.expr import LOCAL_IDS, Expr, apply, const, name
+from aristotle.ir.trace import GROUP_COUNTS
+from aristotle.ir.tree import BOOL, Node
+from aristotle.ir.unknowns import is_unknown
+from aristotle.transform.legality.arguments import Arguments
+from aristotle.transform.legality.conditions import Conditions
+from aristotle.transform.legality.forms import factored
+from aristotle.transform.legality.instances import instance_tests
+from aristotle.transform.legality.launch import ORIGINS
+from aristotle.transform.legality.magnitudes import PRODUCTS_LIMIT, Magnitude, Magnitudes, constant
+from aristotle.transform.legality.overlap import Separation
+from aristotle.transform.legality.sites import Site, Sites
+from aristotle.transform.plan.box import coordinate_name
+from aristotle.transform.plan.plan import Plan
+from aristotle.transform.plan.tiles import Tile
+from aristotle.transform.plan.view import first_name, step_name
+from aristotle.transform.refusals import RefusalError
+
+_SAFE_ORIGIN = 7 << 28
+
+
+class Prologue:
+    def __init__(self, analysis: Analysis, arguments: Arguments, sites: Sites, conditions: Conditions) -> None:
+        self.analysis, self.arguments, self.sites, self.conditions = analysis, arguments, sites, conditions
+        self.scope, self.frame, self.sizes = arguments.scope, sites.frame, analysis.trace.sizes
+        self.flag = build.use(self.scope.variable("#staged", build.constant(BOOL)))
+        origins = frozenset((*ORIGINS, *self.frame.real_origins))
+        self.magnitudes = Magnitudes(sites.passed | origins, origins)
+        self.noted: set[Expr] = set()
+        for size, known in self.sizes.items():
+            if known.type:
+                self.scope.values[size] = arguments.size(known.label, known.type)
+
+    def note(self, tile: Tile, plan: Plan, sites: Iterable[Site], exprs: Sequence[Expr]) -> None:
+        """These are worked out for a tile, in the loops of its accesses. The accesses' own indices must not wrap."""
+        add = self.magnitudes.add
+        variables = {id_: constant(0, side - 1) for id_, side in zip(LOCAL_IDS, self.frame.group, strict=True)}
+        variables |= {coordinate_name(n): constant(0, axis.extent - 1) for n, axis in enumerate(tile.box.axes)}
+        later = []
+        for site in sites:
+            steps = dict(tile.box.views[site.view].frame.steps)
+            for key, start, stop, step in site.loops:
+                (below, above), span = (
+                    add(start, variables),
+                    add(factored(stop - start, self.frame.sizes), variables)[1],
+                )
+                add(stop + step, variables)
+                variables[key] = below, add(stop, variables)[1] | above
+                whole: Magnitude = Counter(), span
+                variables[first_name(key)] = whole
+                variables[step_name(key)] = constant(0, steps[key] - 1) if key in steps else whole
+            later += [expr for expr in (site.index, *site.guard) if not any(map(is_unknown, expr.names))]
+        for expr in (*exprs, *later):
+            self.noted.add(expr)
+            add(factored(expr, self.frame.sizes), variables)
+
+    def spelling(self, symbol: str) -> str:
+        """Its name in the written kernel."""
+        if symbol in self.sizes:
+            return self.sizes[symbol].label
+        self.scope.used.add(symbol)
+        own = self.scope.values.get(symbol)
+        while own and own.children:
+            own = own.children[0]
+        return own.variable.name if own and own.variable else self.scope.variable(symbol).name
+
+    def statements(self, separations: Sequence[Separation], sites: Sequence[Site]) -> list[Node]:
+        """Made last, when it is known which ids and arguments the rest uses."""
+        scope, frame, conditions = self.scope, self.frame, self.conditions
+        gaps = [gap for separation in separations for gap in (separation.above, separation.below)]
+        texts = " ".join(expr.text for expr in (*self.noted, *gaps, *conditions.needs))
+        for test in frame.alignment_needs(texts):
+            conditions.need(test, "its groups do not start at multiples of their size")
+        needs = conditions.tests()
+        for expr in (*conditions.needs, *gaps):
+            self.magnitudes.add(expr, {})
+        raw = (expr for site in sites for expr in _raw_expressions(site))
+        tests = [*instance_tests(self.analysis), *frame.tests(frozenset().union(*(expr.names for expr in raw)))]
+        tests += [*self._range_tests(), *map(scope.value, needs), *map(self._is_apart, separations)]
+        derived = [scope.declare(key, value) for key, value in frame.definitions.items() if key in scope.used]
+        ids = []
+        for axis in range(3):
+            if frame.real_ids[axis] in scope.used:
+                ids.append(scope.declare(frame.real_ids[axis], build.launch("local_id", axis)))
+        for axis in range(3):
+            if frame.real_origins[axis] in scope.used:
+                ids.append(scope.declare(frame.real_origins[axis], frame.origin(axis)))
+            if GROUP_COUNTS[axis] in scope.used:
+                ids.append(scope.declare(GROUP_COUNTS[axis], build.launch("group_count", axis)))
+        unused = {self.sizes[size].label for size in self.sizes.keys() - scope.used}
+        captures = [node for label, node in self.arguments.captures.items() if label not in unused]
+        note = build.comment(f"A {self.analysis.words.group} that fails any of these tests runs the original code.")
+        flag = scope.declare("#staged", build.every(tests), build.constant(BOOL))
+        return [*captures, *ids, *derived, note, flag]
+
+    def _range_tests(self) -> list[Node]:
+        frame, scope = self.frame, self.scope
+        limits, products = self.magnitudes.limits()
+        for key in limits.keys() & frame.definitions.keys():
+            limits = dict.fromkeys(frame.definitions[key].names, _SAFE_ORIGIN) | limits
+        planned = [apply("<", name(symbol), most) for symbol, most in limits.items()]
+        planned += [apply("<=", products, PRODUCTS_LIMIT)] if products else []
+        if not self.analysis.facts.guessed and self.conditions.share(planned) < 1 / 2:
+            raise RefusalError("its indices come near 2^31 at these sizes, and tiles are filled with 32-bit indices")
+        tests = [frame.origin_test(axis, limits[key]) for axis, key in enumerate(frame.real_origins) if key in limits]
+        for axis, key in enumerate(GROUP_COUNTS):
+            if key in limits:
+                tests.append(build.binary("<", build.launch("group_count", axis), build.integer(limits[key])))
+        for size, known in self.sizes.items():
+            given = build.spelled(known.label, known.type) if known.type else None
+            if given and size in frame.pinned:
+                tests.append(build.binary("==", given, build.integer(frame.pinned[size])))
+            elif given and size in limits:
+                tests.append(_is_below(given, limits[size]))
+        tests += [scope.value(apply("<", name(key), limits[key])) for key in frame.definitions if key in limits]
+        if products:
+            tests.append(build.binary("<=", scope.wide(products), scope.value(const(PRODUCTS_LIMIT))))
+        return tests
+
+    def _is_apart(self, separation: Separation) -> Node:
+        first, second = (build.cast(self.arguments.start(region), build.LONG) for region in separation[:2])
+        gap = build.binary("-", first, second)
+        above, below = (self.scope.wide(Expr("*", (end, const(separation.unit)))) for end in separation[3:])
+        return build.binary("||", build.binary(">=", gap, above), build.binary("<=", gap, below))
+
+
+def _is_below(size: Node, limit: int) -> Node:
+    """And zero or more. A template's size can have any type, and plain char either sign."""
+    is_natural = not size.type.is_signed and size.type.bytes >= 4
+    wide = build.ULONG if size.type.bytes > 4 else build.UINT
+    return build.binary("<", size if is_natural else build.cast(size, wide), build.integer(limit))
+
+
+def _raw_expressions(site: Site) -> list[Expr]:
+    context = site.source.context
+    return [
+        site.source.offset,
+        *context.guard,
+        *(part for loop in context.loops for part in (loop.start, loop.step, loop.test)),
+    ]

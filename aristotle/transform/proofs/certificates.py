@@ -1,0 +1,29 @@
+"""What a step tells the proof of its work. These are hints: a wrong one can only make the proof fail."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from aristotle.ir.expr import Expr
+from aristotle.ir.tree import Node
+
+
+class Witness(NamedTuple):
+    """One execution of an access of the original. The expressions name arguments, and variables that the step added."""
+
+    access: Node
+    local_ids: tuple[Expr, ...]
+    iterations: Mapping[int, Expr]  # by the id of a loop's node; a loop that is left out is in its current one
+
+
+class TileHints(NamedTuple):
+    name: str
+    witnesses: tuple[Witness, ...]  # they touch the cell's element, or elements on both sides of it
+    table_bytes: int | None  # the array's size, where it is declared or the user gave it
+
+
+class StagingCertificate(NamedTuple):
+    staged: str  # the flag under which the tiles serve
+    flags: frozenset[str]  # those that hold conditions of the user's
+    coordinates: tuple[str, ...]  # only copies declare these
+    chunk_counters: frozenset[str]
+    tiles: tuple[TileHints, ...]

@@ -1,0 +1,69 @@
+"""What running a piece of code can change, as far as its syntax shows."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+from aristotle.ir.tree import Node, TranslationUnit, walk
+
+# Built-in functions in which several work-items take part.
+COLLECTIVE_CALL = re.compile(
+    r"barrier|sync|shfl|shuffle_|sub_group|work_group_|ballot|activemask|__any|__all|__match|cooperative_groups|cub::"
+    r"|wait_group|wmma"
+)
+_IMPURE_CALL = re.compile(r"fence|clock|printf|assert|trap|exit|abort|image|tex|surf|atom|rand|sleep")
+
+
+def assigned_in(node: Node) -> set[int]:
+    """The keys of the variables that it may change."""
+    changed = set()
+    for part in walk(node):
+        is_change = part.is_assignment or (part.kind, part.text) == ("unary", "&")
+        is_call = part.kind in ("call", "construct") and part.value
+        for target in part.children[:1] if is_change else part.children if is_call or part.kind == "asm" else ():
+            while target.kind in ("member", "lanes", "index", "cast") and target.children[0].type.kind != "pointer":
+                target = target.children[0]
+            if target.variable and not (is_call and target.type.is_const):
+                changed.add(target.variable.key)
+    return changed
+
+
+def is_pure_call(call: Node) -> bool:
+    """Whether a function with no body gives a result from its arguments' values alone, and does nothing else."""
+    has_pointer = any(part.type.kind in ("pointer", "image") for part in call.children)
+    is_known = not (COLLECTIVE_CALL.search(call.text) or _IMPURE_CALL.search(call.text))
+    return call.kind == "call" and not call.value and is_known and not has_pointer and call.type.kind != "void"
+
+
+def is_harmless(node: Node) -> bool:
+    """Whether a work-item with no work can evaluate it: it touches no memory, changes nothing, and cannot trap."""
+    if node.kind == "unary" and node.text == "&" and node.children[0].kind == "index":
+        return all(map(is_harmless, node.children[0].children))
+    if node.kind == "binary" and node.text in ("/", "%") and node.type.kind != "float":
+        divisor = node.children[1]
+        while divisor.kind == "cast":
+            divisor = divisor.children[0]
+        return divisor.kind == "int" and divisor.value > 0 and is_harmless(node.children[0])
+    is_in_memory = node.variable and node.kind == "variable" and node.type.kind != "array"
+    if is_in_memory and node.variable and (node.variable.is_reference or node.variable.storage in ("global", "local")):
+        return node.type.is_const and not node.variable.is_reference
+    if node.is_assignment or node.kind in ("index", "construct", "asm") or (node.kind, node.text) == ("unary", "*"):
+        return False
+    return (node.kind != "call" or is_pure_call(node)) and all(map(is_harmless, node.children))
+
+
+def synchronisation_finder(unit: TranslationUnit) -> Callable[[Node], bool]:
+    """Whether code has a barrier or an exchange between work-items, itself or in what it calls."""
+
+    @cache
+    def in_function(key: int) -> bool:
+        return synchronises(unit.functions[key].body)
+
+    def synchronises(node: Node) -> bool:
+        return any(
+            in_function(part.value) if part.value in unit.functions else COLLECTIVE_CALL.search(part.text)
+            for part in walk(node)
+            if part.kind in ("call", "construct")
+        ) or any(part.kind == "asm" for part in walk(node))
+
+    return synchronises
