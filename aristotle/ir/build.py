@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import reduce
+from operator import is_
 
 from aristotle.ir.tree import BOOL, INT, VOID, Kind, LaunchValue, Node, Span, Type, Variable
 
@@ -23,7 +24,7 @@ def is_added(node: Node) -> bool:
 def revised(node: Node, children: Iterable[Node]) -> Node:
     """With other children. The rest of its text still holds."""
     children = tuple(children)
-    if len(children) == len(node.children) and all(a is b for a, b in zip(children, node.children, strict=True)):
+    if len(children) == len(node.children) and all(map(is_, children, node.children)):
         return node
     return node._replace(children=children, source=node.source if is_added(node) else node.source or node)
 
@@ -123,7 +124,8 @@ def block(statements: Iterable[Node]) -> Node:
 
 def sequence(statements: Iterable[Node], instead_of: Node | None = None) -> Node:
     """It takes over the comments of the statement that it replaces."""
-    return statement("sequence", *statements)._replace(source=(instead_of and instead_of.source) or instead_of)
+    source = instead_of and (instead_of.source if is_added(instead_of) else parsed(instead_of))
+    return Node("sequence", ADDED, VOID, tuple(statements), source=source)
 
 
 def collective(statements: Iterable[Node]) -> Node:

@@ -25,6 +25,7 @@ class TileSource(NamedTuple):
     index: Expr  # type: ignore[assignment]  # hides tuple.index
     fill_guard: Expr | None = None
     write_guard: Expr | None = None
+    write_index: Expr | None = None  # if it is not `index`
 
 
 def tile_key(plan: Plan, tile: Tile, role: str) -> str:
@@ -32,8 +33,12 @@ def tile_key(plan: Plan, tile: Tile, role: str) -> str:
 
 
 class Copies:
-    def __init__(self, plan: Plan, group_items: int, sources: Mapping[Tile, TileSource], scope: Scope) -> None:
+    def __init__(
+        self, plan: Plan, group_items: int, sources: Mapping[Tile, TileSource], scope: Scope, always_loops: bool = False
+    ) -> None:
+        """With `always_loops`, a copy of one turn is a loop like any other. Compilers can treat that differently."""
         self.plan, self.items, self.sources, self.scope = plan, group_items, sources, scope
+        self.always_loops = always_loops
 
     def tile(self, tile: Tile) -> Variable:
         type_ = build.array_of(self.sources[tile].element, tile.layout.cells)
@@ -73,14 +78,18 @@ class Copies:
 
     def write_back(self, tile: Tile) -> Node:
         source = self.sources[tile]
-        store = build.assign(build.element(source.array, self.scope.value(source.index)), self._in_tile(tile))
+        target = build.element(source.array, self.scope.value(source.write_index or source.index))
+        store = build.assign(target, self._in_tile(tile))
         return self._each_cell(tile, f"unroll {BATCH}", build.when(self.scope.test(source.write_guard), [store]))
 
     def _is_one_load(self, cut: str | None) -> bool:
-        return sum(tile.copy.turns for tile in self.plan.filled(cut)) == 1
+        return not self.always_loops and sum(tile.copy.turns for tile in self.plan.filled(cut)) == 1
+
+    def _turn(self, tile: Tile) -> Expr:
+        return _TURN if tile.copy.turns > 1 or self.always_loops else ZERO
 
     def _in_held(self, tile: Tile) -> Node:
-        return build.element(build.use(self.held(tile)), self.scope.value(_TURN if tile.copy.turns > 1 else ZERO))
+        return build.element(build.use(self.held(tile)), self.scope.value(self._turn(tile)))
 
     def _in_tile(self, tile: Tile) -> Node:
         place = cell([name(coordinate_name(axis)) for axis in range(len(tile.box.axes))], tile.layout.pitches)
@@ -110,7 +119,7 @@ class Copies:
             body = [*self._digits(_CELL, size, keys, extents), *body, statement]
             number = scope.variable(_CELL.text, build.UINT)
             return build.counting(number, scope.value(ITEM), build.integer(size), body, build.integer(self.items))
-        turn = _TURN if tile.copy.turns > 1 else ZERO
+        turn = self._turn(tile)
         declared, test = self._flat_turn(tile, turn, keys, extents) if tile.copy.is_flat else self._patch_turn(tile)
         body = [*declared, *body, build.when(scope.test(test), [statement])]
         covered = self.items if tile.copy.is_flat else prod(span.patch for span in spans)

@@ -111,7 +111,7 @@ class Predication:
     def _branches(self, node: Node, flags: Flags, is_followed: bool) -> Node:
         test, then, otherwise = node.children
         around = self._condition(flags)
-        if build.is_added(test) and test.variable:  # a flag already
+        if build.is_added(node):  # its test is a flag already, or never changes
             statements, taken, passed = [], (*flags, test), (*flags, build.unary("!", test))
         else:
             if around and self.synchronises(test):

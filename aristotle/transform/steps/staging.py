@@ -45,6 +45,7 @@ class Cut(NamedTuple):
     is_counted: bool  # its variable is a plain counter, which each iteration can work out anew
     has_remainder: bool = True
     follows_stores: bool = False  # the first fill may read what the group has stored
+    trips: Expr | None = None  # if it is exact, and the same for the whole group
 
 
 class Staging(NamedTuple):
@@ -95,9 +96,11 @@ class _Stager:
     def changed(self, node: Node, filled: frozenset[str | None]) -> Node:
         """`filled` has the cuts whose tiles hold their data here."""
         staging = self.staging
+        if not node.children and id(node) not in staging.redirects:
+            return node
         if cut := staging.cuts.get(id(node)):
             return self.in_chunks(node, cut, filled)
-        new = build.revised(node, (self.changed(child, filled) for child in node.children))
+        new = build.revised(node, [self.changed(child, filled) for child in node.children])
         if (redirect := staging.redirects.get(id(node))) and redirect.cut in filled:
             return redirect.to_tile(new)
         counter = staging.counters.get(id(node))
@@ -118,14 +121,16 @@ class _Stager:
         looks_ahead = self.plan.looks_ahead(staging.kernel, key) and bool(self.plan.held(key))
 
         def is_whole(at: Expr, is_known_staged: bool = False) -> Node:
-            whole = apply("<=", simplify(at + chunk), cut.span)
-            if cut.loop.step != ONE:
+            whole = apply("<=", simplify(at + chunk), cut.trips or cut.span)
+            if cut.loop.step != ONE and not cut.trips:
                 whole = apply("<", simplify(at + (chunk - 1)) * cut.loop.step, cut.span)
             is_open = staging.staged and not is_known_staged
             return build.every([*([staging.staged] if staging.staged and is_open else []), scope.value(whole)])
 
         def load(at: Expr) -> Node:
-            return build.branch(is_whole(at, at != ZERO), self.copies.load_held(key, {first.text: at}))
+            test = is_whole(at, at != ZERO)
+            is_sure = test.kind == "int" and test.value
+            return build.when(None if is_sure else test, self.copies.load_held(key, {first.text: at}))
 
         before = [build.barrier(orders_global=True)] if cut.follows_stores else []
         if looks_ahead:
@@ -145,7 +150,8 @@ class _Stager:
         statements = [*([] if cut.is_counted else [start]), build.collective([counter, *before]), chunks]
         statements += self.after_loop
         if cut.has_remainder:
-            resumed = self.counted_from(start, first * cut.loop.step) if cut.is_counted else build.EMPTY
+            done = apply("/", cut.trips, chunk) * chunk if cut.trips else first
+            resumed = self.counted_from(start, done * cut.loop.step) if cut.is_counted else build.EMPTY
             rest = build.revised(node, [start if start.kind == "empty" else resumed, test, step, body])
             rest = build.revised(rest, [*rest.children[:3], self.changed(body, filled)])
             statements += [build.comment("What is left after the last whole chunk."), rest]

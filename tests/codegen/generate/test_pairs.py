@@ -1,5 +1,7 @@
 """Generated pairs really run, on PoCL."""
 
+import subprocess
+import sys
 from itertools import islice
 
 import pytest
@@ -68,6 +70,18 @@ def test_the_naive_kernel_has_no_trace_of_staging():
     assert "barrier" not in naive and "__local" not in naive
     assert staged.count("barrier(") == 2
     assert naive.splitlines()[:2] == staged.splitlines()[:2]
+
+
+def test_generating_loads_neither_the_solver_nor_the_parser():
+    script = (
+        "import sys, aristotle.device.collect.collection, aristotle.device.measure.worker\n"
+        "from aristotle.codegen.generate.opencl import kernel_source\n"
+        "from tests.support import kernel_of, plan_of\n"
+        "kernel = kernel_of('205', '302')\n"
+        "kernel_source(kernel, plan_of(kernel), 'f')\n"
+        "print([name for name in sys.modules if 'z3' in name or 'clang' in name])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
 
 
 def test_indices_past_32_bits_are_refused():
