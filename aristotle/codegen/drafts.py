@@ -1,12 +1,15 @@
 """A step applied to a user's kernel and printed: a draft, which no user sees until it is proved."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
+from aristotle.codegen.pins import with_assertions
 from aristotle.codegen.printer import print_edits
 from aristotle.codegen.text import Edit, text_of
 from aristotle.frontend.source.analysis import Analysis
+from aristotle.ir.trace import Region
 from aristotle.ir.tree import KernelEntry, TranslationUnit
+from aristotle.transform.legality.reliance import Reliance, reliance_of
 from aristotle.transform.legality.staging import stage_kernel
 from aristotle.transform.plan.plan import Plan
 
@@ -17,6 +20,14 @@ class Draft(NamedTuple):
     prove: Callable[[TranslationUnit, KernelEntry], None]  # given the edited file, parsed; raises RefusalError
     local_bytes: int  # that it adds
     assumed: tuple[str, ...] = ()
+    reliance: Reliance | None = None  # once `edits` has its assertions
+
+    def pinned(self, regions: Collection[Region] | None = None) -> "Draft":
+        """With assertions for what decides the accesses to these arrays. Raises RefusalError with the reason."""
+        if self.reliance:
+            return self
+        reliance = reliance_of(self.analysis, regions)
+        return self._replace(edits=with_assertions(self.analysis, self.edits, reliance.assertions), reliance=reliance)
 
 
 def staging_draft(analysis: Analysis, plan: Plan, local_limit_bytes: int) -> Draft:
@@ -28,7 +39,8 @@ def staging_draft(analysis: Analysis, plan: Plan, local_limit_bytes: int) -> Dra
 
         prove_staging((analysis.unit, analysis.entry), (unit, entry), staged.certificate)
 
-    return Draft(analysis, _printed(analysis, staged.entry), prove, staged.plan.local_bytes, staged.assumed)
+    draft = Draft(analysis, _printed(analysis, staged.entry), prove, staged.plan.local_bytes, staged.assumed)
+    return draft.pinned(staged.reordered)
 
 
 def _printed(analysis: Analysis, entry: KernelEntry) -> list[Edit]:

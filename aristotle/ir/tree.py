@@ -70,10 +70,10 @@ class Variable(NamedTuple):
 
 Kind = Literal[
     # Expressions. Parentheses are gone, and so are casts that change nothing.
-    "int",  # `value`: a literal, an enumerator, `sizeof` or a template's argument
+    "int",  # `value`: a literal or a template's argument; or `sizeof` or an enumerator, which `text` then names
     "float",  # `text`: the literal's value
     "opaque",  # a string, a null pointer, or anything with no node of its own; the children are its operands
-    "variable",  # `variable`
+    "variable",  # `variable`; `text` is what qualifies one at file scope, such as `tile::`
     "this",
     "cast",  # (operand), written or implied; an array's decay to a pointer is one
     "unary",  # `text` is one of - + ! ~ * & ++x --x x++ x--; (operand)

@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterable, Sequence
 from typing import TypeVar
 
 from aristotle.codegen.drafts import Draft
-from aristotle.codegen.rewriting.pinning import given_macros, macro_check
+from aristotle.codegen.pins import given_macros, macro_checks
 from aristotle.codegen.text import Edit, text_of
 from aristotle.errors import AristotleError, InputError
 from aristotle.frontend.syntax.parser import parse
@@ -39,7 +39,14 @@ def settled(searches: Sequence[Search[Result]]) -> list[Result | AristotleError]
                 raise
             except AristotleError as error:
                 results[number] = error
-        replies = dict(zip(drafts, _proved(list(drafts.values())), strict=True)) if drafts else {}
+        replies = {}
+        for number, draft in drafts.items():
+            try:
+                drafts[number] = draft.pinned()
+            except RefusalError as error:
+                replies[number] = error
+        if drafts := {number: draft for number, draft in drafts.items() if number not in replies}:
+            replies |= zip(drafts, _proved(_with_macro_checks(list(drafts.values()))), strict=True)
     return [results[number] for number in range(len(searches))]
 
 
@@ -55,9 +62,15 @@ def joined(edits: Iterable[Sequence[Edit]]) -> list[Edit]:
     return list({(edit, some[:at].count(edit)): edit for some in edits for at, edit in enumerate(some)}.values())
 
 
+def _with_macro_checks(drafts: list[Draft]) -> list[Draft]:
+    top = given_macros(drafts[0].analysis.source.input)
+    checks = macro_checks([(draft.analysis, draft.reliance) for draft in drafts if draft.reliance])
+    return [draft._replace(edits=[*top, *draft.edits, *check]) for draft, check in zip(drafts, checks, strict=True)]
+
+
 def _proved(drafts: list[Draft]) -> list[list[Edit] | RefusalError]:
     before = drafts[0].analysis
-    pinned = [[*given_macros(draft.analysis), *draft.edits, *macro_check(draft.analysis)] for draft in drafts]
+    pinned = [draft.edits for draft in drafts]
     unit = parse(before.source.input._replace(text=text_of(before.source.input.text).edited(joined(pinned))))
     known = {problem.message for problem in before.unit.problems}
     stray = next((problem for problem in unit.problems if problem.message not in known), None)

@@ -26,6 +26,12 @@ def scope_of(declaration: Cursor, with_arguments: bool = True) -> str:
     return scope_of(owner, with_arguments) if owner.kind in (kinds.LINKAGE, kinds.UNEXPOSED_DECLARATION) else ""
 
 
+def enumerator_name(enumerator: Cursor) -> str:
+    enum = libclang.parent(enumerator)
+    own = f"{libclang.spelling(enum)}::" if libclang.is_scoped_enum(enum) else ""
+    return scope_of(enum) + own + libclang.spelling(enumerator)
+
+
 def template_parameters(template: Cursor) -> list[Cursor]:
     return [c for c in libclang.children(template) if kinds.TYPE_PARAMETER <= c.kind <= kinds.TEMPLATE_PARAMETER]
 
@@ -90,6 +96,8 @@ class Declarations:
                 return self.variables[cursor.declaration]
         name, its_type = libclang.spelling(cursor), self.types.of(cursor)
         storage = storage_of(cursor, its_type)
+        if its_type.storage == "constant" and its_type.kind in ("int", "bool"):  # unlike CUDA's, no host can set it
+            its_type = its_type._replace(is_const=True)
         span = self.places.name(cursor, name)
         variable = Variable(self.new_key(), name, its_type, storage, span, is_reference(libclang.cursor_type(cursor)))
         self.variables[cursor.declaration] = variable

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from aristotle.frontend.syntax import internals, kinds, libclang
 from aristotle.frontend.syntax.datatypes import OPENCL_NAMES, is_anonymous, is_same
-from aristotle.frontend.syntax.declarations import Declarations
+from aristotle.frontend.syntax.declarations import Declarations, enumerator_name, scope_of
 from aristotle.frontend.syntax.initialisers import braced
 from aristotle.frontend.syntax.libclang import PRELUDE_FOLDER, Cursor
 from aristotle.frontend.syntax.limits import MOST_DEPTH, Refusal
@@ -132,23 +132,26 @@ class ExpressionLowering:
             self.complain(self.declarations.fault_below(cursor))
         value = libclang.evaluate(cursor)
         if isinstance(value, int):
-            return self.node("int", cursor, value=value)
+            return self.node("int", cursor, (), "sizeof" if cursor.kind == kinds.SIZE_OF else "", value)
         return self.opaque(cursor) if value is None else self.node("float", cursor, text=repr(value))
 
     def name(self, cursor: Cursor) -> Node:
         target = libclang.referenced(cursor)
         if target.kind in (kinds.VARIABLE, kinds.PARAMETER):
             variable = self.declarations.variable(target)
+            scope = ""
             if variable.key in self.declarations.statics:  # the others are checked where they are declared
                 self.uses(target)
+                scope = scope_of(target)
             # Such as `std::is_same<A, B>::value`, whose definition is in no unit.
             if variable.span.path.startswith(PRELUDE_FOLDER) and libclang.evaluate(cursor) is not None:
                 return self.constant(cursor)
             span = self.places.of(cursor)
-            return tuple.__new__(Node, ("variable", span, self.type_of(cursor), (), "", 0, variable, (), None))
+            return tuple.__new__(Node, ("variable", span, self.type_of(cursor), (), scope, 0, variable, (), None))
         if target.kind == kinds.ENUMERATOR:
             self.uses(target)
-        elif target.kind == kinds.UNEXPOSED_DECLARATION:
+            return self.constant(cursor)._replace(text=enumerator_name(target))
+        if target.kind == kinds.UNEXPOSED_DECLARATION:
             self.refuse("a structured binding", cursor)
         return self.constant(cursor)
 

@@ -2,11 +2,9 @@
 
 import re
 from collections import Counter
-from functools import lru_cache
-from pathlib import Path
 
-from aristotle.frontend.project.lexing import blanked
 from aristotle.frontend.source.analysis import Analysis
+from aristotle.frontend.source.definitions import definitions_of
 from aristotle.ir import build
 from aristotle.ir.element import Element
 from aristotle.ir.trace import Region
@@ -36,7 +34,7 @@ class Arguments:
         changed = assigned_in(self.function.body)
         self._changed = {parameter.name for parameter in self.function.parameters if parameter.key in changed}
         hidden = {*self._declared, *(parameter.name for parameter in self.function.parameters)}
-        self.scope = Scope(_words_of(analysis.source.input.text, analysis.unit.includes), hidden)
+        self.scope = Scope(definitions_of(analysis).words, hidden)
         self.captures: dict[str, Node] = {}  # declarations for the top of the kernel
 
     def is_lasting(self, label: str) -> bool:
@@ -80,12 +78,11 @@ class Arguments:
         parameter = next((other for other in self.function.parameters if other.name == label), None)
         if parameter is None or parameter.span.path:
             return None
-        head = blanked(
-            self.analysis.source.input.text.encode()[self.function.name_span.end : parameter.span.start].decode()
-        )
+        head = definitions_of(self.analysis).code[""][self.function.name_span.end : parameter.span.start]
         written = re.split(rb"[(,]", head)[-1]
         words = [word for word in _WORD.findall(written) if not _QUALIFIER.fullmatch(word)]
         is_plain = len(set(words) - _TYPE_WORDS) <= (len(words) == 1 or b"struct" in words)
+        is_plain &= written.count(b"*") == (parameter.type.kind == "pointer")  # or else the name is the pointer's
         return b" ".join(words).decode() if words and is_plain and re.fullmatch(rb"[\w\s*]*", written) else None
 
     def element_type(self, region: Region, element: Element) -> Type:
@@ -126,10 +123,3 @@ def is_same_type(one: Type, other: Type) -> bool:
     if one.kind == "vector" and one.inner and other.inner:
         return is_alike and is_same_type(one.inner, other.inner)
     return is_alike and one.kind in ("int", "float", "bool")
-
-
-@lru_cache(maxsize=2)
-def _words_of(text: str, includes: tuple[str, ...]) -> frozenset[str]:
-    """An added name must hide nothing, and be no macro."""
-    files = (text.encode(), *(Path(path).read_bytes() for path in includes))
-    return frozenset(word.decode() for data in files for word in _WORD.findall(blanked(data.decode(errors="replace"))))

@@ -5,11 +5,12 @@ from functools import reduce
 from typing import NamedTuple
 
 from aristotle.frontend.source.analysis import Analysis
+from aristotle.frontend.source.definitions import definitions_of
 from aristotle.ir import build
 from aristotle.ir.description import shape_text
 from aristotle.ir.expr import LOCAL_IDS, ONE, ZERO, Expr, apply, const, name, substitute
 from aristotle.ir.kernel import Loop
-from aristotle.ir.trace import Barrier, SourceLoop
+from aristotle.ir.trace import Barrier, Region, SourceLoop
 from aristotle.ir.tree import INT, KernelEntry, Node, Variable, walk
 from aristotle.ir.unknowns import has_unknown
 from aristotle.transform.legality import whitelist
@@ -46,6 +47,7 @@ class StagedKernel(NamedTuple):
     plan: Plan  # without what the source stages itself
     certificate: StagingCertificate
     assumed: tuple[str, ...]
+    reordered: frozenset[Region]  # the staged arrays, and those that must not overlap them
 
 
 def stage_kernel(analysis: Analysis, plan: Plan, local_limit_bytes: int) -> StagedKernel:
@@ -138,7 +140,8 @@ class _SourceStaging:
         body = build.revised(body, [*top, *body.children])
         hint = analysis.entry.hinted_group or (None if analysis.entry.required_group else analysis.facts.group)
         entry = analysis.entry._replace(function=function._replace(body=body), hinted_group=hint)
-        return StagedKernel(entry, plan, certificate, tuple(self.assumed))
+        reordered = frozenset(regions).union(*(separation[:2] for separation in separations))
+        return StagedKernel(entry, plan, certificate, tuple(self.assumed), reordered)
 
     def all_sites(self) -> list[Site]:
         return [site for sites in self.of_tile.values() for site in sites]
@@ -302,7 +305,7 @@ class _SourceStaging:
         return is_steady and is_own and variable.type[:4] == INT[:4] and "<" not in self.analysis.name
 
     def pragmas(self) -> dict[int, str]:
-        text, found = self.analysis.source.input.text.encode(), {}
+        text, found = definitions_of(self.analysis).data[""], {}
         for block in self.kernel.body.walk():
             source = self.loops.get(block.loops[-1].name) if block.loops else None
             if source and self.own_counter(source) and self.plan.is_paced(self.kernel, block):

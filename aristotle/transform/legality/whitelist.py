@@ -1,16 +1,17 @@
 """What a step refuses outright, because it would not understand what it changes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from aristotle.frontend.source.analysis import Analysis
+from aristotle.frontend.source.definitions import definitions_of
 from aristotle.frontend.syntax.reaching import reached_from
 from aristotle.ir.description import shape_text
 from aristotle.ir.trace import MemoryAccess, SourceLoop
 from aristotle.ir.tree import Node, walk
 from aristotle.ir.unknowns import DATA, ITEM_SOURCES
+from aristotle.transform.legality.steering import Steering
 from aristotle.transform.refusals import RefusalError, refuse
-from aristotle.transform.steps.effects import assigned_in
 
 _ORDERS_MEMORY = re.compile(r"fence|grid_group|cluster|this_grid|__ld(cv|cg)|atomic_load")
 
@@ -56,7 +57,8 @@ def check_accesses(analysis: Analysis, accesses: Sequence[MemoryAccess]) -> None
         if id(other.node) in nodes and other.region is not region:
             refuse(other.node, f"this access goes to `{region.name}` or to `{other.region.name}`")
     if analysis.unit.language == "hip":
-        for part in _steering(analysis, accesses):
+        steering = Steering(analysis, (access.node for access in accesses))
+        for part in (part for code in steering.code for part in code.parts):
             if part.variable and part.variable.name == "warpSize":
                 refuse(part, f"`warpSize` decides which elements of `{region.name}` are read, and it is 32 or 64")
 
@@ -69,9 +71,7 @@ def check_ordering(analysis: Analysis, accesses: Sequence[MemoryAccess]) -> None
     bodies = [function.body, *(other.body for other in reached_from(function, analysis.unit).functions)]
     for part in (part for body in bodies for part in walk(body)):
         is_fence = part.kind == "call" and not part.value and _ORDERS_MEMORY.search(part.text + _receiver(part))
-        if is_fence and "LOCAL" not in analysis.source.input.text.encode()[part.span.start : part.span.end].decode(
-            errors="replace"
-        ):
+        if is_fence and b"LOCAL" not in definitions_of(analysis).code_at(part.span):
             refuse(
                 part, f"the kernel orders its memory with other groups', so a copy of `{region.name}` could go stale"
             )
@@ -94,29 +94,3 @@ def check_cut(analysis: Analysis, loop: SourceLoop, around: Sequence[SourceLoop]
 
 def _receiver(call: Node) -> str:
     return call.children[0].type.name if call.children and "sync" in call.text else ""
-
-
-def _steering(analysis: Analysis, accesses: Sequence[MemoryAccess]) -> Iterator[Node]:
-    """The code that may decide where these accesses go, and whether they run."""
-    function, used = analysis.entry.function, {id(access.node) for access in accesses}
-    nodes = list(walk(function.body))
-    last = max(number for number, node in enumerate(nodes) if id(node) in used)
-    found = [access.node for access in accesses]
-    found += [
-        head
-        for node in nodes[:last]
-        if node.kind in ("if", "loop")
-        for head in node.children[: 1 if node.kind == "if" else 3]
-    ]
-    writers = [
-        (node, {node.variable.key} if node.variable else assigned_in(node))
-        for node in nodes
-        if node.kind == "declare" or node.is_assignment
-    ]
-    while found:
-        parts = [part for node in found for part in walk(node)]
-        yield from parts
-        read = {part.variable.key for part in parts if part.variable}
-        found = [node for node, written in writers if written & read]
-        found += [analysis.unit.functions[part.value].body for part in parts if part.kind == "call" and part.value]
-        writers = [(node, written) for node, written in writers if not written & read]
