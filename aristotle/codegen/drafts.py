@@ -1,6 +1,6 @@
 """A step applied to a user's kernel and printed: a draft, which no user sees until it is proved."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from aristotle.codegen.pins import with_assertions
@@ -9,9 +9,13 @@ from aristotle.codegen.text import Edit, text_of
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir.trace import Region
 from aristotle.ir.tree import KernelEntry, TranslationUnit
+from aristotle.transform.gathering.windows import Window
+from aristotle.transform.legality.gathering import gather_kernel
+from aristotle.transform.legality.padding import pad_kernel
 from aristotle.transform.legality.reliance import Reliance, reliance_of
 from aristotle.transform.legality.staging import stage_kernel
 from aristotle.transform.plan.plan import Plan
+from aristotle.transform.steps.padding import Padding
 
 
 class Draft(NamedTuple):
@@ -41,6 +45,31 @@ def staging_draft(analysis: Analysis, plan: Plan, local_limit_bytes: int) -> Dra
 
     draft = Draft(analysis, _printed(analysis, staged.entry), prove, staged.plan.local_bytes, staged.assumed)
     return draft.pinned(staged.reordered)
+
+
+def gathering_draft(analysis: Analysis, windows: Sequence[Window]) -> Draft:
+    """Raises RefusalError with the reason."""
+    gathered = gather_kernel(analysis, windows)
+
+    def prove(unit: TranslationUnit, entry: KernelEntry) -> None:
+        from aristotle.transform.proofs.gathering import prove_gathering  # predicting and probing have no need of it
+
+        prove_gathering((analysis.unit, analysis.entry), (unit, entry), gathered.certificate)
+
+    local_bytes = sum(window.local_bytes for window in windows)
+    return Draft(analysis, _printed(analysis, gathered.entry), prove, local_bytes).pinned()
+
+
+def padding_draft(analysis: Analysis, paddings: Sequence[Padding], local_limit_bytes: int) -> Draft:
+    """Raises RefusalError with the reason."""
+    edits = _printed(analysis, pad_kernel(analysis, paddings, local_limit_bytes))
+
+    def prove(unit: TranslationUnit, entry: KernelEntry) -> None:
+        from aristotle.transform.proofs.padding import prove_padding  # predicting has no need of it
+
+        prove_padding((analysis.unit, analysis.entry), (unit, entry), paddings, local_limit_bytes)
+
+    return Draft(analysis, edits, prove, sum(padding.added_bytes for padding in paddings)).pinned()
 
 
 def _printed(analysis: Analysis, entry: KernelEntry) -> list[Edit]:

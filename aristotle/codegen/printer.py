@@ -10,11 +10,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from aristotle.codegen.dialects import DIALECTS
-from aristotle.codegen.expressions import COMMA, ExpressionPrinter, refuse_macro
+from aristotle.codegen.expressions import COMMA, PREFIX, ExpressionPrinter, refuse_macro
 from aristotle.codegen.text import Edit, Text, indented
 from aristotle.ir.build import is_added, parsed
 from aristotle.ir.tree import Function, KernelEntry, Language, Node, walk
-from aristotle.transform.refusals import RefusalError
+from aristotle.transform.refusals import RefusalError, refuse
 
 _DIRECTIVE = re.compile(rb"(?<![^\r\n])[ \t]*#[ \t]*(\w+)(?:\\\r\n|\\[\r\n]|[^\r\n])*")
 _BODIES = {"if": (1, 2), "loop": (3,), "switch": (1,), "case": (0,), "default": (0,), "label": (0,)}
@@ -104,7 +104,24 @@ class _Printer(ExpressionPrinter):
     def edits(self, node: Node) -> list[Edit] | None:
         if node.kind == "block" and node.source:
             return self.block_edits(node, node.source)
-        return super().edits(node)
+        return [self.lengthening(node)] if node.kind == "lengthened" else super().edits(node)
+
+    def lengthening(self, node: Node) -> Edit:
+        """The user's own length stays, as in `tile[T][T + 1]`."""
+        assert node.variable
+        name, row, rank = node.variable.span, node.variable.type, 0
+        while row.kind == "array" and row.inner:
+            row, rank = row.inner, rank + 1
+        is_written = not name.path and self.text(name.start, name.end) == node.variable.name
+        brackets = self.text.brackets_after(name.end) if is_written else []
+        if len(brackets) != rank:
+            refuse(node, f"the length of `{node.variable.name}` comes from a macro or a typedef; write it out")
+        (start, end), (extra,) = brackets[-1], node.children
+        length = self.text(start, end).strip()
+        if re.fullmatch(r"[1-9][0-9]*", length) and extra.kind == "int":
+            return Edit(start, end, str(int(length) + extra.value))
+        length = length if re.fullmatch(r"[\w +*]+", length) else f"({length})"
+        return Edit(start, end, f"{length} + {self.expression(extra, PREFIX)}")
 
     def replacement(self, old: Node, new: Node) -> list[Edit] | None:
         text = self.text

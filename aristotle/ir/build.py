@@ -118,6 +118,10 @@ def declare(variable: Variable, value: Node | None = None) -> Node:
     )
 
 
+def lengthened(array: Node, elements: Node) -> Node:
+    return array._replace(kind="lengthened", children=(elements,), source=array)
+
+
 def block(statements: Iterable[Node]) -> Node:
     return statement("block", *statements)
 

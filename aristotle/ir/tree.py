@@ -110,6 +110,7 @@ Kind = Literal[
     "collective",  # a sequence that the whole group runs, whichever work-items have work
     "comment",  # `text`; a blank line if that is empty
     "pragma",  # `text`
+    "lengthened",  # its source, the `declare` of an array, with (elements) more in the last dimension
     "assertion",  # (test), checked by the compiler; `text` is its message
 ]
 LaunchValue = Literal["local_id", "group_id", "global_id", "group_size", "group_count", "grid_size"]

@@ -26,8 +26,8 @@ import numpy as np
 
 from aristotle.advisor.prediction.atomics import forecast_gathering
 from aristotle.advisor.prediction.platforms import choose_platform
-from aristotle.codegen.rewriting.checking import checked
-from aristotle.codegen.rewriting.gathering import gather
+from aristotle.codegen.drafts import gathering_draft
+from aristotle.codegen.text import Text
 from aristotle.costmodel.gathering.analysis import AtomicsAnalysis
 from aristotle.costmodel.gathering.fitting import GatheringModel
 from aristotle.costmodel.gathering.stored import pairs_from
@@ -121,7 +121,8 @@ def _measured(case: Case, backend):
     kinds = list(survey.kinds_of_data(survey.windows))
     for data in [*kinds, TYPICAL] if kinds else ["uniform"]:
         try:
-            text = checked(survey.analysis, gather(survey.analysis, list(survey.windows.values()))).source.input.text
+            draft = gathering_draft(survey.analysis, list(survey.windows.values()))
+            text = Text(survey.analysis.source.input.text).edited(draft.edits)
             runner = Runner(make_job(survey.analysis, case.inputs(data)), backend)
             variant = runner.job.original.with_text(text)
             status = runner.compare(variant).status if runner.is_telling else "stores nothing"

@@ -9,7 +9,7 @@ from aristotle.advisor.lint.rule import LintContext
 from aristotle.advisor.prediction.answer import Prediction
 from aristotle.advisor.prediction.kernel_answer import analyse
 from aristotle.advisor.prediction.platforms import known_platforms
-from aristotle.codegen.rewriting.dialect import DIALECTS
+from aristotle.codegen.dialects import DIALECTS
 from aristotle.errors import AristotleError
 from aristotle.frontend.project.places import place_of
 from aristotle.frontend.source.analysis import Analysis
@@ -18,6 +18,7 @@ from aristotle.ir.kernel import Access
 from aristotle.ir.trace import Region, span_in_kernel
 from aristotle.ir.tree import walk
 from aristotle.ir.unknowns import has_unknown
+from aristotle.transform.legality.wide import LAUNCH_NAMES
 
 _MOST_ACCESSES = 6
 
@@ -66,8 +67,8 @@ def _pattern(analysis: Analysis, access: Access) -> str:
     text = f"- {span_in_kernel(source).where}: {access.mode} of `{access.array.element.name}`"
     if has_unknown(source.offset) or contains(access.index, "random") or analysis.is_unfolded:
         return text
-    calls = DIALECTS[analysis.unit.language].launch_values()
-    spelled = {key: f"({call})" if " " in call or "*" in call else call for key, call in calls.items()}
+    dialect = DIALECTS[analysis.unit.language]
+    spelled = {key: dialect.launch(node.text, node.value) for key, node in LAUNCH_NAMES.items()}
     spelled |= {key: size.label for key, size in analysis.trace.sizes.items()}
     declared = {part.variable.name for loop in source.context.loops for part in walk(loop.node) if part.variable}
     for depth, loop in enumerate(access.loops, 1):

@@ -37,6 +37,7 @@ class RefusedPlan:
     stage: tuple[str, ...]
     speedup: float
     reason: str
+    method: str = "stage"  # or gather
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,22 @@
 """The answer for a kernel with global atomics: what gathering them in local memory gains."""
 
 from dataclasses import replace
+from functools import lru_cache
 from math import log
 from typing import NamedTuple
 
-from aristotle.advisor.prediction.answer import ArrayPrediction, DataPrediction, Prediction, cannot_tell, unknown_array
+from aristotle.advisor.prediction.answer import (
+    ArrayPrediction,
+    DataPrediction,
+    Prediction,
+    RefusedPlan,
+    cannot_tell,
+    unknown_array,
+)
 from aristotle.advisor.prediction.launching import with_launch_cost
 from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.prediction.reasons import GPU_LIMITS
+from aristotle.advisor.prediction.writability import why_refused
 from aristotle.costmodel.gathering.analysis import HOT, UNIFORM, AtomicsAnalysis, survey_of
 from aristotle.costmodel.gathering.fitting import GatheringForecast, GatheringModel
 from aristotle.costmodel.model.scores import THRESHOLD, rounded, verdict
@@ -16,6 +25,7 @@ from aristotle.frontend.project.settings import USUAL_BINS
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir.banks import WARP
 from aristotle.transform.gathering.windows import Window
+from aristotle.transform.refusals import RefusalError
 
 _DATA = {"uniform": "on uniform data", "hot": "if all updates hit one bin", "rare": "if 1 in 100 passes the condition"}
 _LIMITS = GPU_LIMITS | {
@@ -34,6 +44,16 @@ class GatheringPrediction(NamedTuple):
     local_bytes: int
     forecasts: dict[str, GatheringForecast]
     doubt: str | None
+    refusal: str | None = None  # why it cannot be written, where it might be advised
+
+    @property
+    def may_gain(self) -> bool:
+        """For some kind of data."""
+        return any(verdict(forecast.speedup) == "gain" for forecast in self.forecasts.values())
+
+    @property
+    def refused(self) -> RefusedPlan | None:
+        return RefusedPlan(self.names, self.speedup, self.refusal, "gather") if self.speedup and self.refusal else None
 
     @property
     def speedup(self) -> float | None:
@@ -86,7 +106,24 @@ def gathering_options(survey: AtomicsAnalysis, platform_model: PlatformModel) ->
             together.append(window.name)
     subsets = [tuple(window.name for window in able if window.name in together), *((window.name,) for window in able)]
     options = [predict_gathering(survey, names, platform_model) for names in dict.fromkeys(filter(None, subsets))]
+    options = [
+        option._replace(refusal=_refusal(survey, option.names)) if option.may_gain or option.doubt else option
+        for option in options
+    ]
     return sorted(options, key=lambda option: -(option.speedup or 0))
+
+
+@lru_cache(maxsize=16)
+def _refusal(survey: AtomicsAnalysis, names: tuple[str, ...]) -> str | None:
+    """By the step's own checks and the printer. A kernel in an included file is rewritten there."""
+    from aristotle.codegen.drafts import gathering_draft  # only a gain needs the steps, and they take a while to load
+
+    try:
+        if not survey.analysis.entry.function.span.path:
+            gathering_draft(survey.analysis, [survey.windows[name] for name in names])
+    except RefusalError as error:
+        return str(error)
+    return None
 
 
 def with_gathering(staging: Prediction, analysis: Analysis, platform_model: PlatformModel) -> Prediction:
@@ -101,11 +138,19 @@ def with_gathering(staging: Prediction, analysis: Analysis, platform_model: Plat
     assumed = (*staging.assumed, *map(assumed_bins, guessed))
     staging = replace(staging, maps=(*others, *gathered.values()), assumed=assumed)
     contended = [name for name in survey.windows if survey.is_contended(name)]
-    best = options[0] if options else None
-    if not contended or _is_staging_better(staging, best, survey, platform_model):
+    best = next((option for option in options if not option.refused), None)
+    is_staging = not contended or _is_staging_better(staging, best, survey, platform_model)
+    advised = (staging.speedup if is_staging else best and best.speedup) or 0
+    refused = [option.refused for option in options if option.refused and option.refused.speedup > advised]
+    plans = sorted((*refused, *(plan for plan in staging.refused if plan.speedup > advised)), key=lambda p: -p.speedup)
+    staging = replace(staging, refused=tuple(plan for plan in plans if verdict(plan.speedup) == "gain"))
+    if is_staging:
         return staging
     staging = replace(staging, maps=tuple(map(_with_caveat, staging.maps)))
     kept = {field: getattr(staging, field) for field in ("platform", "grid", "group", "assumed", "maps", "kernel")}
+    kept["refused"] = staging.refused
+    if refused and not (best and best.may_gain):
+        return Prediction(verdict="unknown", reason=cannot_tell(why_refused(refused[0], {})), method="gather", **kept)
     if best is None or best.speedup is None:
         why = best.doubt if best else survey.obstacle(survey.windows[contended[0]], limit)
         subject = "" if best else f"the atomics on `{contended[0]}` are contended and cannot be gathered: "
@@ -168,12 +213,13 @@ def contention_sentence(survey: AtomicsAnalysis, window: Window) -> str:
 
 def _array(survey: AtomicsAnalysis, window: Window, option: GatheringPrediction | None, limit: int) -> ArrayPrediction:
     why = option.doubt if option else survey.obstacle(window, limit)
+    why = why_refused(option.refused, {}) if option and option.refused else why
     line = window.target.region.span.line
     unknown = replace(unknown_array(window.name, why, line), method="gather", bins=window.cells)
     if option is None:
         return unknown
     counted = contention_sentence(survey, window)
-    if option.speedup is None:
+    if option.speedup is None or option.refused:
         return replace(unknown, reason=f"{unknown.reason} {counted}")
     return replace(
         unknown,

@@ -38,4 +38,5 @@ def unwritable_gains(
 
 def why_refused(plan: RefusedPlan, labels: Mapping[str, str]) -> str:
     arrays = as_code(labels.get(array, array) for array in plan.stage)
-    return f"staging {arrays} would give {plan.speedup:.2f}x, but Aristotle cannot write it ({plan.reason})"
+    doing = "gathering" if plan.method == "gather" else "staging"
+    return f"{doing} {arrays} would give {plan.speedup:.2f}x, but Aristotle cannot write it ({plan.reason})"

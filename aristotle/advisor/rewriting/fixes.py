@@ -1,19 +1,25 @@
 """What `rewrite` does to a kernel: pad the rows of its tiles if it has some, or else stage its arrays."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from aristotle.advisor.prediction.atomics import range_sentence
 from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.rewriting.proving import Search, result_of
 from aristotle.advisor.rewriting.rewrite import Rewritten, rewriting
-from aristotle.codegen.rewriting.pitch import Repitched, conflicted, repitch
+from aristotle.codegen.drafts import padding_draft
 from aristotle.codegen.text import Edit
 from aristotle.costmodel.model.scores import verdict
 from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
+from aristotle.frontend.source.conflicts import Conflicts
+from aristotle.ir.trace import Region
+from aristotle.ir.tree import walk
 from aristotle.ir.vocabulary import as_code
-from aristotle.transform.plan.view import UnstageableError
+from aristotle.transform.legality.padding import MOST_STATIC_BYTES, conflicted, padding_of
+from aristotle.transform.proofs.padding import RowError
+from aristotle.transform.refusals import RefusalError
+from aristotle.transform.steps.padding import Padding, subscripted
 
 _PASSED_OVER = "A plan that is predicted to be faster was passed over: {}."
 
@@ -46,27 +52,39 @@ def fixing(
         raise NoGainError(
             f"{analysis.name} is left as it is: its bank conflicts cost nothing on {platform_model.name}."
         )
-    fixes, refusals = [], []
-    for region, found in conflicted(analysis).items():
+    return (yield from _padding(analysis, platform_model, conflicted(analysis)))
+
+
+def padding_fix(analysis: Analysis, platform_model: PlatformModel, arrays: Mapping[Region, Conflicts]) -> Fix:
+    return result_of(_padding(analysis, platform_model, arrays))
+
+
+def _padding(analysis: Analysis, platform_model: PlatformModel, arrays: Mapping[Region, Conflicts]) -> Search[Fix]:
+    """Each array is proved together with those before it, since they must fit together."""
+    limit = min(platform_model.platform.device.local_bytes, MOST_STATIC_BYTES)
+    paddings: list[Padding] = []
+    edits, titles, notes, refusals = [], [], [], []
+    for region, found in arrays.items():
         try:
-            fixes.append(pitch_fix(repitch(analysis, region, found)))
-        except UnstageableError as error:
-            refusals.append(str(error))
-    if not fixes:
+            padding = padding_of(analysis, region, found)
+            try:
+                edits = yield padding_draft(analysis, [*paddings, padding], limit)
+            except RowError as error:
+                subscripts = (part for access in error.accesses for part in walk(access) if subscripted(part))
+                padding = padding._replace(carried=frozenset(map(id, subscripts)))
+                edits = yield padding_draft(analysis, [*paddings, padding], limit)
+        except RefusalError as error:
+            refusals.append(f"`{region.name}` cannot be padded safely: {error}")
+            continue
+        paddings.append(padding)
+        left = "none" if found.best_degree == 1 else f"{found.best_degree}-way conflicts at worst"
+        titles.append(f"Pad the rows of `{region.name}` to {found.best_pitch} elements")
+        notes.append(f"`{region.name}` had {found.degree}-way bank conflicts, and now has {left}.")
+        if padding.carried:
+            notes.append(f"Subscripts of `{region.name}` that could run past a row now work out their row.")
+    if not paddings:
         raise AristotleError(f"{analysis.name} is not rewritten: {refusals[0]}")
-    notes = (*(note for fix in fixes for note in fix.notes), *(f"{refusal}." for refusal in refusals))
-    edits = dict.fromkeys(edit for fix in fixes for edit in fix.edits)
-    return Fix("; ".join(fix.title for fix in fixes), list(edits), notes)
-
-
-def pitch_fix(padded: Repitched) -> Fix:
-    found = padded.conflicts
-    left = "none" if found.best_degree == 1 else f"{found.best_degree}-way conflicts at worst"
-    return Fix(
-        f"Pad the rows of `{padded.region.name}` to {found.best_pitch} elements",
-        padded.edits,
-        (f"`{padded.region.name}` had {found.degree}-way bank conflicts, and now has {left}.",),
-    )
+    return Fix("; ".join(titles), edits, (*notes, *(f"{refusal}." for refusal in refusals)))
 
 
 def staging_fix(

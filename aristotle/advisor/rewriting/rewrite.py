@@ -10,8 +10,7 @@ from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.prediction.predictor import planner_for
 from aristotle.advisor.prediction.writability import why_refused
 from aristotle.advisor.rewriting.proving import Search, result_of
-from aristotle.codegen.drafts import Draft, staging_draft
-from aristotle.codegen.rewriting.gathering import gather
+from aristotle.codegen.drafts import gathering_draft, staging_draft
 from aristotle.codegen.text import Edit, text_of
 from aristotle.costmodel.gathering.analysis import survey_of
 from aristotle.costmodel.model.scores import rounded, verdict
@@ -139,12 +138,11 @@ def _gathering(analysis: Analysis, platform_model: PlatformModel, subsets: list[
                 raise RefusalError(obstacle)
             if survey.local_bytes(names) > survey.room_bytes(limit):
                 raise RefusalError(f"their bins do not fit in {analysis.words.local_memory} together")
-            edits = yield Draft(analysis, gather(analysis, windows), lambda unit, entry: None, 0)
+            edits = yield gathering_draft(analysis, windows)
         except RefusalError as error:
             refusal = refusal or f"{as_code(names)} cannot be gathered safely: {error}"
             continue
         gathered = predict_gathering(survey, names, platform_model)
-        assumed = ("distinct pointer arguments do not overlap", "nothing reads the sums while the kernel runs")
         text, figures = analysis.source.input.text, (gathered.local_bytes, gathered.speedup, gathered.interval)
-        return Rewritten(text, edits, NAIVE, *figures, assumed, refusal, gathered=gathered)
+        return Rewritten(text, edits, NAIVE, *figures, (), refusal, gathered=gathered)
     raise AristotleError(f"{analysis.name} is not rewritten: {refusal}")

@@ -7,14 +7,14 @@ from aristotle.advisor.lint.hint import Hint, SourceRange
 from aristotle.advisor.lint.rule import LintContext
 from aristotle.advisor.lint.rules import bank_conflict, contended_atomic, worth_staging
 from aristotle.advisor.prediction.atomics import gathering_options
-from aristotle.advisor.rewriting.fixes import Fix, pitch_fix, staging_fix
+from aristotle.advisor.rewriting.fixes import Fix, padding_fix, staging_fix
 from aristotle.app.lsp.analysis import DocumentAnalysis
-from aristotle.codegen.rewriting.pitch import conflicted, repitch
 from aristotle.costmodel.gathering.analysis import survey_of
 from aristotle.errors import AristotleError
 from aristotle.frontend.project.places import place_of
 from aristotle.ir.trace import span_in_kernel
 from aristotle.ir.tree import Span
+from aristotle.transform.legality.padding import conflicted
 
 
 class Action(NamedTuple):
@@ -43,9 +43,9 @@ def _fix(hint: Hint, case: LintContext) -> Fix | None:
     if hint.code == worth_staging.CODE:
         return staging_fix(analysis, case.platforms[0], only_gain=True)
     if hint.code == contended_atomic.CODE:
-        options = gathering_options(survey_of(analysis), case.platforms[0])
+        options = [own for own in gathering_options(survey_of(analysis), case.platforms[0]) if not own.refusal]
         return staging_fix(analysis, case.platforms[0], options[0].names, only_gain=True) if options else None
     for region, found in conflicted(analysis).items() if hint.code == bank_conflict.CODE else ():
         if place_of(analysis.source, span_in_kernel(found.source_access)) == hint.place:
-            return pitch_fix(repitch(analysis, region, found))
+            return padding_fix(analysis, case.platforms[0], {region: found})
     return None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyopencl as cl
 
-from aristotle.codegen.rewriting.gathering import gather
+from aristotle.codegen.drafts import gathering_draft
 from aristotle.codegen.text import Text
 from aristotle.costmodel.gathering.analysis import AtomicsAnalysis
 from aristotle.costmodel.gathering.stored import GatheringPair, figures_of
@@ -83,7 +83,7 @@ class PairBench:
 
     def _figures(self, point: LaunchPoint, survey: AtomicsAnalysis, precision: Precision) -> Figures:
         shape = point.shape
-        gathered = Text(shape.source).edited(gather(survey.analysis, list(survey.windows.values())))
+        gathered = Text(shape.source).edited(gathering_draft(survey.analysis, list(survey.windows.values())).edits)
         self._make_keys(point)
         before, after = (self._launcher(source, point) for source in (shape.source, gathered))
         direct_bins, gathered_bins = (self._result(launch, point) for launch in (before, after))

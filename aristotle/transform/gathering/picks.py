@@ -55,7 +55,7 @@ class AtomicSite(NamedTuple):
 def site_of(access: MemoryAccess, bind: Binding, bins: int | None) -> AtomicSite | None:
     """None if it never runs at this launch. `bins` is what the user gave."""
     guard = bind.guard(access.context.guard, access.context.loops)
-    if guard is None or _is_overflow(access, bind.trace):
+    if guard is None or _is_overflow(access, bind.trace) or _is_for_overlap(access, bind.trace):
         return None
     size, offset = access.type.bytes, bind(access.offset)
     index = (
@@ -99,6 +99,19 @@ def _is_overflow(access: MemoryAccess, trace: Trace) -> bool:
     opposites = [set(conjuncts(negate(test))) for test in tests]
     local = (other for other in trace.accesses if other.mode == "atomic" and other.region.storage == "local")
     return bool(opposites) and any(opposite <= set(other.context.guard) for other in local for opposite in opposites)
+
+
+def _is_for_overlap(access: MemoryAccess, trace: Trace) -> bool:
+    """Whether a kernel that has local bins runs it only where a test of the array's address has failed."""
+    if not any(other.mode == "atomic" and other.region.storage == "local" for other in trace.accesses):
+        return False
+    nodes = list(walk(trace.entry.function.body))
+    declared = {node.variable: node for node in nodes if node.kind == "declare"}
+    around = (node for node in nodes if node.kind == "if" and any(p is access.node for p in walk(node.children[2])))
+    flags = (declared.get(part.variable) for node in around for part in walk(node.children[0]) if part.variable)
+    casts = (part for flag in flags if flag for part in walk(flag) if (part.kind, part.type.kind) == ("cast", "int"))
+    addresses = (part for cast in casts if cast.children[0].type.kind == "pointer" for part in walk(cast))
+    return any(part.variable and part.variable.span == access.region.span for part in addresses)
 
 
 def _picks(

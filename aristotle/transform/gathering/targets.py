@@ -61,7 +61,8 @@ def statements(body: Node) -> Iterator[Node]:
             yield from part.children[inner[part.kind] :]
 
 
-def _discarded(body: Node) -> Iterator[Node]:
+def discarded(body: Node) -> Iterator[Node]:
+    """The expressions whose value nothing uses."""
     headers = (part.children[at] for part in walk(body) if part.kind == "loop" for at in (0, 2))
     waiting = [*statements(body), *headers]
     for node in waiting:
@@ -71,10 +72,10 @@ def _discarded(body: Node) -> Iterator[Node]:
 
 
 def _obstacles(region: Region, accesses: list[MemoryAccess], trace: Trace, bodies: list[Node]) -> Iterator[str]:
-    discarded = {id(node) for body in bodies for node in _discarded(body)}
+    unused = {id(node) for body in bodies for node in discarded(body)}
     for access in accesses:
         call = f"{function_name(access.node)} on line {access.node.span.line}"
-        if id(access.node) not in discarded:
+        if id(access.node) not in unused:
             yield f"the result of {call} is used, and gathering would change it"
         if sign_of(access.node) is None:
             yield f"{call} is not a plain addition or subtraction"
@@ -86,8 +87,11 @@ def _obstacles(region: Region, accesses: list[MemoryAccess], trace: Trace, bodie
         yield f"it is also {'read' if access.mode == 'read' else 'stored to'} on line {access.node.span.line}"
     for lost in (lost for lost in trace.unanalysable if lost.region in (region, None)):
         yield f"the access on line {lost.node.span.line} may reach it: {lost.reason}"
-    for part in (part for body in bodies for part in walk(body)):
-        is_fence = re.fullmatch(r"__threadfence(_system)?|\w*(mem|work_item|thread)_fence", function_name(part))
-        is_grid_barrier = bool(part.children) and "grid_group" in part.children[0].type.name and "sync" in part.text
-        if part.kind == "call" and (is_fence or is_grid_barrier):
-            yield f"the fence on line {part.span.line} may tell other {trace.words.group}s that the updates are done"
+    for part in (part for body in bodies for part in walk(body) if is_fence(part)):
+        yield f"the fence on line {part.span.line} may tell other {trace.words.group}s that the updates are done"
+
+
+def is_fence(node: Node) -> bool:
+    is_named = re.fullmatch(r"__threadfence(_system)?|\w*(mem|work_item|thread)_fence", function_name(node))
+    is_grid_barrier = bool(node.children) and "grid_group" in node.children[0].type.name and "sync" in node.text
+    return node.kind == "call" and bool(is_named or is_grid_barrier)

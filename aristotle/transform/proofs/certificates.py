@@ -27,3 +27,10 @@ class StagingCertificate(NamedTuple):
     coordinates: tuple[str, ...]  # only copies declare these
     chunk_counters: frozenset[str]
     tiles: tuple[TileHints, ...]
+
+
+class GatheringCertificate(NamedTuple):
+    gathers: str | None  # the flag under which the bins serve, unless they always do
+    label: str  # where work-items go instead of returning
+    registers: frozenset[str]
+    copies: frozenset[str]  # the added variables that hold an atomic's operands

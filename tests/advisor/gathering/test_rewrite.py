@@ -7,16 +7,13 @@ import numpy as np
 import pytest
 
 from aristotle.advisor.lint.check import check
-from aristotle.codegen.rewriting.checking import checked
-from aristotle.codegen.rewriting.gathering import gather
-from aristotle.costmodel.gathering.analysis import AtomicsAnalysis
 from aristotle.device.verify.preparing import make_job
 from aristotle.device.verify.runner import Runner, open_backend
 from aristotle.errors import AristotleError
 from aristotle.frontend.project.settings import Settings
 from aristotle.frontend.project.sources import sent_source
 from tests.advisor.gathering.random_kernels import draw
-from tests.advisor.gathering.support import analysis, kernel, rewritten
+from tests.advisor.gathering.support import analysis, gathered, kernel, rewritten
 from tests.oclgrind import grind
 
 DEBIAN_HIP = (
@@ -40,8 +37,7 @@ __global__ void k(const short *keys, Totals *totals, unsigned (*planes)[16], int
 def faults(seed, backend=None):
     """Of a random kernel with all of its arrays gathered, whether or not that pays."""
     source, planned, launch, inputs = draw(seed)
-    survey = AtomicsAnalysis(analysis(source, **vars(planned)))
-    text = checked(survey.analysis, gather(survey.analysis, list(survey.windows.values()))).source.input.text
+    text = gathered(source, **vars(planned))
     job = make_job(analysis(source, **vars(launch)), inputs)
     status = Runner(job, backend).compare(job.original.with_text(text)).status if backend else "identical"
     return grind(job, "--data-races", "--uninitialized", text=text) + status * (status != "identical")
@@ -73,17 +69,18 @@ def test_the_signature_the_comments_and_the_line_ends_stay():
 
 def test_a_sum_is_kept_in_a_register_and_leaves_one_global_atomic():
     new = rewritten(kernel("for (; i < n; i += get_global_size(0)) atomic_add(h, keys[i]);"))
-    assert "h_sum += (uint)(keys[i]);" in new
+    assert "h_sum += (uint)keys[i];" in new
     assert new.count("atomic_add(&h[") == 1
 
 
-@pytest.mark.parametrize("index", ["bytes[i]", "keys[i]", "i / 1024", "0"])
-def test_the_result_gets_no_hint_and_is_not_gathered_again(index):
-    new = rewritten(kernel(f"if (i >= n) return;\n    atomic_inc(&h[{index}]);"), bins=300)
+@pytest.mark.parametrize("start", ["if (i >= n) return;", "for (; i < n; i += get_global_size(0)) if (reals[i] > 0)"])
+@pytest.mark.parametrize("index", ["bytes[i]", "keys[i]", "i / 1024 % 64", "0"])
+def test_the_result_gets_no_hint_and_is_not_gathered_again(start, index):
+    new = rewritten(kernel(f"{start}\n    atomic_inc(&h[{index}]);"), ["h"], bins=300)
     hints = check(sent_source(new, Settings(platforms=("h100",)))).hints
     assert not [hint for hint in hints if hint.code in ("LM205", "LM301", "LM302")]
     with pytest.raises(AristotleError):
-        rewritten(new, bins=300)
+        rewritten(new, ["h"], bins=300)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +107,7 @@ def test_the_result_gets_no_hint_and_is_not_gathered_again(index):
         ("CHECK; atomic_inc(h);", "#define CHECK if (i >= n) return", "a return is in a macro"),
         ("\n#ifdef SAFE\nif (i >= n) return;\n#endif\natomic_inc(h);", "", "under #if"),
         ("if (n < 0) return; barrier(CLK_LOCAL_MEM_FENCE); atomic_inc(h);", "", "returns early and has barriers"),
-        ("atomic_inc(h);\n}\n__kernel void l(__global uint *h) {\nk(0, 0, 0, h, 0);", "", "another kernel calls it"),
+        ("atomic_inc(h);\n}\n__kernel void l(__global uint *h) {\nk(0, 0, 0, h, 0);", "", "line 8: k is called here"),
     ],
 )
 def test_what_cannot_be_gathered_safely_is_refused(body, before, why):

@@ -13,7 +13,8 @@ from aristotle.frontend.project.settings import Launch, Settings
 from aristotle.frontend.project.sources import read_source, sent_source
 from aristotle.frontend.syntax.parser import parse
 from aristotle.ir.tree import Input
-from tests.advisor.rewriting.test_rewrite import TRANSPOSE, assert_same, kernel
+from tests.advisor.rewriting.test_padding import transpose
+from tests.advisor.rewriting.test_rewrite import assert_same, kernel
 
 WINDOW = "for (int i = 0; i <= 2*R; i++) s += a[x + i];"
 PAIR = "s = a[x] + a[x + 1];"
@@ -256,7 +257,7 @@ def test_bins_and_flat_pitches_are_pinned_too():
     assert errors(rewritten(HISTOGRAM, ("bins",)), "MASK=255") == ['"k was rewritten for MASK=63"']
     by_enum = rewritten("enum { MASK = 63 };\n" + HISTOGRAM.partition("#endif")[2], ("bins",))
     assert checks(errors(by_enum.replace("MASK = 63", "MASK = 255"))[0])
-    flat = rewritten(TRANSPOSE.format("[T*T]", "[first + lx]", "[lx*T + ly]"), None)
+    flat = rewritten(transpose("[T*T]", "[first + lx]", "tile[lx*T + ly]"), None)
     assert errors(flat.replace("#define T 32", "#define T 64")) == ['"k was rewritten for T=32"']
 
 

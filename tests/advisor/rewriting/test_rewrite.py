@@ -3,9 +3,7 @@
 import pytest
 
 from aristotle.advisor.prediction.platforms import choose_platform
-from aristotle.advisor.rewriting.fixes import best_fix
 from aristotle.advisor.rewriting.rewrite import rewrite
-from aristotle.codegen.text import Text
 from aristotle.device.verify.runner import open_backend
 from aristotle.errors import AristotleError
 from aristotle.frontend.project.settings import Launch, Settings
@@ -130,30 +128,3 @@ def test_stores_in_a_loop_that_does_not_run_are_not_written_back():
         for (int k = 0; k < n; k++) out[x*w + y] = k;
     }"""
     assert "const bool staged = n > 0;" in rewritten(text, ["out"], Launch(args={"n": 4}))
-
-
-TRANSPOSE = """#define T 32
-__kernel __attribute__((reqd_work_group_size(T, T, 1))) void k(__global const float *in, __global float *out, int n) {{
-    __local float tile{0};
-    int lx = get_local_id(0), ly = get_local_id(1), x = get_group_id(0)*T, y = get_group_id(1)*T, first = ly*T;
-    tile{1} = in[(y + ly)*n + x + lx];
-    barrier(CLK_LOCAL_MEM_FENCE);
-    out[(x + ly)*n + y + lx] = tile{2};
-}}"""
-
-
-@pytest.mark.parametrize(
-    ("forms", "declared"),
-    [
-        (("[T][T]", "[ly][lx]", "[lx][ly]"), "tile[T][T + 1]"),
-        (("[T*T]", "[ly*T + lx]", "[lx*T + ly]"), "tile[T*T + 32]"),
-        (("[T*T]", "[first + lx]", "[lx*T + ly]"), "tile[T*T + 32]"),
-    ],
-)
-def test_a_pitch_is_mended(forms, declared):
-    text, known = TRANSPOSE.format(*forms), choose_platform("h100")[0]
-    new_text = Text(text).edited(best_fix(analysis(text), known).edits)
-    assert declared in new_text
-    assert_same(text, new_text, Launch((64, 64), (32, 32), {"n": 64}))
-    with pytest.raises(AristotleError, match="already uses local memory or barriers"):
-        best_fix(analysis(new_text), known)

@@ -2,6 +2,7 @@
 
 It fires if gathering is predicted to gain for any data from uniform to one hot bin, and is a warning if it surely
 gains for all of them. On a GPU whose gathering `aristotle probe` has not measured, it gives the counts and no gain.
+Where `rewrite` would refuse the gain, the hint is information and gives the reason.
 """
 
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from aristotle.advisor.prediction.atomics import (
     gathering_options,
     range_sentence,
 )
+from aristotle.advisor.prediction.writability import why_refused
 from aristotle.costmodel.gathering.analysis import survey_of
 from aristotle.costmodel.model.scores import THRESHOLD, verdict
 from aristotle.ir.trace import span_in_kernel
@@ -31,12 +33,21 @@ def check(case: LintContext) -> Iterator[Finding]:
         options = gathering_options(survey, platform_model)
         for name, window in survey.windows.items():
             plans = [option for option in options if name in option.names]
-            gaining = next(filter(_gains, plans), None)
+            gaining = next((plan for plan in plans if plan.may_gain and not plan.refusal), None)
+            refused = next((plan.refused for plan in plans if plan.refused), None)
             if gaining and gaining.interval:
                 is_sure = gaining.interval[0] > 1 / THRESHOLD and verdict(gaining.speedup or 1) == "gain"
                 severity = case.advice if is_sure else "information"
                 start = _gain(name, gaining, platform_model.name, case)
-            elif plans and platform_model.probed.gathering is None and platform_model in case.gpus:
+            elif refused:
+                severity = "information"
+                start = f"The atomics on `{name}` are contended: {why_refused(refused, {})}."
+            elif (
+                plans
+                and not plans[0].refusal
+                and platform_model.probed.gathering is None
+                and platform_model in case.gpus
+            ):
                 severity = "information"
                 start = f"The atomics on `{name}` are contended, and could be gathered in {case.words.local_memory}."
                 start += f" There is no prediction: {plans[0].doubt}."
@@ -46,10 +57,6 @@ def check(case: LintContext) -> Iterator[Finding]:
             message = f"{start} {contention_sentence(survey, window)}{assumed} {case.scope}"
             busiest = max(window.sites, key=lambda site: len(site.source_access.context.loops))
             yield Finding(span_in_kernel(busiest.source_access), severity, message)
-
-
-def _gains(option: GatheringPrediction) -> bool:
-    return any(verdict(forecast.speedup) == "gain" for forecast in option.forecasts.values())
 
 
 def _gain(name: str, option: GatheringPrediction, platform: str, case: LintContext) -> str:

@@ -1,1 +1,0 @@
-"""Applying a staging plan to the user's own source."""
