@@ -43,7 +43,10 @@ def staging_draft(analysis: Analysis, plan: Plan, local_limit_bytes: int) -> Dra
 
         prove_staging((analysis.unit, analysis.entry), (unit, entry), staged.certificate)
 
-    draft = Draft(analysis, _printed(analysis, staged.entry), prove, staged.plan.local_bytes, staged.assumed)
+    assumed = staged.assumed
+    if analysis.name.endswith(">"):
+        assumed += (f"only {analysis.name} is to be staged, and other instances run the original code",)
+    draft = Draft(analysis, _printed(analysis, staged.entry), prove, staged.plan.local_bytes, assumed)
     return draft.pinned(staged.reordered)
 
 

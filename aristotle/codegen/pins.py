@@ -61,11 +61,11 @@ def _lines(analysis: Analysis, assertion: Assertion) -> list[str]:
     if assertion.instance:
         instance = ExpressionPrinter(dialect, text_of(analysis.source.input.text), None)
         test = f"!({instance.expression(build.every(assertion.instance))}) || {f'({test})' if '&&' in test else test}"
-    first, *others = dialect.assertion(test, f"rewritten for {assertion.fact}").split(" && ")
+    first, *others = re.split(r" (?=&& |\|\| )", dialect.assertion(test, f"rewritten for {assertion.fact}"))
     lines = [first]
     for other in others:
         is_full = len(lines[-1]) + len(other) > _LONGEST_LINE
-        lines[-1:] = [lines[-1], f"    && {other}"] if is_full else [f"{lines[-1]} && {other}"]
+        lines[-1:] = [lines[-1], f"    {other}"] if is_full else [f"{lines[-1]} {other}"]
     return lines
 
 

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from hashlib import blake2b
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -72,6 +73,20 @@ class Definitions:
     def words(self) -> frozenset[str]:
         """An added name must be none of these, so that it hides nothing and is no macro."""
         return frozenset(self.by_name).union(*map(names_in, self.code.values()))
+
+    @cached_property
+    def has_constructors(self) -> bool:
+        """Whether a class in these files may have one, or an initialiser for a member."""
+        records = (found for code in self.code.values() for found in _RECORD.finditer(code))
+        is_written = any(re.search(rb"\b%b\s*\(|\w\s*=[^=(]" % found[1], found[2]) for found in records)
+        return is_written or any(re.search(rb"\bcomplex\s*<", code) for code in self.code.values())
+
+    @cached_property
+    def digest(self) -> bytes:
+        """Of the directives, the named types and the headers: all that a kernel's own text leaves out."""
+        directives = [directive[0] for directive in DIRECTIVE.finditer(self.code[""])]
+        named = [(name, found.body) for name, listed in self.by_name.items() for found in listed]
+        return blake2b(repr((directives, named, list(self.code.values())[1:])).encode()).digest()
 
     def code_at(self, span: Span) -> bytes:
         """Without comments and literals."""

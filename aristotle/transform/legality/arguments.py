@@ -65,13 +65,26 @@ class Arguments:
     def array(self, region: Region, element: Type, is_read_only: bool) -> Node:
         """A pointer to its elements that means the same all through the kernel."""
         start, inner = self.start(region), region.type.inner
-        is_flat = inner is not None and is_same_type(inner, element)
+        is_flat = inner is not None and is_same_type(inner, element) and not self._may_be_class(region)
         if is_flat and self.is_lasting(region.name):
             return start
         type_ = build.pointer(element._replace(storage=region.storage, is_const=is_read_only))
         variable = self.scope.variable(f"{region.name}#flat", type_)
         self.captures[variable.name] = build.declare(variable, start if is_flat else build.cast(start, type_))
         return build.use(variable)
+
+    def as_written(self, region: Region, tile: Node) -> Node:
+        """The tile as the user's statements must see it, to compile in a template's other instances too."""
+        if not (self._may_be_class(region) and tile.type.inner):
+            return tile
+        element = tile.type.inner._replace(name=self.written_type(region.name) or "")
+        return build.cast(tile, build.pointer(element))
+
+    def _may_be_class(self, region: Region) -> bool:
+        """Shared memory cannot hold one that has a constructor, so the tile then has this instance's type."""
+        is_named = self.written_type(region.name) not in (None, region.element.name)
+        is_number = region.type.inner == region.element and region.element.kind != "record"
+        return "<" in self.analysis.name and is_named and is_number and definitions_of(self.analysis).has_constructors
 
     def written_type(self, label: str) -> str | None:
         """A parameter's type, or that of its elements, as its declaration spells it."""
@@ -93,7 +106,7 @@ class Arguments:
         )
         if own.bytes == element.bytes and is_declarable:
             bare = own._replace(storage=None, is_const=False, is_volatile=False, is_restrict=False)
-            is_direct = region.type.inner == own
+            is_direct = region.type.inner == own and not self._may_be_class(region)
             return bare._replace(name=(self.written_type(region.name) if is_direct else None) or own.name)
         if "<" in self.analysis.name:
             raise RefusalError(f"`{region.name}` is read in parts, whose types could differ in other instances")

@@ -265,7 +265,8 @@ class _SourceStaging:
                 access, views = parts[0].source, list(dict.fromkeys(site.view for site in parts))
                 if key in found:
                     refuse(access.node, f"the parts of this access to `{access.region.name}` fall in different tiles")
-                found[key] = Redirect(tile.cut, redirects.redirect(access, tile, views, build.use(copies.tile(tile))))
+                local = self.arguments.as_written(access.region, build.use(copies.tile(tile)))
+                found[key] = Redirect(tile.cut, redirects.redirect(access, tile, views, local))
                 self.prologue.note(tile, self.plan, parts[:1], redirects.cells[-1:])
         return found
 
