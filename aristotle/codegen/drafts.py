@@ -24,12 +24,10 @@ class Draft(NamedTuple):
     prove: Callable[[TranslationUnit, KernelEntry], None]  # given the edited file, parsed; raises RefusalError
     local_bytes: int  # that it adds
     assumed: tuple[str, ...] = ()
-    reliance: Reliance | None = None  # once `edits` has its assertions
+    reliance: Reliance = Reliance()
 
     def pinned(self, regions: Collection[Region] | None = None) -> "Draft":
         """With assertions for what decides the accesses to these arrays. Raises RefusalError with the reason."""
-        if self.reliance:
-            return self
         reliance = reliance_of(self.analysis, regions)
         return self._replace(edits=with_assertions(self.analysis, self.edits, reliance.assertions), reliance=reliance)
 

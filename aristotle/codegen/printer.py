@@ -160,7 +160,7 @@ class _Printer(ExpressionPrinter):
                 lines = indented(self.all_lines(added), indent)
                 if text.data[end : old.span.end].splitlines()[0].strip():
                     lines.append(indent if number < len(before) else outer)
-                    end += len(text.data[end:]) - len(text.data[end:].lstrip(b" \t"))
+                    end = old.span.end - len(text.data[end : old.span.end].lstrip(b" \t"))
                 edits.append(Edit(start, end, "".join(text.newline + line for line in lines), is_closing=start == end))
                 added.clear()
 

@@ -183,6 +183,7 @@ class Input(NamedTuple):
     include_folders: tuple[str, ...] = ()
     forced_includes: tuple[str, ...] = ()  # files read before the text, as by `-include`
     instances: tuple[str, ...] = ()  # templates with their arguments, such as `multiply<16>`
+    wants_only_problems: bool = False  # which is quicker, since no function is read
 
 
 def walk(node: Node) -> Iterator[Node]:

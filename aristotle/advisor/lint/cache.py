@@ -1,36 +1,64 @@
 """Findings kept by what a kernel is, not where it stands, so that an edit costs only the kernels that it changes."""
 
+import re
 from collections.abc import Callable
 from hashlib import blake2b
-from typing import Any
+from typing import Any, NamedTuple
 
 from aristotle.advisor.lint.rule import Finding, LintContext
 from aristotle.advisor.prediction.platforms import PlatformModel
+from aristotle.frontend.source.definitions import definitions_of
+from aristotle.frontend.syntax.reaching import index_of, reached_from
 from aristotle.ir.tree import Function, Node, Span, TranslationUnit, Variable
 
 _KEPT_KERNELS = 512
+_LINE = re.compile(r"\bline ([0-9]+)(?=:)")  # as a refusal starts
 
 Findings = list[tuple[str, Finding]]
-# Each finding's code, and its two spans as indexes into the kernel's. The latest used comes last.
-_kept: dict[tuple[bytes, tuple[PlatformModel, ...]], list[tuple[str, Finding, int, int | None]]] = {}
+
+
+class _KeptFinding(NamedTuple):
+    """Its places are indexes into the kernel's spans."""
+
+    finding: Finding
+    place: int
+    related: int | None
+    lines: dict[int, int]  # a place on each line that the message names
+
+    def placed(self, spans: list[Span]) -> Finding:
+        message = _LINE.sub(lambda line: f"line {spans[self.lines[int(line[1])]].line}", self.finding.message)
+        related = None if self.related is None else spans[self.related]
+        return Finding(spans[self.place], self.finding.severity, message, related)
+
+
+# With each finding's code. The latest used comes last.
+_kept: dict[tuple[bytes, tuple[PlatformModel, ...]], list[tuple[str, _KeptFinding]]] = {}
 
 
 def remembered(case: LintContext, codes: list[str], find: Callable[[], Findings]) -> Findings:
     analysis = case.analysis
     shape = _Shape(analysis.unit, analysis.entry.function)
-    setting = (analysis.unit.language, analysis.entry[1:], analysis.launch, case.advice, codes)
+    # Whether a plan can be written also depends on macros and on branches that were not parsed.
+    reached = reached_from(analysis.entry.function, analysis.unit)
+    code = [function.span for function in (analysis.entry.function, *reached.functions)]
+    text = definitions_of(analysis).context_of([*code, *(node.span for node in reached.globals)])
+    setting = (analysis.unit.language, analysis.entry[1:], analysis.launch, case.advice, codes, text)
     # Platforms count by identity, as one that is collected again is another object.
     key = blake2b(repr((shape.parts, list(shape.types), setting)).encode()).digest(), case.platforms
     spans = list(shape.spans)
     if key in _kept:
         _kept[key] = _kept.pop(key)
-        return [
-            (code, finding._replace(span=spans[place], related=None if related is None else spans[related]))
-            for code, finding, place, related in _kept[key]
-        ]
+        return [(code, kept.placed(spans)) for code, kept in _kept[key]]
     findings, index = find(), shape.spans
-    if all(span in index for _, finding in findings for span in (finding.span, finding.related) if span):
-        _kept[key] = [(code, f, index[f.span], index[f.related] if f.related else None) for code, f in findings]
+    by_line = {span.line: number for span, number in index.items() if not span.path}
+    is_placed = all(span in index for _, finding in findings for span in (finding.span, finding.related) if span)
+    lines = [int(line) for _, finding in findings for line in _LINE.findall(finding.message)]
+    if is_placed and all(line in by_line for line in lines):
+        places = {line: by_line[line] for line in lines}
+        _kept[key] = [
+            (code, _KeptFinding(f, index[f.span], index[f.related] if f.related else None, places))
+            for code, f in findings
+        ]
         if len(_kept) > _KEPT_KERNELS:
             del _kept[next(iter(_kept))]
     return findings
@@ -47,7 +75,7 @@ class _Shape:
         self._variables: dict[int, int] = {}
         self._functions: dict[int, int] = {}
         self._unit = unit
-        self._globals = {node.variable.key: node for node in unit.globals if node.variable}
+        self._globals = index_of(unit).globals
         self._waiting: list[Function | Node] = [kernel]
         while self._waiting:
             part = self._waiting.pop()

@@ -1,6 +1,6 @@
 """What an editor shows for an array: its pattern, its counts, and each platform's prediction."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from aristotle.advisor.lint.hint import Hover
@@ -9,6 +9,7 @@ from aristotle.advisor.lint.rule import LintContext
 from aristotle.advisor.prediction.answer import Prediction
 from aristotle.advisor.prediction.kernel_answer import analyse
 from aristotle.advisor.prediction.platforms import known_platforms
+from aristotle.advisor.prediction.writability import why_refused
 from aristotle.codegen.dialects import DIALECTS
 from aristotle.errors import AristotleError
 from aristotle.frontend.project.places import place_of
@@ -58,7 +59,16 @@ def _paragraphs(case: LintContext, region: Region, predictions: list[Prediction]
         yield "\n".join(
             [f"| Platform | {'Staged' if names else 'Gathered'} alone | Speed-up | Why |", "|---|---|---|---|", *rows]
         )
+        yield "\n".join(_refused(predictions, names, reading.labels))
         yield case.scope
+
+
+def _refused(predictions: list[Prediction], names: list[str], labels: Mapping[str, str]) -> Iterator[str]:
+    """The best plan with this array that cannot be written, unless the array's own row has it."""
+    for prediction in predictions:
+        plan = next((plan for plan in prediction.refused if not set(plan.stage).isdisjoint(names)), None)
+        if plan and len(plan.stage) > 1:
+            yield f"- On {prediction.platform}, {why_refused(plan, labels)}."
 
 
 def _pattern(analysis: Analysis, access: Access) -> str:

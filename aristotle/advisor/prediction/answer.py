@@ -37,7 +37,7 @@ class RefusedPlan:
     stage: tuple[str, ...]
     speedup: float
     reason: str
-    method: str = "stage"  # or gather
+    method: Method = "stage"
 
 
 @dataclass(frozen=True, kw_only=True)

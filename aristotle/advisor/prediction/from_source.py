@@ -66,18 +66,19 @@ class SourceSubject:
         names = self.analysis.size_names
         is_bins = "bins" in sizes and "bins" not in names and has_atomics(self.analysis.trace)
         bins = as_launch(None, None, None, "--sweep ", sizes.pop("bins")).bins if is_bins else None
-        refuse_unknown_sizes(sizes, names, "--sweep")
+        refuse_unknown_sizes(sizes, names, "--sweep", self.analysis.array_names)
         return SourceSubject(self.analysis.at(Launch(point.get("grid"), point.get("group"), sizes, bins)))
 
 
 def source_subjects(source: Source) -> list[SourceSubject]:
     found = chosen_kernels(source)
     # A misspelt size would leave a default in its place, unseen.
-    if all(analysis.is_readable for analysis in found):
+    if source.given.args and all(analysis.is_readable for analysis in found):
         sizes = [name for analysis in found for name in analysis.size_names]
         scalars = [parameter.name for analysis in found for parameter in analysis.entry.function.parameters]
         field = "--arg" if source.input.path else "args"
-        refuse_unknown_sizes(source.given.args.keys() - set(scalars), list(dict.fromkeys(sizes)), field)
+        arrays = [name for analysis in found for name in analysis.array_names]
+        refuse_unknown_sizes(source.given.args.keys() - set(scalars), list(dict.fromkeys(sizes)), field, arrays)
     return list(map(SourceSubject, found))
 
 

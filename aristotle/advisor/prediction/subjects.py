@@ -1,6 +1,6 @@
 """What a prediction is about: a description, or a kernel in source. Commands treat both alike."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
@@ -73,9 +73,11 @@ def predict_or_unknown(subject: Subject, platform_model: PlatformModel, with_fli
         return subject.refused(platform_model, error.problem)
 
 
-def refuse_unknown_sizes(given: Iterable[str], known: list[str], field: str) -> None:
-    for name in (name for name in given if name not in known):
-        fix = suggestion(name, known) if known else "it has none"
+def refuse_unknown_sizes(given: Iterable[str], known: list[str], field: str, arrays: Sequence[str] = ()) -> None:
+    """An array's name gives its length."""
+    for name in (name for name in given if name not in known and name not in arrays):
+        meant = [*known, *arrays]
+        fix = suggestion(name, meant) if meant else "it has none"
         raise InputError(field, f"the kernel has no size {quoted(name)}; {fix}")
 
 

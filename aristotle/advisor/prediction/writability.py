@@ -1,6 +1,6 @@
 """Advising only what can be written: each plan that would be advised goes through the step and the printer."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from aristotle.advisor.prediction.answer import RefusedPlan
 from aristotle.advisor.prediction.platforms import PlatformModel
@@ -9,6 +9,8 @@ from aristotle.costmodel.model.scores import rounded
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir.vocabulary import as_code
 from aristotle.transform.refusals import RefusalError
+
+CANNOT_WRITE = "but Aristotle cannot write it"
 
 
 def unwritable_gains(
@@ -39,4 +41,12 @@ def unwritable_gains(
 def why_refused(plan: RefusedPlan, labels: Mapping[str, str]) -> str:
     arrays = as_code(labels.get(array, array) for array in plan.stage)
     doing = "gathering" if plan.method == "gather" else "staging"
-    return f"{doing} {arrays} would give {plan.speedup:.2f}x, but Aristotle cannot write it ({plan.reason})"
+    return f"{doing} {arrays} would give {plan.speedup:.2f}x, {CANNOT_WRITE} ({plan.reason})"
+
+
+def distinct_refusals(plans: Iterable[RefusedPlan]) -> list[RefusedPlan]:
+    """The first for each reason, since one array's obstacle refuses every plan that has the array."""
+    first: dict[str, RefusedPlan] = {}
+    for plan in plans:
+        first.setdefault(plan.reason, plan)
+    return list(first.values())

@@ -39,14 +39,8 @@ def settled(searches: Sequence[Search[Result]]) -> list[Result | AristotleError]
                 raise
             except AristotleError as error:
                 results[number] = error
-        replies = {}
-        for number, draft in drafts.items():
-            try:
-                drafts[number] = draft.pinned()
-            except RefusalError as error:
-                replies[number] = error
-        if drafts := {number: draft for number, draft in drafts.items() if number not in replies}:
-            replies |= zip(drafts, _proved(_with_macro_checks(list(drafts.values()))), strict=True)
+        checked = _with_macro_checks(list(drafts.values())) if drafts else []
+        replies = dict(zip(drafts, _proved(checked), strict=True)) if drafts else {}
     return [results[number] for number in range(len(searches))]
 
 
@@ -64,7 +58,7 @@ def joined(edits: Iterable[Sequence[Edit]]) -> list[Edit]:
 
 def _with_macro_checks(drafts: list[Draft]) -> list[Draft]:
     top = given_macros(drafts[0].analysis.source.input)
-    checks = macro_checks([(draft.analysis, draft.reliance) for draft in drafts if draft.reliance])
+    checks = macro_checks([(draft.analysis, draft.reliance) for draft in drafts])
     return [draft._replace(edits=[*top, *draft.edits, *check]) for draft, check in zip(drafts, checks, strict=True)]
 
 

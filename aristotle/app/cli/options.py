@@ -43,7 +43,7 @@ def add_source_options(command: ArgumentParser) -> None:
     add = command.add_argument
     add("--grid", metavar="X,Y,Z", help="all work-items (CUDA: threads, not blocks) in each dimension")
     add("--group", metavar="X,Y,Z", help="the work-group's (CUDA: block's) shape, such as 16,16 or 16x16")
-    add("--arg", metavar="NAME=VALUE", help="a size argument, such as n=2048; repeatable", **REPEATABLE)
+    add("--arg", metavar="NAME=VALUE", help="a size, such as n=2048, or a table's length; repeatable", **REPEATABLE)
     add("--bins", metavar="N", help="for a histogram: how many bins its atomics can reach")
     add("--kernel", metavar="NAME", help="only this kernel; a template takes arguments, as in 'sum<float>'")
     add("--language", choices=LANGUAGES, type=str.lower, help="(default: by the suffix or the keywords)")

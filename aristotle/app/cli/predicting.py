@@ -8,6 +8,7 @@ from aristotle.advisor.prediction.launching import launch_sentences
 from aristotle.advisor.prediction.platforms import PlatformModel, choose_platform, known_platforms
 from aristotle.advisor.prediction.subjects import Subject, Wording, predict_or_unknown, with_assumption
 from aristotle.advisor.prediction.sweeps import Point, sweep_points
+from aristotle.advisor.prediction.writability import distinct_refusals, why_refused
 from aristotle.app.cli.output import print_json, print_paragraph, print_table
 from aristotle.app.cli.targets import targets_from
 from aristotle.costmodel.model.scores import verdict
@@ -50,6 +51,7 @@ def run_predict(options: Namespace) -> None:
                 for array in prediction.maps
             ]
             print_table(rows, indent="  ")
+        _print_refused(prediction, wording)
         _print_scope(prediction, wording, prediction.flips)
 
 
@@ -79,6 +81,8 @@ def run_compare(options: Namespace) -> None:
             for p in predictions
         ]
         print_table([("platform", "verdict", "speed-up", "90% interval", "stage", "basis"), *rows])
+        for p in (p for p in predictions if p.refused and p.stage):  # the others' rows have the reason
+            print_paragraph(f"On {p.platform}, {why_refused(p.refused[0], subject.wording.labels)}.")
         flips = [f"On {p.platform}: {flip}" for p in predictions for flip in p.flips]
         _print_scope(predictions[0], subject.wording, flips)
 
@@ -167,6 +171,13 @@ def _advice(p: Prediction, wording: Wording, before: str, after: str) -> str:
     if p.verdict == "gain":
         return f"{p.method.capitalize()} {plan}: {effect}."
     return f"Leave it as it is. With the best plan, which is to {p.method} {plan}, {effect}."
+
+
+def _print_refused(prediction: Prediction, wording: Wording) -> None:
+    if prediction.refused:
+        print("\nPredicted to gain more, but Aristotle cannot write it:")
+        plans = distinct_refusals(prediction.refused)
+        print_table([(",".join(_labels(p.stage, wording)), _times(p.speedup), p.reason) for p in plans], indent="  ")
 
 
 def _print_scope(prediction: Prediction, wording: Wording, flips: Sequence[str]) -> None:

@@ -9,14 +9,17 @@ const OWN_STAGING =
 const percent = (number) => `${number}%`;
 // The advice names options of the command line, which are fields here.
 const inPageTerms = (text) =>
-  text.replace(/--arg ([\w.]+)=VALUE/g, "the size $1").replace(/--(grid|group|bins)\b/g, "the $1");
+  text
+    .replace(/--arg ([\w.]+)=VALUE/g, "the size $1")
+    .replace(/--arg ([\w.]+=ELEMENTS)/g, "the size $1")
+    .replace(/--(grid|group|bins)\b/g, "the $1");
 const LAUNCHES = { synchronous: "if the host waits for each", queued: "if they are queued" };
 
 export function drawVerdict(predictions, chosen, onChoose) {
   const [summary, details] = [html("div", { class: "summary" }), html("div")];
   const show = (prediction) => {
     put(summary, headline(prediction));
-    put(details, arrays(prediction), scope(prediction));
+    put(details, arrays(prediction), unwritable(prediction), scope(prediction));
   };
   const choose = (prediction) => {
     show(prediction);
@@ -42,7 +45,7 @@ function foldUnknown(listing, predictions, chosen) {
 
 function headline({ verdict, speedup, interval, platform, stage, reason, ...plan }) {
   if (speedup == null) {
-    return [html("p", { class: "headline" }, badge(verdict), ` on ${platform}`), html("p", {}, prose(reason))];
+    return [html("p", { class: "headline" }, badge(verdict), ` on ${platform}`), html("p", {}, prose(inPageTerms(reason)))];
   }
   const others = [...new Set((plan.by_data[0]?.interval ?? interval).map(verdictOf))].filter((end) => end !== verdict);
   return [
@@ -117,9 +120,23 @@ function arrays({ maps }) {
       {},
       html("span", {}, html("code", {}, name), map && html("span", { class: "note" }, ` ${map}`)),
       html("span", {}, badge(verdict), speedup && ` ${times(speedup)}`),
-      html("span", { class: "note" }, prose(reason)),
+      html("span", { class: "note" }, prose(inPageTerms(reason))),
     );
   return maps.length > 0 && [html("h3", {}, "Staging each array alone"), html("ul", { class: "arrays" }, maps.map(item))];
+}
+
+function unwritable({ refused }) {
+  const plans = refused.filter(({ reason }, at) => refused.findIndex((plan) => plan.reason === reason) === at);
+  const item = ({ stage, speedup, reason }) =>
+    html(
+      "li",
+      {},
+      html("span", {}, html("code", {}, stage.join(", "))),
+      html("span", {}, times(speedup)),
+      html("span", { class: "note" }, prose(inPageTerms(reason))),
+    );
+  const heading = html("h3", {}, "Predicted to gain more, but Aristotle cannot write it");
+  return plans.length > 0 && [heading, html("ul", { class: "arrays refused" }, plans.map(item))];
 }
 
 function scope({ grid, group, assumed, flips }) {

@@ -91,7 +91,6 @@ def answer_schemas() -> dict[str, Schema]:
     }
     fix = {"kernel": str, "title": str, "notes": [str], "stage": [str], "speedup": float | None}
     members: dict[str, Any] = {
-        "Prediction": Prediction,
         "Hint": hint,
         "Rewritten": {"source": str, "diff": str, "kernels": [fix], "refusals": [str]},
         "Generated": {"stage": [str], "local_bytes": int, "naive": str, "staged": str, "diff": str},
@@ -102,6 +101,10 @@ def answer_schemas() -> dict[str, Schema]:
     }
     point = {"type": "object", "properties": {"sweep": {"type": "object"}}, "required": ["sweep"]}
     return {
+        "Prediction": _described(
+            get_type_hints(Prediction),
+            refused="Plans that would gain more than the one in `stage`, and cannot be written. The best is first.",
+        ),
         **{name: schema_of(member) for name, member in members.items()},
         "SweepPoint": {"allOf": [named("Prediction"), point]},
         **_picture_schemas(),

@@ -65,7 +65,7 @@ class Sizing:
     def reach(self, region: Region) -> Range:
         """In bytes from its start, the end excluded. Raises AristotleError where that cannot be told."""
         fixed, low, high = self._fixed_bytes(region), 0, 0
-        fix = f"give it with --input {region.name}=FILE.npy"
+        fix = f"give it with --input {region.name}=FILE.npy or --arg {region.name}=ELEMENTS"
         if region.storage == "local":
             fix = f"give its size in bytes with --value {region.name}=N"
         for unanalysable in self._trace.unanalysable:
@@ -81,12 +81,24 @@ class Sizing:
                 low, high = (min(low, found[0]), max(high, found[1])) if found else (low, high)
         if fixed and high > fixed and not region.bytes:
             size = record_dtype(region.element).itemsize
+            if region.name not in self._inputs:
+                problem = f"is given {fixed // size:,} elements, and the kernel can reach {-(-high // size):,}"
+                raise InputError("--arg", f"{region.name} {problem}; give its real length, or other sizes")
             problem = f"has {fixed // size:,} elements, and the kernel can reach {-(-high // size):,}"
             raise InputError("--input", f"the file for {region.name} {problem}; give the sizes with --arg")
         return low, fixed or high
 
     def _fixed_bytes(self, region: Region) -> int | None:
-        return region.bytes or (len(self._inputs[region.name]) if region.name in self._inputs else None)
+        stated = region.bytes if region.storage == "local" else self._facts.array_bytes(region)
+        if region.bytes or region.name not in self._inputs:
+            return stated
+        found = len(self._inputs[region.name])
+        if stated and found < stated:  # a tile would be filled from beyond its end
+            length = self._facts.lengths[region.name]
+            raise InputError(
+                "--input", f"the file for {region.name} has fewer than the {length:,} elements given for it"
+            )
+        return found
 
     def _steering(self, access: MemoryAccess) -> set[str]:
         """The names that its address depends on directly."""

@@ -1,7 +1,9 @@
 """A source file together with all that its user and its project say about it."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path, PurePath
 
 from aristotle.frontend.project.comments import Directive, read_directives
@@ -27,7 +29,8 @@ class Source:
         """Lines are those of the main file. Pass 0 where there is no previous kernel, and three for an included one."""
         # Kernels can share a line.
         start = min(previous_kernel_end_line + 1, first_line)
-        commented = [directive.launch for directive in self.directives if start <= directive.line <= last_line]
+        first, end = (bisect_left(self.directives, line, key=attrgetter("line")) for line in (start, last_line + 1))
+        commented = [directive.launch for directive in self.directives[first:end]]
         launch = self.settings.launch
         for stronger in (*self._configured(kernel_name), *self._file_launches, *commented, self.given):
             launch = stronger.over(launch)
@@ -38,9 +41,13 @@ class Source:
         end = first_kernel_line(self.input.text) if self.directives else 0
         return [directive.launch for directive in self.directives if directive.line < end]
 
+    @cached_property
+    def _kernel_launches(self) -> dict[str, Launch]:
+        return {name.replace(" ", ""): launch for name, launch in self.settings.kernel_launches.items()}
+
     def _configured(self, kernel_name: str) -> list[Launch]:
         """For `sum`, then `tile::sum`, `sum<16>` and `tile::sum<16>`."""
-        launches = {name.replace(" ", ""): launch for name, launch in self.settings.kernel_launches.items()}
+        launches = self._kernel_launches
         qualified, bracket, arguments = kernel_name.replace(" ", "").partition("<")
         names = (name + end for end in ("", bracket + arguments) for name in (_bare(qualified), qualified))
         return [launches[name] for name in names if name in launches]

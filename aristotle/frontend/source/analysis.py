@@ -14,7 +14,9 @@ from aristotle.frontend.source.interpreter import GroupExecution
 from aristotle.frontend.source.reading import read_kernel
 from aristotle.frontend.source.sharing import Sharing, sharing_of
 from aristotle.frontend.source.unstaging import Unstaged, unstage
+from aristotle.frontend.source.values import scalars
 from aristotle.frontend.syntax.parser import parse
+from aristotle.frontend.syntax.reaching import reached_from
 from aristotle.ir.description import shape_text
 from aristotle.ir.expr import Expr
 from aristotle.ir.trace import Barrier, LoopExit, Region, Trace
@@ -33,6 +35,9 @@ class Analysis:
         self.launch = launch
         self.name = entry.function.name
         self.words = vocabulary(unit.language)
+        for name, length in launch.args.items():
+            if length < 1 and name in self.array_names:
+                raise InputError(name, f"is an array of {self.name}, so its length must be 1 or more, not {length}")
 
     def at(self, launch: Launch) -> "Analysis":
         """The same kernel, with these facts put over its own."""
@@ -57,6 +62,18 @@ class Analysis:
     @property
     def size_names(self) -> list[str]:
         return [option_name(self.trace, name) for name, size in self.trace.sizes.items() if size.constant is None]
+
+    @property
+    def array_names(self) -> list[str]:
+        """Of those whose length the source does not state, and the user can."""
+        function = self.entry.function
+        declared = (node.variable for node in reached_from(function, self.unit).globals if node.variable)
+        names = [variable.name for variable in declared if variable.type.kind == "array" and not variable.type.length]
+        for parameter in function.parameters:
+            for _, field, type_ in scalars(parameter.type):
+                if type_.kind == "pointer" and type_.inner and type_.inner.storage != "local":
+                    names.append(f"{parameter.name}.{field}" if field else parameter.name)
+        return names
 
     @cached_property
     def trial(self) -> HazardRun:

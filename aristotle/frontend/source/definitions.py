@@ -9,10 +9,9 @@ import os
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from hashlib import blake2b
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -81,12 +80,19 @@ class Definitions:
         is_written = any(re.search(rb"\b%b\s*\(|\w\s*=[^=(]" % found[1], found[2]) for found in records)
         return is_written or any(re.search(rb"\bcomplex\s*<", code) for code in self.code.values())
 
-    @cached_property
-    def digest(self) -> bytes:
-        """Of the directives, the named types and the headers: all that a kernel's own text leaves out."""
-        directives = [directive[0] for directive in DIRECTIVE.finditer(self.code[""])]
-        named = [(name, found.body) for name, listed in self.by_name.items() for found in listed]
-        return blake2b(repr((directives, named, list(self.code.values())[1:])).encode()).digest()
+    def context_of(self, spans: Iterable[Span]) -> list[object]:
+        """This code's words, with every definition and conditional that bears on them, wherever they all stand."""
+        waiting = [(file_of(span), span.start, span.end, self.code_at(span)) for span in spans]
+        context: list[object] = []
+        seen: set[str] = set()
+        while waiting:
+            path, start, end, code = waiting.pop()
+            tests = [conditional.tests for conditional in self.conditionals(path, start, end)]
+            context.append((path, code.split(), tests))
+            for name in sorted(names_in(b" ".join([code, *tests])) - seen):
+                seen.add(name)
+                waiting += ((found.path, found.start, found.end, found.body) for found in self.by_name.get(name, ()))
+        return context
 
     def code_at(self, span: Span) -> bytes:
         """Without comments and literals."""

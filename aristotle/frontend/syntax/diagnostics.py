@@ -1,6 +1,7 @@
 """What the compiler said: its errors, and the marks that the preludes make it leave."""
 
 import sys
+from bisect import bisect_left
 from ctypes import c_void_p
 from itertools import islice
 from typing import Any, NamedTuple
@@ -76,6 +77,7 @@ class Diagnostics:
                 self.kernel_uses.append(message[1:].removesuffix(DEPRECATED))
         if any(error.span.path for error in self.errors):
             self.blame_includes()
+        self.places_blamed = sorted((place.path, place.start, number) for number, (place, _) in enumerate(self.blamed))
 
     def add_error(self, diagnostic: c_void_p, message: str) -> None:
         if message.endswith(NOT_FOUND) and is_stood_in_for(message[1:].removesuffix(NOT_FOUND)):
@@ -112,8 +114,14 @@ class Diagnostics:
 
         libclang.visit_inclusions(self.places.unit, libclang.InclusionVisitor(visit), None)
 
+    def within(self, span: Span) -> list[tuple[Span, Problem]]:
+        """In the order that they were reported."""
+        ends = (span.start, max(span.end, span.start + 1))
+        first, end = (bisect_left(self.places_blamed, (span.path, offset)) for offset in ends)
+        return [self.blamed[number] for number in sorted(place[2] for place in self.places_blamed[first:end])]
+
     def first_within(self, span: Span) -> Problem | None:
-        return next((error for place, error in self.blamed if contains(span, place)), None)
+        return next((error for _, error in self.within(span)), None) if self.blamed else None
 
     def first_in_declaration(self, declaration: Cursor, span: Span) -> Problem | None:
         """A declaration's extent stops short of a length or an initialiser that has an error."""

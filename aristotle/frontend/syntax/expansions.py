@@ -28,6 +28,6 @@ def expansions(given: Input, names: Mapping[int, Collection[str]]) -> dict[tuple
         questions = (_QUESTION.format(offset=offset, name=name) for name in names[offset])
         pieces += [data[start:offset].decode(), _QUOTING, *questions]
         start = offset
-    unit = parse(given._replace(text="".join([*pieces, data[start:].decode()])))
+    unit = parse(given._replace(text="".join([*pieces, data[start:].decode()]), wants_only_problems=True))
     answers = (problem.message.split(" ", 4)[2:] for problem in unit.problems if problem.message.startswith(_MARK))
     return {(int(offset), name): "".join(value) for offset, name, *value in answers}

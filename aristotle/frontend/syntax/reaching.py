@@ -1,5 +1,6 @@
 """What a kernel can reach in its unit."""
 
+from collections import deque
 from typing import NamedTuple
 
 from aristotle.ir.tree import Function, Node, TranslationUnit, walk
@@ -12,9 +13,31 @@ class ReachableDeclarations(NamedTuple):
     globals: list[Node]
 
 
+class UnitIndex:
+    """What each of a file's kernels asks of the whole unit, worked out once."""
+
+    def __init__(self, unit: TranslationUnit) -> None:
+        self.unit = unit
+        self.globals = {node.variable.key: node for node in unit.globals if node.variable}
+        self.order = {key: number for number, key in enumerate((*unit.functions, *self.globals))}
+        self.called = {function.name_span for function in unit.functions.values()}
+        self.has_problem = any(function.problem for function in unit.functions.values())
+
+
+# A unit cannot be hashed. A proof goes back and forth between two.
+_latest: deque[UnitIndex] = deque(maxlen=2)
+
+
+def index_of(unit: TranslationUnit) -> UnitIndex:
+    index = next((known for known in tuple(_latest) if known.unit is unit), None)
+    if index is None:
+        _latest.append(index := UnitIndex(unit))
+    return index
+
+
 def reached_from(kernel: Function, unit: TranslationUnit) -> ReachableDeclarations:
     """Through calls, and through the initialisers of file-scope variables."""
-    declared = {node.variable.key: node for node in unit.globals if node.variable}
+    declared, order = index_of(unit).globals, index_of(unit).order
     called: set[int] = set()
     used: set[int] = set()
     waiting = [kernel.body]
@@ -27,6 +50,6 @@ def reached_from(kernel: Function, unit: TranslationUnit) -> ReachableDeclaratio
                 called.add(part.value)
                 waiting.append(unit.functions[part.value].body)
     return ReachableDeclarations(
-        [function for key, function in unit.functions.items() if key in called],
-        [node for key, node in declared.items() if key in used],
+        [unit.functions[key] for key in sorted(called, key=order.__getitem__)],
+        [declared[key] for key in sorted(used, key=order.__getitem__)],
     )

@@ -1,11 +1,12 @@
 """Whether a kernel was read whole."""
 
+from aristotle.frontend.syntax.reaching import index_of
 from aristotle.ir.tree import KernelEntry, Problem, TranslationUnit
 
 
 def first_problem(kernel: KernelEntry, unit: TranslationUnit) -> Problem | None:
     """That of the kernel, or else of a function that it can reach."""
-    if kernel.function.problem or not any(function.problem for function in unit.functions.values()):
+    if kernel.function.problem or not index_of(unit).has_problem:
         return kernel.function.problem
     seen = set()
     waiting = [kernel.function.body]

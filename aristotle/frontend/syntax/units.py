@@ -70,11 +70,12 @@ class UnitParse:
         entries = self.with_lost_kernels(list(distinct.values()))
         functions, variables = self.reached()
         spans = [function.span for function in (*(kernel.function for kernel in entries), *functions.values())]
+        inside = {error for span in spans for place, error in self.diagnostics.within(span) if place == error.span}
         problems = [
             error
             for error in dict.fromkeys(self.diagnostics.errors)
             if error.span.path or error.span.start <= text_bytes
-            if is_missing_include(error) or not any(contains(span, error.span) for span in spans)
+            if is_missing_include(error) or error not in inside
         ]
         problems.sort(key=lambda problem: not is_missing_include(problem))
         if missing := missing_headers(problems):
@@ -162,6 +163,9 @@ def in_order(variables: dict[int, Node]) -> tuple[Node, ...]:
 def read_unit(compiler: Compiler, given: Input) -> TranslationUnit:
     text = unwrapped(given.text.encode(errors="surrogateescape"))
     with compiler.parsed(given, text) as handle:
+        if given.wants_only_problems:
+            errors = Diagnostics(Places(handle, main_name(given)), {}).errors
+            return TranslationUnit(given.language, (), {}, (), tuple(errors))
         reading = UnitParse(handle, given, {})
         errors = reading.diagnostics.errors
         if given.language == "opencl" and any(error.message.startswith(NEWER_OPENCL) for error in errors):

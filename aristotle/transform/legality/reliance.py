@@ -36,9 +36,9 @@ _EFFECT = re.compile(rb"\b(return|break|continue|goto|asm)\b|barrier|sync|fence|
 
 
 class Reliance(NamedTuple):
-    macros: frozenset[str]  # whose values count
-    switches: frozenset[str]  # that conditionals test
-    assertions: tuple[Assertion, ...]
+    macros: frozenset[str] = frozenset()  # whose values count
+    switches: frozenset[str] = frozenset()  # that conditionals test
+    assertions: tuple[Assertion, ...] = ()
 
 
 def reliance_of(analysis: Analysis, regions: Collection[Region] | None = None) -> Reliance:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.source.definitions import definitions_of
-from aristotle.frontend.syntax.reaching import reached_from
+from aristotle.frontend.syntax.reaching import index_of, reached_from
 from aristotle.ir.description import shape_text
 from aristotle.ir.trace import MemoryAccess, SourceLoop
 from aristotle.ir.tree import Node, walk
@@ -21,14 +21,13 @@ def check_kernel(analysis: Analysis) -> None:
     function, words = analysis.entry.function, analysis.words
     if function.span.path:
         raise RefusalError(f"{analysis.name} is defined in {function.span.path}; rewrite that file")
-    for key, other in analysis.unit.functions.items():
-        if other.name_span == function.name_span:
-            bodies = (
-                caller.body
-                for caller in (*analysis.unit.functions.values(), *(k.function for k in analysis.unit.kernels))
-            )
-            call = next(part for body in bodies for part in walk(body) if (part.kind, part.value) == ("call", key))
-            refuse(call, f"{analysis.name} is called here, and not every {words.item} may reach its new barriers")
+    if function.name_span in index_of(analysis.unit).called:
+        callers = (*analysis.unit.functions.values(), *(entry.function for entry in analysis.unit.kernels))
+        named = {key for key, other in analysis.unit.functions.items() if other.name_span == function.name_span}
+        call = next(
+            part for caller in callers for part in walk(caller.body) if part.kind == "call" and part.value in named
+        )
+        refuse(call, f"{analysis.name} is called here, and not every {words.item} may reach its new barriers")
 
 
 def check_group(analysis: Analysis) -> None:

@@ -9,6 +9,7 @@ from math import inf
 from typing import NamedTuple
 
 from aristotle.frontend.source.values import is_aggregate, scalars
+from aristotle.frontend.syntax.reaching import index_of
 from aristotle.ir.tree import BOOL, INT, Function, KernelEntry, Node, Storage, TranslationUnit, Type, Variable, walk
 from aristotle.transform.proofs import terms
 from aristotle.transform.proofs.evaluation import Evaluation
@@ -66,7 +67,7 @@ class _Executor(Evaluation):
         self.names: list[str] = []  # of all variables in scope, outermost first
         self.frames: list[_Call] = []
         self.values: dict[str, Term] = {}
-        self.initialisers = {node.variable.key: node for node in unit.globals if node.variable}
+        self.initialisers = index_of(unit).globals
 
     def kernel(self, function: Function) -> None:
         for parameter in function.parameters:

@@ -77,7 +77,8 @@ def test_every_instance_compiles_as_hip(all_rewritten, tmp_path):
     if not clang:
         pytest.skip("needs clang")
     (tmp_path / "k.hip").write_text(all_rewritten)
-    options = "-x hip -std=c++17 --cuda-device-only --offload-arch=gfx90a -nogpuinc -nogpulib -fsyntax-only -w".split()
+    options = ["-xhip", "-std=c++17", "--cuda-device-only", "--offload-arch=gfx90a"]
+    options += ["-nogpuinc", "-nogpulib", "-fsyntax-only", "-w"]
     preludes = [f"-include{ROOT / 'kernels' / name}" for name in ("limits_prelude.h", "cuda_prelude.h")]
     compiled = subprocess.run([clang, *options, *preludes, tmp_path / "k.hip"], capture_output=True, check=False)
     assert compiled.returncode == 0, compiled.stderr.decode()

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from aristotle.advisor.lint.no_verdict import why_no_verdict
 from aristotle.advisor.lint.rule import Finding, LintContext
+from aristotle.advisor.prediction.writability import CANNOT_WRITE
 from aristotle.ir.trace import span_in_kernel
 
 CODE = "LM001"
@@ -21,7 +22,8 @@ def check(case: LintContext) -> Iterator[Finding]:
             yield Finding(span_in_kernel(event), "information", f"Staging is not predicted for {subject}: {why}.")
     for prediction, _ in case.predictions:
         for array in prediction.maps:
-            if array.verdict == "unknown" and (region := reading.regions.get(array.name)):
+            is_unknown = array.verdict == "unknown" and CANNOT_WRITE not in array.reason  # that is LM104's
+            if is_unknown and (region := reading.regions.get(array.name)):
                 why = array.reason.removeprefix("Cannot tell: ")
                 message = f"Staging is not predicted for `{region.name}` on {prediction.platform}: {why}"
                 yield Finding(case.busiest_use(region, is_store=array.name != region.name), "information", message)

@@ -18,6 +18,7 @@ def check(case: LintContext) -> Iterator[Finding]:
         if variants is None:
             continue
         advised = prediction.stage if prediction.verdict == "gain" else ()
+        advised += prediction.refused[0].stage if prediction.refused else ()
         for array in prediction.maps:
             if array.method != "stage" or array.verdict not in ("similar", "loss") or array.name in (*advised, *staged):
                 continue
