@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import aristotle
+from tests.app.cli.test_tables import TABLE
 from tests.app.server.running import FLIP, PATIENCE_SECONDS, serving
 from tests.store.homes import edited
 
@@ -202,3 +203,11 @@ def test_a_busy_server_is_asked_again_and_atomics_are_explained(page):
     analyse(page, HISTOGRAM)
     expect(page.locator("#verdict")).to_contain_text(aristotle.predict(source=HISTOGRAM, platform="h100").reason)
     expect(page.locator("#results .error:visible")).to_have_count(0)
+
+
+def test_a_plan_that_cannot_be_written_stands_apart_until_the_length_is_given(page):
+    analyse(page, TABLE)
+    expect(page.locator(".refused")).to_contain_text("give it with the size table=ELEMENTS")
+    analyse(page, TABLE, "table=256")
+    expect(page.locator(".refused")).to_have_count(0)
+    expect(page.locator(".headline")).to_contain_text("gain")

@@ -57,7 +57,7 @@ def test_sent_text_leads_to_no_file(write):
     write("aristotle.toml", 'defines = ["A"]')
     options = Settings(kernel="k<16>", defines=("B",), include_folders=(".",), forced_includes=("a.h",))
     source = sent_source("__global__ \ud800", options)
-    assert source.input == ("__global__ ?", "cuda", "", ("B",), (), (), ("k<16>",))
+    assert source.input == ("__global__ ?", "cuda", "", ("B",), (), (), ("k<16>",), False)
 
 
 def test_places_count_characters(write):

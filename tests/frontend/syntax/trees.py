@@ -30,7 +30,7 @@ def shown(node):
     if node.kind == "cast" or (node.kind == "declarations" and len(node.children) == 1):
         return shown(node.children[0])
     if node.kind in ("variable", "int", "float"):
-        return node.variable.name if node.variable else node.text or str(node.value)
+        return node.variable.name if node.variable else str(node.value) if node.kind == "int" else node.text
     head = node.text if node.kind in ("unary", "binary", "assign", "call", "loop") else f"{node.kind} {node.text}"
     words = [head.strip(), *([node.variable.name] if node.variable else []), *map(str, node.lanes)]
     return "(" + " ".join([*words, *map(shown, node.children)]) + ")"
