@@ -55,6 +55,8 @@ class Magnitudes:
             return a_below + b_below, a_above + b_above
         if op == "-":
             return a_below + b_above, a_above + b_below
+        if op in ("<<", ">>") and not 0 <= right.value < 32:
+            raise RefusalError(f"an index is shifted by {right.value} bits")
         if op == "<<" and right.is_const:
             op, (b_below, b_above) = "*", constant(0, 1 << right.value)
         if op == "*":
@@ -69,6 +71,8 @@ class Magnitudes:
             return a_below | b_below, a_above | b_above
         if op in ("/", ">>"):
             divisor = max(1, 1 << right.value if op == ">>" and right.is_const else right.value)
+            if op == "/" and b_below:  # a negative divisor turns the sign
+                a_below = a_above = a_below | a_above
             return _divided(a_below, divisor), _divided(a_above, divisor)
         if op == "%":
             return min(a_below, b_above | b_below, key=self._novelty), b_above | b_below
