@@ -10,7 +10,7 @@ from tests.random_kernels.launches import INTEGERS, TrialLaunch
 
 _ELEMENTS = 4096
 # Before each pointer, so that a small negative index is in bounds.
-_ELEMENTS_BEFORE = 256
+ELEMENTS_BEFORE = 256
 
 
 class RunInputs(NamedTuple):
@@ -41,16 +41,16 @@ def _data(element: str, count: int, random: np.random.Generator) -> bytes:
 
 class KernelData:
     def __init__(self, kernel: DrawnKernel, seed: int) -> None:
-        random, count = np.random.default_rng(seed), _ELEMENTS_BEFORE + _ELEMENTS
+        random, count = np.random.default_rng(seed), ELEMENTS_BEFORE + _ELEMENTS
         self.kernel = kernel
         self.contents = {array.name: _data(array.element, count, random) for array in kernel.arrays}
         self.element_bytes = {name: len(data) // count for name, data in self.contents.items()}
 
     def inputs(self, trial: TrialLaunch) -> RunInputs:
-        pointers = {name: (name, _ELEMENTS_BEFORE * size) for name, size in self.element_bytes.items()}
+        pointers = {name: (name, ELEMENTS_BEFORE * size) for name, size in self.element_bytes.items()}
         if trial.overlap:
             moved, host, elements = trial.overlap
-            pointers[moved] = host, (_ELEMENTS_BEFORE + elements) * self.element_bytes[host]
+            pointers[moved] = host, (ELEMENTS_BEFORE + elements) * self.element_bytes[host]
         contents = {name: self.contents[name] for name, _ in pointers.values()}
         scalars = (
             np.array(trial.scalars[name], INTEGERS[kind]).tobytes() for name, kind in self.kernel.scalars.items()

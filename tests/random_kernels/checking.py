@@ -120,7 +120,7 @@ class RewriteChecker:
         random = Random(f"checks {report.seed}")
         try:
             with report.timing("Oclgrind, originals"):
-                runs = list(self._expected(kernel, trials, report))
+                runs = list(self.expected(KernelData(kernel, report.seed), trials, report))
         except DriverFault as fault:
             report.failures.append(RewriteFailure("the original cannot be run", str(fault)))
             return
@@ -134,7 +134,7 @@ class RewriteChecker:
                 continue
             report.counts["rewrites checked"] += 1
             with report.timing("Oclgrind, rewrites"):
-                failure = self._simulate(drawn, planned + random.sample(others, min(1, len(others))), report)
+                failure = self.simulate(drawn, planned + random.sample(others, min(1, len(others))), report)
             report.failures += [failure] * bool(failure)
             passed += [drawn] * (not failure)
         optimised = [drawn for drawn in passed if random.random() < OPTIMISED_SHARE]
@@ -180,11 +180,16 @@ class RewriteChecker:
                     )
         return list(found.values())
 
-    def _expected(self, kernel: DrawnKernel, trials: list[TrialLaunch], report: SeedReport) -> Iterator[ExpectedRun]:
-        data = KernelData(kernel, report.seed)
-        self.oclgrind.build([kernel.source])
+    def expected(
+        self,
+        data: KernelData,
+        trials: list[TrialLaunch],
+        report: SeedReport,
+        most_instructions: int = _MOST_INSTRUCTIONS,
+    ) -> Iterator[ExpectedRun]:
+        self.oclgrind.build([data.kernel.source])
         for inputs in map(data.inputs, trials):
-            outcome = self.oclgrind.run(0, inputs, _MOST_INSTRUCTIONS)
+            outcome = self.oclgrind.run(0, inputs, most_instructions)
             if outcome.error:
                 report.skipped[_error_kind(outcome.error)] += 1
                 continue
@@ -199,7 +204,7 @@ class RewriteChecker:
             )
             yield ExpectedRun(inputs._replace(contents=before), outcome._replace(contents=after), allowed)
 
-    def _simulate(self, drawn: DrawnRewrite, runs: list[ExpectedRun], report: SeedReport) -> RewriteFailure | None:
+    def simulate(self, drawn: DrawnRewrite, runs: list[ExpectedRun], report: SeedReport) -> RewriteFailure | None:
         trial, staged = None, 0
         try:
             self.oclgrind.build([drawn.text])
@@ -255,7 +260,7 @@ class RewriteChecker:
 
     def _blamed(self, kernel, drawn, run, fault, report, is_optimised) -> RewriteFailure:
         """For a fault on PoCL: whether Oclgrind shows one at that launch too, or PoCL gets the original wrong."""
-        if run and (failure := self._simulate(drawn, [run], SeedReport(report.seed))):
+        if run and (failure := self.simulate(drawn, [run], SeedReport(report.seed))):
             return failure
         kind = f"{POCL_ONLY}{', optimised' * is_optimised}: {fault[0]}"
         with suppress(DriverFault):

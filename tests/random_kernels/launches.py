@@ -65,7 +65,7 @@ class Launches:
             for platforms, n in ((("h100", "xeon-pocl"), self.usual["n"]), (("xeon-pocl", "h100"), None))
             for platform, group in zip(platforms, self.groups, strict=True)
         ]
-        self.trials = [trial for group in self.groups for trial in self._trials(group)]
+        self.trials = [trial for group in self.groups for trial in self.trials_of(group)]
         self.trials.append(self._trial("another group", self.pick(_OTHER_GROUPS[kernel.dimensions])))
 
     def _planned(self, platform, group, n):
@@ -82,7 +82,7 @@ class Launches:
         sizes = (w, h) if self.kernel.dimensions == 2 else (w * h,)
         return tuple(max(1, -(-items // side)) * side for items, side in zip(sizes, group, strict=True))
 
-    def _trials(self, group) -> Iterator[TrialLaunch]:
+    def trials_of(self, group) -> Iterator[TrialLaunch]:
         pick, kernel = self.pick, self.kernel
         yield self._trial("ragged", group)
         others = {"n": pick((1, 3, 5, 17, 33, 33, 70, 135)), "r": pick((0, 1, 2, 2, 3))}
