@@ -288,6 +288,7 @@ class Alignment:
         if (
             size is None
             or size.op != "constant"
+            or size is ZERO
             or not self.are_equivalent(every(going, active), self.simple(steps.condition))
         ):
             fail(steps, "a chunk may have no fixed length, or may not run when it should")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 
 from aristotle.frontend.syntax.reaching import reached_from
 from aristotle.frontend.syntax.soundness import first_problem
+from aristotle.ir.logic import OPPOSITES
 from aristotle.ir.tree import KernelEntry, Node, TranslationUnit, walk
 from aristotle.transform.proofs import terms
 from aristotle.transform.proofs.alignment import Alignment, fail
@@ -120,6 +121,7 @@ def _added_arithmetic(before: Node, after: Node, added: Collection[str]) -> Iter
     for node in walk(after):
         is_own = node.kind == "declare" and node.variable and node.variable.name in added
         is_subscript = node.kind == "index" and any(map(mentions_added, node.children))
+        is_own = is_own or (node.kind == "binary" and node.text in OPPOSITES and mentions_added(node))
         for part in walk(node) if is_own or is_subscript else [node]:
             if is_own or (new[id(part)] >= known and (is_subscript or mentions_added(part))):
                 yield id(part)

@@ -84,6 +84,8 @@ class Enumeration:
             tests = literals(running.goes_on)
             if not all(test.symbols <= listed or running.loop.count not in test.symbols for test in tests):
                 raise UnlistableError
+            if not set(tests) <= set(literals(located.condition)):  # it also runs in the iteration that leaves
+                raise UnlistableError
             values = _iterations(values, running.loop.count, every(*(t for t in tests if t.symbols <= listed)))
         rows = len(values[symbols.local_ids[0]])
         for coordinate, value in located.event.coordinates.items():

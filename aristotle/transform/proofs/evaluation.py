@@ -147,7 +147,7 @@ class Evaluation(ItemState, ABC):
 
     def operated(self, node: Node, op: str, left: Term, right: Term, type_: Type) -> Term:
         result = self.integer(op, left, right, type_)
-        is_added = id(node) in self.additions.arithmetic
+        is_added = id(node) in self.additions.arithmetic or bool(self.coordinates)
         if op in ("/", "%"):
             self.demand(node, at_most(1, right) if is_added else terms.as_test(right), is_division=True)
         elif is_added and type_.is_signed and op in ("+", "-", "*"):

@@ -68,6 +68,7 @@ class _Executor(Evaluation):
         self.frames: list[_Call] = []
         self.values: dict[str, Term] = {}
         self.initialisers = index_of(unit).globals
+        self.declared: dict[str, int] = {}  # the keys of the tiles and of the variables that read as symbols
 
     def kernel(self, function: Function) -> None:
         for parameter in function.parameters:
@@ -96,9 +97,8 @@ class _Executor(Evaluation):
         register = self.register(variable.key, variable.name, variable.type, value)
         where = Location(register, ZERO)
         if variable.name in self.additions.variables and variable.type.kind == "array":
-            where = Location(
-                None, self.symbols.base(variable.name, Allocation(variable.name, "private", variable.type, False))
-            )
+            allocation = Allocation(variable.name, "private", variable.type, False)
+            where = Location(None, self.symbols.base(f"{variable.name} #{variable.key}", allocation))
         elif variable.key in self.in_memory:
             # Two such variables are at one address only if they start with one value.
             where = Location(None, terms.function("private", ANY, self.symbols.unset(register.label, ANY), value))
@@ -171,6 +171,14 @@ class _Executor(Evaluation):
     def _declare(self, node: Node) -> None:
         variable, given = node.variable, node.children[0] if node.children else None
         assert variable
+        stand_in = self.additions.symbols.get(variable.name)
+        if stand_in in self.additions.coordinates:
+            is_repeated = stand_in in self.coordinates
+        else:  # these are known by name alone
+            is_named = stand_in or (variable.storage == "local" and variable.name in self.additions.variables)
+            is_repeated = bool(is_named) and self.declared.setdefault(variable.name, variable.key) != variable.key
+        if is_repeated:
+            refuse(node, f"`{variable.name}` is declared twice")
         if variable.storage == "local" or (variable.storage != "private" and not (given and variable.type.is_const)):
             self.locations[variable.key] = self.outside(variable)
             self.names.append(variable.name)
@@ -181,7 +189,7 @@ class _Executor(Evaluation):
             value = self.value(given) if given else self.symbols.unset(label, self.range(variable.type))
             if variable.name in self.additions.variables:
                 self.values[variable.name] = value
-            if stand_in := self.additions.symbols.get(variable.name):
+            if stand_in:
                 if not variable.type.is_const:
                     refuse(node, f"`{variable.name}` could change")
                 if stand_in in self.additions.coordinates:

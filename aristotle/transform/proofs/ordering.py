@@ -67,7 +67,10 @@ class Ordering:
     def check_tile(self, *phases: Sequence[Located]) -> None:
         """Those of its fills, its uses and its write-backs."""
         for (first, earlier), (second, later) in product(enumerate(phases), repeat=2):
-            for a, b in product(earlier, later) if first != second else ():
+            # Two fills may give one cell to different work-items.
+            for a, b in product(earlier, later) if first != second or first == 0 else ():
+                if a is b:
+                    continue
                 is_apart = a.position > b.position or self.is_separated(a, b, LOCAL_FENCE)
                 if not (
                     is_apart and all(self.is_separated_around(a, b, loop, LOCAL_FENCE) for loop in common_loops(a, b))

@@ -15,7 +15,7 @@ from aristotle.transform.proofs.comparison import Comparison, Parsed
 from aristotle.transform.proofs.enumeration import Enumeration
 from aristotle.transform.proofs.events import Touch
 from aristotle.transform.proofs.facts import Facts
-from aristotle.transform.proofs.ordering import Ordering, Span, span_of
+from aristotle.transform.proofs.ordering import Ordering, Span, common_loops, span_of
 from aristotle.transform.proofs.solver import UnprovedError
 from aristotle.transform.proofs.terms import ONE, TRUE, ZERO, Term, at_most, equal, every
 from aristotle.transform.proofs.transfers import Transfer, Transfers, coordinates_of, is_prefix
@@ -69,6 +69,13 @@ def _is_uniform(test: Term, alignment: Alignment) -> bool:
     return alignment.is_uniform(Facts().given(alike).given(*alignment.facts.premises).simplified(test))
 
 
+def _comes_between(other: Located, use: Located, fill: Transfer | None, drain: Transfer | None) -> bool:
+    """Whether another fill can run after the use's own, and before the use or its write-back."""
+    if drain and use.position < other.position < drain.in_tile.position:
+        return True
+    return any(not is_prefix(common_loops(other, use), own.stretch) for own in (fill, drain) if own)
+
+
 class _TileProof:
     def __init__(self, alignment: Alignment, witnesses: Witnesses) -> None:
         self.alignment, self.witnesses = alignment, witnesses
@@ -85,6 +92,8 @@ class _TileProof:
             assert isinstance(use.event, Touch)
             fill = next((t for t in reversed(fills) if t.in_tile.position < use.position), None)
             drain = next((t for t in drains if t.in_tile.position > use.position), None)
+            if any(_comes_between(other.in_tile, use, fill, drain) for other in fills if other is not fill):
+                fail(use.event, "the tile may be filled again while this cell is in use")
             if fill and drain and fill.stretch != drain.stretch:
                 fail(use.event, "a tile is filled and written back in different loops")
             if (

@@ -14,6 +14,7 @@ from aristotle.transform.proofs import terms
 from aristotle.transform.proofs.arithmetic import Arithmetic, tag
 from aristotle.transform.proofs.events import Demand, Effect, Happening, Symbols, Touch
 from aristotle.transform.proofs.terms import FALSE, TRUE, ZERO, Range, Term, literals
+from aristotle.transform.refusals import refuse
 
 
 class Additions(NamedTuple):
@@ -102,6 +103,9 @@ class ItemState(Arithmetic):
     def store(self, where: Location, node: Node, type_: Type, value: Term, aligned: int = 0) -> Term:
         if where.register is None:
             self.touch(node, "write", where.offset, type_, value, aligned)
+        elif self.coordinates:
+            # All copies have the same symbols for their coordinates.
+            refuse(node, "a copy changes a variable, which could take a coordinate out of it")
         elif _is_whole(where, type_):
             self.write(where.register, value)
         else:
