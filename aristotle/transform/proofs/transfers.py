@@ -48,6 +48,7 @@ class Transfers:
         self.alignment, self.listing = alignment, enumeration.of
         self.copies = [at for at in alignment.located if at.event.coordinates and at.address is not ZERO]
         self.loads = {at.value: at for at in self.copies if self.mode(at) == "read"}
+        self.checked: set[int] = set()  # the positions of the accesses to registers that a fill accounts for
         self.fills: dict[Term, list[Transfer]] = {tile: [] for tile in tiles}
         self.drains: dict[Term, list[Transfer]] = {tile: [] for tile in tiles}
         for at in alignment.located:
@@ -69,8 +70,8 @@ class Transfers:
             for at in (t.in_tile, *t.in_array)
         }
         for at in self.copies:
-            if at.position not in used and not self._is_held(at):
-                fail(at.event, "a copy loads something that goes to no tile")
+            if at.position not in used and at.position not in self.checked:
+                fail(at.event, "a copy moves something that goes to no tile")
 
     def mode(self, located: Located) -> str:
         return located.event.mode if isinstance(located.event, Touch) else ""
@@ -167,6 +168,10 @@ class Transfers:
     def _held(self, holding: Located, load: Located, store: Located) -> tuple[Located, Term, Term]:
         """The load from the array, its guard, and when it runs. Each register must go to the cell it was loaded for."""
         ids, coordinates = self.alignment.symbols.local_ids, sorted(store.event.coordinates, key=id)
+        assert isinstance(holding.event, Touch) and isinstance(load.event, Touch)
+        if tag(holding.event.type) != tag(load.event.type):
+            fail(load.event, "a register is read as another type than it was loaded as")
+        self.checked |= {holding.position, load.position}
         tables = []
         for at in (holding, load):
             listing, base = self.listing(at), self.base(at)

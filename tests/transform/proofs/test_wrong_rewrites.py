@@ -69,6 +69,21 @@ WRONG = {
     ),
     "a fill undoes the stores": ("records", refilled(RECORDS_FILL), "filled again"),
     "registers are declared anew": ("chunks", ("k_first += 16) {", "k_first += 16) { int a_held[2];"), "registers"),
+    "a register is overwritten before its turn": (
+        "window",
+        ("a_tile[c0] = a_held[turn];", "a_tile[c0] = a_held[turn]; a_held[1] = 0;"),
+        "goes to no tile",
+    ),
+    "a register that does not exist is stored": (
+        "window",
+        refilled("int spare[1]; if (staged) { const int c0 = 0; spare[5] = 1; }"),
+        "goes to no tile",
+    ),
+    "part of a register is loaded": (
+        "window",
+        ("a_held[turn] = a[x0 + c0];", "*(char *)&a_held[turn] = *(__global const char *)&a[x0 + c0];"),
+        "another type",
+    ),
     "the flag is declared twice": (
         "window",
         ("const bool staged =", "const bool staged = true; { const bool staged ="),
