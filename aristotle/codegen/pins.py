@@ -9,7 +9,7 @@ from aristotle.codegen.dialects import DIALECTS
 from aristotle.codegen.expressions import ExpressionPrinter
 from aristotle.codegen.text import Edit, text_of
 from aristotle.frontend.source.analysis import Analysis
-from aristotle.frontend.source.definitions import definitions_of
+from aristotle.frontend.source.definitions import definitions_of, names_in
 from aristotle.frontend.syntax.expansions import expansions
 from aristotle.ir import build
 from aristotle.ir.tree import Input
@@ -44,7 +44,9 @@ def with_assertions(analysis: Analysis, edits: Sequence[Edit], assertions: Seque
         declaration = r"\s+".join(map(re.escape, text(node.span.start, text.end_of(node)).split()))
         edit = changed[around[0]]
         new_text, count = re.subn(
-            rf"(?<![^\r\n])([ \t]*)[^\r\n]*?{declaration}", _follower(lines, text.newline), edit.text
+            rf"(?<![^\r\n])([ \t]*)[^\r\n]*?{declaration}(?:[ \t]*//[^\r\n]*)?",
+            _follower(lines, text.newline),
+            edit.text,
         )
         if not count:
             refuse(node, f"this declaration has to change, which leaves no place to check for {assertion.fact}")
@@ -84,22 +86,54 @@ def given_macros(given: Input) -> tuple[Edit, ...]:
 def macro_checks(kernels: Sequence[tuple[Analysis, Reliance]]) -> list[list[Edit]]:
     """For kernels of one file. Each check follows its kernel, where the macros that its body defines are known too."""
     given, definitions = kernels[0][0].source.input, definitions_of(kernels[0][0])
-    ends = [text_of(given.text).after_comment(analysis.entry.function.span.end) for analysis, _ in kernels]
+    text = text_of(given.text)
+    ends = [text.after_comment(analysis.entry.function.span.end) for analysis, _ in kernels]
     alike = {definitions.directives_before(end): end for end in ends}
     places = [alike[definitions.directives_before(end)] for end in ends]
     asked: dict[int, set[str]] = {}
     for place, (_, reliance) in zip(places, kernels, strict=True):
-        asked.setdefault(place, set()).update(reliance.macros, reliance.switches)
+        asked.setdefault(place, set()).update(reliance.macros, reliance.switches, _formulas(reliance))
     found, checks = expansions(given, asked), []
     for place, end, (analysis, reliance) in zip(places, ends, kernels, strict=True):
         values = {name: found.get((place, name)) for name in sorted(reliance.macros | reliance.switches)}
         # The others are the language's own.
         own = {name: value for name, value in values.items() if value is None or name in definitions.by_name}
-        checks.append(list(_macro_check(analysis, reliance, own, end)))
+        formulas = {use: found[place, use] for use in _formulas(reliance) if (place, use) in found}
+        lines = [*_macro_check(analysis, reliance, own), *_formula_check(analysis, formulas)]
+        ending = "" if text.data[end : end + 1] in (b"\r", b"\n") else text.newline
+        inserted = "".join(text.newline + line for line in lines) + ending
+        checks.append([Edit(end, end, inserted, is_closing=True)] if lines else [])
     return checks
 
 
-def _macro_check(analysis: Analysis, reliance: Reliance, values: Mapping[str, str | None], end: int) -> Iterator[Edit]:
+def _formulas(reliance: Reliance) -> Iterator[str]:
+    for name, arity in reliance.formulas:
+        yield name if arity is None else f"{name}({','.join(map(_probe, range(arity)))})"
+
+
+def _probe(number: int) -> str:
+    """Large and unlike, while a product of three still fits the preprocessor's 64 bits."""
+    return str(1_000_003 + 7919 * number**2 + 104 * number)
+
+
+def _formula_check(analysis: Analysis, formulas: Mapping[str, str]) -> list[str]:
+    """The variables in them stand for numbers meanwhile."""
+    if not formulas:
+        return []
+    names = sorted(names_in(" ".join(formulas.values()).encode()))
+    first = max(use.count(",") + 1 if "(" in use else 0 for use in formulas)
+    tests = (f"({use.replace(',', ', ')}) != ({value})" for use, value in formulas.items())
+    listed = ", ".join(use.partition("(")[0] for use in formulas)
+    return [
+        *(f"#define {name} {_probe(number)}" for number, name in enumerate(names, first)),
+        f"#if {' || '.join(tests)}",
+        f'#error "{analysis.name} was rewritten for another definition of {listed}"',
+        "#endif",
+        *(f"#undef {name}" for name in names),
+    ]
+
+
+def _macro_check(analysis: Analysis, reliance: Reliance, values: Mapping[str, str | None]) -> list[str]:
     changes, facts, lines = [], [], []
     constants = {
         assertion.fact.partition("=")[0]
@@ -131,10 +165,7 @@ def _macro_check(analysis: Analysis, reliance: Reliance, values: Mapping[str, st
             f'#error "{analysis.name} was rewritten for {", ".join(facts)}"',
             "#endif",
         ]
-    if lines:
-        text = text_of(analysis.source.input.text)
-        ending = "" if text.data[end : end + 1] in (b"\r", b"\n") else text.newline
-        yield Edit(end, end, "".join(text.newline + line for line in lines) + ending, is_closing=True)
+    return lines
 
 
 def _is_constant(expansion: str, constants: set[str]) -> bool:

@@ -24,6 +24,7 @@ COMMAND_LINE = "the command line"
 DIRECTIVE = re.compile(rb"(?<![^\r\n])[ \t]*#[ \t]*(\w+)((?:\\\r\n|\\[\r\n]|[^\r\n])*)")
 _NAME = re.compile(rb"(?<![\w.])[A-Za-z_]\w*|(?<=[A-Za-z_)\]]\.)[A-Za-z_]\w*")
 _MACRO = re.compile(rb"\s*(\w+)(\([^)]*\))?(.*)", re.DOTALL)
+_ARITHMETIC = re.compile(rb"[-(\s]*\w([-+*/%<>&|^~()\w\s]*[\w)])?")
 _BRACED = rb"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*+\})*+\}"
 _TYPEDEF = re.compile(rb"\btypedef\b((?:[^;{}]|%b)*?)\b(\w+)\s*(?:(\[[^;]*)|__attribute__[^;]*)?;" % _BRACED)
 _ALIAS = re.compile(rb"\busing\s+(\w+)\s*=([^;]*);")
@@ -38,6 +39,7 @@ class Definition(NamedTuple):
     end: int
     body: bytes
     names: frozenset[str]  # in its body, but for its parameters
+    arity: int | None = None  # of a function macro
 
 
 @dataclass
@@ -80,6 +82,21 @@ class Definitions:
         is_written = any(re.search(rb"\b%b\s*\(|\w\s*=[^=(]" % found[1], found[2]) for found in records)
         return is_written or any(re.search(rb"\bcomplex\s*<", code) for code in self.code.values())
 
+    def is_number(self, name: str) -> bool:
+        """Whether it is a macro whose value the preprocessor can work out, in every branch."""
+        known = [self.by_name.get(other) for other in self.expanded_names([name])]
+        return all(some and all(f.kind == "macro" and _ARITHMETIC.fullmatch(f.body) for f in some) for some in known)
+
+    def expanded_names(self, names: Iterable[str]) -> set[str]:
+        """These, and all that they can expand to."""
+        found, waiting = set(), list(names)
+        while waiting:
+            if (name := waiting.pop()) not in found:
+                found.add(name)
+                macros = (known for known in self.by_name.get(name, ()) if known.kind.endswith("macro"))
+                waiting += (other for macro in macros for other in macro.names)
+        return found
+
     def context_of(self, spans: Iterable[Span]) -> list[object]:
         """This code's words, with every definition and conditional that bears on them, wherever they all stand."""
         waiting = [(file_of(span), span.start, span.end, self.code_at(span)) for span in spans]
@@ -119,7 +136,9 @@ class Definitions:
     def _add_macro(self, path: str, start: int, end: int, text: bytes) -> None:
         if macro := _MACRO.match(text):
             names = frozenset(names_in(macro[3]) - names_in(macro[2] or b""))
-            found = Definition("function macro" if macro[2] else "macro", path, start, end, macro[3].strip(), names)
+            found = Definition("macro", path, start, end, macro[3].strip(), names)
+            if macro[2]:
+                found = found._replace(kind="function macro", arity=len(re.findall(rb"[\w.]+", macro[2])))
             self.by_name[macro[1].decode()].append(found)
 
     def _read_directives(self, path: str, code: bytes) -> None:

@@ -11,7 +11,7 @@ _QUOTING = """
 #define ARISTOTLE_EXPANDED(...) ARISTOTLE_QUOTED(__VA_ARGS__)
 """
 _QUESTION = f"""#ifdef {{name}}
-#pragma GCC error "{_MARK}{{offset}} {{name}} " ARISTOTLE_EXPANDED({{name}})
+#pragma GCC error "{_MARK}{{offset}} {{use}} " ARISTOTLE_EXPANDED({{use}})
 #endif
 """
 
@@ -19,13 +19,14 @@ _QUESTION = f"""#ifdef {{name}}
 def expansions(given: Input, names: Mapping[int, Collection[str]]) -> dict[tuple[int, str], str]:
     """By offset and name, for those that are macros there. All take one parse.
 
-    The preprocessor answers through errors, which are all that the parser passes on.
+    A name may have arguments after it, with no blanks. The
+    preprocessor answers through errors, which are all that the parser passes on.
     """
     if not any(names.values()):
         return {}
     data, pieces, start = given.text.encode(), [], 0
     for offset in sorted(names):
-        questions = (_QUESTION.format(offset=offset, name=name) for name in names[offset])
+        questions = (_QUESTION.format(offset=offset, name=use.partition("(")[0], use=use) for use in names[offset])
         pieces += [data[start:offset].decode(), _QUOTING, *questions]
         start = offset
     unit = parse(given._replace(text="".join([*pieces, data[start:].decode()]), wants_only_problems=True))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from aristotle.frontend.source.analysis import Analysis
-from aristotle.frontend.source.definitions import definitions_of, file_of
+from aristotle.frontend.source.definitions import definitions_of, file_of, names_in
 from aristotle.ir.tree import Function, Node, Span, Type, Variable, walk
 from aristotle.transform.legality.constants import constant_value
 from aristotle.transform.legality.instances import listed, nameable, tests_for
@@ -33,6 +33,14 @@ class WrittenType(NamedTuple):
     type: Type
 
 
+class FoldedConstant(NamedTuple):
+    """An array's length or a case's label, of which the tree has only the value."""
+
+    function: Function
+    span: Span
+    value: int
+
+
 class Assertions:
     def __init__(self, analysis: Analysis, steering: Steering) -> None:
         self.analysis, self.steering, self.definitions = analysis, steering, definitions_of(analysis)
@@ -40,12 +48,23 @@ class Assertions:
         self.parts = [(code.function, part) for code in steering.code for part in code.parts]
         self.declared = {part.variable.key: part for _, part in self.parts if part.kind == "declare" and part.variable}
         self.found: dict[tuple[int, str], Assertion] = {}
+        self.owners = {variable.key: function for function in steering.functions for variable in function.parameters}
+        self.owners |= {part.variable.key: f for f, part in self.parts if part.kind == "declare" and part.variable}
         self.written_types = list(self._written_types())
+        self.folded = list(self._folded())
 
     def all(self, names: Mapping[str, Function]) -> tuple[Assertion, ...]:
         """`names` has all those in the slice's text and in its macros, each with a function that uses it."""
         for function, part in self.parts:
             self._add_constant(function, part, names)
+        for function, span, value in self.folded:
+            written = " ".join(self.definitions.code_at(span).decode().split())
+            head = self.definitions.code_at(function.span._replace(end=function.name_span.start))
+            others = names_in(written.encode()) - names_in(head)  # a template's own have the tests of its instance
+            if named := [name for name in sorted(others) if not self.definitions.is_number(name)]:
+                test = f"(long{'' if self.is_c else ' long'})({written}) == {value}"
+                may_depend = "<" in function.name and function.span.start <= span.start < function.span.end
+                self._add(function, named[0], span, test, f"{written}={value}", may_depend)
         typed = {name for written in self.written_types for name in self._add_type(written)}
         # A cast that changes nothing is not in the tree.
         for name in sorted(names.keys() - typed):
@@ -110,14 +129,32 @@ class Assertions:
         self.declared[variable.key] = declare
         return value
 
-    def _written_types(self) -> Iterator[WrittenType]:
-        owners = {variable.key: function for function in self.steering.functions for variable in function.parameters}
-        owners |= {part.variable.key: f for f, part in self.parts if part.kind == "declare" and part.variable}
+    def _folded(self) -> Iterator[FoldedConstant]:
+        for function, case in self.steering.labels:
+            if label := re.match(rb"case\b((?:[^:]|::)+):", self.definitions.code_at(case.span)):
+                start, end = (case.span.start + offset for offset in label.span(1))
+                yield FoldedConstant(function, case.span._replace(start=start, end=end), case.value)
         for key, variable in self.steering.variables.items():
-            if key in owners:
+            type_, name, lengths = variable.type, variable.span, []
+            while type_.kind in ("pointer", "array") and type_.inner:
+                lengths.append(type_.length)
+                type_ = type_.inner
+            after = self.definitions.code_at(name._replace(start=name.end, end=name.end + _MOST_HEAD_BYTES))
+            declarator = re.match(rb"\s*\)?(\s*\[[^\[\]]*\])+", after)
+            is_private = variable.type.kind == "array" and variable.storage == "private"
+            if declarator and key in self.owners and not is_private:
+                brackets = list(re.finditer(rb"\[([^\[\]]*)\]", declarator[0]))
+                for bracket, length in zip(reversed(brackets), reversed(lengths), strict=False):
+                    start, end = (name.end + offset for offset in bracket.span(1))
+                    if length:
+                        yield FoldedConstant(self.owners[key], name._replace(start=start, end=end), length)
+
+    def _written_types(self) -> Iterator[WrittenType]:
+        for key, variable in self.steering.variables.items():
+            if key in self.owners:
                 first = self.steering.parents.get(id(self.declared.get(key)))
                 name = first.children[0].variable if first and first.kind == "declarations" else None
-                yield WrittenType(owners[key], self._before((name or variable).span), variable.type)
+                yield WrittenType(self.owners[key], self._before((name or variable).span), variable.type)
         for function, part in self.parts:
             if part.kind == "cast" and part.span.start < part.children[0].span.start:
                 yield WrittenType(function, part.span._replace(end=part.children[0].span.start), part.type)

@@ -32,6 +32,7 @@ _OF_LANGUAGES = re.compile(
     rb"defined\W*(__cplusplus|__OPENCL_(C_)?VERSION__)\b|\b(__CUDACC__|__HIPCC__|__HIP__|CL_VERSION_1_[012])\b"
 )
 _ON_DEVICE = re.compile(rb"defined\W*(__CUDA_ARCH__|__HIP_DEVICE_COMPILE__)\b")
+_POLYNOMIAL = re.compile(rb"[-+*(),\w\s\\]+")
 _EFFECT = re.compile(rb"\b(return|break|continue|goto|asm)\b|barrier|sync|fence|atom|#\s*include")
 
 
@@ -39,6 +40,7 @@ class Reliance(NamedTuple):
     macros: frozenset[str] = frozenset()  # whose values count
     switches: frozenset[str] = frozenset()  # that conditionals test
     assertions: tuple[Assertion, ...] = ()
+    formulas: tuple[tuple[str, int | None], ...] = ()  # macros for sums and products of variables, and their arities
 
 
 def reliance_of(analysis: Analysis, regions: Collection[Region] | None = None) -> Reliance:
@@ -61,7 +63,9 @@ class _Search:
         self.kernel = analysis.entry.function
         self.used: dict[str, Function] = {}  # every name in the slice and in the definitions that it names
         self.switches: set[str] = set()
-        self.seen: set[int] = set()
+        self.formulas: dict[str, int | None] = {}
+        self.seen: set[tuple[int, bool]] = set()
+        self.integers = {variable.name for variable in steering.variables.values() if variable.type.kind == "int"}
         parts = [part for code in steering.code for part in code.parts]
         fixed = {node.variable.key for node in steering.globals if node.variable and node.type.is_const}
         self.changing = {variable.name for key, variable in steering.variables.items() if key not in fixed}
@@ -76,7 +80,9 @@ class _Search:
         for function in self.steering.functions:
             self.check_skipped_code(function)
         macros = (name for name in self.used if any(found.kind == "macro" for found in self.defined(name)))
-        return Reliance(frozenset(macros), frozenset(self.switches), assertions.all(self.used))
+        formulas = tuple(self.formulas.items())
+        plain = frozenset(macros).difference(self.formulas)
+        return Reliance(plain, frozenset(self.switches), assertions.all(self.used), formulas)
 
     def defined(self, name: str) -> list[Definition]:
         return self.definitions.by_name.get(name, [])
@@ -91,6 +97,8 @@ class _Search:
             yield function, span, bytes(code)
         for function, span, _ in assertions.written_types:
             yield function, span, self.definitions.code_at(span)
+        for function, span, _ in assertions.folded:
+            yield function, span, self.definitions.code_at(span)
 
     def follow(self, names: Collection[str], use: Span, function: Function) -> None:
         waiting = sorted(names)
@@ -101,30 +109,57 @@ class _Search:
             self.used[name] = function
             if self.is_of_target(name):
                 raise RefusalError(f"{use.where}: `{name}` decides which elements are accessed, and differs by target")
+            code = [found for found in self.defined(name) if not use.path and self.is_code(found)]
+            if any(found.path or self.is_default(name, found) for found in code) and self.is_formula(name):
+                self.add_formula(name, code[0], use, function)
+                continue
             for found in self.defined(name):
-                is_code = found.kind == "function macro" or (found.kind == "macro" and found.names & self.changing)
-                if is_code and found.path and not use.path:
+                if found in code and found.path:
                     raise RefusalError(
                         f"{use.where}: the macro `{name}` decides which elements are accessed, and no compiler could"
                         f" check that it stays as it is in {found.path}; define it in this file, or write it out"
                     )
-                self.choose_around(found)
+                self.choose_around(found, is_pinned=self.definitions.is_number(name))
                 waiting += found.names
+
+    def is_code(self, found: Definition) -> bool:
+        """Whether it is a macro that has no constant value."""
+        if found.kind != "macro":
+            return found.kind == "function macro"
+        return not self.changing.isdisjoint(self.definitions.expanded_names(found.names))
+
+    def is_default(self, name: str, found: Definition) -> bool:
+        around = self.definitions.conditionals(found.path, found.start, found.end)
+        return any(name in names_in(conditional.tests) for conditional in around)
+
+    def is_formula(self, name: str) -> bool:
+        """Whether it only adds and multiplies integers. Its value at one large point then tells it from any other."""
+        names = self.definitions.expanded_names([name])
+        known = [found for other in names for found in self.defined(other) if found.kind != "enumerator"]
+        is_plain = all(found.kind.endswith("macro") and _POLYNOMIAL.fullmatch(found.body) for found in known)
+        has_others = "sizeof" in names or any(map(FIXED_TYPE.fullmatch, names)) or names & self.changing - self.integers
+        return is_plain and not has_others and len({found.arity for found in self.defined(name)}) == 1
+
+    def add_formula(self, name: str, found: Definition, use: Span, function: Function) -> None:
+        """Its check covers the macros in it, so those are only searched for what differs by target."""
+        inside = _Search(self.analysis, self.steering)
+        inside.follow([name], use._replace(path=use.path or self.analysis.source.name), function)
+        self.formulas[name] = found.arity
 
     def is_of_target(self, name: str) -> bool:
         return bool(_OF_TARGETS.match(name)) and not any(found.path == COMMAND_LINE for found in self.defined(name))
 
-    def choose_around(self, found: Definition) -> None:
+    def choose_around(self, found: Definition, is_pinned: bool = False) -> None:
         end = found.start + 1 if found.kind == "record" and b"(" in found.body else found.end
         for conditional in self.definitions.conditionals(found.path, found.start, end):
-            self.choose(conditional, found.path, None)
+            self.choose(conditional, found.path, None, is_pinned)
 
-    def choose(self, conditional: Conditional, path: str, function: Function | None) -> None:
-        """The rewrite holds for the branch that was parsed."""
+    def choose(self, conditional: Conditional, path: str, function: Function | None, is_pinned: bool = False) -> None:
+        """The rewrite holds for the branch that was parsed. If what that gives is pinned, its tests need not be."""
         is_around_kernel = not path and conditional.start < self.kernel.body.span.start < conditional.end
-        if id(conditional) in self.seen or is_around_kernel:
+        if (id(conditional), is_pinned) in self.seen or is_around_kernel:
             return
-        self.seen.add(id(conditional))
+        self.seen.add((id(conditional), is_pinned))
         tests = _OF_LANGUAGES.sub(b"", conditional.tests)
         if (
             function
@@ -133,7 +168,8 @@ class _Search:
         ):
             tests = _ON_DEVICE.sub(b"", tests)  # the other branch is the host's
         waiting, tested = sorted(names_in(tests) - {"defined"}), set()
-        self.switches.update(name for name in waiting if all(f.kind != "function macro" for f in self.defined(name)))
+        if not is_pinned:
+            self.switches.update(name for name in waiting if all(found.arity is None for found in self.defined(name)))
         while waiting:
             if (name := waiting.pop()) in tested:
                 continue
@@ -144,7 +180,7 @@ class _Search:
                     " depends on, and it differs by target; Aristotle sees only one branch"
                 )
             for found in self.defined(name):
-                self.choose_around(found)
+                self.choose_around(found, is_pinned=True)
                 waiting += found.names
 
     def check_skipped_code(self, function: Function) -> None:

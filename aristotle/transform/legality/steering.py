@@ -29,6 +29,7 @@ class Steering:
         reached = reached_from(self.kernel, self.unit)
         self.functions, self.globals = [self.kernel, *reached.functions], reached.globals
         self.code: list[SteeringCode] = []
+        self.labels: list[tuple[Function, Node]] = []  # the cases of its switches
         self.variables: dict[int, Variable] = {}
         self.parents: dict[int, Node] = {}
         self._owners: dict[int, Function] = {}
@@ -130,6 +131,8 @@ class Steering:
                 self._control(parent)
                 for jump in (part for part in walk(parent) if part.kind in ("break", "continue")):
                     self._control(jump)
+                cases = (part for part in walk(parent) if (parent.kind, part.kind) == ("switch", "case"))
+                self.labels += ((self._owners[id(case)], case) for case in cases)
             node = parent
 
 

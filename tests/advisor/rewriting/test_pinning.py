@@ -68,6 +68,7 @@ def nvcc(text, folder, *options):
     ("text", "define", "facts"),
     [
         (kernel(WINDOW, DEFAULT), "R=5", "R=1"),
+        (kernel(WINDOW, "#ifdef BIG\n#define R 3\n#else\n#define R 1\n#endif"), "BIG", "R=1"),
         (kernel(WINDOW, DEFAULT).replace("\n", "\r\n"), "R=5", "R=1"),
         (kernel(WINDOW, f"// é, don't\n{DEFAULT}").rstrip(), "R=5", "R=1"),
         (kernel(f"\n{DEFAULT}\ns = 1;\n{WINDOW}"), "R=5", "R=1"),
@@ -112,6 +113,8 @@ EDITS = [
     (WINDOW, "__constant int R = 2;", "R = 2", "R = 3"),
     (FAR, "__device__ int far(int i) { const int r = 2; return i + r; }", "r = 2", "r = 3"),
     (FAR, "enum { R = 2 };\n__device__ int far(int i) { return i + R; }", "R = 2", "R = 3"),
+    (f"switch (n & 1) {{ case A: {PAIR} break; default: s = a[x]; }}", "enum { A = 1 };", "A = 1", "A = 0"),
+    ("s = a[x] + a[AT(x)];", "#ifndef AT\n#define AT(i) i + 1\n#endif", "#ifndef", "#define AT(i) i + 9\n#ifndef"),
     ("s = a[x] + a[x + sizeof(P)];", RECORD, "float v;", "float v, w;"),
     ("s = a[x] + a[x + SIZE];", f"{RECORD}\n#define SIZE sizeof(P)", "float v;", "float v, w;"),
     ("s = a[x] + a[AT(x)];", f"{RECORD}\n#define AT(i) i + sizeof(P)", "float v;", "float v, w;"),
@@ -134,7 +137,11 @@ CPP_EDITS = [
         "R = 3",
     ),
 ]
+ROWS = "for (int j = 0; j < 9; j++) s += a[x][j];"
 TYPED_EDITS = [
+    (kernel(ROWS, "enum { W = 9 };").replace("float *a", "float (*a)[W]"), "W = 9", "W = 12"),
+    (cuda(ROWS, "#define W 9").replace("float *a", "float (*a)[W]"), "W 9", "W 12"),
+    (cuda(ROWS, "const int W = 9;\n__device__ float a[4096][W];").replace("const float *a, ", ""), "W = 9", "W = 12"),
     (kernel(PAIR, "typedef float real;").replace("const float", "const real"), "typedef float", "typedef int"),
     (kernel(PAIR, "#define real short").replace("const float", "const real"), "real short", "real ushort"),
     (kernel("s = a[x].v + a[x + 1].v;", RECORD).replace("const float", "const P"), "u; float v", "v; float u"),
@@ -227,6 +234,7 @@ def with_header(write, header, body):
         "#define R 2",
         "#define Q 2\n#define R Q",
         "enum { R = 2 };",
+        "#define PICK(u, v) v\n#define R PICK(9, n*2)",
     ],
 )
 def test_a_header_that_is_edited_later_fails(write, header):
@@ -237,8 +245,18 @@ def test_a_header_that_is_edited_later_fails(write, header):
     assert checks((unit.kernels[0].function.problem or unit.problems[0]).message)
 
 
-def test_a_headers_index_macro_is_refused_and_never_advised(write):
+@pytest.mark.parametrize("new", ["((j)*n + (i))", "((i)*(n + 1) + (j))", "((i)*512 + (j))"])
+def test_a_headers_formula_is_checked(write, new):
     source = with_header(write, "#define AT(i, j) ((i)*n + (j))", "for (int j = 0; j < n; j++) s += a[AT(x, j)];")
+    path = write("k.cl", rewrite_file(source, choose_platform("h100")[0], ("a",)).text)
+    assert parse(read_source(path, Settings()).input).problems == ()
+    write("config.h", f"#define AT(i, j) {new}\n")
+    (problem,) = parse(read_source(path, Settings()).input).problems
+    assert problem.message == '"k was rewritten for another definition of AT"'
+
+
+def test_a_headers_other_index_macro_is_refused_and_never_advised(write):
+    source = with_header(write, "#define AT(i, j) ((i)*n + max(j, 0))", "for (int j = 0; j < n; j++) s += a[AT(x, j)];")
     prediction = source_subjects(source)[0].predict(choose_platform("h100")[0])
     assert prediction.verdict != "gain"
     assert "line 7: the macro `AT` decides" in prediction.refused[0].reason

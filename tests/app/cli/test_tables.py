@@ -23,7 +23,7 @@ __kernel void look_up(__global const uchar *from, __global const float *table, _
 """
 H100 = Settings(platforms=("h100",))
 ROWS = "for (int j = 0; j < n; j++) s += a[AT(x, j)];"
-AT = "#define AT(i, j) ((i)*n + (j))"
+AT = "#define AT(i, j) ((i)*n + max(j, 0))"
 
 
 def hints(source):
