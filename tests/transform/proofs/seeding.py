@@ -117,7 +117,7 @@ def proved_draft(subject: FaultSubject, random: Random) -> ProvedDraft | None:
         if not (kernel := subject.analysis.reading.kernel):
             return None
         planner = Planner(kernel, random.choice(_RECIPES), GPU_LOCAL_BYTES)
-        arrays = planner.candidates()
+        arrays = [array for array in planner.candidates() if array in subject.analysis.reading.regions]
         subsets = [subset for size in range(len(arrays)) for subset in combinations(arrays, size + 1)]
         for subset in random.sample(subsets, min(_MOST_PLANS_TRIED, len(subsets))):
             with suppress(AristotleError):
