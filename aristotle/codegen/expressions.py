@@ -12,6 +12,7 @@ from aristotle.transform.refusals import refuse
 
 # Below and above the binary operators' own levels.
 COMMA, ASSIGNMENT, CONDITIONAL, PREFIX, POSTFIX = -2, -1, 0, 11, 12
+_OPERATORS = ("cast", "unary", "binary", "assign", "conditional", "index", "member", "lanes")
 _UNCLEAR = ("||", "|", "^", "&", "<<", ">>")  # few readers know where C ranks these, and compilers warn
 
 
@@ -33,18 +34,21 @@ class ExpressionPrinter:
     def edits(self, node: Node) -> list[Edit] | None:
         """From its source's text to its own. None if a changed part has no text of its own."""
         edits: list[Edit] = []
-        for old, new in zip(node.source.children, node.children, strict=True) if node.source else ():
-            found = [] if new is old else self.replacement(old, new)
+        pairs = zip(node.source.children, node.children, strict=True) if node.source else ()
+        for number, (old, new) in enumerate(pairs):
+            is_operand = node.kind in _OPERATORS and not (number and node.kind in ("index", "assign"))
+            found = [] if new is old else self.replacement(old, new, is_operand)
             if found is None:
                 return None
             edits += found
         return edits
 
-    def replacement(self, old: Node, new: Node) -> list[Edit] | None:
+    def replacement(self, old: Node, new: Node, is_operand: bool = False) -> list[Edit] | None:
         edits = self.edits(new) if new.source is old and not is_added(new) else None
         if edits is None and self.owns_text(old):
             # The text around it binds no more tightly than what was there.
-            return [Edit(old.span.start, self.text.end(old), self.expression(new, self._level(old, is_built=False)))]
+            least = self._level(old, is_built=False) if is_operand else ASSIGNMENT
+            return [Edit(old.span.start, self.text.end(old), self.expression(new, least))]
         return edits
 
     def _level(self, node: Node, is_built: bool) -> int:

@@ -123,7 +123,7 @@ class _Printer(ExpressionPrinter):
         length = length if re.fullmatch(r"[\w +*]+", length) else f"({length})"
         return Edit(start, end, f"{length} + {self.expression(extra, PREFIX)}")
 
-    def replacement(self, old: Node, new: Node) -> list[Edit] | None:
+    def replacement(self, old: Node, new: Node, is_operand: bool = False) -> list[Edit] | None:
         text = self.text
         if new.kind == "empty":
             kept = ";" if text.data[old.span.end - 1 : old.span.end] == b";" else ""
@@ -132,7 +132,7 @@ class _Printer(ExpressionPrinter):
             return [Edit(old.span.start, text.end_of(old), self.lines(new)[0])] if self.owns_text(old) else None
         is_revision = new.source is old and not is_added(new)
         if id(old) not in self.extents or is_revision:
-            return self.edits(new) if is_revision and _is_statement(old) else super().replacement(old, new)
+            return self.edits(new) if is_revision and _is_statement(old) else super().replacement(old, new, is_operand)
         start, end = self.extents[id(old)]
         head, *rest = self.braced("", new)
         lines = [f" {head}", *indented(rest, text.indent_at(start))]

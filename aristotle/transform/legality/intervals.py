@@ -4,8 +4,9 @@ It proposes the bounds and the tests of a rewrite. The proof takes none of that 
 """
 
 from collections.abc import Iterable, Mapping
+from math import prod
 
-from aristotle.ir.expr import ONE, ZERO, Expr, apply, const
+from aristotle.ir.expr import ONE, ZERO, Expr, apply, const, total
 from aristotle.ir.linear import join
 from aristotle.ir.logic import OPPOSITES, conjuncts, negate, slack
 from aristotle.ir.simplify import rebuilt
@@ -14,6 +15,7 @@ from aristotle.transform.legality.forms import by_pitch, collected, factored
 Ends = tuple[Expr | None, Expr | None]
 
 _DEPTH = 2
+_MOST_STEPS = 150  # for one question, as nested minimums and maximums double the cases
 _NO_SIZES: frozenset[str] = frozenset()
 
 
@@ -24,6 +26,7 @@ class Prover:
         self.sizes, self.signed = sizes, signed
         self.margins = list(dict.fromkeys(margins))
         self._proved: dict[tuple[Expr, int], bool] = {}
+        self._steps_left: int | None = None
 
     def given(self, tests: Iterable[Expr]) -> "Prover":
         margins = (slack(part) for test in tests for part in conjuncts(test))
@@ -47,8 +50,17 @@ class Prover:
         if expr.is_const:
             return expr.value >= 0
         if (expr, depth) not in self._proved:
+            is_outermost = self._steps_left is None
+            self._steps_left = _MOST_STEPS if self._steps_left is None else self._steps_left - 1
             self._proved[expr, depth] = False
-            self._proved[expr, depth] = self._is_natural_by_rows(expr, depth) or self._is_natural(expr, depth)
+            if self._steps_left > 0:
+                self._proved[expr, depth] = self._is_natural_by_rows(expr, depth) or self._is_natural(expr, depth)
+            is_found = self._proved[expr, depth]
+            if is_outermost:
+                self._steps_left = None
+            elif not is_found and self._steps_left <= 0:  # it was cut short, and a later question may get further
+                del self._proved[expr, depth]
+            return is_found
         return self._proved[expr, depth]
 
     def _is_natural_by_rows(self, expr: Expr, depth: int) -> bool:
@@ -61,6 +73,11 @@ class Prover:
         found = collected(join(collected(expr, self.sizes)), _NO_SIZES)
         if all(term.factor > 0 and self._is_natural_atom(term.atom, term.scale, depth) for term in found):
             return True
+        factors = [_factors(term.atom) for term in found]
+        for common in (part for part in factors[0] if len(found) > 1 and all(part in other for other in factors)):
+            rest = total(_without(parts, common) * term.factor for parts, term in zip(factors, found, strict=True))
+            if all(term.scale == ONE for term in found) and self.is_natural(common, depth) and self.is_natural(rest, depth):
+                return True
         choices = [term for term in found if term.atom.op in ("min", "max")]
         # Splitting first where both sides must hold loses nothing.
         for term in sorted(choices, key=lambda term: (term.atom.op == "min") != (term.factor > 0))[:1]:
@@ -69,10 +86,10 @@ class Prover:
             sides = (self.is_natural(rest + side * term.scale * term.factor, depth) for side in term.atom.operands)
             if term.scale == ONE and (all if needs_both else any)(sides):
                 return True
-        factors = {term.atom: term.factor for term in found if term.atom != ONE and term.scale == ONE}
+        signs = {term.atom: term.factor for term in found if term.atom != ONE and term.scale == ONE}
         for margin in self.margins if depth else ():
             for term in collected(margin, _NO_SIZES):
-                times = factors.get(term.atom, 0) // term.factor
+                times = signs.get(term.atom, 0) // term.factor
                 if times > 0 and self.is_natural(join(collected(expr - margin * times, _NO_SIZES)), depth - 1):
                     return True
         return False
@@ -152,3 +169,11 @@ class Prover:
         if op in ("|", "^") and is_left_natural and is_right_natural and b and d and b.is_const and d.is_const:
             return ZERO, const((1 << max(b.value, d.value).bit_length()) - 1)
         return None, None
+
+
+def _factors(product: Expr) -> list[Expr]:
+    return [part for side in product.operands for part in _factors(side)] if product.op == "*" else [product]
+
+
+def _without(factors: list[Expr], one: Expr) -> Expr:
+    return prod(factors[: factors.index(one)] + factors[factors.index(one) + 1 :], start=ONE)

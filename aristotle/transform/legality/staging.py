@@ -222,6 +222,9 @@ class _SourceStaging:
             return None
         (first, below), (last, above) = limit(lows, -1, conditions), limit(highs, 1, conditions)
         self.reaches[tile] = [*below, *above]
+        if any(part.type.kind == "int" and not part.type.is_signed for site in sites for part in walk(site.source.node)):
+            why = f"{sites[0].source.node.span.where}: this unsigned index can wrap around; use signed ids and sizes"
+            conditions.need(apply(">=", first, 0), why, least_share=0)
         return first, last
 
     def clamped(self, tile: Tile, index: Expr, first: Expr, last: Expr) -> Expr:

@@ -29,6 +29,7 @@ class Running(NamedTuple):
     goes_on: Term
     variables: dict[str, Term]  # at the start of an iteration, by name
     is_copy: bool = False
+    is_defined: Term = TRUE  # the original's counters have not overflowed
 
     @property
     def has_come(self) -> Term:
@@ -49,6 +50,13 @@ class Located(NamedTuple):
     value: Term = ZERO
     original: Happening | None = None
     original_address: Term = ZERO
+
+    @property
+    def premise(self) -> Term:
+        """Its condition, and for a loop whose test it comes before, that the test held the last time."""
+        known = set(terms.literals(self.condition))
+        earlier = (running for running in self.loops if not known.issuperset(terms.literals(running.goes_on)))
+        return every(self.condition, *(r.is_defined for r in self.loops), *(running.has_come for running in earlier))
 
 
 class _Resumed(NamedTuple):
@@ -93,12 +101,12 @@ class Alignment:
     def simple(self, term: Term) -> Term:
         return self.facts.simplified(self.term(term))
 
-    def holds(self, premise: Term, goal: Term, is_quick: bool = False) -> bool:
+    def holds(self, premise: Term, goal: Term) -> bool:
         goal = every(*(part for part in terms.literals(goal) if part not in terms.literals(premise)))
-        return goal is TRUE or self.solver.holds(self.facts.given(premise), goal, is_quick)
+        return goal is TRUE or self.solver.holds(self.facts.given(premise), goal)
 
-    def are_equivalent(self, a: Term, b: Term, is_quick: bool = False) -> bool:
-        return a is b or (self.holds(a, b, is_quick) and self.holds(b, a, is_quick))
+    def are_equivalent(self, a: Term, b: Term) -> bool:
+        return a is b or (self.holds(a, b) and self.holds(b, a))
 
     def is_uniform(self, *values: Term) -> bool:
         return all(value.symbols <= self.uniform for value in values)
@@ -139,7 +147,11 @@ class Alignment:
 
     def _is_extra(self, new: Happening, within: _Within) -> bool:
         """Takes note of what has no counterpart in the original."""
-        if isinstance(new, Repetition):
+        if isinstance(new, Repetition) and self._is_idle(new):
+            for carried in new.carried.values():
+                self.term.bind(carried.head, carried.entry)
+                self.term.bind(carried.final, carried.next)
+        elif isinstance(new, Repetition):
             inner = [event for event, _ in nested(new.body) if not isinstance(event, Demand | Repetition)]
             if not (inner and all(event.coordinates for event in inner) and set(new.carried) <= set(self.added)):
                 return False
@@ -149,6 +161,11 @@ class Alignment:
         elif new.coordinates or isinstance(new, Demand):
             self._note(new, within)
         return bool(isinstance(new, Repetition | Demand) or new.coordinates)
+
+    def _is_idle(self, new: Repetition) -> bool:
+        """Whether it is a loop over chunks that ends before the first."""
+        conditions = (new.goes_on, *(event.condition for event in new.body))
+        return not new.carried.keys().isdisjoint(self.chunk_counters) and all(self.simple(c) is FALSE for c in conditions)
 
     def _note(self, new: Happening, within: _Within, old: Happening | None = None) -> None:
         located = Located(new, len(self.located), within.loops, self.simple(new.condition), original=old)
@@ -165,9 +182,9 @@ class Alignment:
             if isinstance(located.event, Demand) and located.event.is_division and located.loops == within.loops:
                 self.located[number] = located._replace(value=terms.implies(defined, located.value))
 
-    def _runs_alike(self, old: Happening, new: Happening, within: _Within, is_quick: bool = False) -> bool:
+    def _runs_alike(self, old: Happening, new: Happening, within: _Within) -> bool:
         return self.are_equivalent(
-            every(self.simple(old.condition), within.chunk), self.simple(new.condition), is_quick
+            every(self.simple(old.condition), within.chunk), self.simple(new.condition)
         )
 
     def _event(self, old: Happening, new: Happening, within: _Within) -> None:
@@ -206,7 +223,12 @@ class Alignment:
         if self.simple(new.goes_on).symbols <= known:
             self.uniform |= known | {carried.final for carried in alike.values()}
         variables = {label.partition("#")[0]: self.term(carried.head) for label, carried in new.carried.items()}
-        return Running(new, old, offset, self.simple(new.goes_on), variables)
+        running = Running(new, old, offset, self.simple(new.goes_on), variables)
+        if not old or self.simple(old.condition) is not self.simple(new.condition):
+            return running
+        heads = ((self.term(carried.head), carried.head.value[1]) for carried in old.carried.values())
+        ends = [(low, head, high) for head, (low, high) in heads if head.op == "sum" or head is new.count if -inf < low < 0]
+        return running._replace(is_defined=every(*(terms.at_most(*pair) for end in ends for pair in (end[:2], end[1:]))))
 
     def _users(self, new: Repetition, old: Repetition) -> list[str]:
         """The labels of the variables that it shares with the original's loop."""
@@ -238,7 +260,7 @@ class Alignment:
         if len(labels) < len(old.carried) or not self.holds(active, reached):
             fail(new, "this loop may not do all that the original's does")
         # A loop that holds a barrier is also run by the work-items that skip the original's.
-        is_wider = not self.holds(reached, active, is_quick=True)
+        is_wider = not self.holds(reached, active)
         for label in labels:
             entry = resumed.values[label] if resumed else old.carried[label].entry
             self._same(active, entry, new.carried[label].entry, new, f"the first value of `{label}`")
@@ -259,20 +281,15 @@ class Alignment:
         for label in labels:
             entry, head, after, final = new.carried[label]
             is_idle = is_wider and self.holds(
-                every(reached, negation(active)), equal(self.term(after), self.term(head)), True
+                every(reached, negation(active)), equal(self.term(after), self.term(head))
             )
             self._identify(
                 old.carried[label].final, final, active if is_wider else TRUE, self.term(entry) if is_idle else None
             )
 
-    def _chunks(self, old: Repetition, new: Repetition, within: _Within) -> _Resumed | None:
+    def _chunks(self, old: Repetition, new: Repetition, within: _Within) -> _Resumed:
         """A loop whose every iteration does a fixed number of the original's, before those that are left."""
         active, labels = every(self.simple(old.condition), within.chunk), self._users(new, old)
-        if self.simple(new.goes_on) is FALSE and all(self.simple(event.condition) is FALSE for event in new.body):
-            for carried in new.carried.values():
-                self.term.bind(carried.head, carried.entry)
-                self.term.bind(carried.final, carried.next)
-            return None
         own = [label for label in new.carried if label in self.added]
         self.induction.bind_heads(new, own)
         is_users = [

@@ -68,13 +68,11 @@ def _check_demands(alignment: Alignment) -> None:
     for at in alignment.located:
         if isinstance(at.event, Demand):
             premise = every(
-                at.condition, enumeration.of(at).box if at.event.coordinates.keys() & at.value.symbols else TRUE
+                at.premise, enumeration.of(at).box if at.event.coordinates.keys() & at.value.symbols else TRUE
             )
-            if at.loops and not set(terms.literals(at.loops[-1].goes_on)) <= set(terms.literals(at.condition)):
-                premise = every(premise, at.loops[-1].has_come)  # for the loop's own test
             goals.setdefault(premise, []).append((at.value, at.event))
     for premise, listed in goals.items():
-        if not alignment.holds(premise, terms.every(*(goal for goal, _ in listed)), is_quick=True):
+        if not alignment.holds(premise, terms.every(*(goal for goal, _ in listed))):
             for goal, demand in listed:
                 if not alignment.holds(premise, goal):
                     fail(demand, "this may divide by zero" if demand.is_division else "added arithmetic may overflow")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from math import inf
 
 from aristotle.transform.proofs import terms
@@ -51,13 +52,32 @@ class Facts:
             self._narrow(test.operands[0], 0, inf)
         self._simple.clear()
         self._ranges.clear()
-        # `(uint)n < 100` tells that n itself is from 0 to 99.
+        if inside := self._unwrapped(test):
+            plain = terms.rebuilt(test, [*map(self.simplified, test.operands)])
+            self.premises[-1:] = inside
+            if plain is not TRUE:
+                self._assume(plain)
+        elif test.op == ">=0":
+            # What is at most a minimum is at most both its sides.
+            margin = test.operands[0]
+            choices = (part for part in monomials(margin) if [atom.op for atom in part[0]] == ["min" if part[1] > 0 else "max"])
+            for (atom,), factor in islice(choices, 1):
+                for side in atom.operands:
+                    if (part := self.simplified(terms.is_natural(margin + (side - atom) * factor))) is not TRUE:
+                        self._assume(part)
+
+    def _unwrapped(self, test: Term) -> list[Term]:
+        """`(uint)n < 100` tells that n itself is from 0 to 99. These are such bounds, which then replace the wraps."""
+        bounds = []
         for atom in (atom for atom in terms.subterms(test.operands) if atom.op == "wrap" and atom in self._bounds):
             (low, high), (least, most), size = self.range(atom), self.range(atom.operands[0]), atom.value[1]
             if (turns := -_floor(high - least, size)) == _floor(most - low, size):
-                self._narrow(atom.operands[0], low + turns * size, high + turns * size)
-                self.premises += [terms.equal(atom + int(turns) * size, atom.operands[0])]
-        self._ranges.clear()
+                low, high = int(low + turns * size), int(high + turns * size)
+                self._narrow(atom.operands[0], low, high)
+                self._known[atom] = atom.operands[0] - int(turns) * size
+                self._ranges.clear()
+                bounds += [terms.at_most(low, atom.operands[0]), terms.at_most(atom.operands[0], high)]
+        return bounds
 
     def _narrow(self, term: Term, low: float, high: float) -> None:
         found = {term - terms.offset_of(term): (low - terms.offset_of(term), high - terms.offset_of(term))}

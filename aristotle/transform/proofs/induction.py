@@ -32,7 +32,7 @@ class Induction:
         if after is bare:
             return form
         low, size = after.value
-        never_wraps = self.solver.holds(going, every(at_most(low, bare), at_most(bare, low + size - 1)), is_quick=True)
+        never_wraps = self.solver.holds(going, every(at_most(low, bare), at_most(bare, low + size - 1)))
         return form if never_wraps else terms.wrap(form, low, size)
 
     def trips(self, loop: Repetition) -> Term | None:

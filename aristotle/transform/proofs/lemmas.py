@@ -6,7 +6,7 @@ general solver is slow to find that.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import combinations, permutations
+from itertools import combinations
 from math import inf
 
 from aristotle.transform.proofs import terms
@@ -15,6 +15,7 @@ from aristotle.transform.proofs.terms import Monomial, Term, at_most, equal, eve
 
 _MOST_LIFTED = 5
 _MOST_PRODUCTS = 60
+_MOST_PAIRED = 4
 
 
 def is_nonlinear(term: Term) -> bool:
@@ -75,7 +76,8 @@ def lemmas(formulas: Sequence[Term], facts: Facts) -> list[Term]:
     done: set[tuple[Term, Term]] = set()
     for part in sums:
         found += _rows(part, facts, done)
-    return [*found, *_products(list(products), facts)]
+    sides = [part.operands[0] for part in parts if part.op in (">=0", "==0") and not is_nonlinear(part.operands[0])]
+    return [*found, *_products(list(products), list(dict.fromkeys(sides)), facts)]
 
 
 def _divisions(atoms: list[Term]) -> Iterator[Term]:
@@ -107,11 +109,13 @@ def _rows(total: Term, facts: Facts, done: set[tuple[Term, Term]]) -> Iterator[T
         for signed in (row, row * -1):
             for least in (0, 1):
                 yield implies(at_most(least, signed), at_most(pitch * least, signed * pitch))
+            if (low := int(facts.range(pitch)[0])) > 0:  # for a pitch such as `w + n - 1`
+                yield implies(at_most(1, signed), at_most(pitch + (signed - 1) * low, signed * pitch))
         yield from _rows(row, facts, done)
 
 
-def _products(products: list[Monomial], facts: Facts) -> Iterator[Term]:
-    """A product rises with each factor, where the others are zero or more."""
+def _products(products: list[Monomial], sides: list[Term], facts: Facts) -> Iterator[Term]:
+    """A product rises with each factor, where the others are zero or more. `sides` are compared with zero."""
     factors: dict[Term, list[Term]] = defaultdict(list)
     for atoms in products:  # which grows by the parts of the longer ones
         for atom in dict.fromkeys(atoms):
@@ -137,8 +141,12 @@ def _products(products: list[Monomial], facts: Facts) -> Iterator[Term]:
             yield implies(is_natural(atom), is_natural(atom * rest))
             yield from [at_most(rest * int(low), atom * rest)] if low > -inf else []
             yield from [at_most(atom * rest, rest * int(high))] if high < inf else []
-        for low_atom, high_atom in permutations(atoms_, 2):
-            yield implies(at_most(low_atom, high_atom), at_most(low_atom * rest, high_atom * rest))
+        gaps = [a - b for a, b in combinations(atoms_, 2)] if len(atoms_) <= _MOST_PAIRED else []
+        for side in (*sides, *gaps):
+            linked = [atoms[0] for atoms, _ in monomials(side) if atoms]
+            if len(linked) > 1 and set(linked) <= set(atoms_):
+                yield implies(is_natural(side), is_natural(side * rest))
+                yield implies(is_natural(side * -1), is_natural(side * rest * -1))
 
 
 def _without(atoms: Monomial, atom: Term) -> Monomial:

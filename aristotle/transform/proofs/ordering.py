@@ -47,7 +47,7 @@ class Ordering:
         return (
             bool(is_fence)
             and is_prefix(barrier.loops, beside.loops)
-            and self.alignment.holds(beside.condition, barrier.condition, True)
+            and self.alignment.holds(beside.condition, barrier.condition)
         )
 
     def is_separated(self, a: Located, b: Located, fence: int) -> bool:

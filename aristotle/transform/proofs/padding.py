@@ -87,7 +87,7 @@ def _check_rows(alignment: Alignment, base: Term, padding: Padding) -> None:
         is_moved = equal(terms.wrap(at.address - base - old - row * pad_bytes, 0, 2**64), 0)
         goal = every(is_moved, at_most(column + at.event.type.bytes, row_bytes))
         premise = every(at.condition, _is_inside(at, base, padding))
-        if not alignment.holds(premise, goal, is_quick=True):
+        if not alignment.holds(premise, goal):
             others = (
                 fact for other in uses[:_MOST_WITNESSES] for fact in _shown_by(alignment, other, at, base, padding)
             )

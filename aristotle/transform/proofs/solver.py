@@ -1,19 +1,20 @@
 """Asking z3 whether something follows from the facts. It reasons over integers, as bit-vectors are far slower."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from math import inf
-from typing import Any
 
 from aristotle.transform.proofs import terms
 from aristotle.transform.proofs.facts import Facts
-from aristotle.transform.proofs.lemmas import Lifting, is_nonlinear, lemmas
+from aristotle.transform.proofs.lemmas import Lifting, lemmas
 from aristotle.transform.proofs.terms import TRUE, Term
 from aristotle.transform.refusals import RefusalError
 
-# In z3's own count of work, so that a busy machine gives the same answers. These are about a second each.
+# In z3's own count of work, so that a busy machine gives the same answers. It is about a second.
 _MOST_WORK = 3_000_000
-_MOST_NONLINEAR_WORK = 1_500_000
+_MOST_WAIT_MS = 20_000  # for the work that z3 does not count
 _MOST_QUESTIONS = 2000
+_THREAD = threading.local()  # z3's contexts are not for sharing
 
 
 class UnprovedError(RefusalError):
@@ -22,11 +23,9 @@ class UnprovedError(RefusalError):
 
 class Solver:
     def __init__(self) -> None:
-        self._context: Any = None
         self._answers: dict[tuple[Term, ...], bool] = {}
 
-    def holds(self, facts: Facts, goal: Term, is_quick: bool = False) -> bool:
-        """With `is_quick`, products get only their lemmas."""
+    def holds(self, facts: Facts, goal: Term) -> bool:
         goal = facts.simplified(goal)
         if goal is TRUE or facts.is_contradictory:
             return True
@@ -37,22 +36,19 @@ class Solver:
             lifted = Lifting()
             formulas = [lifted(part) for part in (*_relevant(facts.premises, goal), terms.negation(goal))]
             formulas += lemmas(formulas, facts)
-            has_products = any(map(is_nonlinear, terms.subterms(formulas)))
-            self._answers[key] = self._is_impossible(_script(formulas, facts, is_linear=True), _MOST_WORK) or (
-                has_products
-                and not is_quick
-                and self._is_impossible(_script(formulas, facts, is_linear=False), _MOST_NONLINEAR_WORK)
-            )
+            self._answers[key] = _is_impossible(_script(formulas, facts))
         return self._answers[key]
 
-    def _is_impossible(self, script: str, most_work: int) -> bool:
-        import z3  # type: ignore[import-untyped]  # it takes a while to load, and only proofs need it
 
-        self._context = self._context or z3.Context()
-        solver = z3.SimpleSolver(ctx=self._context)
-        solver.set(rlimit=most_work)
-        solver.from_string(script)
-        return bool(solver.check() == z3.unsat)
+def _is_impossible(script: str) -> bool:
+    import z3  # type: ignore[import-untyped]  # it takes a while to load, and only proofs need it
+
+    if not hasattr(_THREAD, "context"):
+        _THREAD.context = z3.Context()
+    solver = z3.SimpleSolver(ctx=_THREAD.context)
+    solver.set(rlimit=_MOST_WORK, timeout=_MOST_WAIT_MS)
+    solver.from_string(script)
+    return bool(solver.check() == z3.unsat)
 
 
 def _relevant(premises: Sequence[Term], goal: Term) -> list[Term]:
@@ -65,8 +61,11 @@ def _relevant(premises: Sequence[Term], goal: Term) -> list[Term]:
     return kept
 
 
-def _script(formulas: Sequence[Term], facts: Facts, is_linear: bool) -> str:
-    """In SMT-LIB. If linear, each product of atoms is a number of its own, of which only the lemmas tell."""
+def _script(formulas: Sequence[Term], facts: Facts) -> str:
+    """In SMT-LIB. Each product of atoms is a number of its own, of which only the lemmas tell.
+
+    That keeps it linear: with real products, z3 can run for minutes past its limit of work.
+    """
     lines: list[str] = []
     names: dict[object, str] = {}
 
@@ -77,7 +76,7 @@ def _script(formulas: Sequence[Term], facts: Facts, is_linear: bool) -> str:
         return names[key]
 
     def monomial(atoms: tuple[Term, ...], factor: int) -> str:
-        parts = [declared(atoms)] if is_linear and len(atoms) > 1 else [names[atom] for atom in atoms]
+        parts = [declared(atoms)] if len(atoms) > 1 else [names[atom] for atom in atoms]
         return f"(* {_number(factor)} {' '.join(parts)})" if parts else _number(factor)
 
     for term in terms.subterms(formulas):

@@ -119,7 +119,7 @@ class _TileProof:
     def _check_cell(self, use: Located, tile: Term, transfer: Transfer, table_bytes: int | None) -> None:
         """Each cell that the access covers is copied from or to the element that the original accesses."""
         assert isinstance(use.event, Touch)
-        size, premise = use.event.type.bytes, use.condition
+        size, premise = use.event.type.bytes, use.premise
         if table_bytes and (base := self.alignment.symbols.base_of(use.original_address)):
             premise = every(
                 premise, at_most(base, use.original_address), at_most(use.original_address + size, base + table_bytes)
@@ -128,7 +128,7 @@ class _TileProof:
         goals = [transfer.runs]
         for offset in range(0, size, transfer.bytes):
             place = facts.simplified(use.address - tile + offset)
-            at = coordinates_of(transfer, place)
+            at = coordinates_of(transfer, place, facts, self.alignment.solver)
             is_element = equal(at(transfer.address), use.original_address + offset)
             goals.append(every(at(transfer.box), equal(at(transfer.cell), place), at(transfer.guard), is_element))
         is_whole = size % transfer.bytes == 0 and use.event.alignment <= transfer.bytes

@@ -5,8 +5,10 @@ into, such as floating-point arithmetic, is an uninterpreted function.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import count
+from functools import lru_cache
+from itertools import chain, count
 from math import gcd, inf
+from operator import attrgetter
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -18,6 +20,7 @@ CONDITIONS = frozenset(("true", "false", ">=0", "==0", "not", "and"))
 # Longer products are hashes, which tell nothing about addresses.
 _MOST_MONOMIALS = 48
 _HIGHEST_DEGREE = 6
+_CACHED = 1 << 14
 
 _interned: WeakValueDictionary[object, "Term"] = WeakValueDictionary()
 _numbers = count()
@@ -30,29 +33,18 @@ class Term:
 
     def __init__(self, op: str, operands: tuple["Term", ...], value: Any) -> None:
         self.op, self.operands, self.value, self.number = op, operands, value, next(_numbers)
-        self.symbols: frozenset[Term] = frozenset().union(*(operand.symbols for operand in operands))
+        self.symbols: frozenset[Term] = operands[0].symbols if operands else frozenset()
+        for operand in operands[1:]:
+            self.symbols |= operand.symbols
 
     def __add__(self, other: "Term | int") -> "Term":
-        parts = dict(monomials(self))
-        for monomial, factor in monomials(other):
-            parts[monomial] = parts.get(monomial, 0) + factor
-        return polynomial(parts)
+        return _sum(self, other, 1)
 
     def __sub__(self, other: "Term | int") -> "Term":
-        return self + other * -1
+        return _sum(self, other, -1)
 
     def __mul__(self, other: "Term | int") -> "Term":
-        left, right = monomials(self), monomials(other)
-        if isinstance(other, Term) and "constant" not in (self.op, other.op):
-            degree = max(len(a) + len(b) for a, _ in left for b, _ in right)
-            if len(left) * len(right) > _MOST_MONOMIALS or degree > _HIGHEST_DEGREE:
-                return function("product", ANY, self, other)
-        parts: dict[Monomial, int] = {}
-        for a, first in left:
-            for b, second in right:
-                key = tuple(sorted(a + b, key=_number)) if a and b else a or b
-                parts[key] = parts.get(key, 0) + first * second
-        return polynomial(parts)
+        return _product(self, other)
 
     def __repr__(self) -> str:
         if self.op == "sum":
@@ -62,8 +54,30 @@ class Term:
         return f"{self.value[0] if self.op == 'function' else self.op}({', '.join(map(str, self.operands))})"
 
 
-def _number(term: Term) -> int:
-    return term.number
+_number = attrgetter("number")
+
+
+@lru_cache(maxsize=_CACHED)
+def _sum(left: Term, right: Term | int, sign: int) -> Term:
+    parts = dict(monomials(left))
+    for monomial, factor in monomials(right):
+        parts[monomial] = parts.get(monomial, 0) + sign * factor
+    return polynomial(parts)
+
+
+@lru_cache(maxsize=_CACHED)
+def _product(one: Term, other: Term | int) -> Term:
+    left, right = monomials(one), monomials(other)
+    if isinstance(other, Term) and "constant" not in (one.op, other.op):
+        degree = max(len(a) + len(b) for a, _ in left for b, _ in right)
+        if len(left) * len(right) > _MOST_MONOMIALS or degree > _HIGHEST_DEGREE:
+            return function("product", ANY, one, other)
+    parts: dict[Monomial, int] = {}
+    for a, first in left:
+        for b, second in right:
+            key = tuple(sorted(a + b, key=_number)) if a and b else a or b
+            parts[key] = parts.get(key, 0) + first * second
+    return polynomial(parts)
 
 
 def _term(op: str, operands: tuple[Term, ...] = (), value: Any = None) -> Term:
@@ -96,19 +110,24 @@ def function(name: str, within: Range, *operands: Term) -> Term:
 
 
 def monomials(term: Term | int) -> tuple[tuple[Monomial, int], ...]:
+    """The constant comes first, if there is one."""
     if isinstance(term, int):
         return (((), term),)
-    found: tuple[tuple[Monomial, int], ...] = term.value if term.op == "sum" else (((term,), 1),)
-    return (((), term.value),) if term.op == "constant" else found
+    if term.op == "sum":
+        found: tuple[tuple[Monomial, int], ...] = term.value
+        return found
+    return (((), term.value),) if term.op == "constant" else (((term,), 1),)
 
 
 def polynomial(parts: Mapping[Monomial, int]) -> Term:
-    kept = sorted(((key, factor) for key, factor in parts.items() if factor), key=lambda p: [*map(_number, p[0])])
-    if len(kept) <= 1:
-        atoms, factor = kept[0] if kept else ((), 0)
-        if not atoms or (len(atoms), factor) == (1, 1):
-            return atoms[0] if atoms else constant(factor)
-    return _term("sum", tuple(dict.fromkeys(atom for atoms, _ in kept for atom in atoms)), tuple(kept))
+    keys = [key for key, factor in parts.items() if factor]
+    if len(keys) > 1:
+        keys.sort(key=lambda atoms: [*map(_number, atoms)])
+    elif not (keys and keys[0]):
+        return constant(parts.get((), 0))
+    elif len(keys[0]) == parts[keys[0]] == 1:
+        return keys[0][0]
+    return _term("sum", tuple(dict.fromkeys(chain(*keys))), tuple([(key, parts[key]) for key in keys]))
 
 
 def split(term: Term, is_chosen: Callable[[Monomial, int], bool]) -> tuple[Term, Term]:
@@ -136,10 +155,14 @@ def floor_division(op: str, dividend: Term, divisor: Term) -> Term:
     whole, rest = split(dividend - offset % size, lambda _, factor: factor % size == 0)
     if rest is ZERO:
         return exact_quotient(whole, size) if op == "div" else constant(offset % size)
+    if (common := gcd(size, *(factor for _, factor in monomials(rest)))) > 1:
+        atom = floor_division(op, exact_quotient(rest + offset % size, common), constant(size // common))
+        return exact_quotient(whole, size) + atom if op == "div" else atom * common + offset % common
     atom = _term(op, (rest + offset % size, divisor))
     return exact_quotient(whole, size) + atom if op == "div" else atom
 
 
+@lru_cache(maxsize=_CACHED)
 def wrap(term: Term, low: int, size: int) -> Term:
     """The number from `low` up that equals it modulo `size`. Wraps inside sums and products change nothing of that."""
     if term.op == "constant":
@@ -172,6 +195,7 @@ def choose(test: Term, then: Term, otherwise: Term) -> Term:
     return _term("choose", (test, then, otherwise))
 
 
+@lru_cache(maxsize=_CACHED)
 def is_natural(term: Term) -> Term:
     offset = offset_of(term)
     if term.op == "constant":
@@ -181,9 +205,10 @@ def is_natural(term: Term) -> Term:
 
 
 def at_most(low: Term | int, high: Term | int) -> Term:
-    return is_natural(ZERO + high - low)
+    return is_natural(high - low if isinstance(high, Term) else constant(high) - low)
 
 
+@lru_cache(maxsize=_CACHED)
 def equal(a: Term, b: Term | int) -> Term:
     gap = a - b
     if gap.op == "constant":
@@ -195,6 +220,7 @@ def equal(a: Term, b: Term | int) -> Term:
     return FALSE if offset_of(gap) % common else _term("==0", (exact_quotient(gap, common),))
 
 
+@lru_cache(maxsize=_CACHED)
 def negation(test: Term) -> Term:
     if test is TRUE or test is FALSE:
         return FALSE if test is TRUE else TRUE
@@ -207,6 +233,7 @@ def literals(test: Term) -> tuple[Term, ...]:
     return test.operands if test.op == "and" else () if test is TRUE else (test,)
 
 
+@lru_cache(maxsize=_CACHED)
 def every(*tests: Term) -> Term:
     parts = {part for test in tests for part in literals(test)}
     if FALSE in parts or any(part.op == "not" and parts.issuperset(literals(part.operands[0])) for part in parts):

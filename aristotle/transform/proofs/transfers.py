@@ -1,7 +1,7 @@
 """What a fill or a write-back does: which element of which array goes with each cell of a tile."""
 
 from collections.abc import Sequence
-from math import prod
+from math import inf, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,8 @@ from aristotle.transform.proofs.alignment import Alignment, Located, Running, fa
 from aristotle.transform.proofs.arithmetic import tag
 from aristotle.transform.proofs.enumeration import Enumeration, Listing, UnlistableError
 from aristotle.transform.proofs.events import Touch
+from aristotle.transform.proofs.facts import Facts
+from aristotle.transform.proofs.solver import Solver
 from aristotle.transform.proofs.terms import TRUE, ZERO, Substitution, Term, equal, every, literals
 
 
@@ -227,11 +229,16 @@ class Transfers:
         return current
 
 
-def coordinates_of(transfer: Transfer, place: Term) -> Substitution:
+def coordinates_of(transfer: Transfer, place: Term, facts: Facts, solver: Solver) -> Substitution:
     """Those of the cell that is `place` bytes into the tile, if there is such a cell."""
     found = dict.fromkeys(transfer.in_tile.event.coordinates, ZERO)
     rest = place - terms.offset_of(transfer.cell)
     for atoms, pitch in sorted(terms.monomials(transfer.cell), key=lambda part: -part[1]):
         if len(atoms) == 1 and pitch > 0:
-            found[atoms[0]], rest = (terms.floor_division(op, rest, terms.constant(pitch)) for op in ("div", "mod"))
+            digit = facts.simplified(terms.floor_division("div", rest, terms.constant(pitch)))
+            # A quotient that intervals leave open is mostly a constant, and products with it are hard for the solver.
+            for quotient in [part for part in (digit, *digit.operands) if part.op == "div"][:1]:
+                if (low := facts.range(quotient)[0]) > -inf and solver.holds(facts, equal(quotient, int(low))):
+                    digit = digit - quotient + int(low)
+            found[atoms[0]], rest = digit, rest - digit * pitch
     return Substitution(found)
