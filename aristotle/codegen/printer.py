@@ -230,17 +230,19 @@ class _Printer(ExpressionPrinter):
         return lines
 
     def braced(self, head: str, body: Node) -> list[str]:
+        remark = ""
         if body.kind == "block" and not is_added(body):
             if not self.is_braced(parsed(body)):
                 refuse_macro(body)
-            start, end = body.span.start + 1, body.span.end - 1
+            start, end = self.text.after_comment(body.span.start + 1), body.span.end - 1
+            remark = self.text(body.span.start + 1, start)
             self.check_directives(start, end, is_copied=True)
             inside = self.text.lines(start, end, self.statement_edits(body))
         else:
             inside = self.all_lines(body.children if body.kind == "block" else [body])
         while inside and not inside[0]:
             inside.pop(0)
-        return [f"{head} {{".lstrip(), *indented(inside, self.indent), "}"]
+        return [f"{head} {{{remark}".lstrip(), *indented(inside, self.indent), "}"]
 
     def lines(self, node: Node) -> list[str]:
         """Of a statement that has no text of its own."""

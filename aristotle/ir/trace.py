@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from aristotle.ir.bounds import Range
 from aristotle.ir.expr import Expr
 from aristotle.ir.tree import KernelEntry, Language, Node, Span, Storage, Type
 from aristotle.ir.unknowns import Unknowns
@@ -125,6 +126,7 @@ class Trace:
     regions: tuple[Region, ...]
     sizes: dict[str, Size]
     unknowns: Unknowns
+    narrowed: tuple[tuple[Expr, Range], ...] = ()  # values that are taken to fit a range, as for a short or mul24
 
     @property
     def name(self) -> str:

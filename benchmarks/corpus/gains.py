@@ -1,7 +1,6 @@
 """The kernels of the five projects whose verdict on h100 is `gain`, with a cache of which they are."""
 
 import json
-import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from aristotle.frontend.project.settings import Launch
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.syntax.parser import parse
 from aristotle.ir.tree import Input
-from benchmarks.corpus.projects import fresh_kernels, inputs, read
+from benchmarks.corpus.projects import fresh_kernels, inputs
 from tests.oclgrind import as_source
 
 PLATFORM = "h100"
@@ -42,22 +41,6 @@ def corpus_kernels(
                 yield CorpusKernel(project, file, Analysis(as_source(given), unit, entry, Launch()))
 
 
-def in_defining_file(kernel: CorpusKernel, platform_model: PlatformModel, prediction: Prediction) -> CorpusKernel:
-    """A kernel from an included file is rewritten in that file, provided that it gets the same advice there alone."""
-    given, path = kernel.analysis.source.input, kernel.analysis.entry.function.name_span.path
-    if not path or path == given.path:
-        return kernel
-    folders = (*given.include_folders, str(Path(given.path).parent))
-    alone = given._replace(text=read(Path(path)), path=os.path.normpath(path), include_folders=folders)
-    unit = parse(alone)
-    for entry in (entry for entry in unit.kernels if entry.function.name == kernel.analysis.name):
-        analysis = Analysis(as_source(alone), unit, entry, Launch())
-        there = analyse(analysis, platform_model).prediction
-        if (there.verdict, there.stage) == (prediction.verdict, prediction.stage):
-            return kernel._replace(analysis=analysis)
-    return kernel
-
-
 def gain_kernels(
     root: Path, projects: Collection[str], platform_model: PlatformModel, cache: Path | None
 ) -> Iterator[tuple[CorpusKernel, Prediction]]:
@@ -74,7 +57,7 @@ def gain_kernels(
                 prediction = analyse(kernel.analysis, platform_model).prediction
                 if prediction.verdict == "gain":
                     found.append(kernel.label)
-                    yield in_defining_file(kernel, platform_model, prediction), prediction
+                    yield kernel._replace(analysis=kernel.analysis.in_own_file or kernel.analysis), prediction
                 elif labels is not None:
                     print(f"no longer a gain: {kernel.label}")
         if cache and labels is None:

@@ -4,8 +4,8 @@ python -m benchmarks.corpus.rewrites FOLDER [PROJECT ...] [--cache GAINS.json] [
 
 benchmarks/README.md says what FOLDER holds. Verdicts are for h100, at the launch that Aristotle assumes. A kernel
 that already stages every advised array has nothing to write, and is counted apart. A written gain is a rewrite whose
-own plan is predicted to gain. A kernel from an included file is rewritten in that file, if it gets the same advice
-there. A rewrite's time is by the clock, after the kernel has been read and predicted once.
+own plan is predicted to gain. A kernel from an included file is rewritten in that file.
+A rewrite's time is by the clock, after the kernel has been read and predicted once.
 """
 
 import re

@@ -1,5 +1,6 @@
 """Advising only what can be written: each plan that would be advised goes through the step and the printer."""
 
+import os
 from collections.abc import Iterable, Mapping
 
 from aristotle.advisor.prediction.answer import RefusedPlan
@@ -18,10 +19,10 @@ def unwritable_gains(
 ) -> tuple[RefusedPlan, ...]:
     """Of the gains that beat the best one that can be written, and of those of single arrays. The best comes first.
 
-    A kernel in an included file is rewritten there, so its plans are taken as they are.
+    A kernel in an included file is rewritten there.
     """
     gains = [option for option in variants.options.values() if option.verdict == "gain" and not option.doubt]
-    if not gains or analysis.entry.function.span.path:
+    if not gains:
         return ()
     # Only a gain needs the steps, and they take a while to load.
     from aristotle.codegen.drafts import staging_draft
@@ -31,7 +32,10 @@ def unwritable_gains(
         stage = option.plan.stage
         try:
             if not (analysis.already_staged.issuperset(stage) or (has_best and len(stage) > 1)):
-                staging_draft(analysis, option.plan, platform_model.platform.device.local_bytes)
+                if analysis.in_own_file is None:
+                    path = os.path.basename(analysis.entry.function.span.path)
+                    raise RefusalError(f"{path} defines the kernel, and needs what the including file declares")
+                staging_draft(analysis.in_own_file, option.plan, platform_model.platform.device.local_bytes)
             has_best = True
         except RefusalError as error:
             refused.append(RefusedPlan(stage, rounded(option.speedup), str(error)))

@@ -1,9 +1,14 @@
 """The kernels of a source file, each with all that can be worked out about it, when first asked for."""
 
+import os
 from collections.abc import Iterable
-from functools import cached_property
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from pathlib import Path
 
-from aristotle.errors import InputError, quoted, suggestion
+from aristotle.errors import AristotleError, InputError, quoted, suggestion
+from aristotle.frontend.project.files import read_text
 from aristotle.frontend.project.settings import Launch
 from aristotle.frontend.project.sources import Source
 from aristotle.frontend.source.describing import SourceDescription, describe_trace
@@ -20,7 +25,7 @@ from aristotle.frontend.syntax.reaching import reached_from
 from aristotle.ir.description import shape_text
 from aristotle.ir.expr import Expr
 from aristotle.ir.trace import Barrier, LoopExit, Region, Trace
-from aristotle.ir.tree import BY_DEFAULT, KernelEntry, TranslationUnit
+from aristotle.ir.tree import BY_DEFAULT, Input, KernelEntry, TranslationUnit
 from aristotle.ir.unknowns import ITEM_SOURCES
 from aristotle.ir.vocabulary import as_code, vocabulary
 
@@ -51,6 +56,21 @@ class Analysis:
             return read_kernel(self.unit, self.entry)
         except InputError as error:
             raise UnreadableError(error.problem) from None
+
+    @cached_property
+    def in_own_file(self) -> "Analysis | None":
+        """The same kernel with the file that defines it as the main one, if it reads the same there."""
+        path, given = self.entry.function.span.path, self.source.input
+        if not path:
+            return self
+        with suppress(AristotleError):
+            folders = (*given.include_folders, os.path.dirname(given.path))
+            alone = given._replace(text=read_text(Path(path)), path=os.path.abspath(path), include_folders=folders)
+            unit = _parsed(alone)
+            for entry in (entry for entry in unit.kernels if entry.function.name == self.name):
+                other = Analysis(replace(self.source, input=alone, name=path), unit, entry, self.launch)
+                return other if not entry.function.span.path and other.reading.kernel == self.reading.kernel else None
+        return None
 
     @cached_property
     def is_readable(self) -> bool:
@@ -176,6 +196,12 @@ class Analysis:
         if any(fact.endswith(BY_DEFAULT) for fact in self.entry.assumed):
             return f"{error}; the template's arguments are a guess, so give them with --kernel 'NAME<...>'"
         return str(error)
+
+
+@lru_cache(maxsize=2)
+def _parsed(given: Input) -> TranslationUnit:
+    """Once for all the kernels of an included file."""
+    return parse(given)
 
 
 def analyses(source: Source, unit: TranslationUnit | None = None) -> list[Analysis]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from aristotle.frontend.source.memory import MemoryEvaluator
 from aristotle.frontend.source.values import Aggregate, Pointer, PointerChoice, Value, address, lane_type, type_range
+from aristotle.ir.bounds import Range
 from aristotle.ir.expr import ONE, ZERO, Expr, apply, const
 from aristotle.ir.logic import OPPOSITES, WRAP, truth
 from aristotle.ir.tree import Type
@@ -136,7 +137,11 @@ class OperatorEvaluator(MemoryEvaluator):
             return apply("&", value, most)
         # A signed number that does not fit is a fault, unless it is data.
         is_data = any(symbol[0] == "?" and self.unknowns[symbol].kind != "carried" for symbol in value.names)
-        return self.unknown([value], (least, most), how=("int", target.bytes)) if is_data else value
+        return self.unknown([value], (least, most), how=("int", target.bytes)) if is_data else self.fitting(value, (least, most))
+
+    def fitting(self, value: Expr, within: Range) -> Expr:
+        self.narrowed[value, within] = None
+        return value
 
     def step(self, value: Value, op: str, type_: Type) -> Value:
         """`++` or `--`."""

@@ -75,13 +75,17 @@ def _integer_function(machine: OperatorEvaluator, function: str, node: Node, giv
     def do(op: str, left: Expr, right: Expr) -> Expr:
         return machine.integer(op, left, right, lane)
 
+    def times24(left: Expr, right: Expr) -> Expr:
+        within = (-(2**23), 2**23 - 1) if lane.is_signed else (0, 2**24 - 1)
+        return do("*", machine.fitting(left, within), machine.fitting(right, within))
+
     formulas: dict[tuple[str, int], Callable[..., Expr]] = {
         ("min", 2): lambda a, b: do("min", a, b),
         ("max", 2): lambda a, b: do("max", a, b),
         ("clamp", 3): lambda a, low, high: do("min", do("max", a, low), high),
         ("abs", 1): lambda a: apply("max", a, ZERO - a),
-        ("mul24", 2): lambda a, b: do("*", a, b),
-        ("mad24", 3): lambda a, b, c: do("+", do("*", a, b), c),
+        ("mul24", 2): times24,
+        ("mad24", 3): lambda a, b, c: do("+", times24(a, b), c),
         ("select", 3): lambda a, b, test: machine.number(machine.select(truth(test), b, a)),
         ("mul_hi", 2): lambda a, b: apply("%", machine.unknown([a], (0, 2**31 - 1), "exchanged", "high"), b),
     }

@@ -48,6 +48,7 @@ class Machine:
         self.operations: dict[Expr, Operation] = {}
         self.regions: list[Region] = []
         self.sizes: dict[str, Size] = {}
+        self.narrowed: dict[tuple[Expr, Range], None] = {}
         self.constants: dict[str, int] = {}
         self._names = {*BUILT_IN_NAMES, *GROUP_COUNTS}
 

@@ -49,7 +49,9 @@ def read_kernel(unit: TranslationUnit, entry: KernelEntry) -> Trace:
             event = event._replace(offset=offset, value=event.value and reader.unknowns.resolve(event.value))
         events.append(event)
     work = _work(reader, context)
-    return Trace(entry, unit.language, tuple(events), work, tuple(reader.regions), reader.sizes, reader.unknowns)
+    narrowed = tuple((final(value), within) for value, within in reader.narrowed)
+    regions = tuple(reader.regions)
+    return Trace(entry, unit.language, tuple(events), work, regions, reader.sizes, reader.unknowns, narrowed)
 
 
 def _finisher(reader: Reader, loops: dict[str, SourceLoop]) -> Callable[[Expr], Expr]:

@@ -20,7 +20,7 @@ class Fitting:
     def require(self, tile: Tile, sites: Sequence[Site]) -> None:
         for site in sites:
             variables = self.sites.variables(site, self.conditions.prover)
-            self._simplifications(site, variables)
+            self.require_exact(site)
             self._extents(tile, site, variables)
         if tile.is_written_back:
             self._distinct_cells(tile, sites[0])
@@ -32,15 +32,20 @@ class Fitting:
             low = prover.ends(expr, variables)[0]
             self.conditions.need(low and apply(">=", low, least), f"{site.source.node.span.where}: {why}")
 
-    def _simplifications(self, site: Site, variables: dict[str, Ends]) -> None:
-        """What the description took from the planned sizes."""
-        access, bind = site.source, self.sites.bind
+    def require_exact(self, site: Site) -> None:
+        """That C works out the access as the description does, which took some things from the planned sizes."""
+        access, bind, variables = site.source, self.sites.bind, self.sites.variables(site, self.conditions.prover)
         why = f"the index of `{access.region.name}` may wrap around or divide by zero; use signed ids and sizes"
         for margin in self.sites.reading.simplifications.margins.get(id(access), ()):
             if (plain := slack(apply(">=", self.sites.bound(margin), 0))) and self.sites.is_known(plain):
                 self._at_least(plain, 0, site, variables, why)
-        raw = [access.offset, *access.context.guard]
-        for part in dict.fromkeys(part for expr in raw for part in nodes(expr) if part.op == "&"):
+        raw = [access.offset, *access.context.guard, *(loop.test for loop in access.context.loops)]
+        parts = dict.fromkeys(part for expr in raw for part in nodes(expr))
+        for value, (low, high) in self.sites.trace.narrowed:
+            if value in parts and self.sites.is_known(local := self.sites.local(value)):
+                self._at_least(local, low, site, variables, why)
+                self._at_least(const(high) - local, 0, site, variables, why)
+        for part in (part for part in parts if part.op == "&"):
             value, mask = part.operands
             if mask.is_const and bind(part) == bind(value) and self.sites.is_known(local := self.sites.local(value)):
                 self._at_least(local, 0, site, variables, why)

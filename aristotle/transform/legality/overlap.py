@@ -49,6 +49,7 @@ class Overlaps:
         self.trace, self.sites, self.conditions = trace, sites, conditions
         self.order = {id(event): number for number, event in enumerate(trace.events)}
         self.has_barriers = any(isinstance(event, Barrier) for event in trace.events)
+        self.bounded: list[Site] = []  # the accesses whose ranges the tests compare
         self._pairs: dict[tuple[Region, Region], tuple[dict[int, MemoryAccess], dict[int, MemoryAccess]]] = {}
 
     def may_precede(self, first: Access, second: Access) -> bool:
@@ -121,6 +122,7 @@ class Overlaps:
                     access.node,
                     f"this index has no bound, and {'`' + first.name + '` is staged' if first is second else both}",
                 )
+            self.bounded.append(site)
             lows.append(low)
             ends.append(high + access.type.bytes // unit)
 

@@ -121,6 +121,8 @@ class _SourceStaging:
             ),
         )
         separations = overlaps.separations()
+        for site in overlaps.bounded:
+            fitting.require_exact(site)
         # Without it, PoCL can let work-items with no work run what follows a loop that has barriers.
         after_loop = [build.barrier(staging.may_alias)] if analysis.unit.language == "opencl" else []
         predication = Predication(scope, after_loop, synchronisation_finder(analysis.unit))

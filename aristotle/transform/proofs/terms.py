@@ -236,8 +236,13 @@ def literals(test: Term) -> tuple[Term, ...]:
 @lru_cache(maxsize=_CACHED)
 def every(*tests: Term) -> Term:
     parts = {part for test in tests for part in literals(test)}
-    if FALSE in parts or any(part.op == "not" and parts.issuperset(literals(part.operands[0])) for part in parts):
+    if FALSE in parts:
         return FALSE
+    for part in parts:
+        # Where a holds, not (a and b) is not b.
+        if part.op == "not" and not parts.isdisjoint(denied := literals(part.operands[0])):
+            rest = negation(every(*(other for other in denied if other not in parts)))
+            return every(*(parts - {part}), rest)
     ordered = tuple(sorted(parts, key=_number))
     return _term("and", ordered) if len(parts) > 1 else ordered[0] if parts else TRUE
 

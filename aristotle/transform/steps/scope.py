@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container
+from itertools import chain, count
 
 from aristotle.ir import build
 from aristotle.ir.expr import Expr, substitute
@@ -38,8 +39,8 @@ class Scope:
             wanted = re.sub(r"\W+", "_", key.partition("@")[0]).strip("_")
             wanted = f"c{wanted}" if wanted[0].isdigit() else wanted
             wanted = f"v_{wanted}_" if _RESERVED.fullmatch(wanted) else wanted
-            while wanted in self._taken or wanted in self._names:
-                wanted += "_"
+            options = chain([wanted], (f"{wanted}_{number}" for number in count(2)))
+            wanted = next(option for option in options if option not in self._taken and option not in self._names)
             self._names.add(wanted)
             self._variables[key] = Variable(-len(self._names), wanted, type_, storage, build.ADDED)
         return self._variables[key]._replace(type=type_, storage=storage)
