@@ -137,7 +137,11 @@ class OperatorEvaluator(MemoryEvaluator):
             return apply("&", value, most)
         # A signed number that does not fit is a fault, unless it is data.
         is_data = any(symbol[0] == "?" and self.unknowns[symbol].kind != "carried" for symbol in value.names)
-        return self.unknown([value], (least, most), how=("int", target.bytes)) if is_data else self.fitting(value, (least, most))
+        return (
+            self.unknown([value], (least, most), how=("int", target.bytes))
+            if is_data
+            else self.fitting(value, (least, most))
+        )
 
     def fitting(self, value: Expr, within: Range) -> Expr:
         self.narrowed[value, within] = None

@@ -51,7 +51,9 @@ class Fitting:
                 self._at_least(local, 0, site, variables, why)
                 if mask.value < 2**31:
                     self._at_least(mask - local, 0, site, variables, why)
-        for part in dict.fromkeys(part for expr in (site.index, *site.guard) for part in nodes(expr) if part.op in ("/", "%")):
+        for part in dict.fromkeys(
+            part for expr in (site.index, *site.guard) for part in nodes(expr) if part.op in ("/", "%")
+        ):
             if self.sites.is_known(part.operands[1]):
                 self._at_least(part.operands[1], 1, site, variables, why)
         # A tile for `(16*gx + lx)/2` starts at `8*gx`, which holds for dividends of zero or more.

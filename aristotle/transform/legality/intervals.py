@@ -76,7 +76,11 @@ class Prover:
         factors = [_factors(term.atom) for term in found]
         for common in (part for part in factors[0] if len(found) > 1 and all(part in other for other in factors)):
             rest = total(_without(parts, common) * term.factor for parts, term in zip(factors, found, strict=True))
-            if all(term.scale == ONE for term in found) and self.is_natural(common, depth) and self.is_natural(rest, depth):
+            if (
+                all(term.scale == ONE for term in found)
+                and self.is_natural(common, depth)
+                and self.is_natural(rest, depth)
+            ):
                 return True
         choices = [term for term in found if term.atom.op in ("min", "max")]
         # Splitting first where both sides must hold loses nothing.

@@ -65,11 +65,17 @@ def stage_kernel(analysis: Analysis, plan: Plan, local_limit_bytes: int) -> Stag
     return _SourceStaging(analysis, plan).staged()
 
 
+def _is_stored(tile: Tile, analysis: Analysis) -> bool:
+    """Another group may then be storing to any element that this one does not use, so a fill must load none."""
+    region = analysis.reading.regions[tile.array.name]
+    return any(access.region is region and access.mode != "read" for access in analysis.trace.accesses)
+
+
 def _for_any_pitch(tile: Tile, analysis: Analysis) -> Tile:
     """Rows that happen to abut at the planned sizes cannot be copied as one, nor can those with guards."""
     kernel = analysis.reading.kernel
     assert kernel
-    is_steady = all(direction.is_linear for direction in tile.box.origins) and not tile.is_written_back
+    is_steady = all(direction.is_linear for direction in tile.box.origins) and not _is_stored(tile, analysis)
     if is_steady and all(stride.names.isdisjoint(kernel.runtime_args) for stride in tile.box.strides):
         return tile
     extents = tuple(axis.extent for axis in tile.box.axes)
@@ -200,14 +206,14 @@ class _SourceStaging:
         source = TileSource(self.arguments.array(region, element, not tile.is_written_back), element, index)
         self.prologue.note(tile, self.plan, sites, [index])
         self.reaches[tile], size = [], self.analysis.facts.array_bytes(region)
-        if size and not tile.is_written_back:
+        if size and not _is_stored(tile, self.analysis):
             if not region.bytes:
                 self.assumed.append(f"`{region.name}` has {self.analysis.facts.lengths[region.name]} elements")
             source = source._replace(index=self.clamped(tile, index, ZERO, const(size // element.bytes - 1)))
-        elif any(has_unknown(site.index) for site in sites):
+        elif not size and any(has_unknown(site.index) for site in sites):
             why = f"data indexes `{region.name}`, whose length is not known; give it with --arg {region.name}=ELEMENTS"
             refuse(sites[0].source.node, why)
-        elif not tile.is_written_back and (ends := self.ends(tile, may_try=not is_invertible(tile))):
+        elif not _is_stored(tile, self.analysis) and (ends := self.ends(tile, may_try=not is_invertible(tile))):
             source = source._replace(index=self.clamped(tile, index, *ends))
         elif is_invertible(tile):
             guard, self.reaches[tile] = touched_cells(tile, sites, self.plan.chunks.get(tile.cut or "", 0), conditions)
@@ -224,7 +230,9 @@ class _SourceStaging:
             return None
         (first, below), (last, above) = limit(lows, -1, conditions), limit(highs, 1, conditions)
         self.reaches[tile] = [*below, *above]
-        if any(part.type.kind == "int" and not part.type.is_signed for site in sites for part in walk(site.source.node)):
+        if any(
+            part.type.kind == "int" and not part.type.is_signed for site in sites for part in walk(site.source.node)
+        ):
             why = f"{sites[0].source.node.span.where}: this unsigned index can wrap around; use signed ids and sizes"
             conditions.need(apply(">=", first, 0), why, least_share=0)
         return first, last

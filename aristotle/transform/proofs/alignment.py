@@ -165,7 +165,9 @@ class Alignment:
     def _is_idle(self, new: Repetition) -> bool:
         """Whether it is a loop over chunks that ends before the first."""
         conditions = (new.goes_on, *(event.condition for event in new.body))
-        return not new.carried.keys().isdisjoint(self.chunk_counters) and all(self.simple(c) is FALSE for c in conditions)
+        return not new.carried.keys().isdisjoint(self.chunk_counters) and all(
+            self.simple(c) is FALSE for c in conditions
+        )
 
     def _note(self, new: Happening, within: _Within, old: Happening | None = None) -> None:
         located = Located(new, len(self.located), within.loops, self.simple(new.condition), original=old)
@@ -183,9 +185,7 @@ class Alignment:
                 self.located[number] = located._replace(value=terms.implies(defined, located.value))
 
     def _runs_alike(self, old: Happening, new: Happening, within: _Within) -> bool:
-        return self.are_equivalent(
-            every(self.simple(old.condition), within.chunk), self.simple(new.condition)
-        )
+        return self.are_equivalent(every(self.simple(old.condition), within.chunk), self.simple(new.condition))
 
     def _event(self, old: Happening, new: Happening, within: _Within) -> None:
         if not self._runs_alike(old, new, within):
@@ -227,8 +227,12 @@ class Alignment:
         if not old or self.simple(old.condition) is not self.simple(new.condition):
             return running
         heads = ((self.term(carried.head), carried.head.value[1]) for carried in old.carried.values())
-        ends = [(low, head, high) for head, (low, high) in heads if head.op == "sum" or head is new.count if -inf < low < 0]
-        return running._replace(is_defined=every(*(terms.at_most(*pair) for end in ends for pair in (end[:2], end[1:]))))
+        ends = [
+            (low, head, high) for head, (low, high) in heads if head.op == "sum" or head is new.count if -inf < low < 0
+        ]
+        return running._replace(
+            is_defined=every(*(terms.at_most(*pair) for end in ends for pair in (end[:2], end[1:])))
+        )
 
     def _users(self, new: Repetition, old: Repetition) -> list[str]:
         """The labels of the variables that it shares with the original's loop."""

@@ -1,4 +1,7 @@
-"""What a step tells the proof of its work. These are hints: a wrong one can only make the proof fail."""
+"""What a step tells the proof of its work.
+
+A table's size is the user's word, and is trusted. All else is a hint: a wrong one can only make the proof fail.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple

@@ -60,7 +60,9 @@ class Facts:
         elif test.op == ">=0":
             # What is at most a minimum is at most both its sides.
             margin = test.operands[0]
-            choices = (part for part in monomials(margin) if [atom.op for atom in part[0]] == ["min" if part[1] > 0 else "max"])
+            choices = (
+                part for part in monomials(margin) if [atom.op for atom in part[0]] == ["min" if part[1] > 0 else "max"]
+            )
             for (atom,), factor in islice(choices, 1):
                 for side in atom.operands:
                     if (part := self.simplified(terms.is_natural(margin + (side - atom) * factor))) is not TRUE:
@@ -113,6 +115,17 @@ class Facts:
                     corners = [a * b if a and b else 0 for a in ends for b in self.range(atom)]
                     ends = min(corners), max(corners)
                 low, high = low + ends[0], high + ends[1]
+            # A bound on part of the sum can tell more than those on its atoms.
+            parts = set(monomials(term)) if len(term.operands) > 2 else set()
+            for part, (least, most) in self._bounds.items() if parts else ():
+                if (
+                    len(part.operands) > 1
+                    and part.op == "sum"
+                    and parts > set(part.value)
+                    and (rest := term - part).symbols
+                ):
+                    below, above = self.range(rest)
+                    low, high = max(low, least + below), min(high, most + above)
             return low, high
         if op == "wrap":
             return term.value[0], term.value[0] + term.value[1] - 1
