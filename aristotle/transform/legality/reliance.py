@@ -54,10 +54,10 @@ def reliance_of(analysis: Analysis, regions: Collection[Region] | None = None) -
         regions = trace.regions if not tiles or any(access.mode == "atomic" for access in trace.accesses) else tiles
     nodes = [access.node for access in trace.accesses if access.region in regions]
     nodes += [lost.node for lost in trace.unanalysable if lost.region in regions]
-    return _Search(analysis, Steering(analysis, nodes)).reliance()
+    return _RelianceFinder(analysis, Steering(analysis, nodes)).reliance()
 
 
-class _Search:
+class _RelianceFinder:
     def __init__(self, analysis: Analysis, steering: Steering) -> None:
         self.analysis, self.steering, self.definitions = analysis, steering, definitions_of(analysis)
         self.kernel = analysis.entry.function
@@ -142,7 +142,7 @@ class _Search:
 
     def add_formula(self, name: str, found: Definition, use: Span, function: Function) -> None:
         """Its check covers the macros in it, so those are only searched for what differs by target."""
-        inside = _Search(self.analysis, self.steering)
+        inside = _RelianceFinder(self.analysis, self.steering)
         inside.follow([name], use._replace(path=use.path or self.analysis.source.name), function)
         self.formulas[name] = found.arity
 
