@@ -75,13 +75,13 @@ def test_verify_sizes_the_buffer_by_the_length():
 def test_lint_informs_and_does_not_advise():
     checked = check(sent_source(TABLE, H100))
     found = hints(sent_source(TABLE, H100))
-    assert found.keys() == {"LM104"} and found["LM104"].severity == "information"
+    assert found.keys() == {"LM105"} and found["LM105"].severity == "information"
     assert any("--arg table=ELEMENTS" in hover.markdown for hover in checked.hovers())
-    assert "(line 7: " in hints(sent_source(f"\n\n{TABLE}", H100))["LM104"].message
+    assert "(line 7: " in hints(sent_source(f"\n\n{TABLE}", H100))["LM105"].message
     assert hints(sent_source(TABLE.replace("n=", "table=256 n="), H100)).keys() == {"LM101"}
 
 
 def test_advice_is_not_remembered_once_a_macro_has_moved_to_a_header(write):
     write("at.h", f"{AT}\n")
     assert hints(read_source(write("k.cl", kernel(ROWS, AT)), H100)).keys() == {"LM101"}
-    assert hints(read_source(write("k.cl", kernel(ROWS, '#include "at.h"')), H100)).keys() == {"LM104"}
+    assert hints(read_source(write("k.cl", kernel(ROWS, '#include "at.h"')), H100)).keys() == {"LM105"}

@@ -22,7 +22,7 @@ def check(case: LintContext) -> Iterator[Finding]:
             yield Finding(span_in_kernel(event), "information", f"Staging is not predicted for {subject}: {why}.")
     for prediction, _ in case.predictions:
         for array in prediction.maps:
-            is_unknown = array.verdict == "unknown" and CANNOT_WRITE not in array.reason  # that is LM104's
+            is_unknown = array.verdict == "unknown" and CANNOT_WRITE not in array.reason  # that is LM105's
             if is_unknown and (region := reading.regions.get(array.name)):
                 why = array.reason.removeprefix("Cannot tell: ")
                 message = f"Staging is not predicted for `{region.name}` on {prediction.platform}: {why}"

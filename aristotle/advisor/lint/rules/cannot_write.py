@@ -10,7 +10,7 @@ from aristotle.advisor.lint.rule import Finding, LintContext
 from aristotle.advisor.prediction.writability import distinct_refusals, why_refused
 from aristotle.costmodel.model.scores import THRESHOLD
 
-CODE = "LM104"
+CODE = "LM105"
 
 
 def check(case: LintContext) -> Iterator[Finding]:
