@@ -25,7 +25,7 @@ def versioned(body: Node, flag: Node, uses: Container[int], with_flag: Change, e
         if not has_use(node):
             return elsewhere(node)
         if node.kind == "block":
-            return build.revised(node, in_block([part for part in node.children if part.kind != "empty"]))
+            return build.revised(node, in_block([child for child in node.children if child.kind != "empty"]))
         is_one_branch = node.kind == "if" and sum(map(has_use, node.children)) == 1 and not has_use(node.children[0])
         if node.kind == "declarations":
             return initialised(node)
