@@ -21,7 +21,7 @@ from aristotle.ir.tree import Node, walk
 from aristotle.transform.refusals import RefusalError
 
 ORIGINS = ("#x0", "#y0", "#z0")
-_SAMPLED_GROUPS = 97
+_SAMPLED_GROUPS = 509
 _MOST_STRADDLING = 0.26  # of the groups of a flat launch, those that cross from one row into the next
 
 

@@ -19,6 +19,7 @@ from aristotle.transform.legality.cells import is_invertible, touched_cells
 from aristotle.transform.legality.conditions import Conditions
 from aristotle.transform.legality.fitting import Fitting
 from aristotle.transform.legality.forms import factored
+from aristotle.transform.legality.interior import require_interior, settled_branches
 from aristotle.transform.legality.intervals import Ends
 from aristotle.transform.legality.launch import GroupFrame
 from aristotle.transform.legality.limits import Reach, extremes, limit
@@ -102,6 +103,8 @@ class _SourceStaging:
     def staged(self) -> StagedKernel:
         analysis, plan, scope = self.analysis, self.plan, self.scope
         fitting, overlaps = Fitting(self.sites, self.conditions), Overlaps(analysis.trace, self.sites, self.conditions)
+        function = analysis.entry.function
+        is_interior = not plan.chunks and require_interior(self.all_sites(), self.sites, self.conditions)
         for tile, sites in self.of_tile.items():
             self.check(tile, sites)
             fitting.require(tile, sites)
@@ -125,6 +128,7 @@ class _SourceStaging:
                 for tile, region in zip(plan.tiles, regions, strict=True)
                 for event in overlaps.around(region, [site.source for site in self.of_tile[tile]])
             ),
+            settled_branches(function.body, self.all_sites()) if is_interior else {},
         )
         separations = overlaps.separations()
         for site in overlaps.bounded:
@@ -132,7 +136,6 @@ class _SourceStaging:
         # Without it, PoCL can let work-items with no work run what follows a loop that has barriers.
         after_loop = [build.barrier(staging.may_alias)] if analysis.unit.language == "opencl" else []
         predication = Predication(scope, after_loop, synchronisation_finder(analysis.unit))
-        function = analysis.entry.function
         fill, body = stage(function.body, staging, predication)
         certificate = self.certificate(copies, predication)
         arrays = ", ".join(dict.fromkeys(region.name for region in regions))

@@ -26,6 +26,7 @@ from aristotle.transform.plan.plan import Plan
 from aristotle.transform.plan.view import first_name, step_name
 from aristotle.transform.steps.copies import Copies
 from aristotle.transform.steps.predication import Predication
+from aristotle.transform.steps.pruning import taken, without_unused
 from aristotle.transform.steps.versioning import versioned
 
 
@@ -61,6 +62,7 @@ class Staging(NamedTuple):
     staged: Node | None = None  # the flag under which the tiles serve, unless they always do
     limits: Sequence[Node] = ()  # declarations for the fill at the top
     may_alias: bool = False
+    settled: Mapping[int, int] = {}  # the side that a branch takes under the flag
 
 
 def stage(body: Node, staging: Staging, predication: Predication) -> tuple[list[Node], Node]:
@@ -100,7 +102,11 @@ class _Stager:
             return node
         if cut := staging.cuts.get(id(node)):
             return self.in_chunks(node, cut, filled)
+        if id(node) in staging.settled and None in filled:
+            return taken(node, self.changed(node.children[staging.settled[id(node)]], filled))
         new = build.revised(node, [self.changed(child, filled) for child in node.children])
+        if node.kind == "block" and filled and staging.staged:
+            return without_unused(new)
         if (redirect := staging.redirects.get(id(node))) and redirect.cut in filled:
             return redirect.to_tile(new)
         counter = staging.counters.get(id(node))

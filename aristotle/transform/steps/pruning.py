@@ -1,0 +1,37 @@
+"""Leaving out of a copy of some code what that copy does not need."""
+
+from aristotle.ir import build
+from aristotle.ir.tree import Node, walk
+from aristotle.transform.steps.effects import is_harmless
+
+
+def taken(branch: Node, side: Node) -> Node:
+    """An `if` or a `?:` that is known to take this side."""
+    if branch.kind == "if":
+        return build.EMPTY if side.kind == "empty" else build.sequence([side], instead_of=branch)
+    is_converted = side.kind == "cast" and not build.is_added(side)
+    return build.cast(side.children[0], side.type) if is_converted else side
+
+
+def without_unused(block: Node) -> Node:
+    """Without the variables that a step has left unused, of which compilers would warn."""
+    if not block.source:
+        return block
+    was_used, used, kept = _used(block.source), set[int](), []
+    for statement in reversed(block.children):
+        declared = statement.children if statement.kind == "declarations" else ()
+        is_unused = declared and all(
+            part.variable
+            and part.variable.key in was_used - used
+            and part.variable.type.kind != "record"
+            and all(map(is_harmless, part.children))
+            for part in declared
+        )
+        if not is_unused:
+            kept.append(statement)
+            used |= _used(statement)
+    return build.revised(block, reversed(kept))
+
+
+def _used(node: Node) -> set[int]:
+    return {part.variable.key for part in walk(node) if part.kind == "variable" and part.variable}
