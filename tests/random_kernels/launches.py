@@ -71,7 +71,9 @@ class Launches:
     def _planned(self, platform, group, n):
         kernel = self.kernel
         most = min(_limits(kernel.id_type).max, _limits(kernel.scalars["w"]).max)
-        w, h = min(1024, most // 32 * 32), min(512, most // 32 * 32) if kernel.has_rows else 1
+        # In a large launch, only the interior groups are staged.
+        sizes = self.pick(((1024, 512), (4096, 4096) if kernel.has_rows else (2**21, 1)))
+        w, h = min(sizes[0], most // 32 * 32), min(sizes[1], most // 32 * 32) if kernel.has_rows else 1
         if kernel.has_rows and kernel.dimensions == 1:
             h = max(1, min(h, _limits(kernel.id_type).max // w))
         n = n or min(self.pick((64, 512)), _limits(kernel.scalars["n"]).max)
@@ -107,7 +109,7 @@ class Launches:
         pick, kernel, scalars = self.pick, self.kernel, self.usual | given
         side, rows = (*group, 1)[:2]
         w = pick((side + 1, side + 3, 2 * side - 1, 2 * side, 2 * side + 1, 3 * side, max(1, side - 1)))
-        h = pick((rows, rows + 1, rows + 1, 2 * rows, 2 * rows + 1, max(1, rows - 1))) if kernel.has_rows else 1
+        h = pick((rows, rows + 1, rows + 1, 2 * rows, 2 * rows + 2, max(1, rows - 1))) if kernel.has_rows else 1
         if kernel.has_rows and kernel.dimensions == 1:
             w, h = pick((3, 5, side, side + 1)), pick((2, 3, 4))
         factors = {"n": max(1, scalars["n"]), "r": 2 * max(0, scalars["r"]) + 1}
