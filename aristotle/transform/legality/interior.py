@@ -44,6 +44,8 @@ def settled_branches(body: Node, accesses: Sequence[Site]) -> dict[int, int]:
     wanted, settled = {id(site.source.node) for site in accesses}, {}
 
     def leads_there(node: Node) -> bool:
+        if (node.kind, node.text) == ("loop", "do"):  # the proof knows no bound on its counter
+            return any(id(part) in wanted for part in walk(node))
         sides = [number for number, child in enumerate(node.children) if leads_there(child)]
         if node.kind in ("if", "conditional") and sides in ([1], [2]) and _is_plain(node.children[0]):
             settled[id(node)] = sides[0]

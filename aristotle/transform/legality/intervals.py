@@ -82,6 +82,12 @@ class Prover:
                 and self.is_natural(rest, depth)
             ):
                 return True
+        for term, parts in zip(found, factors, strict=True):
+            # A plane of `nx*ny` is at least a row.
+            if len(parts) > 1 and term.factor > 0 and term.scale == ONE and depth and self._is_plane(parts, depth):
+                rest = join(other for other in found if other != term)
+                if any(self.is_natural(rest + _without(parts, part) * term.factor, depth) for part in parts):
+                    return True
         choices = [term for term in found if term.atom.op in ("min", "max")]
         # Splitting first where both sides must hold loses nothing.
         for term in sorted(choices, key=lambda term: (term.atom.op == "min") != (term.factor > 0))[:1]:
@@ -97,6 +103,9 @@ class Prover:
                 if times > 0 and self.is_natural(join(collected(expr - margin * times, _NO_SIZES)), depth - 1):
                     return True
         return False
+
+    def _is_plane(self, factors: list[Expr], depth: int) -> bool:
+        return all(factor.text in self.sizes and self.is_natural(factor - 1, depth) for factor in factors)
 
     def _is_natural_atom(self, atom: Expr, scale: Expr, depth: int) -> bool:
         op, operands = atom.op, atom.operands

@@ -128,12 +128,12 @@ def _products(products: list[Monomial], sides: list[Term], facts: Facts) -> Iter
             if atom.op in ("min", "max", "choose") and len(products) < _MOST_PRODUCTS:
                 *given, then, otherwise = atom.operands
                 test = given[0] if given else at_most(*atom.operands[:: 1 if atom.op == "min" else -1])
-                sides = [then * rest, otherwise * rest]
-                yield equal(atom * rest, terms.choose(test, *sides))
-                yield implies(every(is_natural(rest), at_most(then, otherwise)), at_most(*sides))
-                yield implies(every(is_natural(rest), at_most(otherwise, then)), at_most(*sides[::-1]))
+                cases = [then * rest, otherwise * rest]
+                yield equal(atom * rest, terms.choose(test, *cases))
+                yield implies(every(is_natural(rest), at_most(then, otherwise)), at_most(*cases))
+                yield implies(every(is_natural(rest), at_most(otherwise, then)), at_most(*cases[::-1]))
                 products += [
-                    more for side in sides for more, _ in monomials(side) if len(more) > 1 and more not in products
+                    more for case in cases for more, _ in monomials(case) if len(more) > 1 and more not in products
                 ]
     for rest, atoms_ in factors.items():
         for atom in atoms_:
