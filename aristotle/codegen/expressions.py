@@ -41,7 +41,10 @@ class ExpressionPrinter:
             if found is None:
                 return None
             edits += found
-        return edits
+        # A macro that uses its argument twice has one text for both uses, so they must change alike.
+        edits = list(dict.fromkeys(edits))
+        replaced = [(edit.start, edit.end) for edit in edits if edit.start < edit.end]
+        return edits if len(set(replaced)) == len(replaced) else None
 
     def replacement(self, old: Node, new: Node, is_operand: bool = False) -> list[Edit] | None:
         edits = self.edits(new) if new.source is old and not is_added(new) else None
