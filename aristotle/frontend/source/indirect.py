@@ -52,10 +52,13 @@ def table_index(
             return _draw(part, high - low + 1, access.context.loops, bind, is_scattered) + low
         return apply(part.op, *map(drawn, part.operands)) if has_unknown(part) else part
 
-    if ranges and bind.reach(ranged := drawn(index)):
-        return ranged
-    size = bind.facts.array_bytes(access.region)
-    if size and size <= most_bytes:
+    size = bind.facts.array_bytes(access.region) or 0
+    if ranges and (reach := bind.reach(ranged := drawn(index))):
+        # A negative remainder can still be in the table, as in `t[v % 8 + 8]`.
+        is_trimmed = any(part.op == "%" and (bind.reach(part) or INT_RANGE)[0] < 0 for part in ranges)
+        if not (is_trimmed and access.mode == "read" and reach[0] > 0 and 0 < size <= most_bytes):
+            return ranged
+    if 0 < size <= most_bytes:
         return _draw(index, max(1, size // element_bytes), access.context.loops, bind, is_scattered)
     return None
 

@@ -11,6 +11,7 @@ from aristotle.transform.legality.intervals import Ends
 from aristotle.transform.legality.sites import Site, Sites
 from aristotle.transform.plan.tiles import Tile
 from aristotle.transform.plan.view import first_name, step_name
+from aristotle.transform.refusals import refuse
 
 
 class Fitting:
@@ -85,7 +86,13 @@ class Fitting:
     def _table(self, tile: Tile, site: Site, variables: dict[str, Ends], why: str) -> None:
         """An index that stays within the table needs no test where the tile holds all of that."""
         bind, element_bytes = self.sites.bind, tile.array.element.bytes
-        if (bind.facts.array_bytes(site.source.region) or 0) > tile.box.size * element_bytes:
+        access, size = site.source, bind.facts.array_bytes(site.source.region) or 0
+        # A length that no index reaches suggests a pointer to the table's middle.
+        lowest, highest = bind.reach(bind(access.offset)) or (0, 0)
+        if not access.region.bytes and lowest < 0 and (highest + 1) * access.unit < size:
+            mend = "a table's length counts from where its pointer points"
+            refuse(access.node, f"the index of `{access.region.name}` can be negative, and {mend}")
+        if size > tile.box.size * element_bytes:
             for part, (low, high) in (drawn_parts(bind(site.source.offset), element_bytes, bind) or {}).items():
                 self._at_least(const(high) - self.sites.bound(part), 0, site, variables, why)
                 if low or part != bind(site.source.offset):
