@@ -14,6 +14,7 @@ from aristotle.transform.legality.steering import Steering
 from aristotle.transform.refusals import RefusalError, refuse
 
 _ORDERS_MEMORY = re.compile(r"fence|grid_group|cluster|this_grid|__ld(cv|cg)|atomic_load")
+_OWN_PLACE = re.compile(rb"__builtin_(LINE|COLUMN)\b")
 
 
 def check_kernel(analysis: Analysis) -> None:
@@ -28,6 +29,10 @@ def check_kernel(analysis: Analysis) -> None:
             part for caller in callers for part in walk(caller.body) if part.kind == "call" and part.value in named
         )
         refuse(call, f"{analysis.name} is called here, and not every {words.item} may reach its new barriers")
+    for part in walk(function.body):
+        # `__LINE__` is a number to the proof, which sees it change. This has no value there.
+        if part.kind == "opaque" and _OWN_PLACE.match(definitions_of(analysis).code_at(part.span)):
+            refuse(part, "this gives its own place in the file, which a rewrite changes")
 
 
 def check_group(analysis: Analysis) -> None:
