@@ -1,3 +1,4 @@
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,21 @@ def bench(cpu):
     from aristotle.device.measure.bench import Bench
 
     return Bench(cpu)
+
+
+@pytest.fixture(scope="session")
+def watch_plugin(tmp_path_factory):
+    from tests.random_kernels.drivers import build_watch_plugin
+
+    return build_watch_plugin(tmp_path_factory.mktemp("plugin"))
+
+
+@pytest.fixture(scope="module")
+def checker(tmp_path_factory, watch_plugin):
+    from tests.random_kernels.checking import RewriteChecker
+
+    with closing(RewriteChecker(tmp_path_factory.mktemp("drivers"), watch_plugin)) as opened:
+        yield opened
 
 
 @pytest.fixture

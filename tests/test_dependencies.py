@@ -32,4 +32,5 @@ def test_every_imported_package_is_declared():
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 imported.add(node.module)
     packages = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names - {"aristotle"}
-    assert {{"sklearn": "scikit-learn"}.get(name, name) for name in packages} - set(DECLARED) == set()
+    distributions = {"sklearn": "scikit-learn", "z3": "z3-solver"}
+    assert {distributions.get(name, name) for name in packages} - set(DECLARED) == set()

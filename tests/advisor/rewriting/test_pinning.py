@@ -14,10 +14,9 @@ from aristotle.frontend.project.sources import read_source, sent_source
 from aristotle.frontend.syntax.parser import parse
 from aristotle.ir.tree import Input
 from tests.advisor.rewriting.test_padding import transpose
-from tests.advisor.rewriting.test_rewrite import assert_same, kernel
+from tests.advisor.rewriting.test_rewrite import PAIR, assert_same, kernel
 
 WINDOW = "for (int i = 0; i <= 2*R; i++) s += a[x + i];"
-PAIR = "s = a[x] + a[x + 1];"
 DEFAULT = "#ifndef R\n#define R 1\n#endif"
 TYPED = """#ifdef WIDE
 typedef double real;

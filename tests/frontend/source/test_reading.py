@@ -106,7 +106,8 @@ def test_a_table_gets_a_range():
         uint v = in[get_global_id(0)];
         for (int r = 0; r < 64; r++) v = table[v & 1023] ^ (v >> 3);
         o[get_global_id(0)] = v; }"""
-    table = next(array for array in aristotle.predict(source=text, platform="h100").maps if array.name == "table")
+    answer = aristotle.predict(source=text, platform="h100", args={"table": 1024})
+    table = next(array for array in answer.maps if array.name == "table")
     assert "on regular data" in table.reason
     assert table.interval[0] < table.speedup < table.interval[1]
 

@@ -22,6 +22,7 @@ from aristotle.tools.ship import applications
 from aristotle.tools.ship.training_kernels import TrainingKernel, development_launches, training_kernels
 from tests.applications.suite import FOLDER, MANIFEST, suite_cases
 from tests.store.homes import DATABASE, OLD, fresh
+from tests.tools.ship.faulty_worker import work_with_a_faulty_rewriter
 
 XEON = next(place for place in shipped_places() if place.platform.name == "xeon-pocl")
 
@@ -61,10 +62,9 @@ def test_no_test_family_is_trained_on(kind):
 def test_rewritten_pairs_are_verified_and_stored(database, cpu_number, monkeypatch, capsys):
     case = next(case for case in suite_cases("tiny") if case.name == "transpose")
     sound = TrainingKernel(case.name, (FOLDER / "transpose.cl").read_text(), case.launch)
-    # A rewrite moves the line, and so changes what this stores.
     numbered = """__kernel void numbered(__global const float *a, __global float *out) {
         int x = get_global_id(0);
-        out[x] = a[x] + a[x + 1] + a[x + 2] + __LINE__;
+        out[x] = a[x] + a[x + 1] + a[x + 2] + 1234;
     }"""
     kernels = [TrainingKernel("numbered", numbered, Launch((256,), (64,))), sound]
 
@@ -73,6 +73,7 @@ def test_rewritten_pairs_are_verified_and_stored(database, cpu_number, monkeypat
         yield from kernels
 
     monkeypatch.setattr(applications, "training_kernels", while_locked)
+    monkeypatch.setattr(applications, "work", work_with_a_faulty_rewriter)
     before = totals(database)
     step("applications", database, "--seconds", 600, "--device", cpu_number)
     out, err = capsys.readouterr()

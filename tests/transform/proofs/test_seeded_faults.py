@@ -7,14 +7,13 @@ import pytest
 from aristotle.transform.plan.recipe import Recipe
 from tests.applications.suite import suite_cases
 from tests.random_kernels.checking import SeedReport
-from tests.random_kernels.conftest import checker  # noqa: F401
 from tests.support import plan_of
 from tests.transform.proofs.seeding import ProvedDraft
 from tests.transform.proofs.subjects import application_subject
 
 
 @pytest.mark.parametrize(("name", "array"), [("sgemm", "B"), ("transpose", "in")])
-def test_no_accepted_fault_changes_a_result(checker, name, array):  # noqa: F811
+def test_no_accepted_fault_changes_a_result(checker, name, array):
     subject = application_subject([case for case in suite_cases("tiny") if case.name == name][-1], seed=0)
     subject = subject._replace(trials=subject.trials[1:])  # the planned launch is the slowest
     draft = ProvedDraft(subject, plan_of(subject.analysis.reading.kernel, array, recipe=Recipe(chunk=4)))

@@ -1,0 +1,16 @@
+"""A quick slice of `benchmarks.tools.random_rewrites`, whose `--show SEED` repeats one seed."""
+
+from collections import Counter
+
+from tests.random_kernels.checking import describe_failures
+
+SEEDS = range(6)
+
+
+def test_rewrites_of_random_kernels_do_what_the_originals_do(checker):
+    counts = Counter()
+    for report in map(checker.check_seed, SEEDS):
+        assert not report.failures, describe_failures(report)
+        counts += report.counts
+    # A rewriter that refused everything, or always fell back, would have no failures either.
+    assert counts["rewrites that took the staged path"] >= 2 * len(SEEDS)
