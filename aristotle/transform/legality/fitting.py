@@ -59,8 +59,8 @@ class Fitting:
                 self._at_least(part.operands[1], 1, site, variables, why)
         # A tile for `(16*gx + lx)/2` starts at `8*gx`, which holds for dividends of zero or more.
         for part in dict.fromkeys(part for part in nodes(site.index) if part.op == "/" and not has_unknown(part)):
-            low = self.conditions.prover.ends(part.operands[0], variables)[0]
-            if low and self.conditions.share([apply(">=", low, 0)]) == 1:
+            least = self.conditions.prover.ends(part.operands[0], variables)[0]
+            if least and self.conditions.share([apply(">=", least, 0)]) == 1:
                 self._at_least(part.operands[0], 0, site, variables, why)
 
     def _extents(self, tile: Tile, site: Site, variables: dict[str, Ends]) -> None:
