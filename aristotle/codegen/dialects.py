@@ -13,6 +13,7 @@ class OpenCLDialect:
         "group_size": "get_local_size({axis})",
         "group_count": "get_num_groups({axis})",
         "grid_size": "get_global_size({axis})",
+        "offset": "get_global_offset({axis})",
     }
     _INTEGERS = {(4, True): "int", (4, False): "uint", (8, True): "long", (8, False): "ulong"}  # noqa: RUF012
 

@@ -113,7 +113,7 @@ Kind = Literal[
     "lengthened",  # its source, the `declare` of an array, with (elements) more in the last dimension
     "assertion",  # (test), checked by the compiler; `text` is its message
 ]
-LaunchValue = Literal["local_id", "group_id", "global_id", "group_size", "group_count", "grid_size"]
+LaunchValue = Literal["local_id", "group_id", "global_id", "group_size", "group_count", "grid_size", "offset"]
 
 
 class Node(NamedTuple):

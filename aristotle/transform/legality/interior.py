@@ -62,8 +62,8 @@ def _is_plain(test: Node) -> bool:
 
 
 def _skips(statements: Sequence[Node]) -> Iterator[Node]:
-    """Those of the form `if (outside) continue;`."""
+    """Those of the form `if (outside) continue;`, or with a return."""
     for node in (node for node in statements if node.kind == "if" and _is_plain(node.children[0])):
         kinds = [part.kind for side in node.children[1:] for part in walk(side) if part.kind not in ("block", "empty")]
-        if kinds == ["continue"] and node.children[2].kind == "empty":
+        if kinds in (["continue"], ["return"]) and node.children[2].kind == "empty":
             yield node

@@ -3,6 +3,7 @@
 Expressions here are in the local ids and in the group's origin, which is the global id of its first work-item.
 """
 
+from collections.abc import Callable
 from math import prod
 
 import numpy as np
@@ -26,11 +27,14 @@ _MOST_STRADDLING = 0.26  # of the groups of a flat launch, those that cross from
 
 
 class GroupFrame:
-    def __init__(self, analysis: Analysis, kernel: Kernel) -> None:
+    def __init__(self, analysis: Analysis, kernel: Kernel, has_barrier_loop: bool = False) -> None:
         trace, self.facts = analysis.trace, analysis.facts
         self.group, self.unfoldings = kernel.group, analysis.reading.simplifications.unfoldings
         self.sizes = frozenset((*trace.sizes, *GROUP_COUNTS))
-        self.calls = _launch_calls(analysis)
+        self.calls, self.wide_calls = _launch_calls(analysis)
+        # NVIDIA's compiler takes `get_global_id - get_local_id` to differ within a group. Barriers in a loop that
+        # depends on it cost an n-body a quarter of its speed.
+        self.counts_groups = has_barrier_loop
         # Sizes are tested to be zero or more, so a negative one can only be the one that was planned for.
         self.pinned = {size: value for size, value in self.facts.values.items() if value < 0}
         fixed = {size: known.constant for size, known in trace.sizes.items() if known.constant is not None}
@@ -135,34 +139,43 @@ class GroupFrame:
 
     def origin(self, axis: int) -> Node:
         """In its own type, which may be wider than an int."""
-        side = self.facts.group[axis]
-        if ("get_global_id", axis) in self.calls:
-            global_id = build.launch("global_id", axis)
-            return build.binary("-", global_id, build.launch("local_id", axis)) if side > 1 else global_id
-        group_id = build.launch("group_id", axis)
-        return build.binary("*", group_id, build.integer(side)) if side > 1 else group_id
+        side, group_id = self.facts.group[axis], build.launch("group_id", axis)
+        start = build.binary("*", group_id, build.integer(side)) if side > 1 else group_id
+        if ("get_global_id", axis) not in self.calls:
+            return start
+        if self.counts_groups:
+            return build.binary("+", build.launch("offset", axis), start)
+        global_id = build.launch("global_id", axis)
+        return build.binary("-", global_id, build.launch("local_id", axis)) if side > 1 else global_id
 
-    def origin_test(self, axis: int, limit: int) -> Node:
-        if ("get_global_id", axis) in self.calls:
-            return build.binary("<", self.origin(axis), build.integer(limit))
-        return build.binary("<", build.launch("group_id", axis), build.integer(limit // self.facts.group[axis]))
+    def origin_test(self, axis: int, limit: int, as_int: Callable[[], Node]) -> Node:
+        if ("get_global_id", axis) not in self.calls:
+            return build.binary("<", build.launch("group_id", axis), build.integer(limit // self.facts.group[axis]))
+        # A kernel that keeps only 32 bits of its id is tested in those, which takes half the instructions.
+        is_wide = ("get_global_id", axis) in self.wide_calls or ("get_group_id", axis) in self.calls
+        return build.binary(
+            "<", self.origin(axis) if is_wide else build.cast(as_int(), build.UINT), build.integer(limit)
+        )
 
     def tests(self, used: frozenset[str]) -> list[Node]:
         """That the launch is as planned. `used` has the names that the accesses had before they were bound."""
         equal = [(build.launch("group_size", axis), build.integer(side)) for axis, side in enumerate(self.facts.group)]
+        whole = []
         for axis, side in enumerate(self.facts.group):
             is_global = ("get_global_id", axis) in self.calls
+            items = build.binary("*", build.launch("group_count", axis), build.integer(side))
+            if is_global and self.counts_groups:  # or else this may be the short last one of larger groups
+                whole.append(build.binary("<=", build.launch("grid_size", axis), items))
             if is_global and ("get_group_id", axis) in self.calls:
                 start = build.binary("*", build.launch("group_id", axis), build.integer(side))
                 equal.append((self.origin(axis), start))
             if ("get_global_size", axis) in self.calls and GRID_SIZES[axis] in used:
-                items = build.binary("*", build.launch("group_count", axis), build.integer(side))
                 equal.append((build.launch("grid_size", axis), items))
             if self.facts.grid[axis] == 1 and used & {GLOBAL_IDS[axis], GROUP_IDS[axis]}:
                 equal.append((self.origin(axis), build.integer(0)))
             if self.facts.grid[axis] == 1 and used & {GRID_SIZES[axis], GROUP_COUNTS[axis]}:
                 equal.append((build.launch("group_count", axis), build.integer(1)))
-        return [build.binary("==", *sides) for sides in equal]
+        return [*(build.binary("==", *sides) for sides in equal), *whole]
 
     def sampled_values(self) -> dict[str, Integers | int]:
         """The planned sizes, and the origins of groups from all over the planned grid."""
@@ -176,15 +189,17 @@ class GroupFrame:
         }
 
 
-def _launch_calls(analysis: Analysis) -> set[tuple[str, int]]:
-    """OpenCL's functions for ids and sizes that the kernel calls, with their axes."""
+def _launch_calls(analysis: Analysis) -> tuple[set[tuple[str, int]], set[tuple[str, int]]]:
+    """OpenCL's functions for ids and sizes that the kernel calls, with their axes; and those not cut to 32 bits."""
     function = analysis.entry.function
     bodies = [function.body, *(other.body for other in reached_from(function, analysis.unit).functions)]
-    calls = set()
-    for call in (
-        part for body in bodies for part in walk(body) if part.kind == "call" and part.text.startswith("get_")
-    ):
-        given = [part for part in walk(call) if not part.children]
-        axes = [given[0].value] if len(given) == 1 and given[0].kind == "int" else range(3)
-        calls |= {(call.text.replace("_linear", ""), axis) for axis in axes}
-    return calls
+    calls, wide = set(), set()
+    for parent in (part for body in bodies for part in walk(body)):
+        for call in (part for part in parent.children if part.kind == "call" and part.text.startswith("get_")):
+            given = [part for part in walk(call) if not part.children]
+            axes = [given[0].value] if len(given) == 1 and given[0].kind == "int" else range(3)
+            found = {(call.text.replace("_linear", ""), axis) for axis in axes}
+            calls |= found
+            if (parent.kind, parent.type.kind, parent.type.bytes) != ("cast", "int", 4):
+                wide |= found
+    return calls, wide

@@ -15,7 +15,7 @@ from aristotle.transform.refusals import RefusalError
 Polynomial = Counter[tuple[str, ...]]
 Magnitude = tuple[Polynomial, Polynomial]  # how far below zero it can be, and how far above
 
-_INT_MAX = 2**31 - 1
+INT_MAX = 2**31 - 1
 PRODUCTS_LIMIT = 3 * 2**29  # which leaves a quarter of the range for the linear terms
 _LIMIT_BITS = 3
 
@@ -96,12 +96,12 @@ class Magnitudes:
             linear = {key[0]: factor for key, factor in bound.items() if len(key) == 1}
             nonlinear = Counter({key: factor for key, factor in bound.items() if len(key) > 1})
             products |= nonlinear
-            room = _INT_MAX - bound[()] - (PRODUCTS_LIMIT if nonlinear else 0)
+            room = INT_MAX - bound[()] - (PRODUCTS_LIMIT if nonlinear else 0)
             if room < 0:
                 raise RefusalError("an index can pass 2^31 at any size")
             for symbol in {symbol for key in bound for symbol in key}:
-                share = room // (len(linear) * linear[symbol]) if symbol in linear else _INT_MAX
-                limits[symbol] = min(_rounded_down(share), limits.get(symbol, share))
+                share = room // (len(linear) * linear[symbol]) if symbol in linear else INT_MAX
+                limits[symbol] = min(share if share == INT_MAX else _rounded_down(share), limits.get(symbol, share))
         while sum(factor * prod(limits[symbol] for symbol in key) for key, factor in products.items()) >= 2**63:
             largest = max(sorted({symbol for key in products for symbol in key}), key=limits.__getitem__)
             limits[largest] = 1 << limits[largest].bit_length() - 2

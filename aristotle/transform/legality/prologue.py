@@ -2,19 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir import build
 from aristotle.ir.expr import LOCAL_IDS, Expr, apply, const, name
 from aristotle.ir.trace import GROUP_COUNTS
-from aristotle.ir.tree import BOOL, Node
-from aristotle.ir.unknowns import is_unknown
+from aristotle.ir.tree import BOOL, INT, Node
+from aristotle.ir.unknowns import has_unknown
 from aristotle.transform.legality.arguments import Arguments
 from aristotle.transform.legality.conditions import Conditions
 from aristotle.transform.legality.forms import factored
 from aristotle.transform.legality.instances import instance_tests
+from aristotle.transform.legality.intervals import Prover
 from aristotle.transform.legality.launch import ORIGINS
-from aristotle.transform.legality.magnitudes import PRODUCTS_LIMIT, Magnitude, Magnitudes, constant
+from aristotle.transform.legality.magnitudes import INT_MAX, PRODUCTS_LIMIT, Magnitude, Magnitudes, constant
 from aristotle.transform.legality.overlap import Separation
 from aristotle.transform.legality.sites import Site, Sites
 from aristotle.transform.plan.box import coordinate_name
@@ -56,7 +58,8 @@ class Prologue:
                 whole: Magnitude = Counter(), span
                 variables[first_name(key)] = whole
                 variables[step_name(key)] = constant(0, steps[key] - 1) if key in steps else whole
-            later += [expr for expr in (site.index, *site.guard) if not any(map(is_unknown, expr.names))]
+            if not has_unknown(site.index):  # any index into a table is served, whoever runs it
+                later += [site.index, *site.guard]
         for expr in (*exprs, *later):
             self.noted.add(expr)
             add(factored(expr, self.frame.sizes), variables)
@@ -105,11 +108,17 @@ class Prologue:
         limits, products = self.magnitudes.limits()
         for key in limits.keys() & frame.definitions.keys():
             limits = dict.fromkeys(frame.definitions[key].names, _SAFE_ORIGIN) | limits
+        free = {symbol for symbol, most in limits.items() if most == INT_MAX and self._is_implied(symbol)}
+        limits = {symbol: min(most, _SAFE_ORIGIN) for symbol, most in limits.items() if symbol not in free}
         planned = [apply("<", name(symbol), most) for symbol, most in limits.items()]
         planned += [apply("<=", products, PRODUCTS_LIMIT)] if products else []
         if not self.analysis.facts.guessed and self.conditions.share(planned) < 1 / 2:
             raise RefusalError("its indices come near 2^31 at these sizes, and tiles are filled with 32-bit indices")
-        tests = [frame.origin_test(axis, limits[key]) for axis, key in enumerate(frame.real_origins) if key in limits]
+        tests = [
+            frame.origin_test(axis, limits[key], partial(scope.value, name(key)))
+            for axis, key in enumerate(frame.real_origins)
+            if key in limits
+        ]
         for axis, key in enumerate(GROUP_COUNTS):
             if key in limits:
                 tests.append(build.binary("<", build.launch("group_count", axis), build.integer(limits[key])))
@@ -124,11 +133,26 @@ class Prologue:
             tests.append(build.binary("<=", scope.wide(products), scope.value(const(PRODUCTS_LIMIT))))
         return tests
 
+    def _is_implied(self, size: str) -> bool:
+        """Whether a test such as `x0 + 15 < n` shows that it is an int of zero or more."""
+        type_, needs = self.sizes[size].type if size in self.sizes else None, self.conditions.tests()
+        uses = [need for need in needs if size in need.names]
+        is_int = type_ is not None and type_[:4] == INT[:4] and "<" not in self.analysis.name
+        return is_int and bool(uses) and all(_is_lower_bound(need, size) for need in uses)
+
     def _is_apart(self, separation: Separation) -> Node:
         first, second = (build.cast(self.arguments.start(region), build.LONG) for region in separation[:2])
         gap = build.binary("-", first, second)
         above, below = (self.scope.wide(Expr("*", (end, const(separation.unit)))) for end in separation[3:])
         return build.binary("||", build.binary(">=", gap, above), build.binary("<=", gap, below))
+
+
+def _is_lower_bound(test: Expr, size: str) -> bool:
+    if test.op not in ("<", "<=", ">="):
+        return False
+    low, high = test.operands[:: -1 if test.op == ">=" else 1]
+    is_natural = low.names <= set(ORIGINS) and Prover(frozenset(), frozenset()).is_natural(low)
+    return high == name(size) and is_natural
 
 
 def _is_below(size: Node, limit: int) -> Node:

@@ -87,7 +87,7 @@ class _SourceStaging:
     def __init__(self, analysis: Analysis, plan: Plan) -> None:
         assert analysis.reading.kernel
         self.analysis, self.plan, self.kernel = analysis, plan, analysis.reading.kernel
-        self.frame = GroupFrame(analysis, self.kernel)
+        self.frame = GroupFrame(analysis, self.kernel, has_barrier_loop=bool(plan.chunks))
         self.sites = Sites(analysis, self.frame)
         self.conditions = Conditions(self.frame, self.sites.signed)
         self.arguments = Arguments(analysis)
@@ -104,7 +104,8 @@ class _SourceStaging:
         analysis, plan, scope = self.analysis, self.plan, self.scope
         fitting, overlaps = Fitting(self.sites, self.conditions), Overlaps(analysis.trace, self.sites, self.conditions)
         function = analysis.entry.function
-        is_interior = not plan.chunks and require_interior(self.all_sites(), self.sites, self.conditions)
+        bounded = [site for site in self.all_sites() if not analysis.facts.array_bytes(site.source.region)]
+        is_interior = not plan.chunks and require_interior(bounded, self.sites, self.conditions)
         for tile, sites in self.of_tile.items():
             self.check(tile, sites)
             fitting.require(tile, sites)
@@ -128,7 +129,7 @@ class _SourceStaging:
                 for tile, region in zip(plan.tiles, regions, strict=True)
                 for event in overlaps.around(region, [site.source for site in self.of_tile[tile]])
             ),
-            settled_branches(function.body, self.all_sites()) if is_interior else {},
+            settled_branches(function.body, bounded) if is_interior else {},
         )
         separations = overlaps.separations()
         for site in overlaps.bounded:

@@ -20,17 +20,38 @@ _CUDA_IDS = {
     "blockDim": "get_local_size",
     "gridDim": "get_num_groups",
 }
-_UNIFORM = ("get_group_id", "get_num_groups", "get_global_size", "get_global_offset", "get_enqueued_local_size")
+_UNIFORM = ("get_group_id", "get_num_groups", "get_global_size", "get_enqueued_local_size")
 
 
 def launch_value(symbols: Symbols, function: str, axis: int, is_opencl: bool) -> Term | None:
     if function in ("get_local_id", "get_local_size"):
         return (symbols.local_ids if function == "get_local_id" else symbols.group_sizes)[axis]
     if function == "get_global_id":
-        # With an offset or a short last group, nothing simpler holds of where a group starts.
-        return symbols.shared(f"#origin {axis}", (0, _MOST_IDS)) + symbols.local_ids[axis]
+        return _origin(symbols, axis) + symbols.local_ids[axis]
+    if function == "get_global_offset":
+        return _offset(symbols, axis)
     most = _MOST_IDS if is_opencl else 2**31 - 1
     return symbols.shared(f"#{function} {axis}", (0, most)) if function in _UNIFORM else None
+
+
+def _origin(symbols: Symbols, axis: int) -> Term:
+    """In two halves, since most kernels keep only the lower."""
+    low = symbols.shared(f"#origin {axis}", (0, 2**32 - 1))
+    return low + symbols.shared(f"#high origin {axis}", (0, _MOST_IDS >> 32)) * 2**32
+
+
+def _offset(symbols: Symbols, axis: int) -> Term:
+    """A group starts that far on from its number times its size, unless it is the short last one of larger groups.
+
+    The grid is then larger than so many groups of this size.
+    """
+    group, groups, items, other = (
+        symbols.shared(f"#get_{name} {axis}", (0, _MOST_IDS))
+        for name in ("group_id", "num_groups", "global_size", "global_offset")
+    )
+    side = symbols.group_sizes[axis]
+    is_even = at_most(items, terms.wrap(groups * side, 0, 2**64))  # as a kernel tests it; a wrap only makes it less
+    return terms.choose(is_even, _origin(symbols, axis) - group * side, other)
 
 
 def built_in_variable(machine: Evaluation, name: str, type_: Type) -> Term | None:

@@ -169,6 +169,8 @@ def wrap(term: Term, low: int, size: int) -> Term:
         return constant((term.value - low) % size + low)
     if term.op in ("symbol", "function") and low <= term.value[1][0] and term.value[1][1] < low + size:
         return term
+    if (kept := split(term, lambda _, factor: factor % size != 0)[0]) is not term:
+        return wrap(kept, low, size)
     inner = {
         atom: atom.operands[0]
         for atom in (term.operands if term.op == "sum" else (term,))

@@ -39,7 +39,7 @@ class Witnesses:
                     below.append(every(happens, at_most(start, address)))
                     above.append(every(happens, at_most(address + fill.bytes, start + touch.type.bytes)))
         premise = every(fill.runs, fill.box, fill.guard)
-        for options in (below, above):
+        for options in (below, above[::-1]):
             if not self._holds_any(premise, options):
                 fail(fill.in_array[0].event, "a fill may go past what the original reads")
 
@@ -72,7 +72,10 @@ class Witnesses:
 
     def _holds_any(self, premise: Term, options: Sequence[Term]) -> bool:
         facts = self.alignment.facts.given(premise)
-        return self.alignment.holds(premise, terms.some(facts.simplified(option) for option in options))
+        simple = [facts.simplified(option) for option in options]
+        # The first is mostly enough, and alone it is a far smaller question.
+        is_first = len(simple) > 1 and terms.TRUE not in simple and self.alignment.holds(premise, simple[0])
+        return is_first or self.alignment.holds(premise, terms.some(simple))
 
     def _of_original(self, witness: Witness, transfer: Transfer) -> Iterator[tuple[Touch, _Reached]]:
         forms, shared = self.alignment.forms, set(self.alignment.symbols.named.values())

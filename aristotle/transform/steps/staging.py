@@ -11,7 +11,7 @@
                                           for (int k = k_first; k < n; k++) s += a[k];
 
 A tile that serves the whole kernel is filled at its top, and the statements that use it stand twice: once for the
-tile, and once as they were. `proofs/staging.py` has the obligations.
+tile, and once as they were. A short kernel stands twice as a whole. `proofs/staging.py` has the obligations.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -27,7 +27,9 @@ from aristotle.transform.plan.view import first_name, step_name
 from aristotle.transform.steps.copies import Copies
 from aristotle.transform.steps.predication import Predication
 from aristotle.transform.steps.pruning import taken, without_unused
-from aristotle.transform.steps.versioning import versioned
+from aristotle.transform.steps.versioning import can_be_copied, versioned
+
+_MOST_COPIED_NODES = 400
 
 
 class Redirect(NamedTuple):
@@ -68,6 +70,10 @@ class Staging(NamedTuple):
 def stage(body: Node, staging: Staging, predication: Predication) -> tuple[list[Node], Node]:
     """The fill for the top of the kernel, and its new body."""
     plan, stager = staging.plan, _Stager(staging, predication.after_loop)
+    if staging.staged and _is_short(body, plan, predication):
+        statements = stager.with_tiles(body).children
+        first = [*staging.limits, *staging.copies.fill(None), build.barrier(staging.may_alias), build.BLANK_LINE]
+        return [build.branch(staging.staged, [*first, *statements, build.statement("return")])], body
     if staging.staged:
         is_use = {key for key, redirect in staging.redirects.items() if redirect.cut is None}
         body = versioned(body, staging.staged, is_use, stager.with_tiles, stager.with_chunks)
@@ -82,6 +88,13 @@ def stage(body: Node, staging: Staging, predication: Predication) -> tuple[list[
         copies = [*staging.limits, *staging.copies.fill(None)]
         fill = [build.when(staging.staged, copies), build.barrier(staging.may_alias)]
     return fill, predication.apply(body)
+
+
+def _is_short(body: Node, plan: Plan, predication: Predication) -> bool:
+    """Whether it all stands twice. In so short a kernel, a second test of the flag costs several percent."""
+    is_filled_once = all(tile.cut is None and not tile.is_written_back for tile in plan.tiles)
+    is_plain = can_be_copied(body) and not predication.synchronises(body)
+    return is_filled_once and is_plain and sum(1 for _ in walk(body)) <= _MOST_COPIED_NODES
 
 
 class _Stager:

@@ -29,7 +29,7 @@ def versioned(body: Node, flag: Node, uses: Container[int], with_flag: Change, e
         is_one_branch = node.kind == "if" and sum(map(has_use, node.children)) == 1 and not has_use(node.children[0])
         if node.kind == "declarations":
             return initialised(node)
-        if is_one_branch or not _can_be_copied(node):
+        if is_one_branch or not can_be_copied(node):
             if node.kind not in ("if", "loop", "label"):
                 refuse(node, "this statement cannot be copied for the launches that the tiles do not fit")
             return build.revised(node, (part(node, number) for number in range(len(node.children))))
@@ -46,7 +46,7 @@ def versioned(body: Node, flag: Node, uses: Container[int], with_flag: Change, e
         # What follows a declaration must stay in its scope.
         declares = any(statement.kind == "declarations" for statement in statements[first:end])
         end = len(statements) if declares else end
-        if (end == first + 1 and not declares) or not all(map(_can_be_copied, statements[first:end])):
+        if (end == first + 1 and not declares) or not all(map(can_be_copied, statements[first:end])):
             return list(map(visit, statements))
         return [*map(elsewhere, statements[:first]), both(statements[first:end]), *map(elsewhere, statements[end:])]
 
@@ -60,7 +60,7 @@ def versioned(body: Node, flag: Node, uses: Container[int], with_flag: Change, e
     return visit(body)
 
 
-def _can_be_copied(statement: Node) -> bool:
+def can_be_copied(statement: Node) -> bool:
     """A label, or a variable outside private memory, must stay the only one. So must a barrier, for PoCL's sake."""
     return not any(
         part.kind in ("label", "case", "default")
