@@ -1,0 +1,71 @@
+"""A tuned variant of a kernel: which of the original's work-items each new one stands for, and what it stages."""
+
+from collections.abc import Sequence
+from math import lcm, prod
+from typing import NamedTuple
+
+from aristotle.ir.kernel import Shape
+from aristotle.ir.steps import Step
+
+ONES = (1, 1, 1)
+
+
+class Tuning(NamedTuple):
+    """The shapes are along the ids of the kernel as given, also where they are swapped."""
+
+    group: Shape  # the work-items of a new group. At the caller's launch, they are as many as the caller's.
+    outputs: Shape = ONES  # the original's work-items that each of them stands for
+    runs: Shape = ONES  # of those, the neighbours. A work-item's runs are a whole group of runs apart.
+    is_swapped: bool = False  # neighbouring lanes differ in y, not in x
+    is_wide: bool = False  # the compiler is told that pointers and pitches are multiples of 16 bytes
+    stage: tuple[str, ...] = ()  # arrays that are only read
+    chunk: int = 0  # the iterations of their long loop for each fill; 0 fills once
+    is_free: bool = False  # the launch shrinks. Otherwise the caller's spare groups return at once.
+
+    @property
+    def items(self) -> int:
+        return prod(self.group)
+
+    @property
+    def count(self) -> int:
+        """The outputs of one work-item."""
+        return prod(self.outputs)
+
+    @property
+    def covered(self) -> Shape:
+        """The original's work-items that one new group stands for."""
+        x, y, z = (side * each for side, each in zip(self.group, self.outputs, strict=True))
+        return x, y, z
+
+    def patch(self, given_group: Shape) -> Shape:
+        """The work-items that are tested together. A patch at the border runs the original code."""
+        x, y, z = self.covered if self.is_free else map(lcm, self.covered, given_group)
+        return x, y, z
+
+    def steps(self, given_group: Shape) -> tuple[Step, ...]:
+        found = [Step.of("swap")] if self.is_swapped else []
+        if self.group != given_group:
+            found.append(Step.of("group", **_by_axis(self.group)))
+        if self.count > 1:
+            apart = {} if self.runs == self.outputs else {"runs": list(self.runs)}
+            found.append(Step.of("outputs", **_by_axis(self.outputs), **apart))
+        found += [Step.of("wide")] if self.is_wide else []
+        found += [Step.of("stage", arrays=list(self.stage), chunk=self.chunk)] if self.stage else []
+        return tuple(found)
+
+    @classmethod
+    def from_steps(cls, steps: Sequence[Step], given_group: Shape, is_free: bool = False) -> "Tuning":
+        given = {step.name: step.parameters for step in steps}
+        outputs, stage = _shape(given.get("outputs", {})), given.get("stage", {})
+        x, y, z = given.get("outputs", {}).get("runs", outputs)
+        group = _shape(given["group"]) if "group" in given else given_group
+        arrays, chunk = tuple(stage.get("arrays", ())), stage.get("chunk", 0)
+        return cls(group, outputs, (x, y, z), "swap" in given, "wide" in given, arrays, chunk, is_free)
+
+
+def _by_axis(shape: Shape) -> dict[str, int]:
+    return dict(zip("xyz" if shape[2] > 1 else "xy", shape, strict=False))
+
+
+def _shape(by_axis: dict[str, int]) -> Shape:
+    return by_axis.get("x", 1), by_axis.get("y", 1), by_axis.get("z", 1)
