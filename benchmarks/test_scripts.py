@@ -16,8 +16,9 @@ from aristotle.frontend.source.analysis import chosen_kernels
 from aristotle.ir.steps import LaunchShape
 from benchmarks.accuracy.applications.__main__ import parser
 from benchmarks.peers import cub
-from benchmarks.tuning import jobs, runner
+from benchmarks.tuning import jobs, runner, suite
 from tests import ROOT
+from tests.applications.suite import held_out
 from tests.conftest import cpu_number, home, shared_machine  # noqa: F401
 
 PEERS = ("kernel_tuner", "loopy")
@@ -107,3 +108,10 @@ def test_the_runner_tells_right_variants_from_wrong_ones(tmp_path, cpu_number): 
     with (tmp_path / "out.csv").open(newline="") as file:
         statuses = {row["label"]: row["status"] for row in csv.DictReader(file)}
     assert statuses == {"given": "identical"} | {label: label for label, *_ in variants}
+
+
+def test_the_tuning_suite_lists_every_file_and_holds_out_a_third_of_its_families():
+    cases = suite.tuning_cases()
+    assert {case.path for case in cases} == set(suite.FOLDER.glob("*.c[lu]"))
+    families = held_out((case.family for case in cases), suite.MANIFEST["test"]["seed"])
+    assert sorted({case.family for case in cases if case.set == "test"}) == families
