@@ -73,8 +73,8 @@ def rewriting(analysis: Analysis, platform_model: PlatformModel, stage: Collecti
     reason = prediction.reason.removeprefix("Cannot tell: ").rstrip(".")
     for names in [tuple(dict.fromkeys(stage))] if stage else [option.plan.stage for option in ranked]:
         option = options.get(frozenset(names))
-        if prediction.refused and not stage and option and option.verdict != "gain":
-            break  # that is no stand-in for the gain
+        if refusal and not stage and option and option.verdict != "gain":
+            break  # that is no stand-in for the better plan
         try:
             plan = option.plan if option else _plan_for(analysis, platform_model, names)
             draft = staging_draft(analysis, plan, platform_model.platform.device.local_bytes)

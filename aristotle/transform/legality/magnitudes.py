@@ -41,6 +41,10 @@ class Magnitudes:
             if expr.text not in self.symbols:
                 raise RefusalError("an index depends on a value that is not known at the top of the kernel")
             found: Magnitude = Counter(), Counter({(expr.text,): 1})
+        elif quotient := _scaled_quotient(expr):
+            dividend, factor = quotient
+            below, above = self.add(dividend, variables)
+            found = _times(below, Counter({(): factor})), _times(above, Counter({(): factor}))
         else:
             found = self._combined(expr, [self.add(operand, variables) for operand in expr.operands])
         self._bounds |= {frozenset(side.items()): side for side in found}
@@ -107,6 +111,14 @@ class Magnitudes:
             limits[largest] = 1 << limits[largest].bit_length() - 2
         monomials = (prod(map(name, key[1:]), start=name(key[0])) * factor for key, factor in sorted(products.items()))
         return limits, total(monomials) if products else None
+
+
+def _scaled_quotient(expr: Expr) -> tuple[Expr, int] | None:
+    """`x / 1024*512` is at most `x` times 1. Bounding the quotient first would give `x` times 512."""
+    for left, right in (expr.operands, expr.operands[::-1]) if expr.op == "*" else ():
+        if left.op == "/" and all(part.is_const and part.value > 0 for part in (left.operands[1], right)):
+            return left.operands[0], -(-right.value // left.operands[1].value)
+    return None
 
 
 def _times(a: Polynomial, b: Polynomial) -> Polynomial:

@@ -7,12 +7,13 @@ from functools import partial
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir import build
 from aristotle.ir.expr import LOCAL_IDS, Expr, apply, const, name
+from aristotle.ir.linear import join
 from aristotle.ir.trace import GROUP_COUNTS
 from aristotle.ir.tree import BOOL, INT, Node
 from aristotle.ir.unknowns import has_unknown
 from aristotle.transform.legality.arguments import Arguments
 from aristotle.transform.legality.conditions import Conditions
-from aristotle.transform.legality.forms import factored
+from aristotle.transform.legality.forms import collected, factored
 from aristotle.transform.legality.instances import instance_tests
 from aristotle.transform.legality.intervals import Prover
 from aristotle.transform.legality.launch import ORIGINS
@@ -45,7 +46,7 @@ class Prologue:
         add = self.magnitudes.add
         variables = {id_: constant(0, side - 1) for id_, side in zip(LOCAL_IDS, self.frame.group, strict=True)}
         variables |= {coordinate_name(n): constant(0, axis.extent - 1) for n, axis in enumerate(tile.box.axes)}
-        later = []
+        later, strides = [], {}
         for site in sites:
             steps = dict(tile.box.views[site.view].frame.steps)
             for key, start, stop, step in site.loops:
@@ -56,12 +57,15 @@ class Prologue:
                 add(stop + step, variables)
                 variables[key] = below, add(stop, variables)[1] | above
                 whole: Magnitude = Counter(), span
-                variables[first_name(key)] = whole
+                variables[first_name(key)] = variables[f"#gone {key}"] = whole
+                strides[key] = step
                 variables[step_name(key)] = constant(0, steps[key] - 1) if key in steps else whole
             if not has_unknown(site.index):  # any index into a table is served, whoever runs it
                 later += [site.index, *site.guard]
         for expr in (*exprs, *later):
             self.noted.add(expr)
+            for key, step in strides.items():
+                expr = _by_distance(expr, key, step, self.frame.sizes)
             add(factored(expr, self.frame.sizes), variables)
 
     def spelling(self, symbol: str) -> str:
@@ -153,6 +157,15 @@ def _is_lower_bound(test: Expr, size: str) -> bool:
     low, high = test.operands[:: -1 if test.op == ">=" else 1]
     is_natural = low.names <= set(ORIGINS) and Prover(frozenset(), frozenset()).is_natural(low)
     return high == name(size) and is_natural
+
+
+def _by_distance(expr: Expr, key: str, step: Expr, sizes: frozenset[str]) -> Expr:
+    """Turns made times the step is at most the loop's span. Bounding each alone would give the span times the step."""
+    first = name(first_name(key))
+    if step.is_const or first.text not in expr.names:
+        return expr
+    rest = factored(join(collected(expr - first * step, sizes)), sizes)
+    return expr if first.text in rest.names else rest + name(f"#gone {key}")
 
 
 def _is_below(size: Node, limit: int) -> Node:

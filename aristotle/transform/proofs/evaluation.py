@@ -152,7 +152,11 @@ class Evaluation(ItemState, ABC):
             self.demand(node, at_most(1, right) if is_added else terms.as_test(right), is_division=True)
         elif is_added and type_.is_signed and op in ("+", "-", "*"):
             low, high = map(int, self.range(type_))
-            self.demand(node, every(at_most(low, result), at_most(result, high)))
+            fits = every(at_most(low, result), at_most(result, high))
+            # A loop resumes at `start + first`. Where no chunk has run, that is the user's own value.
+            is_resumed = op == "+" and node.kind == "binary" and id(node.children[0]) not in self.additions.arithmetic
+            is_resumed = is_resumed and not self.coordinates and bool(node.children[0].children)
+            self.demand(node, terms.either(terms.equal(right, 0), fits) if is_resumed else fits)
         return result
 
     def updated(self, node: Node, op: str, before: Term, operand: Term, operand_type: Type) -> Term:

@@ -125,6 +125,11 @@ def _products(products: list[Monomial], sides: list[Term], facts: Facts) -> Iter
                 products.append(others)
             if facts.range(rest)[0] >= 0:
                 factors[rest].append(atom)
+            if atom.op == "div" and atom.operands[1].op == "constant" and len(products) < _MOST_PRODUCTS:
+                dividend, divisor = atom.operands
+                is_positive = every(is_natural(rest), at_most(1, divisor))
+                yield implies(is_positive, at_most(atom * divisor * rest, dividend * rest))
+                products += [more for more, _ in monomials(dividend * rest) if len(more) > 1 and more not in products]
             if atom.op in ("min", "max", "choose") and len(products) < _MOST_PRODUCTS:
                 *given, then, otherwise = atom.operands
                 test = given[0] if given else at_most(*atom.operands[:: 1 if atom.op == "min" else -1])

@@ -82,6 +82,14 @@ def test_a_table_is_staged_only_with_its_length(body, length):
     assert_same(text, new_text, Launch((96,), (32,), {"n": 75, "a": length}))
 
 
+def test_a_plan_that_gains_nothing_does_not_replace_a_refused_one():
+    text = """__kernel void k(__global const uchar *key, __global const float *table, __global float *out) {
+        out[get_global_id(0)] = table[key[get_global_id(0)]];
+    }"""
+    with pytest.raises(AristotleError, match="--arg table=ELEMENTS"):
+        rewritten(text)
+
+
 def test_a_table_that_is_read_before_its_start_is_refused():
     """The pointer may be to the middle of the table."""
     with pytest.raises(AristotleError, match="can be negative"):
