@@ -7,13 +7,16 @@ from aristotle.codegen.pins import with_assertions
 from aristotle.codegen.printer import print_edits
 from aristotle.codegen.text import Edit, text_of
 from aristotle.frontend.source.analysis import Analysis
+from aristotle.ir.steps import LaunchShape
 from aristotle.ir.trace import Region
 from aristotle.ir.tree import KernelEntry, TranslationUnit
+from aristotle.ir.tuning import Tuning
 from aristotle.transform.gathering.windows import Window
 from aristotle.transform.legality.gathering import gather_kernel
 from aristotle.transform.legality.padding import pad_kernel
 from aristotle.transform.legality.reliance import Reliance, reliance_of
 from aristotle.transform.legality.staging import stage_kernel
+from aristotle.transform.legality.tuning import tune_kernel
 from aristotle.transform.plan.plan import Plan
 from aristotle.transform.steps.padding import Padding
 
@@ -25,6 +28,7 @@ class Draft(NamedTuple):
     local_bytes: int  # that it adds
     assumed: tuple[str, ...] = ()
     reliance: Reliance = Reliance()
+    launch: LaunchShape | None = None  # if it is not the caller's
 
     def pinned(self, regions: Collection[Region] | None = None) -> "Draft":
         """With assertions for what decides the accesses to these arrays. Raises RefusalError with the reason."""
@@ -46,6 +50,20 @@ def staging_draft(analysis: Analysis, plan: Plan, local_limit_bytes: int) -> Dra
         assumed += (f"only {analysis.name} is to be staged, and other instances run the original code",)
     draft = Draft(analysis, _printed(analysis, staged.entry), prove, staged.plan.local_bytes, assumed)
     return draft.pinned(staged.reordered)
+
+
+def tuning_draft(analysis: Analysis, tuning: Tuning, local_limit_bytes: int) -> Draft:
+    """Raises RefusalError with the reason."""
+    tuned = tune_kernel(analysis, tuning, local_limit_bytes)
+
+    def prove(unit: TranslationUnit, entry: KernelEntry) -> None:
+        from aristotle.transform.proofs.tuning import prove_tuning  # predicting has no need of it
+
+        prove_tuning((analysis.unit, analysis.entry), (unit, entry), tuned.certificate)
+
+    edits = _printed(analysis, tuned.entry)
+    draft = Draft(analysis, edits, prove, tuned.plan.local_bytes, tuned.assumed, launch=tuned.launch)
+    return draft.pinned(analysis.trace.regions)
 
 
 def gathering_draft(analysis: Analysis, windows: Sequence[Window]) -> Draft:

@@ -33,6 +33,11 @@ def print_edits(before: KernelEntry, after: KernelEntry, language: Language, tex
         keyword = re.match(rb"(__)?kernel\b", text.data[start : start + 9])
         at = start + (keyword.end() if keyword else 0)
         edits.insert(0, Edit(at, at, f" {attribute}" if keyword else f"{attribute} "))
+    if language != "opencl" and after.most_group_items != before.most_group_items:
+        name = before.function.name_span
+        if name.path or not before.function.name.partition("<")[0].endswith(text(name.start, name.end)):
+            refuse_macro(before.function.body)
+        edits.insert(0, Edit(name.start, name.start, f"__launch_bounds__({after.most_group_items}) "))
     return list(dict.fromkeys(edits))
 
 

@@ -76,6 +76,10 @@ def every(tests: Iterable[Node]) -> Node:
     return reduce(lambda left, right: binary("&&", left, right), tests)
 
 
+def added_up(parts: Iterable[Node]) -> Node:
+    return reduce(lambda left, right: binary("+", left, right), parts)
+
+
 def conditional(test: Node, then: Node, otherwise: Node) -> Node:
     return Node("conditional", ADDED, then.type, (test, then, otherwise))
 

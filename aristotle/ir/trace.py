@@ -100,6 +100,15 @@ class UnanalysableAccess(NamedTuple):
 Event = MemoryAccess | Barrier | LoopExit | UnanalysableAccess
 
 
+class Decision(NamedTuple):
+    """A branch in the kernel's own body, or a call that may give one of its arguments, as a clamp does."""
+
+    context: ControlContext
+    node: Node
+    value: Expr  # the branch's test, or the call's result
+    arguments: tuple[Expr, ...] = ()
+
+
 class ArithmeticWork(NamedTuple):
     """Arithmetic on data, in the loops that it cannot be hoisted from."""
 
@@ -127,6 +136,7 @@ class Trace:
     sizes: dict[str, Size]
     unknowns: Unknowns
     narrowed: tuple[tuple[Expr, Range], ...] = ()  # values that are taken to fit a range, as for a short or mul24
+    decisions: tuple[Decision, ...] = ()  # those that depend on no data
 
     @property
     def name(self) -> str:

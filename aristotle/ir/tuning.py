@@ -8,6 +8,7 @@ from aristotle.ir.kernel import Shape
 from aristotle.ir.steps import Step
 
 ONES = (1, 1, 1)
+WIDEST_BYTES = 16  # of one load or store
 
 
 class Tuning(NamedTuple):

@@ -239,7 +239,8 @@ class ExpressionEvaluator(OperatorEvaluator, ABC):
         test, then, otherwise = node.children
         if test.type.kind == "vector":
             return self.count(self.unknown([self.value(child) for child in node.children]), test.type.length)
-        return self.branch(self.condition(test), lambda: self.value(then), lambda: self.value(otherwise))
+        self.decided(node, condition := self.condition(test))
+        return self.branch(condition, lambda: self.value(then), lambda: self.value(otherwise))
 
     def _list(self, node: Node) -> Value:
         parts, type_ = [self.value(child) for child in node.children], node.type

@@ -12,7 +12,7 @@ from aristotle.ir.evaluate import evaluate
 from aristotle.ir.expr import ZERO, Expr, const, name
 from aristotle.ir.fields import BUILT_IN_NAMES
 from aristotle.ir.logic import choose, conjunction, conjuncts, either, negate
-from aristotle.ir.trace import GROUP_COUNTS, ControlContext, Event, Region, Size, SourceLoop, UnanalysableAccess
+from aristotle.ir.trace import GROUP_COUNTS, ControlContext, Decision, Event, Region, Size, SourceLoop, UnanalysableAccess
 from aristotle.ir.tree import Node, Span, Type
 from aristotle.ir.unknowns import INT_RANGE, Kind, Unknown, Unknowns, has_unknown
 
@@ -45,6 +45,7 @@ class Machine:
         self.calls: tuple[Span, ...] = ()
         self.unknowns = Unknowns()
         self.events: list[Event] = []
+        self.decisions: list[Decision] = []
         self.operations: dict[Expr, Operation] = {}
         self.regions: list[Region] = []
         self.sizes: dict[str, Size] = {}
@@ -97,6 +98,11 @@ class Machine:
 
     def record_unanalysable(self, node: Node, region: Region | None, reason: str, may_write: bool = True) -> None:
         self.events.append(UnanalysableAccess(self.context, node, region, reason, may_write))
+
+    def decided(self, node: Node, value: Value, arguments: Sequence[Value] = ()) -> None:
+        numbers = tuple(part for part in arguments if isinstance(part, Expr))
+        if not self.calls and isinstance(value, Expr) and len(numbers) == len(arguments):
+            self.decisions.append(Decision(self.context, node, value, numbers))
 
     def state(self) -> State:
         return State(self.guard, dict(self.variables))

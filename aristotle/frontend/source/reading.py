@@ -10,9 +10,9 @@ from aristotle.ir.expr import Expr, apply, nodes
 from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES
 from aristotle.ir.linear import terms
 from aristotle.ir.logic import conjuncts, unwrapped
-from aristotle.ir.trace import ArithmeticWork, ControlContext, Event, MemoryAccess, Size, SourceLoop, Trace
+from aristotle.ir.trace import ArithmeticWork, ControlContext, Decision, Event, MemoryAccess, Size, SourceLoop, Trace
 from aristotle.ir.tree import KernelEntry, TranslationUnit
-from aristotle.ir.unknowns import COMPUTED, LOADED, LOCAL, is_unknown
+from aristotle.ir.unknowns import COMPUTED, LOADED, LOCAL, has_unknown, is_unknown
 
 MAX_EVENTS = 5000
 # Each level of the tree takes a few frames, and the parser allows a thousand or so levels.
@@ -51,7 +51,12 @@ def read_kernel(unit: TranslationUnit, entry: KernelEntry) -> Trace:
     work = _work(reader, context)
     narrowed = tuple((final(value), within) for value, within in reader.narrowed)
     regions = tuple(reader.regions)
-    return Trace(entry, unit.language, tuple(events), work, regions, reader.sizes, reader.unknowns, narrowed)
+    decisions = tuple(
+        Decision(ControlContext(around.loops, (), ()), node, final(value), tuple(map(final, arguments)))
+        for around, node, value, arguments in reader.decisions
+        if not any(has_unknown(reader.unknowns.resolve(part)) for part in (value, *arguments))
+    )
+    return Trace(entry, unit.language, tuple(events), work, regions, reader.sizes, reader.unknowns, narrowed, decisions)
 
 
 def _finisher(reader: Reader, loops: dict[str, SourceLoop]) -> Callable[[Expr], Expr]:

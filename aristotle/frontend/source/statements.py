@@ -24,6 +24,7 @@ from aristotle.ir.trace import LoopExit, MemoryAccess, Region, Size
 from aristotle.ir.tree import Function, Node, TranslationUnit, Variable
 
 _DEEPEST_CALL = 24
+_CLAMPS = ("min", "max", "clamp", "abs", "umin", "umax")
 
 
 @dataclass
@@ -87,7 +88,10 @@ class StatementEvaluator(ExpressionEvaluator):
     def _call(self, node: Node) -> Value:
         function = self.unit.functions.get(node.value)
         if function is None:
-            return call_builtin(self, node, [self.value(child) for child in node.children])
+            result = call_builtin(self, node, given := [self.value(child) for child in node.children])
+            if node.type.kind == "int" and node.text.rpartition("::")[2].partition("<")[0] in _CLAMPS:
+                self.decided(node, result, given)
+            return result
         first, before = len(self.events), dict(self.variables)
         result = self._inline(function, node)
         access = self.events[-1] if len(self.events) == first + 1 and before == self.variables else None
@@ -116,13 +120,16 @@ class StatementEvaluator(ExpressionEvaluator):
             self.place(child) if parameter.is_reference else self.value(child)
             for parameter, child in zip(function.parameters, children, strict=False)
         ]
-        known = set(self.variables)
+        known, events = set(self.variables), len(self.events)
         for number, parameter in enumerate(function.parameters):
             self.bind(parameter, given[number] if number < len(given) else self.unknown([]))
         outer = self.this, self.calls, self.exits
         self.this, self.calls, self.exits = this, (*self.calls, node.span), []
         result = self.enter(function)
         self.this, self.calls, self.exits = outer
+        is_plain = not function.is_method and all(part.type.kind == "int" for part in (node, *children))
+        if is_plain and given and events == len(self.events):
+            self.decided(node, result, given)
         kept = known | {pointer.target for pointer in pointers(result)}
         self.variables = {key: value for key, value in self.variables.items() if key in kept}
         return self.load(this, node, node.type) if node.kind == "construct" else result
@@ -173,7 +180,8 @@ class StatementEvaluator(ExpressionEvaluator):
 
     def _if(self, node: Node) -> Value:
         test, then, otherwise = node.children
-        return self.branch(self.condition(test), lambda: self.run(then), lambda: self.run(otherwise))
+        self.decided(node, condition := self.condition(test))
+        return self.branch(condition, lambda: self.run(then), lambda: self.run(otherwise))
 
     def _return(self, node: Node) -> None:
         frame = self.frames[-1]

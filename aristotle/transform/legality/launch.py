@@ -14,7 +14,7 @@ from aristotle.ir import build
 from aristotle.ir.banks import Integers
 from aristotle.ir.evaluate import evaluate
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ZERO, Expr, apply, const, name, substitute, total
-from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES, Kernel
+from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES, Kernel, Shape
 from aristotle.ir.linear import terms
 from aristotle.ir.simplify import divisor_of, unfolded
 from aristotle.ir.trace import GROUP_COUNTS
@@ -29,6 +29,7 @@ _MOST_STRADDLING = 0.26  # of the groups of a flat launch, those that cross from
 class GroupFrame:
     def __init__(self, analysis: Analysis, kernel: Kernel, has_barrier_loop: bool = False) -> None:
         trace, self.facts = analysis.trace, analysis.facts
+        self.kernel, self.sides = kernel, self.facts.group  # the latter of a real group
         self.group, self.unfoldings = kernel.group, analysis.reading.simplifications.unfoldings
         self.sizes = frozenset((*trace.sizes, *GROUP_COUNTS))
         self.calls, self.wide_calls = _launch_calls(analysis)
@@ -81,8 +82,13 @@ class GroupFrame:
     @property
     def item(self) -> Expr:
         """The work-item's number in its group."""
-        sides = self.facts.group
+        sides = self.sides
         return total(name(self.real_ids[axis]) * prod(sides[:axis]) for axis in (2, 1, 0) if sides[axis] > 1)
+
+    @property
+    def spacing(self) -> Shape:
+        """From one origin to the next."""
+        return self.facts.group
 
     def real_local_ids(self, values: dict[str, Expr]) -> tuple[Expr, ...]:
         """Those of the work-item that has these local ids in the description."""
@@ -181,8 +187,8 @@ class GroupFrame:
         """The planned sizes, and the origins of groups from all over the planned grid."""
         random = np.random.default_rng(0)
         values: dict[str, Integers | int] = dict(self.facts.sizes)
-        for origin, count, side in zip(self.real_origins, self.facts.groups, self.facts.group, strict=True):
-            values[origin] = random.integers(count, size=_SAMPLED_GROUPS) * side
+        for origin, items, side in zip(self.real_origins, self.facts.grid, self.spacing, strict=True):
+            values[origin] = random.integers(-(-items // side), size=_SAMPLED_GROUPS) * side
         zeros = np.zeros(_SAMPLED_GROUPS, dtype=np.int64)
         return values | {
             key: evaluate(value, values) + zeros for key, value in self.definitions.items() if key in ORIGINS

@@ -30,10 +30,11 @@ _SAFE_ORIGIN = 7 << 28
 
 
 class Prologue:
-    def __init__(self, analysis: Analysis, arguments: Arguments, sites: Sites, conditions: Conditions) -> None:
+    def __init__(self, analysis: Analysis, arguments: Arguments, sites: Sites, conditions: Conditions, flag: str) -> None:
+        self.flag_key = flag
         self.analysis, self.arguments, self.sites, self.conditions = analysis, arguments, sites, conditions
         self.scope, self.frame, self.sizes = arguments.scope, sites.frame, analysis.trace.sizes
-        self.flag = build.use(self.scope.variable("#staged", build.constant(BOOL)))
+        self.flag = build.use(self.scope.variable(flag, build.constant(BOOL)))
         origins = frozenset((*ORIGINS, *self.frame.real_origins))
         self.magnitudes = Magnitudes(sites.passed | origins, origins)
         self.noted: set[Expr] = set()
@@ -78,7 +79,7 @@ class Prologue:
             own = own.children[0]
         return own.variable.name if own and own.variable else self.scope.variable(symbol).name
 
-    def statements(self, separations: Sequence[Separation], sites: Sequence[Site]) -> list[Node]:
+    def statements(self, separations: Sequence[Separation], sites: Sequence[Site], more: Sequence[Node] = ()) -> list[Node]:
         """Made last, when it is known which ids and arguments the rest uses."""
         scope, frame, conditions = self.scope, self.frame, self.conditions
         gaps = [gap for separation in separations for gap in (separation.above, separation.below)]
@@ -90,7 +91,7 @@ class Prologue:
             self.magnitudes.add(expr, {})
         raw = (expr for site in sites for expr in _raw_expressions(site))
         tests = [*instance_tests(self.analysis), *frame.tests(frozenset().union(*(expr.names for expr in raw)))]
-        tests += [*self._range_tests(), *map(scope.value, needs), *map(self._is_apart, separations)]
+        tests += [*self._range_tests(), *map(scope.value, needs), *map(self._is_apart, separations), *more]
         derived = [scope.declare(key, value) for key, value in frame.definitions.items() if key in scope.used]
         ids = []
         for axis in range(3):
@@ -104,7 +105,7 @@ class Prologue:
         unused = {self.sizes[size].label for size in self.sizes.keys() - scope.used}
         captures = [node for label, node in self.arguments.captures.items() if label not in unused]
         note = build.comment(f"A {self.analysis.words.group} that fails any of these tests runs the original code.")
-        flag = scope.declare("#staged", build.every(tests), build.constant(BOOL))
+        flag = scope.declare(self.flag_key, build.every(tests), build.constant(BOOL))
         return [*captures, *ids, *derived, note, flag]
 
     def _range_tests(self) -> list[Node]:

@@ -1,5 +1,6 @@
 """The accesses of a user's kernel in one group's terms, and which of them a plan sends to its tiles."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from aristotle.frontend.source.analysis import Analysis
@@ -80,21 +81,25 @@ class Sites:
                 found.append(self.site(source, index, number))
         return found
 
-    def variables(self, site: Site, prover: Prover) -> dict[str, Ends]:
+    def in_loops(self, loops: Sequence[SourceLoop], prover: Prover) -> dict[str, Ends]:
         """The range of each name that changes within a group, whatever the guard."""
         variables: dict[str, Ends] = {
             id_: (ZERO, const(side - 1)) for id_, side in zip(LOCAL_IDS, self.frame.group, strict=True)
         }
-        variables |= {loop.name: (None, None) for loop in site.source.context.loops}
-        for loop in site.loops:
+        variables |= {loop.name: (None, None) for loop in loops}
+        for loop in filter(None, map(self.loop, loops)):
             variables[loop.name] = prover.ends(loop.start, variables)[0], prover.ends(loop.stop - 1, variables)[1]
+        return variables | dict.fromkeys(self.frame.sizes - self.passed, (None, None))
+
+    def variables(self, site: Site, prover: Prover) -> dict[str, Ends]:
+        variables = self.in_loops(site.source.context.loops, prover)
         for symbol in filter(is_unknown, site.index.names):
             low, high = self.trace.unknowns[symbol].range
             variables[symbol] = (
                 None if low <= INT_RANGE[0] else const(low),
                 None if high >= INT_RANGE[1] else const(high),
             )
-        return variables | dict.fromkeys(self.frame.sizes - self.passed, (None, None))
+        return variables
 
 
 def counted(site: Site) -> tuple[Site, dict[str, Expr]]:

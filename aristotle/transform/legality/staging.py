@@ -1,7 +1,8 @@
 """Staging a user's kernel by the plan that was predicted for it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
+from math import prod
 from typing import NamedTuple
 
 from aristotle.frontend.source.analysis import Analysis
@@ -10,6 +11,7 @@ from aristotle.ir import build
 from aristotle.ir.description import shape_text
 from aristotle.ir.expr import LOCAL_IDS, ONE, ZERO, Expr, apply, const, name, substitute
 from aristotle.ir.kernel import Loop
+from aristotle.ir.linear import simplify
 from aristotle.ir.trace import Barrier, Region, SourceLoop
 from aristotle.ir.tree import INT, KernelEntry, Node, Variable, walk
 from aristotle.ir.unknowns import has_unknown
@@ -23,7 +25,7 @@ from aristotle.transform.legality.interior import require_interior, settled_bran
 from aristotle.transform.legality.intervals import Ends
 from aristotle.transform.legality.launch import GroupFrame
 from aristotle.transform.legality.limits import Reach, extremes, limit
-from aristotle.transform.legality.overlap import Overlaps, is_store, may_overlap
+from aristotle.transform.legality.overlap import Overlaps, Separation, is_store, may_overlap
 from aristotle.transform.legality.prologue import Prologue
 from aristotle.transform.legality.redirects import Redirects
 from aristotle.transform.legality.sites import Site, Sites
@@ -63,7 +65,9 @@ def stage_kernel(analysis: Analysis, plan: Plan, local_limit_bytes: int) -> Stag
     plan = Plan(tuple(array for array in plan.stage if array not in kept), plan.recipe, chunks, tiles)
     if plan.local_bytes + sum(analysis.local_bytes.values()) > local_limit_bytes:
         raise RefusalError(f"its tiles do not fit beside the kernel's own {words.local_memory}")
-    return _SourceStaging(analysis, plan).staged()
+    assert analysis.reading.kernel
+    frame = GroupFrame(analysis, analysis.reading.kernel, has_barrier_loop=bool(plan.chunks))
+    return SourceStaging(analysis, plan, frame, "#staged").staged()
 
 
 def _is_stored(tile: Tile, analysis: Analysis) -> bool:
@@ -83,16 +87,14 @@ def _for_any_pitch(tile: Tile, analysis: Analysis) -> Tile:
     return tile._replace(copy=share_out(tile.layout.order, extents, (False,) * len(extents), kernel.group_items))
 
 
-class _SourceStaging:
-    def __init__(self, analysis: Analysis, plan: Plan) -> None:
-        assert analysis.reading.kernel
-        self.analysis, self.plan, self.kernel = analysis, plan, analysis.reading.kernel
-        self.frame = GroupFrame(analysis, self.kernel, has_barrier_loop=bool(plan.chunks))
+class SourceStaging:
+    def __init__(self, analysis: Analysis, plan: Plan, frame: GroupFrame, flag: str) -> None:
+        self.analysis, self.plan, self.kernel, self.frame = analysis, plan, frame.kernel, frame
         self.sites = Sites(analysis, self.frame)
         self.conditions = Conditions(self.frame, self.sites.signed)
         self.arguments = Arguments(analysis)
         self.scope = self.arguments.scope
-        self.prologue = Prologue(analysis, self.arguments, self.sites, self.conditions)
+        self.prologue = Prologue(analysis, self.arguments, self.sites, self.conditions, flag)
         self.loops = {loop.name: loop for loop in analysis.trace.loops}
         self.of_tile = {tile: self.sites.of_tile(tile) for tile in plan.tiles}
         self.counters: dict[int, Variable] = {}
@@ -100,19 +102,17 @@ class _SourceStaging:
         self.reaches: dict[Tile, list[Reach]] = {}
         self.assumed: list[str] = []
 
-    def staged(self) -> StagedKernel:
+    def prepared(self, flag: Node | None, settled: Mapping[int, int]) -> tuple[Staging, list[Separation]]:
+        """Adds what the tiles need to the conditions."""
         analysis, plan, scope = self.analysis, self.plan, self.scope
         fitting, overlaps = Fitting(self.sites, self.conditions), Overlaps(analysis.trace, self.sites, self.conditions)
-        function = analysis.entry.function
-        bounded = [site for site in self.all_sites() if not analysis.facts.array_bytes(site.source.region)]
-        is_interior = not plan.chunks and require_interior(bounded, self.sites, self.conditions)
         for tile, sites in self.of_tile.items():
             self.check(tile, sites)
             fitting.require(tile, sites)
             overlaps.add(tile, sites, self.loops[tile.cut] if tile.cut else None)
         for loop in dict.fromkeys(loop for site in self.all_sites() for loop in site.source.context.loops):
             self.name_loop(loop)
-        copies = Copies(plan, self.kernel.group_items, {tile: self.source(tile) for tile in plan.tiles}, scope)
+        copies = Copies(plan, prod(self.frame.sides), {tile: self.source(tile) for tile in plan.tiles}, scope)
         regions = [sites[0].source.region for sites in self.of_tile.values()]
         staging = Staging(
             self.kernel,
@@ -122,18 +122,27 @@ class _SourceStaging:
             {id(self.loops[key].node): self.cut(self.loops[key], overlaps) for key in plan.chunks},
             self.counters,
             self.pragmas(),
-            self.prologue.flag,
+            flag,
             self.limits.pop(None, ()),
             any(
                 may_overlap(region, event.region) and (is_store(event) or tile.is_written_back)
                 for tile, region in zip(plan.tiles, regions, strict=True)
                 for event in overlaps.around(region, [site.source for site in self.of_tile[tile]])
             ),
-            settled_branches(function.body, bounded) if is_interior else {},
+            settled,
         )
         separations = overlaps.separations()
         for site in overlaps.bounded:
             fitting.require_exact(site)
+        return staging, separations
+
+    def staged(self) -> StagedKernel:
+        analysis, plan, scope, function = self.analysis, self.plan, self.scope, self.analysis.entry.function
+        bounded = [site for site in self.all_sites() if not analysis.facts.array_bytes(site.source.region)]
+        is_interior = not plan.chunks and require_interior(bounded, self.sites, self.conditions)
+        settled = settled_branches(function.body, bounded) if is_interior else {}
+        staging, separations = self.prepared(self.prologue.flag, settled)
+        copies, regions = staging.copies, [sites[0].source.region for sites in self.of_tile.values()]
         # Without it, PoCL can let work-items with no work run what follows a loop that has barriers.
         after_loop = [build.barrier(staging.may_alias)] if analysis.unit.language == "opencl" else []
         predication = Predication(scope, after_loop, synchronisation_finder(analysis.unit))
@@ -323,15 +332,21 @@ class _SourceStaging:
         return is_steady and is_own and variable.type[:4] == INT[:4] and "<" not in self.analysis.name
 
     def pragmas(self) -> dict[int, str]:
-        text, found = definitions_of(self.analysis).data[""], {}
-        for block in self.kernel.body.walk():
-            source = self.loops.get(block.loops[-1].name) if block.loops else None
-            if source and self.own_counter(source) and self.plan.is_paced(self.kernel, block):
-                is_fixed = source.test.names.union(source.start.names).isdisjoint(self.kernel.runtime_args)
-                before = text[max(0, source.node.span.start - 200) : source.node.span.start].rstrip().splitlines()
-                if is_fixed and not (before and (b"pragma" in before[-1].lower() or b"unroll" in before[-1].lower())):
-                    found[id(source.node)] = "unroll 2"
-        return found
+        paced = (block for block in self.kernel.body.walk() if block.loops and self.plan.is_paced(self.kernel, block))
+        loops = filter(None, (self.loops.get(block.loops[-1].name) for block in paced))
+        return {id(loop.node): "unroll 2" for loop in loops if self.may_unroll(loop) and self.has_fixed_length(loop)}
+
+    def has_fixed_length(self, loop: SourceLoop) -> bool:
+        """As far as the compiler can see."""
+        length = simplify(loop.stop - loop.start) if loop.stop else loop.test
+        constants = {size for size, known in self.analysis.trace.sizes.items() if known.constant is not None}
+        return length.names <= constants
+
+    def may_unroll(self, loop: SourceLoop) -> bool:
+        """Whether it is a counted loop, for which the user has written no pragma."""
+        start = loop.node.span.start
+        before = definitions_of(self.analysis).data[""][max(0, start - 200) : start].rstrip().lower().splitlines()
+        return bool(self.own_counter(loop)) and not (before and (b"pragma" in before[-1] or b"unroll" in before[-1]))
 
     def certificate(self, copies: Copies, predication: Predication) -> StagingCertificate:
         scope = self.scope
@@ -355,7 +370,7 @@ class _SourceStaging:
         )
         axes = reduce(max, (len(tile.box.axes) for tile in self.plan.tiles), 1)
         return StagingCertificate(
-            scope.variable("#staged").name,
+            scope.variable(self.prologue.flag_key).name,
             frozenset(predication.flags),
             tuple(scope.variable(coordinate_name(axis)).name for axis in range(axes)),
             frozenset(scope.variable(first_name(cut)).name for cut in self.plan.chunks),

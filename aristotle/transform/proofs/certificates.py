@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from aristotle.ir.expr import Expr
+from aristotle.ir.kernel import Shape
 from aristotle.ir.tree import Node
 
 
@@ -30,6 +31,22 @@ class StagingCertificate(NamedTuple):
     coordinates: tuple[str, ...]  # only copies declare these
     chunk_counters: frozenset[str]
     tiles: tuple[TileHints, ...]
+
+
+class TuningCertificate(NamedTuple):
+    """The shapes say which launch is claimed. The strings name added variables."""
+
+    staging: StagingCertificate
+    given: Shape  # the original's group
+    sides: Shape  # the new launch's
+    patch: Shape
+    count: int  # of a work-item's outputs
+    counter: str  # of the loops over them
+    local_ids: tuple[str, ...]  # an output's place in its patch
+    turn: str  # decides which groups of a patch work
+    works: str
+    shrunk: str | None  # the flag of a free launch
+    aligned: Mapping[str, int]  # the pointers that the compiler is told are aligned, which the parser does not keep
 
 
 class GatheringCertificate(NamedTuple):

@@ -10,7 +10,7 @@ from aristotle.transform.proofs import terms
 from aristotle.transform.proofs.alignment import Alignment, fail
 from aristotle.transform.proofs.arithmetic import tag
 from aristotle.transform.proofs.enumeration import Enumeration
-from aristotle.transform.proofs.events import Demand, Symbols
+from aristotle.transform.proofs.events import Demand, Symbols, Viewpoint
 from aristotle.transform.proofs.execution import execute
 from aristotle.transform.proofs.facts import Facts
 from aristotle.transform.proofs.induction import Induction
@@ -29,19 +29,26 @@ class Comparison:
         stand_ins: Mapping[str, Term] = {},
         coordinates: Collection[Term] = (),
         flags: Collection[str] = (),
+        launches: tuple[Symbols, Viewpoint, Viewpoint] | None = None,
     ) -> None:
-        """`stand_ins` are symbols for added variables. `flags` are added variables that hold the user's conditions."""
+        """`stand_ins` are symbols for added variables. `flags` are added variables that hold the user's values.
+
+        `launches` says which work-item each of the two runs as, where that differs.
+        """
         if problem := first_problem(rewrite[1], rewrite[0]):
             raise UnprovedError(f"the rewrite does not compile ({problem.message})")
         before, after = original[1].function, rewrite[1].function
         signatures = [[(part.name, tag(part.type)) for part in side.parameters] for side in (before, after)]
         if signatures[0] != signatures[1] or original[1].required_group != rewrite[1].required_group:
             raise UnprovedError("the rewrite has another signature")
-        self.symbols, self.solver = Symbols(), Solver()
+        self.symbols, self.solver = launches[0] if launches else Symbols(), Solver()
+        old, new = launches[1:] if launches else (self.symbols.viewpoint,) * 2
         self.added = {node.variable.name for node in walk(after.body) if node.variable} - _names(original)
         arithmetic = set(_added_arithmetic(before.body, after.body, self.added - set(flags)))
-        self.original = execute(*original, self.symbols)
+        self.symbols.viewpoint = new
         self.rewrite = execute(*rewrite, self.symbols, Additions(self.added, stand_ins, coordinates, arithmetic))
+        self.symbols.viewpoint = old
+        self.original = execute(*original, self.symbols)
         ids = zip(self.symbols.local_ids, self.symbols.group_sizes, strict=True)
         self.launch = every(*(at_most(id_ + 1, side) for id_, side in ids))
 

@@ -1,6 +1,6 @@
 """What one work-item does, exactly: the result of executing a kernel on symbols."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -21,6 +21,14 @@ class Allocation(NamedTuple):
     is_argument: bool
 
 
+class Viewpoint(NamedTuple):
+    """The work-item that code runs as."""
+
+    ids: tuple[Term, ...]  # symbols that tell it from the others of its group
+    sides: tuple[Term, ...]
+    value: Callable[[str, int], Term | None] | None = None  # of OpenCL's function for an axis, if not the launch's own
+
+
 class Symbols:
     """Those that a kernel shares with its rewrite: its arguments, its arrays and its launch."""
 
@@ -29,6 +37,7 @@ class Symbols:
         self.allocations: dict[Term, Allocation] = {}
         self.local_ids = tuple(terms.symbol(f"l{axis}", (0, _LONGEST_SIDE - 1)) for axis in "xyz")
         self.group_sizes = tuple(self.shared(f"#group size {axis}", (1, _LONGEST_SIDE)) for axis in "xyz")
+        self.viewpoint = Viewpoint(self.local_ids, self.group_sizes)  # the original's, unless a rewrite is being executed
         self._unset: dict[str, Term] = {}
 
     def shared(self, name: str, within: Range) -> Term:

@@ -68,7 +68,7 @@ class _Executor(Evaluation):
         self.frames: list[_Call] = []
         self.values: dict[str, Term] = {}
         self.initialisers = index_of(unit).globals
-        self.declared: dict[str, int] = {}  # the keys of the tiles and of the variables that read as symbols
+        self.declared: dict[str, int] = {}  # the keys of the tiles
 
     def kernel(self, function: Function) -> None:
         for parameter in function.parameters:
@@ -175,8 +175,8 @@ class _Executor(Evaluation):
         if stand_in in self.additions.coordinates:
             is_repeated = stand_in in self.coordinates
         else:  # these are known by name alone
-            is_named = stand_in or (variable.storage == "local" and variable.name in self.additions.variables)
-            is_repeated = bool(is_named) and self.declared.setdefault(variable.name, variable.key) != variable.key
+            is_named = variable.storage == "local" and variable.name in self.additions.variables
+            is_repeated = is_named and self.declared.setdefault(variable.name, variable.key) != variable.key
         if is_repeated:
             refuse(node, f"`{variable.name}` is declared twice")
         if variable.storage == "local" or (variable.storage != "private" and not (given and variable.type.is_const)):
@@ -187,6 +187,8 @@ class _Executor(Evaluation):
         else:
             label = f"{variable.name}#{self.names.count(variable.name)} {variable.type.bytes}"
             value = self.value(given) if given else self.symbols.unset(label, self.range(variable.type))
+            if stand_in and stand_in not in self.additions.coordinates and self.values.get(variable.name, value) is not value:
+                refuse(node, f"`{variable.name}` is declared twice")
             if variable.name in self.additions.variables:
                 self.values[variable.name] = value
             if stand_in:

@@ -173,6 +173,13 @@ class Facts:
             low, high = (_floor(end, size) for end in self.range(operands[0]))
             if low == high and abs(low) < inf:
                 return terms.constant(int(low)) if op == "div" else operands[0] - int(low) * size
+        for rest in (atom for atom in operands if op == "sum" and atom.op == "mod"):
+            # A group's number times its size, and the local id, make the global id.
+            if (quotient := terms.floor_division("div", *rest.operands)) in operands and self.range(rest.operands[1])[0] > 0:
+                whole = rest.operands[0] - quotient * rest.operands[1]
+                joined = terms.rebuilt(term, [whole if atom is rest else atom for atom in operands])
+                if quotient not in (joined, *joined.operands):
+                    return self.simplified(joined)
         if op == "choose":
             # Two spellings of one choice should be one term.
             for name, gap in (("max", operands[1] - operands[2]), ("min", operands[2] - operands[1])):

@@ -8,7 +8,7 @@ from aristotle.transform.proofs.arithmetic import is_integer
 from aristotle.transform.proofs.evaluation import Evaluation
 from aristotle.transform.proofs.events import Symbols
 from aristotle.transform.proofs.state import Location
-from aristotle.transform.proofs.terms import ZERO, Term, at_most, every, extreme
+from aristotle.transform.proofs.terms import Term, at_most, every, extreme
 from aristotle.transform.steps.effects import is_pure_call
 
 BARRIER = "barrier"  # the name of its effect, whose one operand has the flags of its fences
@@ -24,6 +24,8 @@ _UNIFORM = ("get_group_id", "get_num_groups", "get_global_size", "get_enqueued_l
 
 
 def launch_value(symbols: Symbols, function: str, axis: int, is_opencl: bool) -> Term | None:
+    if symbols.viewpoint.value:
+        return symbols.viewpoint.value(function, axis)
     if function in ("get_local_id", "get_local_size"):
         return (symbols.local_ids if function == "get_local_id" else symbols.group_sizes)[axis]
     if function == "get_global_id":
@@ -59,8 +61,9 @@ def built_in_variable(machine: Evaluation, name: str, type_: Type) -> Term | Non
         return terms.constant(32) if machine.language == "cuda" else machine.symbols.shared(name, (32, 64))
     if name not in _CUDA_IDS:
         return None
-    values = (launch_value(machine.symbols, _CUDA_IDS[name], axis, is_opencl=False) or ZERO for axis in range(3))
-    return machine.composed([(4 * axis, type_.inner or INT, value) for axis, value in enumerate(values)])
+    values = (launch_value(machine.symbols, _CUDA_IDS[name], axis, is_opencl=False) for axis in range(3))
+    unknown = terms.symbol(name, (0, 2**32 - 1))
+    return machine.composed([(4 * axis, type_.inner or INT, value or unknown) for axis, value in enumerate(values)])
 
 
 def call_library(machine: Evaluation, node: Node) -> Term:
@@ -80,7 +83,7 @@ def call_library(machine: Evaluation, node: Node) -> Term:
         return machine.effect(node, BARRIER, given[:1] or [terms.constant(LOCAL_FENCE | GLOBAL_FENCE)], node.type)
     if is_pure_call(node):
         # One with no arguments, or that asks about the launch, may tell work-items apart.
-        ids = machine.symbols.local_ids if not given or function.startswith("get_") else ()
+        ids = machine.symbols.viewpoint.ids if not given or function.startswith("get_") else ()
         return machine.opaque(f"{node.text}{[type_[:2] for type_ in types]}", node.type, *given, *ids)
     return machine.effect(node, node.text, given, node.type)
 

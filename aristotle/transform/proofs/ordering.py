@@ -143,7 +143,7 @@ class Ordering:
         shared = self.alignment.uniform - varying
         is_other_item = any(at.original for at in self.barriers)
         used = b.condition.symbols | b.original_address.symbols | b.address.symbols
-        stays = set() if is_other_item else set(self.alignment.symbols.local_ids)
+        stays = set() if is_other_item else set(self.alignment.symbols.viewpoint.ids)
         moved = used - shared - stays if varying or is_other_item else frozenset()
         return Substitution({old: terms.renamed(old) for old in moved})
 
@@ -154,7 +154,7 @@ class Ordering:
 
     def _both_run(self, a: Located, b: Located, other: Substitution) -> Term:
         symbols = self.alignment.symbols
-        ids = zip(symbols.local_ids, symbols.group_sizes, strict=True)
+        ids = zip(symbols.viewpoint.ids, symbols.viewpoint.sides, strict=True)
         return every(a.condition, other(b.condition), *(at_most(other(id_) + 1, side) for id_, side in ids))
 
     def _are_disjoint(self, a: Located, b: Located) -> bool:

@@ -8,6 +8,8 @@
 6. No added arithmetic overflows or divides by zero.
 """
 
+from collections.abc import Mapping
+
 from aristotle.transform.proofs import terms
 from aristotle.transform.proofs.alignment import Alignment, Located, fail
 from aristotle.transform.proofs.certificates import StagingCertificate, TileHints
@@ -27,17 +29,10 @@ _MOST_COORDINATE = 2**31 - 1
 def prove_staging(original: Parsed, rewrite: Parsed, certificate: StagingCertificate) -> None:
     """Raises RefusalError with the obligation that was not proved."""
     staged = terms.symbol(certificate.staged, (0, 1))
-    coordinates = {
-        name: terms.symbol(name, (-_MOST_COORDINATE - 1, _MOST_COORDINATE)) for name in certificate.coordinates
-    }
+    coordinates = coordinate_symbols(certificate)
     stand_ins = {certificate.staged: staged, **coordinates}
     both = Comparison(original, rewrite, stand_ins, list(coordinates.values()), certificate.flags)
-    tests, symbols = both.rewrite.values.get(certificate.staged), both.symbols
-    tiles = {
-        symbols.named[hints.name]: hints
-        for hints in certificate.tiles
-        if hints.name in both.added & symbols.named.keys()
-    }
+    tests, symbols, tiles = both.rewrite.values.get(certificate.staged), both.symbols, tiles_of(both, certificate)
 
     fallback = both.aligned(TRUE, {staged: ZERO}, certificate.chunk_counters)
     if tests is None or not _is_uniform(terms.as_test(tests), fallback):
@@ -49,6 +44,20 @@ def prove_staging(original: Parsed, rewrite: Parsed, certificate: StagingCertifi
     alignment = both.aligned(
         terms.as_test(tests), {staged: ONE}, certificate.chunk_counters, lambda at: symbols.base_of(at) in tiles
     )
+    prove_tiles(both, alignment, tiles)
+
+
+def coordinate_symbols(certificate: StagingCertificate) -> dict[str, Term]:
+    return {name: terms.symbol(name, (-_MOST_COORDINATE - 1, _MOST_COORDINATE)) for name in certificate.coordinates}
+
+
+def tiles_of(both: Comparison, certificate: StagingCertificate) -> dict[Term, TileHints]:
+    named = both.symbols.named
+    return {named[hints.name]: hints for hints in certificate.tiles if hints.name in both.added & named.keys()}
+
+
+def prove_tiles(both: Comparison, alignment: Alignment, tiles: Mapping[Term, TileHints]) -> None:
+    """Where the run-time tests pass."""
     if alignment.facts.is_contradictory:
         raise UnprovedError("the run-time tests never pass")
     ordering = Ordering(alignment)
@@ -57,7 +66,7 @@ def prove_staging(original: Parsed, rewrite: Parsed, certificate: StagingCertifi
     proof = _TileProof(alignment, Witnesses(alignment, both.original.events, both.rewrite.values))
     for tile, hints in tiles.items():
         fills, drains = transfers.fills[tile], transfers.drains[tile]
-        uses = [at for at in alignment.located if at.original and symbols.base_of(at.address) is tile]
+        uses = [at for at in alignment.located if at.original and both.symbols.base_of(at.address) is tile]
         ordering.check_tile([fill.in_tile for fill in fills], uses, [drain.in_tile for drain in drains])
         proof.check(tile, hints, uses, fills, drains)
     ordering.check_arrays(proof.tiles, proof.spans)

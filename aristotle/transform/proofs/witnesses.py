@@ -107,7 +107,7 @@ class Witnesses:
         """Each loop has its count, the condition under which it goes on, and the iteration that the witness is in."""
         symbols = self.alignment.symbols
         chosen = {
-            id_: self._value(value, transfer) for id_, value in zip(symbols.local_ids, witness.local_ids, strict=True)
+            id_: self._value(value, transfer) for id_, value in zip(symbols.viewpoint.ids, witness.local_ids, strict=True)
         }
         chosen |= {count: iteration for count, _, iteration in loops}
         used = condition.symbols.union(*(part.symbols for part in (*addresses, *(loop[1] for loop in loops))))
@@ -116,7 +116,7 @@ class Witnesses:
         chosen |= {old: terms.renamed(old) for old in unknown}
         at = Substitution(chosen)
         tests = [at(condition)]
-        for id_, side in zip(symbols.local_ids, symbols.group_sizes, strict=True):
+        for id_, side in zip(symbols.viewpoint.ids, symbols.viewpoint.sides, strict=True):
             tests += [at_most(0, chosen[id_]), at_most(chosen[id_] + 1, side)]
         for count, goes_on, iteration in loops:
             earlier = terms.symbol("earlier iteration", (0, inf))

@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from aristotle.ir.tree import Node, TranslationUnit, walk
+from aristotle.ir.tree import Node, TranslationUnit, Variable, walk
 
 # Built-in functions in which several work-items take part.
 COLLECTIVE_CALL = re.compile(
     r"barrier|sync|shfl|shuffle_|sub_group|work_group_|ballot|activemask|__any|__all|__match|cooperative_groups|cub::"
     r"|wait_group|wmma"
 )
+COMMUNICATING_CALL = re.compile(f"{COLLECTIVE_CALL.pattern}|fence|atom|Atomic|printf|clock|__ld(cv|cg)")
 _IMPURE_CALL = re.compile(r"fence|clock|printf|assert|trap|exit|abort|image|tex|surf|atom|rand|sleep")
 
 
@@ -26,6 +27,44 @@ def assigned_in(node: Node) -> set[int]:
             if target.variable and not (is_call and target.type.is_const):
                 changed.add(target.variable.key)
     return changed
+
+
+def private_root(place: Node) -> Variable | None:
+    """The private variable of which this is a part. None for what a pointer or a reference leads to."""
+    while place.kind in ("member", "lanes", "index", "cast"):
+        if place.kind == "cast" and place.children[0].type.kind == "pointer":
+            return None
+        if place.kind == "index" and place.children[0].type.kind == "pointer" and place.children[0].kind != "cast":
+            return None
+        place = place.children[0]
+    variable = place.variable
+    return variable if variable and variable.storage == "private" and not variable.is_reference else None
+
+
+def changed_in(node: Node) -> set[int]:
+    """As `assigned_in`, with the private arrays whose elements it assigns."""
+    roots = (private_root(part.children[0]) for part in walk(node) if part.is_assignment)
+    return assigned_in(node) | {root.key for root in roots if root}
+
+
+def exposed_in(node: Node) -> set[int]:
+    """The keys of the private variables that are not const, and to which it makes a pointer or a reference."""
+    places, subscripted = [], set()
+    for part in walk(node):
+        subscripted |= {id(part.children[0])} if part.kind == "index" else set()
+        is_decay = part.kind == "cast" and part.children[0].type.kind == "array" and id(part) not in subscripted
+        is_bound = part.kind == "declare" and part.variable is not None and part.variable.is_reference
+        if is_decay or is_bound or (part.kind, part.text) == ("unary", "&"):
+            places += part.children
+    return {root.key for place in places if (root := private_root(place)) and not place.type.is_const}
+
+
+def escapes(node: Node) -> set[str]:
+    """The kinds of jump that can leave this statement."""
+    if node.kind in ("break", "continue", "return", "goto"):
+        return {node.kind}
+    found = set[str]().union(*map(escapes, node.children))
+    return found - {"loop": {"break", "continue"}, "switch": {"break"}}.get(node.kind, set())
 
 
 def is_pure_call(call: Node) -> bool:

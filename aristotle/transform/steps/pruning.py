@@ -6,11 +6,13 @@ from aristotle.transform.steps.effects import is_harmless
 
 
 def taken(branch: Node, side: Node) -> Node:
-    """An `if` or a `?:` that is known to take this side."""
+    """An `if` or a `?:` that is known to take this side, or a call that is known to give this argument."""
     if branch.kind == "if":
         return build.EMPTY if side.kind == "empty" else build.sequence([side], instead_of=branch)
     is_converted = side.kind == "cast" and not build.is_added(side)
-    return build.cast(side.children[0], side.type) if is_converted else side
+    value = side.children[0] if is_converted else side
+    is_same = (value.type[:2], value.type.is_signed) == (branch.type[:2], branch.type.is_signed)
+    return value if is_same else build.cast(build.cast(value, side.type) if side.type != branch.type else value, branch.type)
 
 
 def without_unused(block: Node) -> Node:

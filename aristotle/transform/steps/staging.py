@@ -118,7 +118,7 @@ class _Stager:
         if id(node) in staging.settled and None in filled:
             return taken(node, self.changed(node.children[staging.settled[id(node)]], filled))
         new = build.revised(node, [self.changed(child, filled) for child in node.children])
-        if node.kind == "block" and filled and staging.staged:
+        if node.kind == "block" and filled:
             return without_unused(new)
         if (redirect := staging.redirects.get(id(node))) and redirect.cut in filled:
             return redirect.to_tile(new)

@@ -1,0 +1,265 @@
+"""Tuning a user's kernel: new ids, several outputs for each work-item, wide accesses and tiles.
+
+    if (tuned) {                        // the launch is as planned, and this patch of the grid is interior
+        if (!works) return;             // at the caller's launch, most groups are spare
+        ...                             // the jammed copy, with no bounds checks
+        return;
+    }
+    if (shrunk) { ...; return; }        // with a free launch: a border group does its outputs in turn
+    ...                                 // the original
+
+`proofs/tuning.py` has the obligations.
+"""
+
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
+
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.frontend.syntax.reaching import reached_from
+from aristotle.ir import build
+from aristotle.ir.description import shape_text
+from aristotle.ir.evaluate import evaluate
+from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, Expr, const, name
+from aristotle.ir.linear import simplify
+from aristotle.ir.logic import slack
+from aristotle.ir.steps import LaunchShape
+from aristotle.ir.trace import GROUP_COUNTS
+from aristotle.ir.tree import BOOL, KernelEntry, Node, walk
+from aristotle.ir.tuning import Tuning
+from aristotle.transform.legality import whitelist
+from aristotle.transform.legality.alignment import Multiple, claims, multiples
+from aristotle.transform.legality.interior import settle_decisions
+from aristotle.transform.legality.launch import ORIGINS
+from aristotle.transform.legality.patches import TURN, WORKS, PatchFrame
+from aristotle.transform.legality.staging import SourceStaging
+from aristotle.transform.plan.plan import Plan
+from aristotle.transform.plan.tuned import tuned_plan
+from aristotle.transform.proofs.certificates import StagingCertificate, TuningCertificate
+from aristotle.transform.refusals import RefusalError, refuse
+from aristotle.transform.steps.effects import COMMUNICATING_CALL, changed_in
+from aristotle.transform.steps.jamming import Jamming
+from aristotle.transform.steps.predication import Predication
+from aristotle.transform.steps.remapping import is_launch_name, launch_use, remapped
+from aristotle.transform.steps.staging import stage
+from aristotle.transform.steps.versioning import can_be_copied
+
+_LARGEST_BLOCK = 1024
+_MOST_OUTPUTS = 128
+_MOST_UNROLLED = 4096  # iterations times outputs
+_MOST_UNROLLED_BY_FOUR = 16  # outputs
+_MOST_ID = 7 << 28
+
+
+class TunedKernel(NamedTuple):
+    entry: KernelEntry
+    plan: Plan
+    certificate: TuningCertificate
+    assumed: tuple[str, ...]
+    launch: LaunchShape | None  # if it is not the caller's
+
+
+def check_tunable(analysis: Analysis) -> None:
+    """Raises RefusalError unless the work-items are independent, and told apart by their global ids alone."""
+    whitelist.check_kernel(analysis)
+    whitelist.check_group(analysis)
+    function, words, kernel = analysis.entry.function, analysis.words, analysis.reading.kernel
+    helpers = [other.body for other in reached_from(function, analysis.unit).functions]
+    for part in (part for body in (function.body, *helpers) for part in walk(body)):
+        is_call = part.kind == "call" and not part.value and COMMUNICATING_CALL.search(part.text)
+        is_local = part.variable and "local" in (part.variable.storage, part.type.inner and part.type.inner.storage)
+        if is_call or is_local or part.kind == "asm" or part.type.is_volatile:
+            refuse(part, f"{words.item}s may communicate here, so they keep their {words.group}")
+    for part in (part for body in helpers for part in walk(body) if is_launch_name(part)):
+        refuse(part, f"a helper asks for the {words.item}'s place; pass that as an argument")
+    _check_ids(function.body)
+    if not can_be_copied(function.body):
+        raise RefusalError("the kernel has a label, a static variable or a type of its own, so it cannot be copied")
+    if kernel is None:
+        raise RefusalError("none of its accesses can be followed")
+    if analysis.reading.simplifications.unfoldings:
+        raise RefusalError("it splits a flat id into rows and columns; launch it in two dimensions")
+    names = frozenset().union(*(expr.names for expr in kernel.expressions))
+    if not names.isdisjoint(LOCAL_IDS + GROUP_IDS):
+        raise RefusalError(f"its indices depend on the {words.group}, and not on the global id alone")
+
+
+def _check_ids(node: Node) -> None:
+    if is_launch_name(node) and not launch_use(node):
+        refuse(node, "Aristotle cannot tell which id or size of the launch this is")
+    for child in () if launch_use(node) else node.children:
+        _check_ids(child)
+
+
+def tune_kernel(analysis: Analysis, tuning: Tuning, local_limit_bytes: int) -> TunedKernel:
+    """Raises RefusalError with the reason."""
+    check_tunable(analysis)
+    _check_shapes(analysis, tuning)
+    kernel = analysis.reading.kernel
+    assert kernel
+    plan = tuned_plan(kernel, tuning, local_limit_bytes)
+    return _SourceTuning(analysis, tuning, plan, PatchFrame(analysis, kernel, tuning)).tuned()
+
+
+def _check_shapes(analysis: Analysis, tuning: Tuning) -> None:
+    facts, words, entry = analysis.facts, analysis.words, analysis.entry
+    if tuning.count > _MOST_OUTPUTS or any(each % run for each, run in zip(tuning.outputs, tuning.runs, strict=True)):
+        raise RefusalError(f"a {words.item} has at most {_MOST_OUTPUTS} outputs, in whole runs")
+    if any(side > 1 and items == 1 for side, items in zip(tuning.covered, facts.grid, strict=True)):
+        raise RefusalError("the launch does not have that dimension")
+    if not tuning.is_free and tuning.items != prod(facts.group):
+        raise RefusalError(f"at the caller's launch a {words.group} keeps its {prod(facts.group)} {words.item}s")
+    if tuning.items > (entry.most_group_items or _LARGEST_BLOCK):
+        raise RefusalError(f"{analysis.name} cannot have a {words.group} of {tuning.items} {words.item}s")
+    if tuning.stage and tuning.patch(facts.group) != tuning.covered:
+        raise RefusalError(f"a tile must cover whole {words.group}s of the caller's launch")
+
+
+class _SourceTuning:
+    def __init__(self, analysis: Analysis, tuning: Tuning, plan: Plan, frame: PatchFrame) -> None:
+        self.analysis, self.tuning, self.plan, self.frame = analysis, tuning, plan, frame
+        self.staging = SourceStaging(analysis, plan, frame, flag="#tuned")
+        self.scope = self.staging.scope
+        self.jamming = Jamming(self.scope, tuning.count)
+        self.body = analysis.entry.function.body
+
+    def tuned(self) -> TunedKernel:
+        analysis, tuning, frame, scope, source = self.analysis, self.tuning, self.frame, self.scope, self.staging
+        settled = settle_decisions(analysis.trace.decisions, source.sites, source.conditions)
+        staging, separations = source.prepared(None, settled)
+        after_loop = [build.barrier()] if frame.is_opencl else []
+        predication = Predication(scope, after_loop)
+        fill, fast = stage(self.body, staging._replace(pragmas=self.pragmas()), predication)
+        limits = [node for nodes in source.limits.values() for node in nodes]
+        jammed = self.jamming.jammed([*self.local_ids(), *self.as_another(fast)])
+        aligned = multiples(analysis, tuning) if tuning.is_wide else []
+        passed, claimed = claims(aligned, scope, frame.is_opencl)
+        shrinking, border, launch = self.shrunk() if tuning.is_free else ([], [], None)
+        firsts = [scope.declare(key, value) for key, value in frame.first_ids().items()]
+        places = staging.copies.places(frame.item) if self.plan.tiles or "#item" in scope.used else []
+        sharing = frame.sharing_out(scope)
+        certificate = self.certificate(source.certificate(staging.copies, predication), aligned)
+        for axis in (axis for axis in range(3) if ORIGINS[axis] in scope.used):
+            source.prologue.magnitudes.add(name(ORIGINS[axis]) + frame.group[axis], {})
+        *ids, note, flag = source.prologue.statements(separations, source.all_sites(), [m.test for m in aligned])
+        start, leave = [*places, *firsts], build.statement("return")
+        inside = [*sharing, *([] if border else start), *claimed, *limits, *fill, *jammed, leave]
+        top = [
+            *map(build.comment, self.summary(launch)),
+            *(build.declare(staging.copies.tile(tile)) for tile in self.plan.tiles),
+            *(*ids, *shrinking, note, flag, *passed, *(start if border else [])),
+            build.branch(source.prologue.flag, inside),
+            *(*border, build.BLANK_LINE),
+        ]
+        entry = self.with_bounds(build.revised(self.body, [*top, *self.body.children]))
+        needs = (f"`{parameter.name}` is a multiple of {of}" for parameter, of in aligned if parameter.type.kind == "int")
+        return TunedKernel(entry, self.plan, certificate, (*source.assumed, *needs), launch)
+
+    def local_ids(self) -> list[Node]:
+        ids = self.frame.local_ids(name("#o"))
+        return [self.scope.declare(key, value) for key, value in ids.items()]
+
+    def as_another(self, body: Node) -> list[Node]:
+        """Its statements, with an output's ids, and with a copy of each parameter that they change."""
+        scope, changed = self.scope, changed_in(body)
+        parameters = [parameter for parameter in self.analysis.entry.function.parameters if parameter.key in changed]
+        own = {
+            parameter.key: scope.variable(f"{parameter.name}#own", parameter.type._replace(is_restrict=False))
+            for parameter in parameters
+        }
+
+        def global_id(axis: int) -> Node:
+            return scope.value(self.frame.local(name(GLOBAL_IDS[axis])))
+
+        def copied(node: Node) -> Node | None:
+            return build.use(own[node.variable.key]) if node.variable and node.variable.key in own else None
+
+        body = remapped(build.replaced(body, copied), global_id, self.frame.given)
+        return [*(build.declare(own[parameter.key], build.use(parameter)) for parameter in parameters), *body.children]
+
+    def pragmas(self) -> dict[int, str]:
+        """A window is unrolled whole, so that its outputs share their loads."""
+        source, count, found = self.staging, self.tuning.count, {}
+        loops = self.analysis.trace.loops
+        nests = dict.fromkeys(event.context.loops for event in self.analysis.trace.events)
+        for loop in (loop for loop in loops if source.may_unroll(loop)):
+            inside = [nest[nest.index(loop) :] for nest in nests if loop in nest]
+            is_fixed = all(source.has_fixed_length(inner) for nest in inside for inner in nest)
+            if is_fixed and max(map(source.sites.bind.repeats, inside)) * count <= _MOST_UNROLLED:
+                found[id(loop.node)] = "unroll"
+            elif all(len(nest) == 1 for nest in inside) and count <= _MOST_UNROLLED_BY_FOUR:
+                found[id(loop.node)] = "unroll 4"
+        return found
+
+    def shrunk(self) -> tuple[list[Node], list[Node], LaunchShape]:
+        """The flag for the new launch, what a border group of it does, and that launch at the planned sizes."""
+        analysis, frame, scope = self.analysis, self.frame, self.scope
+        if analysis.entry.required_group not in (None, frame.sides):
+            raise RefusalError(f"{analysis.name} requires its own {analysis.words.group}")
+        for part in walk(self.body):
+            if (use := launch_use(part)) and use.value in ("group_count", "grid_size"):
+                refuse(part, "the kernel uses the size of its grid, so that cannot shrink")
+        tests, counts = frame.tests(frozenset()), list(frame.facts.groups)
+        for axis in frame.axes:
+            groups, side = build.launch("group_count", axis), frame.group[axis]
+            tests.append(build.binary("<", groups, build.integer(_MOST_ID // side)))
+            if side != frame.given[axis]:
+                end = self.extent(axis)
+                counts[axis] = -(-evaluate(end, frame.facts.sizes) // side)
+                needed = scope.wide(Expr("+", (Expr("*", (end, ONE)), const(side - 1))))
+                tests.append(build.binary("==", groups, build.binary("/", needed, build.integer(side))))
+        flag = scope.declare("#shrunk", build.every(tests), build.constant(BOOL))
+        frame.launch_tests = [scope.value(name("#shrunk"))]
+        each = self.jamming.in_turn([*self.local_ids(), *self.as_another(self.body)])
+        border = build.branch(frame.launch_tests[0], [*each, build.statement("return")])
+        grid = tuple(count * side for count, side in zip(counts, frame.sides, strict=True))
+        return [flag], [border], LaunchShape(grid, frame.sides)
+
+    def extent(self, axis: int) -> Expr:
+        """The least id along an axis from which on no work-item stores, by the kernel's own bounds check."""
+        sites, id_ = self.staging.sites, name(GLOBAL_IDS[axis])
+        stores = [access for access in self.analysis.trace.accesses if access.mode != "read"]
+        guards = [set(sites.bind.tests(access.context.guard)) for access in stores]
+        margins = filter(None, map(slack, sorted(set.intersection(*guards) if guards else (), key=str)))
+        for end in (simplify(margin + id_ + 1) for margin in margins):
+            if end.names <= sites.passed - set(GROUP_COUNTS):
+                return self.frame.local(end)
+        raise RefusalError(f"no bounds check ends its work along {'xyz'[axis]}, so its grid cannot shrink")
+
+    def summary(self, launch: LaunchShape | None) -> list[str]:
+        words, tuning = self.analysis.words, self.tuning
+        does = [f"{words.item}s run along y"] if tuning.is_swapped else []
+        does += [f"{shape_text(tuning.outputs)} outputs for each {words.item}"] if tuning.count > 1 else []
+        does += [f"{', '.join(tuning.stage)} in {words.local_memory}"] if tuning.stage else []
+        lines = [f"Tuned for {words.groups_of(shape_text(self.frame.sides))}: {'; '.join(does) or 'reshaped'}."]
+        if launch:
+            lines.append(f"Launch one {words.group} for each {shape_text(tuning.covered)} of the old {words.item}s.")
+        return [*lines, *(f"{fact}." for fact in self.staging.assumed)]
+
+    def with_bounds(self, body: Node) -> KernelEntry:
+        """The jammed copy's registers must not keep the kernel from starting where it did."""
+        entry, frame = self.analysis.entry, self.frame
+        most = max(prod(frame.sides), prod(frame.given)) if self.tuning.is_free else _LARGEST_BLOCK
+        return entry._replace(
+            function=entry.function._replace(body=body),
+            hinted_group=entry.hinted_group or (None if entry.required_group else frame.sides),
+            most_group_items=entry.most_group_items or most,
+        )
+
+    def certificate(self, staging: StagingCertificate, aligned: Sequence[Multiple]) -> TuningCertificate:
+        def named(key: str) -> str:
+            return self.scope.variable(key).name
+
+        return TuningCertificate(
+            staging._replace(flags=staging.flags.union(self.jamming.held)),
+            self.frame.given,
+            self.frame.sides,
+            self.frame.group,
+            self.tuning.count,
+            self.jamming.counter.name,
+            tuple(map(named, LOCAL_IDS)),
+            named(TURN),
+            named(WORKS),
+            named("#shrunk") if self.tuning.is_free else None,
+            {parameter.name: of for parameter, of in aligned if parameter.type.kind == "pointer"},
+        )
