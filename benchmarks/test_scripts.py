@@ -10,13 +10,9 @@ from types import SimpleNamespace
 import pytest
 
 from aristotle.device.probing.sum_source import sum_source
-from aristotle.frontend.project.settings import Launch, Settings
-from aristotle.frontend.project.sources import sent_source
-from aristotle.frontend.source.analysis import chosen_kernels
-from aristotle.ir.steps import LaunchShape
 from benchmarks.accuracy.applications.__main__ import parser
 from benchmarks.peers import cub
-from benchmarks.tuning import jobs, runner, suite
+from benchmarks.tuning import suite
 from tests import ROOT
 from tests.applications.suite import held_out
 from tests.conftest import cpu_number, home, shared_machine  # noqa: F401
@@ -92,22 +88,6 @@ def test_the_contest_with_cub_never_crowns_a_wrong_sum(tmp_path, capsys):
     cub.contest(gpu, kernels, kernels[2], 10, tmp_path)
     assert "4.00 us    500 GB/s  50.0% of the peak  1.2500 times CUB's speed" in capsys.readouterr().out
     assert sum_source(kernels[1], "cuda") in (tmp_path / "best_sum.cu").read_text()
-
-
-def test_the_runner_tells_right_variants_from_wrong_ones(tmp_path, cpu_number):  # noqa: F811
-    text = "__kernel void k(__global const float *a, __global float *b) { int i = get_global_id(0); b[i] = a[i] * 2; }"
-    (analysis,) = chosen_kernels(sent_source(text, Settings(launch=Launch((256, 1, 1), (64, 1, 1)))))
-    variants = [
-        ("identical", text, LaunchShape((256, 1, 1), (128, 1, 1))),
-        ("close", text.replace("* 2", "* 2.000001f"), None),
-        ("wrong", text, LaunchShape((192, 1, 1), (64, 1, 1))),
-        ("rejected", text + " }", None),
-    ]
-    jobs.write_jobs([jobs.pack(analysis, variants)], tmp_path / "jobs.gz")
-    runner.main(tmp_path / "jobs.gz", tmp_path / "out.csv", 600, str(cpu_number), 60)
-    with (tmp_path / "out.csv").open(newline="") as file:
-        statuses = {row["label"]: row["status"] for row in csv.DictReader(file)}
-    assert statuses == {"given": "identical"} | {label: label for label, *_ in variants}
 
 
 def test_the_tuning_suite_lists_every_file_and_holds_out_a_third_of_its_families():

@@ -41,7 +41,9 @@ class OpenCLDialect:
         type_ = variable.type
         if type_.kind == "array" and type_.inner:
             inner = type_.inner._replace(is_const=False)
-            text = self.declaration(variable._replace(name=f"{variable.name}[{type_.length}]", type=inner, storage="private"))
+            text = self.declaration(
+                variable._replace(name=f"{variable.name}[{type_.length}]", type=inner, storage="private")
+            )
             return self._in_local_memory(text) if variable.storage == "local" else text
         if type_.kind == "pointer":
             qualifier = "const " if type_.is_const else "restrict " if type_.is_restrict else ""

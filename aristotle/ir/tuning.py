@@ -43,7 +43,7 @@ class Tuning(NamedTuple):
         x, y, z = self.covered if self.is_free else map(lcm, self.covered, given_group)
         return x, y, z
 
-    def steps(self, given_group: Shape) -> tuple[Step, ...]:
+    def steps(self, given_group: Shape | None = None) -> tuple[Step, ...]:
         found = [Step.of("swap")] if self.is_swapped else []
         if self.group != given_group:
             found.append(Step.of("group", **_by_axis(self.group)))
@@ -55,11 +55,11 @@ class Tuning(NamedTuple):
         return tuple(found)
 
     @classmethod
-    def from_steps(cls, steps: Sequence[Step], given_group: Shape, is_free: bool = False) -> "Tuning":
+    def from_steps(cls, steps: Sequence[Step], is_free: bool) -> "Tuning":
         given = {step.name: step.parameters for step in steps}
         outputs, stage = _shape(given.get("outputs", {})), given.get("stage", {})
         x, y, z = given.get("outputs", {}).get("runs", outputs)
-        group = _shape(given["group"]) if "group" in given else given_group
+        group = _shape(given["group"])
         arrays, chunk = tuple(stage.get("arrays", ())), stage.get("chunk", 0)
         return cls(group, outputs, (x, y, z), "swap" in given, "wide" in given, arrays, chunk, is_free)
 

@@ -6,11 +6,11 @@ from contextvars import ContextVar
 from functools import cache, cached_property, lru_cache
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from aristotle.advisor.prediction.probe_figures import ProbeFigures
 from aristotle.codegen.generate import GENERATOR_VERSION
-from aristotle.costmodel.model.current import load_current, train_on_demand
+from aristotle.costmodel.current import load_current, train_on_demand
 from aristotle.costmodel.model.model import Model
 from aristotle.costmodel.model.outside import Accuracy, leave_one_map_out
 from aristotle.costmodel.model.rules import resource_names
@@ -31,7 +31,11 @@ from aristotle.store.places import (
 )
 from aristotle.store.records import MAIN_RUN, OutsidePair, Platform
 
+if TYPE_CHECKING:
+    from aristotle.costmodel.variants.model import VariantModel
+
 FALLBACK = "h100"
+_OTHER_DEVICE = 1.5  # widens the interval of rules that were fitted on another
 # Reading all keys pays only in a process that looks many kernels up.
 _LOOK_UPS_BEFORE_READING_KEYS = 16
 
@@ -73,6 +77,23 @@ class PlatformModel:
                 raise AristotleError(f"{error}; reinstall Aristotle") from None
             before_training.get()()
             return train_on_demand(self.place, error)
+
+    @property
+    def has_measured_variants(self) -> bool:
+        return bool(self._stored_model.variant_arrays)
+
+    @cached_property
+    def variant_model(self) -> "VariantModel":
+        """Without measured variants, the rules that were fitted on the fallback, at this platform's rates."""
+        from aristotle.costmodel.variants.model import VariantModel  # a request for MAPs has no need of it
+        from aristotle.costmodel.variants.storage import from_arrays
+
+        if self.has_measured_variants:
+            return from_arrays(self._stored_model.variant_arrays)
+        if self.name == FALLBACK:
+            return VariantModel()
+        fitted = _named(FALLBACK, "platform").variant_model
+        return VariantModel(fitted.rules, None, *[_OTHER_DEVICE * fitted.rules_margin] * 3)
 
     @cached_property
     def beats_constant_guess(self) -> bool:

@@ -3,7 +3,7 @@
 from aristotle.advisor.prediction.platforms import PlatformModel, collected, shipped
 from aristotle.advisor.prediction.predictor import planner_for
 from aristotle.advisor.prediction.probe_figures import hardware
-from aristotle.costmodel.model.current import keeping_model
+from aristotle.costmodel.current import keeping_model
 from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir.kernel import Kernel

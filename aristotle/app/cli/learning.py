@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from aristotle.advisor.prediction.platforms import ExternalPlatform, choose_platform, collected, latest_platform
 from aristotle.app.cli.output import percent, print_json, print_paragraph, print_table
-from aristotle.costmodel.model.current import retrain
+from aristotle.costmodel.current import retrain
 from aristotle.costmodel.model.evaluate import evaluate
 from aristotle.costmodel.model.outside import FEWEST_MAPS
 from aristotle.costmodel.model.table import load_table

@@ -45,7 +45,7 @@ def fit_rules(table: Table) -> Rules:
         return rules(least_squares(residuals, start, slopes, loss="soft_l1", f_scale=_USUAL_ERROR, max_nfev=25).x)
 
 
-def fit_trees(rows: Floats, targets: Floats, most: int, **settings: Any) -> Trees:
+def fit_trees(rows: Floats, targets: Floats, most: int, weights: Floats | None = None, **settings: Any) -> Trees:
     """`most` trees for a large table, and fewer for a small one."""
     regressor = HistGradientBoostingRegressor(
         **{"learning_rate": 0.07, "max_depth": 7, "max_leaf_nodes": 48, "min_samples_leaf": 15, **settings},
@@ -55,7 +55,7 @@ def fit_trees(rows: Floats, targets: Floats, most: int, **settings: Any) -> Tree
         early_stopping=False,
         random_state=0,
     )
-    return export_trees(regressor.fit(rows, targets))
+    return export_trees(regressor.fit(rows, targets, weights))
 
 
 def fit_core(table: Table) -> SpeedupModel:

@@ -17,6 +17,7 @@ from aristotle.store.records import Platform
 
 # Raise this when the counts, the costs or the features change meaning. Older models are then rebuilt.
 MODEL_VERSION = 2
+VARIANTS, VARIANTS_VERSION = "variants.", 1  # the same for the model of variants, whose arrays have this prefix
 _DAMAGE = (BadZipFile, EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError, zlib.error)
 
 
@@ -33,6 +34,8 @@ class Provenance(NamedTuple):
 class StoredModel(NamedTuple):
     model: Model
     provenance: Provenance | None  # None in files that were written before models had one
+    # Of the model of variants, if enough were measured. Few answers need it, so `variants/storage.py` assembles it.
+    variant_arrays: Mapping[str, Any] = {}
 
 
 def _inputs(platform: Platform) -> list[str]:
@@ -45,7 +48,8 @@ def save_model(stored: StoredModel, platform: Platform, path: Path) -> None:
     arrays: dict[str, Any] = {
         "version": MODEL_VERSION,
         "inputs": _inputs(platform),
-        **dict(_flattened(stored.model, "")),
+        **dict(flattened(stored.model, "")),
+        **stored.variant_arrays,
         **(stored.provenance._asdict() if stored.provenance else {}),
     }
     content = BytesIO()
@@ -73,20 +77,23 @@ def load_model(platform: Platform, path: Path) -> StoredModel:
         if arrays["version"] < MODEL_VERSION or inputs != _inputs(platform):
             raise OutdatedModelError(f"{path} was built by an earlier Aristotle")
         provenance = Provenance(*(arrays[field].item() for field in Provenance._fields)) if "data" in arrays else None
-        return StoredModel(_assembled(Model, arrays, ""), provenance)
+        variants = {name: array for name, array in arrays.items() if name.startswith(VARIANTS)}
+        if variants and variants[f"{VARIANTS}version"] != VARIANTS_VERSION:
+            raise OutdatedModelError(f"{path} was built by another Aristotle")
+        return StoredModel(assembled(Model, arrays, ""), provenance, variants)
     except _DAMAGE as error:
         raise AristotleError(f"{path} is damaged ({error}); run `aristotle train` to rebuild it") from None
 
 
-def _flattened(record: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+def flattened(record: Any, prefix: str) -> Iterator[tuple[str, Any]]:
     for field, value in record._asdict().items():
-        yield from (_flattened(value, f"{prefix}{field}.") if isinstance(value, tuple) else [(prefix + field, value)])
+        yield from (flattened(value, f"{prefix}{field}.") if isinstance(value, tuple) else [(prefix + field, value)])
 
 
-def _assembled(kind: Any, arrays: Mapping[str, Any], prefix: str) -> Any:
+def assembled(kind: Any, arrays: Mapping[str, Any], prefix: str) -> Any:
     return kind(
         *(
-            _assembled(inner, arrays, f"{prefix}{field}.") if hasattr(inner, "_fields") else arrays[prefix + field]
+            assembled(inner, arrays, f"{prefix}{field}.") if hasattr(inner, "_fields") else arrays[prefix + field]
             for field, inner in get_type_hints(kind).items()
         )
     )

@@ -1,6 +1,7 @@
 """Training a platform's model, with its interval calibrated on families that the fit has not seen."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
@@ -33,6 +34,7 @@ class TrainingResult(NamedTuple):
     constant_guess: Score  # on the same held-out families
     data: str
     damaged_kernels: int
+    variant_arrays: Mapping[str, Any] = {}
 
     @property
     def beats_constant_guess(self) -> bool:
@@ -41,7 +43,8 @@ class TrainingResult(NamedTuple):
 
     @property
     def stored(self) -> StoredModel:
-        return StoredModel(self.model, Provenance(self.data, self.beats_constant_guess, self.damaged_kernels))
+        provenance = Provenance(self.data, self.beats_constant_guess, self.damaged_kernels)
+        return StoredModel(self.model, provenance, self.variant_arrays)
 
 
 def train(table: Table) -> TrainingResult:

@@ -36,6 +36,9 @@ class Backend(Protocol):
 
     def are_equal(self, first: Any, second: Any, size: int) -> bool: ...
 
+    def prebuild(self, program: Program) -> None:
+        """Does the slow part of `launcher`, which needs no turn on the device."""
+
     def launcher(self, program: Program, places: Mapping[str, BufferSlice], fuses: bool) -> Launch:
         """Builds it. Without `fuses`, the compiler may not contract a product and a sum into one operation."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib import import_module
 from typing import Any, NamedTuple, cast
 
@@ -46,6 +46,7 @@ extern "C" __global__ void plain_ops(unsigned *data, unsigned rounds) {
 _IDLE_CYCLES = 400_000
 _DEFAULT_SHARED_BYTES = 48 * 1024
 _LONGEST_LOG = 1500
+_PROGRAMS_KEPT = 512
 
 
 class CudaBackend:
@@ -64,6 +65,7 @@ class CudaBackend:
         self.slot = pci_slot(facts["pciDomainID"], facts["pciBusID"], facts["pciDeviceID"])
         self._group_sides = tuple(facts["maxThreadsDim"])
         self.architecture: str | None = f"sm_{facts['major']}{facts['minor']}"
+        self._built = lru_cache(_PROGRAMS_KEPT)(self._build)
 
     def allocate(self, size: int) -> Any:
         with _failing("allocate a buffer"):
@@ -91,14 +93,23 @@ class CudaBackend:
         ends = [self.read(memory, size - rest, rest).tobytes() for memory in (first, second)]
         return not self.read(flag, 0, 4).any() and ends[0] == ends[1]
 
-    def launcher(self, program: Program, places: Mapping[str, BufferSlice], fuses: bool) -> Launch:
-        code = device_code(program.source, program.kernel)
+    def prebuild(self, program: Program) -> None:
+        self._built(program.source, program.kernel, True, program.most_registers)
+
+    def _build(self, source: Input, kernel: str, fuses: bool, most_registers: int) -> tuple[Any, Any]:
+        """The module and its function."""
+        code = device_code(source, kernel)
         # It makes NVRTC instantiate the kernel and tell its mangled name.
-        expression = program.kernel.replace("(anonymous namespace)::", "")
-        with _failing(f"build {program.kernel}"):
-            cap = (f"--maxrregcount={program.most_registers}",) if program.most_registers else ()
+        expression = kernel.replace("(anonymous namespace)::", "")
+        with _failing(f"build {kernel}"):
+            cap = (f"--maxrregcount={most_registers}",) if most_registers else ()
             module = self.cupy.RawModule(code=code, options=options(fuses) + cap, name_expressions=[expression])
-            function = module.get_function(expression)
+            self._harness  # noqa: B018
+            return module, module.get_function(expression)
+
+    def launcher(self, program: Program, places: Mapping[str, BufferSlice], fuses: bool) -> Launch:
+        module, function = self._built(program.source, program.kernel, fuses, program.most_registers)
+        with _failing(f"build {program.kernel}"):
             program.refuse_group(GroupLimits(function.max_threads_per_block, self._group_sides).problem(program.group))
             if program.dynamic_local_bytes + function.shared_size_bytes > _DEFAULT_SHARED_BYTES:
                 function.max_dynamic_shared_size_bytes = program.dynamic_local_bytes

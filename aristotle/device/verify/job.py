@@ -7,6 +7,7 @@ import numpy as np
 from aristotle.device.verify.records import Bytes, random_records
 from aristotle.errors import AristotleError
 from aristotle.ir.kernel import Shape
+from aristotle.ir.steps import LaunchShape
 from aristotle.ir.tree import Input
 
 # Data repeats after a prime number of elements, so that no pitch and no tile lines up with its period.
@@ -72,6 +73,12 @@ class Program(NamedTuple):
     def with_text(self, text: str) -> "Program":
         """Another file with the same kernel name, signature and launch."""
         return self._replace(source=self.source._replace(text=text))
+
+    def with_launch(self, launch: LaunchShape | None) -> "Program":
+        if launch is None:
+            return self
+        (x, y, z), (across, down, deep) = launch
+        return self._replace(grid=(x, y, z), group=(across, down, deep))
 
 
 class VerifyJob(NamedTuple):

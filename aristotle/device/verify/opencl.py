@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -27,6 +27,7 @@ from aristotle.ir.tree import Input
 # Below this, fetching both buffers is quicker than building a kernel to compare them.
 _LEAST_COMPARED_ON_DEVICE = 2**24
 _LONGEST_LOG = 1500
+_PROGRAMS_KEPT = 512
 _COMPARE = """
 __kernel void compare(__global const uint *a, __global const uint *b, ulong words, __global uint *differs) {
     size_t i = get_global_id(0);
@@ -39,6 +40,7 @@ class OpenCLBackend:
         self.device, self.slot = found.device, slot_of(found)
         self.queue = profiling_queue(found.handle)
         self.architecture = nvidia_architecture(found.handle)
+        self._built = lru_cache(_PROGRAMS_KEPT)(self._build)
 
     def allocate(self, size: int) -> cl.Buffer:
         with _failing("allocate a buffer"):
@@ -72,8 +74,12 @@ class OpenCLBackend:
         ends = [self.read(memory, size - 4, 4).tobytes() for memory in (first, second)]
         return not self.read(flag, 0, 4).any() and ends[0] == ends[1]
 
+    def prebuild(self, program: Program) -> None:
+        self._built(program.source, True, program.most_registers)
+        self._compare  # noqa: B018
+
     def launcher(self, program: Program, places: Mapping[str, BufferSlice], fuses: bool) -> Launch:
-        built = self._build(program.source, fuses, program.most_registers)
+        built = self._built(program.source, fuses, program.most_registers)
         values: list[Any] = []
         with _failing(f"set the arguments of {program.kernel}"):
             function = cl.Kernel(built, program.kernel)
@@ -110,7 +116,7 @@ class OpenCLBackend:
     def _compare(self) -> cl.Kernel:
         return cl.Kernel(build(self.queue.context, _COMPARE), "compare")
 
-    def _build(self, source: Input, fuses: bool, most_registers: int = 0) -> cl.Program:
+    def _build(self, source: Input, fuses: bool, most_registers: int) -> cl.Program:
         text = ("" if fuses else "#pragma OPENCL FP_CONTRACT OFF\n") + whole_text(source)
         options = ["-cl-nv-verbose" if self.architecture else "-w"]
         if most_registers:

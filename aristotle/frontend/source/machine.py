@@ -12,7 +12,16 @@ from aristotle.ir.evaluate import evaluate
 from aristotle.ir.expr import ZERO, Expr, const, name
 from aristotle.ir.fields import BUILT_IN_NAMES
 from aristotle.ir.logic import choose, conjunction, conjuncts, either, negate
-from aristotle.ir.trace import GROUP_COUNTS, ControlContext, Decision, Event, Region, Size, SourceLoop, UnanalysableAccess
+from aristotle.ir.trace import (
+    GROUP_COUNTS,
+    ControlContext,
+    Decision,
+    Event,
+    Region,
+    Size,
+    SourceLoop,
+    UnanalysableAccess,
+)
 from aristotle.ir.tree import Node, Span, Type
 from aristotle.ir.unknowns import INT_RANGE, Kind, Unknown, Unknowns, has_unknown
 

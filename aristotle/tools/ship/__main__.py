@@ -1,18 +1,19 @@
 """Makes a shipped platform, in a checkout with an editable install.
 
-A new platform takes `database`, `model`, `applications`, and then `model` again.
+A new platform takes `database`, `model`, `applications`, `variants`, and then `model` again.
 """
 
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
 
-from aristotle.costmodel.model.current import retrain
+from aristotle.costmodel.current import retrain
 from aristotle.costmodel.model.storage import save_model
 from aristotle.errors import AristotleError
 from aristotle.store.places import shipped_places
 from aristotle.tools.ship.applications import add_applications
 from aristotle.tools.ship.databases import ship_database, ship_probes
+from aristotle.tools.ship.variants import add_variants
 
 
 def ship_model(name: str) -> str:
@@ -35,12 +36,16 @@ def main(arguments: list[str]) -> None:
         step.add_argument("source", type=Path, help="FOLDER/measurements.sqlite, with one platform")
         step.add_argument("target", type=Path, help="mapdb/NAME.sqlite")
         step.set_defaults(run=run)
-    step = steps.add_parser("applications", help="measure kernels as `rewrite` writes them, and add those pairs")
-    step.add_argument("database", type=Path, help="mapdb/NAME.sqlite, collected on this device and driver")
-    step.add_argument("--seconds", type=float, required=True, help="start no kernel after this long")
-    step.add_argument("--seed", type=int, default=0)
-    step.add_argument("--device", help="a number, or part of a name")
-    step.set_defaults(run=add_applications)
+    for name, add, summary in (
+        ("applications", add_applications, "measure kernels as `rewrite` writes them, and add those pairs"),
+        ("variants", add_variants, "measure generated kernels as `tune` writes them, and add those times"),
+    ):
+        step = steps.add_parser(name, help=summary)
+        step.add_argument("database", type=Path, help="mapdb/NAME.sqlite, collected on this device and driver")
+        step.add_argument("--seconds", type=float, required=True, help="start no kernel after this long")
+        step.add_argument("--seed", type=int, default=0)
+        step.add_argument("--device", help="a number, or part of a name")
+        step.set_defaults(run=add)
     step = steps.add_parser("model", help="train models/NAME.npz on mapdb/NAME.sqlite")
     step.add_argument("name")
     step.set_defaults(run=ship_model)

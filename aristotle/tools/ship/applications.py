@@ -11,7 +11,7 @@ from aristotle.device.measure.lock import device_lock
 from aristotle.device.measure.pool import Pool
 from aristotle.errors import AristotleError
 from aristotle.store.connection import connect
-from aristotle.store.places import shipped_place
+from aristotle.store.places import PlatformFiles, shipped_place
 from aristotle.store.records import MAIN_RUN
 from aristotle.store.writing import Recorder, device_identity
 from aristotle.tools.ship.databases import shrink
@@ -21,14 +21,22 @@ from aristotle.tools.ship.worker import work
 _MOST_ARRAY_BYTES = 2**27
 
 
-def add_applications(database: Path, seconds: float, seed: int = 0, device: str | None = None) -> str:
+def collected_on(database: Path, device: str | None) -> tuple[int, PlatformFiles]:
+    """The device's number, and the platform's files, if that is where it was collected."""
     number, place = choose_device(device), shipped_place(database)
     found = find_devices()[number]
     if not place or device_identity(place.platform.device) != device_identity(found.device):
         raise AristotleError(f"{database} was not collected on {found.device.name} with this driver; collect it again")
-    name, _, rates, _ = place.platform
     if not place.model.exists():
-        raise AristotleError(f"{place.model} is missing, and `rewrite` needs it; run the step `model {name}` first")
+        raise AristotleError(
+            f"{place.model} is missing, and `rewrite` needs it; run the step `model {place.platform.name}` first"
+        )
+    return number, place
+
+
+def add_applications(database: Path, seconds: float, seed: int = 0, device: str | None = None) -> str:
+    number, place = collected_on(database, device)
+    found, (name, _, rates, _) = find_devices()[number], place.platform
     scale = scale_for(found.device, rates)
     scale = scale._replace(array_bytes=min(scale.array_bytes, _MOST_ARRAY_BYTES))
     # The pool is typed for `collect`'s jobs, but only hands them on.

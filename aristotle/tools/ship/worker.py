@@ -13,7 +13,7 @@ from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.prediction.recording import recordable
 from aristotle.advisor.rewriting.rewrite import Rewritten, rewrite
 from aristotle.device.measure.busy import Waiting
-from aristotle.device.measure.devices import OpenCLDevice, find_devices
+from aristotle.device.measure.devices import find_devices
 from aristotle.device.measure.timing import CPU_PRECISION, GPU_PRECISION
 from aristotle.device.measure.trial import PairResults
 from aristotle.device.measure.watch import DriftMonitor, Reference
@@ -24,7 +24,6 @@ from aristotle.device.verify.preparing import make_job
 from aristotle.device.verify.runner import Runner
 from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
-from aristotle.ir.tree import Input
 from aristotle.store.records import Failure, Pair
 from aristotle.supervised import ParentPipe
 from aristotle.transform.plan.plan import Plan
@@ -34,34 +33,16 @@ _LONGEST_GPU_US, _LONGEST_CPU_US = 4000, 40000
 _OTHER_PLANS = 2
 
 
-class PrebuildingBackend(OpenCLBackend):
-    """Keeps its programs, so that they can be compiled while another process has the device."""
-
-    def __init__(self, found: OpenCLDevice) -> None:
-        super().__init__(found)
-        self.programs: dict[tuple[Input, bool, int], cl.Program] = {}
-        self._compare  # noqa: B018
-
-    def prebuild(self, source: Input) -> None:
-        self._build(source, fuses=True)
-
-    def _build(self, source: Input, fuses: bool, most_registers: int = 0) -> cl.Program:
-        if (key := (source, fuses, most_registers)) not in self.programs:
-            self.programs[key] = super()._build(*key)
-        return self.programs[key]
-
-
 def work(device_number: int, pipe: ParentPipe) -> None:
     # No kernel is built twice, and NVIDIA's cache makes parallel builds queue for its lock.
     os.environ.setdefault("CUDA_CACHE_DISABLE", "1")
-    backend, platform_at = PrebuildingBackend(find_devices()[device_number]), cache(PlatformModel)
+    backend, platform_at = OpenCLBackend(find_devices()[device_number]), cache(PlatformModel)
     reference = backend.reference()
     while True:
         pipe.send(DONE)
         (job,) = pipe.receive()
         place, kernel = job
         pairs, failures = _measure(kernel.analysis(), platform_at(place), backend, reference, pipe)
-        backend.programs.clear()
         pipe.send(TIMED)
         pipe.send(PairResults(job, tuple(pairs), tuple(failures)))
 
@@ -82,7 +63,7 @@ def _rewrites(analysis: Analysis, platform_model: PlatformModel) -> Iterator[Rew
 def _measure(
     analysis: Analysis,
     platform_model: PlatformModel,
-    backend: PrebuildingBackend,
+    backend: OpenCLBackend,
     reference: Reference,
     pipe: ParentPipe,
 ) -> tuple[list[Pair], list[Failure]]:
@@ -92,7 +73,7 @@ def _measure(
         job = make_job(analysis)
         plans = {job.original.with_text(rewritten.text): rewritten.plan for rewritten in rewrites}
         for program in (job.original, *plans):
-            backend.prebuild(program.source)
+            backend.prebuild(program)
     except AristotleError as error:
         return [], [Failure("build", str(error))]
     # A CPU runtime finishes compiling at a kernel's first launch, so there the check belongs with the build.

@@ -9,7 +9,6 @@ from aristotle.ir.kernel import Access
 from aristotle.ir.linear import terms
 from aristotle.ir.tree import Node, Variable
 from aristotle.ir.tuning import WIDEST_BYTES, Tuning
-from aristotle.transform.refusals import RefusalError
 from aristotle.transform.steps.scope import Scope
 
 
@@ -25,12 +24,12 @@ class Multiple(NamedTuple):
 
 
 def multiples(analysis: Analysis, tuning: Tuning) -> list[Multiple]:
-    """Of the arguments that are so at the planned sizes. Raises RefusalError if no access can widen."""
+    """Of the arguments that are so at the planned sizes, and that let an access widen."""
     kernel, sizes = analysis.reading.kernel, analysis.trace.sizes
     assert kernel
     parameters = {parameter.name: parameter for parameter in analysis.entry.function.parameters}
     found: dict[str, int] = {}
-    for access in kernel.accesses:
+    for access in (access for access in kernel.accesses if access.array.name in analysis.reading.regions):
         region, lanes = analysis.reading.regions[access.array.name], _lanes(access, tuning, kernel.size_names)
         is_pointer = region.is_argument and region.name in parameters and region.storage == "global"
         if lanes > 1 and is_pointer and access.array.name not in tuning.stage:
@@ -39,8 +38,6 @@ def multiples(analysis: Analysis, tuning: Tuning) -> list[Multiple]:
                 if sizes[size].label in parameters and kernel.sizes[size] % lanes == 0 and _is_pitch(size, access):
                     wanted[sizes[size].label] = lanes
             found |= {label: max(multiple, found.get(label, 1)) for label, multiple in wanted.items()}
-    if not found:
-        raise RefusalError("no two of a work-item's accesses lie side by side, so none can widen")
     return [Multiple(parameter, found[label]) for label, parameter in parameters.items() if label in found]
 
 
@@ -79,7 +76,9 @@ def claims(known: list[Multiple], scope: Scope, is_opencl: bool) -> tuple[list[N
         elif is_opencl:  # the built-in function cannot take an address space
             value = build.cast(build.binary("&", build.cast(build.use(given), build.ULONG), mask), type_)
         else:
-            value = build.cast(build.call("__builtin_assume_aligned", type_, build.use(given), build.integer(multiple)), type_)
+            value = build.cast(
+                build.call("__builtin_assume_aligned", type_, build.use(given), build.integer(multiple)), type_
+            )
         hiding = parameter._replace(type=type_)
         inside.append(build.declare(hiding, value) if type_.is_const else build.assign(build.use(parameter), value))
     return before, inside

@@ -47,8 +47,7 @@ class PatchFrame(GroupFrame):
         return build.binary("*", self.number(axis), build.integer(side)) if side > 1 else self.number(axis)
 
     def origin_test(self, axis: int, limit: int, as_int: Callable[[], Node]) -> Node:
-        most = limit // self.group[axis] * self.members[axis]
-        return build.binary("<", build.launch("group_count", axis), build.integer(most))
+        return build.binary("<", self.number(axis), build.integer(limit // self.group[axis]))
 
     def tests(self, used: frozenset[str]) -> list[Node]:
         """With no offset and no short last group, and every group of the patch is there."""

@@ -30,7 +30,9 @@ _SAFE_ORIGIN = 7 << 28
 
 
 class Prologue:
-    def __init__(self, analysis: Analysis, arguments: Arguments, sites: Sites, conditions: Conditions, flag: str) -> None:
+    def __init__(
+        self, analysis: Analysis, arguments: Arguments, sites: Sites, conditions: Conditions, flag: str
+    ) -> None:
         self.flag_key = flag
         self.analysis, self.arguments, self.sites, self.conditions = analysis, arguments, sites, conditions
         self.scope, self.frame, self.sizes = arguments.scope, sites.frame, analysis.trace.sizes
@@ -79,7 +81,9 @@ class Prologue:
             own = own.children[0]
         return own.variable.name if own and own.variable else self.scope.variable(symbol).name
 
-    def statements(self, separations: Sequence[Separation], sites: Sequence[Site], more: Sequence[Node] = ()) -> list[Node]:
+    def statements(
+        self, separations: Sequence[Separation], sites: Sequence[Site], more: Sequence[Node] = ()
+    ) -> list[Node]:
         """Made last, when it is known which ids and arguments the rest uses."""
         scope, frame, conditions = self.scope, self.frame, self.conditions
         gaps = [gap for separation in separations for gap in (separation.above, separation.below)]

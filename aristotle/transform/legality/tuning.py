@@ -11,7 +11,7 @@
 `proofs/tuning.py` has the obligations.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from aristotle.frontend.syntax.reaching import reached_from
 from aristotle.ir import build
 from aristotle.ir.description import shape_text
 from aristotle.ir.evaluate import evaluate
-from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, Expr, const, name
+from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr, name
 from aristotle.ir.linear import simplify
 from aristotle.ir.logic import slack
 from aristotle.ir.steps import LaunchShape
@@ -33,6 +33,7 @@ from aristotle.transform.legality.interior import settle_decisions
 from aristotle.transform.legality.launch import ORIGINS
 from aristotle.transform.legality.patches import TURN, WORKS, PatchFrame
 from aristotle.transform.legality.staging import SourceStaging
+from aristotle.transform.legality.wide import given, wide
 from aristotle.transform.plan.plan import Plan
 from aristotle.transform.plan.tuned import tuned_plan
 from aristotle.transform.proofs.certificates import StagingCertificate, TuningCertificate
@@ -48,7 +49,6 @@ _LARGEST_BLOCK = 1024
 _MOST_OUTPUTS = 128
 _MOST_UNROLLED = 4096  # iterations times outputs
 _MOST_UNROLLED_BY_FOUR = 16  # outputs
-_MOST_ID = 7 << 28
 
 
 class TunedKernel(NamedTuple):
@@ -127,11 +127,11 @@ class _SourceTuning:
         analysis, tuning, frame, scope, source = self.analysis, self.tuning, self.frame, self.scope, self.staging
         settled = settle_decisions(analysis.trace.decisions, source.sites, source.conditions)
         staging, separations = source.prepared(None, settled)
-        after_loop = [build.barrier()] if frame.is_opencl else []
+        after_loop = [build.barrier(staging.may_alias)] if frame.is_opencl else []
         predication = Predication(scope, after_loop)
         fill, fast = stage(self.body, staging._replace(pragmas=self.pragmas()), predication)
         limits = [node for nodes in source.limits.values() for node in nodes]
-        jammed = self.jamming.jammed([*self.local_ids(), *self.as_another(fast)])
+        jammed = self.jamming.jammed([*self.local_ids(), *self.as_another(fast, self.interior_id)])
         aligned = multiples(analysis, tuning) if tuning.is_wide else []
         passed, claimed = claims(aligned, scope, frame.is_opencl)
         shrinking, border, launch = self.shrunk() if tuning.is_free else ([], [], None)
@@ -152,14 +152,28 @@ class _SourceTuning:
             *(*border, build.BLANK_LINE),
         ]
         entry = self.with_bounds(build.revised(self.body, [*top, *self.body.children]))
-        needs = (f"`{parameter.name}` is a multiple of {of}" for parameter, of in aligned if parameter.type.kind == "int")
+        needs = (
+            f"`{parameter.name}` is a multiple of {of}" for parameter, of in aligned if parameter.type.kind == "int"
+        )
         return TunedKernel(entry, self.plan, certificate, (*source.assumed, *needs), launch)
 
     def local_ids(self) -> list[Node]:
         ids = self.frame.local_ids(name("#o"))
         return [self.scope.declare(key, value) for key, value in ids.items()]
 
-    def as_another(self, body: Node) -> list[Node]:
+    def interior_id(self, axis: int) -> Node:
+        return self.scope.value(self.frame.local(name(GLOBAL_IDS[axis])))
+
+    def border_id(self, axis: int) -> Node:
+        """In 64 bits, since no test of its range can be afforded: nothing else would do this work."""
+        side, number = self.frame.group[axis], build.cast(self.frame.number(axis), build.ULONG)
+        if side == 1:
+            return number
+        return build.binary(
+            "+", build.binary("*", number, build.integer(side)), self.scope.value(name(LOCAL_IDS[axis]))
+        )
+
+    def as_another(self, body: Node, global_id: Callable[[int], Node]) -> list[Node]:
         """Its statements, with an output's ids, and with a copy of each parameter that they change."""
         scope, changed = self.scope, changed_in(body)
         parameters = [parameter for parameter in self.analysis.entry.function.parameters if parameter.key in changed]
@@ -168,8 +182,7 @@ class _SourceTuning:
             for parameter in parameters
         }
 
-        def global_id(axis: int) -> Node:
-            return scope.value(self.frame.local(name(GLOBAL_IDS[axis])))
+        self.jamming.held += [variable.name for variable in own.values()]
 
         def copied(node: Node) -> Node | None:
             return build.use(own[node.variable.key]) if node.variable and node.variable.key in own else None
@@ -200,17 +213,18 @@ class _SourceTuning:
             if (use := launch_use(part)) and use.value in ("group_count", "grid_size"):
                 refuse(part, "the kernel uses the size of its grid, so that cannot shrink")
         tests, counts = frame.tests(frozenset()), list(frame.facts.groups)
-        for axis in frame.axes:
-            groups, side = build.launch("group_count", axis), frame.group[axis]
-            tests.append(build.binary("<", groups, build.integer(_MOST_ID // side)))
-            if side != frame.given[axis]:
-                end = self.extent(axis)
-                counts[axis] = -(-evaluate(end, frame.facts.sizes) // side)
-                needed = scope.wide(Expr("+", (Expr("*", (end, ONE)), const(side - 1))))
-                tests.append(build.binary("==", groups, build.binary("/", needed, build.integer(side))))
+        for axis in (axis for axis in frame.axes if frame.group[axis] != frame.given[axis]):
+            side = frame.group[axis]
+            rounded_up = simplify(self.extent(axis) + (side - 1))
+            counts[axis] = evaluate(rounded_up, frame.facts.sizes) // side
+            sizes = {size: given(size, analysis.trace) for size in rounded_up.names}
+            needed = wide(rounded_up, sizes, {size: 256**value.type.bytes for size, value in sizes.items()})
+            tests.append(
+                build.binary("==", build.launch("group_count", axis), build.binary("/", needed, build.integer(side)))
+            )
         flag = scope.declare("#shrunk", build.every(tests), build.constant(BOOL))
         frame.launch_tests = [scope.value(name("#shrunk"))]
-        each = self.jamming.in_turn([*self.local_ids(), *self.as_another(self.body)])
+        each = self.jamming.in_turn([*self.local_ids(), *self.as_another(self.body, self.border_id)])
         border = build.branch(frame.launch_tests[0], [*each, build.statement("return")])
         grid = tuple(count * side for count, side in zip(counts, frame.sides, strict=True))
         return [flag], [border], LaunchShape(grid, frame.sides)

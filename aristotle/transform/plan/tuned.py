@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from aristotle.ir.banks import ROW_BYTES
-from aristotle.ir.expr import LOCAL_IDS
 from aristotle.ir.evaluate import evaluate
+from aristotle.ir.expr import LOCAL_IDS
 from aristotle.ir.kernel import Access, Kernel
 from aristotle.ir.tuning import WIDEST_BYTES, Tuning
 from aristotle.transform.plan.box import Box

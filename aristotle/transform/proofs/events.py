@@ -37,7 +37,9 @@ class Symbols:
         self.allocations: dict[Term, Allocation] = {}
         self.local_ids = tuple(terms.symbol(f"l{axis}", (0, _LONGEST_SIDE - 1)) for axis in "xyz")
         self.group_sizes = tuple(self.shared(f"#group size {axis}", (1, _LONGEST_SIDE)) for axis in "xyz")
-        self.viewpoint = Viewpoint(self.local_ids, self.group_sizes)  # the original's, unless a rewrite is being executed
+        self.viewpoint = Viewpoint(
+            self.local_ids, self.group_sizes
+        )  # the original's, unless a rewrite is being executed
         self._unset: dict[str, Term] = {}
 
     def shared(self, name: str, within: Range) -> Term:

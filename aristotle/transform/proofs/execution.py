@@ -187,7 +187,11 @@ class _Executor(Evaluation):
         else:
             label = f"{variable.name}#{self.names.count(variable.name)} {variable.type.bytes}"
             value = self.value(given) if given else self.symbols.unset(label, self.range(variable.type))
-            if stand_in and stand_in not in self.additions.coordinates and self.values.get(variable.name, value) is not value:
+            if (
+                stand_in
+                and stand_in not in self.additions.coordinates
+                and self.values.get(variable.name, value) is not value
+            ):
                 refuse(node, f"`{variable.name}` is declared twice")
             if variable.name in self.additions.variables:
                 self.values[variable.name] = value

@@ -175,7 +175,9 @@ class Facts:
                 return terms.constant(int(low)) if op == "div" else operands[0] - int(low) * size
         for rest in (atom for atom in operands if op == "sum" and atom.op == "mod"):
             # A group's number times its size, and the local id, make the global id.
-            if (quotient := terms.floor_division("div", *rest.operands)) in operands and self.range(rest.operands[1])[0] > 0:
+            if (quotient := terms.floor_division("div", *rest.operands)) in operands and self.range(rest.operands[1])[
+                0
+            ] > 0:
                 whole = rest.operands[0] - quotient * rest.operands[1]
                 joined = terms.rebuilt(term, [whole if atom is rest else atom for atom in operands])
                 if quotient not in (joined, *joined.operands):

@@ -50,7 +50,9 @@ class PatchLaunch:
             tests.append(at_most((self.numbers[axis] + 1) * count, self.groups[axis]))
             tests += [self._is_even(axis)] if certificate.patch[axis] > 1 else []
             is_tiled = certificate.shrunk or certificate.patch[axis] == count * certificate.sides[axis]
-            tests += [] if is_tiled and (certificate.shrunk or certificate.sides == certificate.given) else [terms.FALSE]
+            tests += (
+                [] if is_tiled and (certificate.shrunk or certificate.sides == certificate.given) else [terms.FALSE]
+            )
         return every(*tests)
 
     def _shrinks(self, axis: int) -> bool:
@@ -60,7 +62,11 @@ class PatchLaunch:
     def is_numbered(self) -> Term:
         """The work-item is one of the old launch, whose ids fit an int, and which has as many groups where it can."""
         kept = (at_most(self.numbers[axis] + 1, self.groups[axis]) for axis in range(3) if not self._shrinks(axis))
-        return every(*kept, *(at_most(self._id(axis), 2**31 - 1) for axis in range(3)))
+        return every(
+            *kept,
+            *(at_most(1, groups) for groups in self.groups),
+            *(at_most(self._id(axis), 2**31 - 1) for axis in range(3)),
+        )
 
     @property
     def is_covered(self) -> Term:

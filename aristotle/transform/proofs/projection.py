@@ -55,7 +55,9 @@ class _Projector:
         if node.kind != "index" or node.children[0].kind != "cast":
             return None
         array, index = node.children[0].children[0].variable, node.children[1].variable
-        is_each = array and array.storage == "private" and array.type.kind == "array" and array.type.length == self.count
+        is_each = (
+            array and array.storage == "private" and array.type.kind == "array" and array.type.length == self.count
+        )
         return array if is_each and index and index.name == self.output.name else None
 
     def visit(self, node: Node, counter: Variable | None) -> Node:
@@ -94,7 +96,9 @@ class _Projector:
         used = {part.variable.key for part in walk(body) if part.variable}
         if (changed_in(body) | (self.exposed & used)) - own:
             _fail(loop, "one output may change a variable of another")
-        return loop._replace(text="do", children=(build.EMPTY, build.integer(0), build.EMPTY, self.visit(body, counter)))
+        return loop._replace(
+            text="do", children=(build.EMPTY, build.integer(0), build.EMPTY, self.visit(body, counter))
+        )
 
 
 def _element(array: Variable) -> Variable:

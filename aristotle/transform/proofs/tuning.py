@@ -147,7 +147,9 @@ class _TuningProof:
         listed = rows | {id_: values[:, None] for id_, values in items.items()} | {self.output: np.arange(count)}
         shape = (prod(launch.member_counts), prod(certificate.sides), count)
         try:
-            ids = [evaluated(facts.simplified(self.values.get(id_, ZERO)), dict(listed)) for id_ in certificate.local_ids]
+            ids = [
+                evaluated(facts.simplified(self.values.get(id_, ZERO)), dict(listed)) for id_ in certificate.local_ids
+            ]
             turns = np.arange(count if works is not TRUE else 1)[:, None]
             working = evaluated(facts.simplified(works), {**members, self.turn: turns})
             places = np.broadcast_to(np.ravel_multi_index(np.broadcast_arrays(*ids), certificate.patch), shape)

@@ -107,7 +107,8 @@ class Witnesses:
         """Each loop has its count, the condition under which it goes on, and the iteration that the witness is in."""
         symbols = self.alignment.symbols
         chosen = {
-            id_: self._value(value, transfer) for id_, value in zip(symbols.viewpoint.ids, witness.local_ids, strict=True)
+            id_: self._value(value, transfer)
+            for id_, value in zip(symbols.viewpoint.ids, witness.local_ids, strict=True)
         }
         chosen |= {count: iteration for count, _, iteration in loops}
         used = condition.symbols.union(*(part.symbols for part in (*addresses, *(loop[1] for loop in loops))))

@@ -159,7 +159,9 @@ class Jamming:
             variable = node.children[0].variable if node.kind == "declarations" and node.children else None
             if variable and variable.key in used_later:
                 values = node.children[0].children
-                if variable.is_reference or (values and (variable.type.kind == "array" or values[0].kind == "construct")):
+                if variable.is_reference or (
+                    values and (variable.type.kind == "array" or values[0].kind == "construct")
+                ):
                     refuse(node.children[0], f"`{variable.name}` cannot be set up once for each output")
                 self.arrays[variable.key] = variable._replace(type=build.array_of(_plain(variable.type), self.count))
                 before.append(build.declare(self.arrays[variable.key]))
@@ -181,7 +183,10 @@ class Jamming:
     def _over_outputs(self, statements: list[Node], pragma: str) -> list[Node]:
         for part in (part for node in statements for part in walk(node) if part.kind == "barrier"):
             refuse(part, "a barrier would stand in code that differs between a work-item's outputs")
-        return [build.pragma(pragma), build.counting(self.counter, build.integer(0), build.integer(self.count), statements)]
+        return [
+            build.pragma(pragma),
+            build.counting(self.counter, build.integer(0), build.integer(self.count), statements),
+        ]
 
 
 def _flattened(statements: Iterable[Node]) -> Iterator[Node]:

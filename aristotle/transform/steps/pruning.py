@@ -12,7 +12,11 @@ def taken(branch: Node, side: Node) -> Node:
     is_converted = side.kind == "cast" and not build.is_added(side)
     value = side.children[0] if is_converted else side
     is_same = (value.type[:2], value.type.is_signed) == (branch.type[:2], branch.type.is_signed)
-    return value if is_same else build.cast(build.cast(value, side.type) if side.type != branch.type else value, branch.type)
+    return (
+        value
+        if is_same
+        else build.cast(build.cast(value, side.type) if side.type != branch.type else value, branch.type)
+    )
 
 
 def without_unused(block: Node) -> Node:

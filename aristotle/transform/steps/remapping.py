@@ -51,7 +51,7 @@ def is_launch_name(node: Node) -> bool:
 
 
 def remapped(code: Node, global_id: Callable[[int], Node], group: Shape) -> Node:
-    """As the work-item with that global id, an int, runs it in groups of this shape."""
+    """As the work-item with that global id runs it in groups of this shape."""
 
     def value(use: LaunchUse) -> Node | None:
         side = build.integer(group[use.axis])
@@ -63,6 +63,6 @@ def remapped(code: Node, global_id: Callable[[int], Node], group: Shape) -> Node
         is_int = node.kind == "cast" and node.type[:2] == INT[:2] and node.type.is_signed
         use = None if build.is_added(node) else launch_use(node.children[0] if is_int else node)
         new = use and value(use)
-        return new if is_int or new is None else build.cast(new, node.type)
+        return new if new is None or (is_int and new.type.bytes == 4) else build.cast(new, node.type)
 
     return build.replaced(code, replacement)

@@ -13,13 +13,14 @@ from aristotle.device.measure.pool import Pool
 from aristotle.device.measure.timing import CPU_PRECISION
 from aristotle.device.measure.trial import PairResults
 from aristotle.device.measure.worker import DONE, READY
+from aristotle.device.verify.opencl import OpenCLBackend
 from aristotle.device.verify.preparing import make_job
 from aristotle.device.verify.runner import Runner
 from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.store.records import Device
 from aristotle.supervised import ParentPipe
-from aristotle.tools.ship.worker import BRIEF_GPU_PRECISION, PrebuildingBackend
+from aristotle.tools.ship.worker import BRIEF_GPU_PRECISION
 from tests.applications.suite import Case
 from tests.applications.variants import Variant, one_line
 
@@ -64,7 +65,7 @@ def run_tasks(tasks: Iterable[Task], device_number: int, deadline: float) -> Ite
             yield task.case, [*rows, *(Row("", "failed", f"{fault.kind}: {fault.message}") for fault in failures)]
 
 
-def _is_alive(backend: PrebuildingBackend) -> bool:
+def _is_alive(backend: OpenCLBackend) -> bool:
     with suppress(AristotleError):
         backend.write(backend.allocate(4), 0, np.zeros(4, np.uint8))
         return True
@@ -74,7 +75,7 @@ def _is_alive(backend: PrebuildingBackend) -> bool:
 class _Trial:
     """Each step drops the variants that fail it, and leaves a row for them."""
 
-    def __init__(self, task: Task, backend: PrebuildingBackend) -> None:
+    def __init__(self, task: Task, backend: OpenCLBackend) -> None:
         self.task, self.backend = task, backend
         self.rows: list[Row] = []
         self.variants: list[Variant] = []
@@ -87,9 +88,9 @@ class _Trial:
                 self._note(variant, variant.status, variant.detail)
         if any(variant.text for variant in variants):
             self.job = make_job(analysis)
-            self.backend.prebuild(self.job.original.source)
+            self.backend.prebuild(self.job.original)
             self.variants = [variant for variant in variants if variant.text]
-            self._each(lambda variant: self.backend.prebuild(self.job.original.with_text(variant.text).source))
+            self._each(lambda variant: self.backend.prebuild(self.job.original.with_text(variant.text)))
 
     def check(self) -> None:
         if self.variants:
@@ -136,12 +137,11 @@ def _work(device_number: int, pipe: ParentPipe) -> None:
     """Speaks the protocol of aristotle.device.measure.worker, with batches of one."""
     # NVIDIA's cache makes parallel builds queue for its lock.
     os.environ.setdefault("CUDA_CACHE_DISABLE", "1")
-    backend = PrebuildingBackend(find_devices()[device_number])
+    backend = OpenCLBackend(find_devices()[device_number])
     while True:
         pipe.send(DONE)
         (task,) = pipe.receive()
         rows = _measure(_Trial(task, backend), pipe)
-        backend.programs.clear()
         pipe.send(PairResults(task, tuple(rows), ()))
         # A fault can kill the context. The pool replaces a worker that ends.
         if any(row.status == "failed" for row in rows) and not _is_alive(backend):

@@ -12,7 +12,7 @@ import pytest
 
 import aristotle
 from aristotle.advisor.prediction.platforms import choose_platform
-from aristotle.costmodel.model.current import keeping_model, load_current
+from aristotle.costmodel.current import keeping_model, load_current
 from aristotle.store import reading
 from aristotle.store.activity import collecting
 from aristotle.store.checksums import seal_all

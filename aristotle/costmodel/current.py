@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from aristotle.costmodel.model.storage import OutdatedModelError, StoredModel, load_model, save_model
 from aristotle.errors import AristotleError
@@ -60,13 +60,16 @@ def train_on_demand(files: PlatformFiles, why: OutdatedModelError) -> StoredMode
 def keeping_model(files: PlatformFiles) -> Iterator[None]:
     """Around the adding of one pair, which answers as measured and is not worth minutes of training."""
     try:
-        model, provenance = load_model(files.platform, files.model)
+        stored = load_model(files.platform, files.model)
+        provenance = stored.provenance
     except AristotleError:
         provenance = None
     was_current = provenance is not None and provenance.data == _fingerprint(files)
     yield
     if provenance and was_current:
-        save_model(StoredModel(model, provenance._replace(data=_fingerprint(files))), files.platform, files.model)
+        save_model(
+            stored._replace(provenance=provenance._replace(data=_fingerprint(files))), files.platform, files.model
+        )
 
 
 def _fingerprint(files: PlatformFiles) -> str:
@@ -84,4 +87,14 @@ def _trained(files: PlatformFiles) -> "TrainingResult":
     # So that someone who only predicts gets them too. A read-only or damaged file stays as it is.
     with suppress(AristotleError), connect(files.database, create=lacks_checksums):
         pass
-    return train(load_table(files))
+    return train(load_table(files))._replace(variant_arrays=trained_variants(files))
+
+
+def trained_variants(files: PlatformFiles) -> dict[str, Any]:
+    from aristotle.costmodel.variants.storage import as_arrays
+    from aristotle.costmodel.variants.stored import measured_tunings
+    from aristotle.costmodel.variants.training import timed_kernels, train_variants
+
+    with connect(files.database) as connection:
+        kernels = timed_kernels(measured_tunings(connection, files.id), files.platform)
+    return as_arrays(train_variants(kernels))

@@ -1,26 +1,28 @@
-"""One job's buffers on the device, where its variants are checked and timed."""
+"""One kernel's buffers on the device, where many variants are checked and timed without reading a buffer back."""
 
+from collections.abc import Callable
 from functools import cache
 from statistics import median_low
 from time import perf_counter
+from typing import Literal
 
 import numpy as np
 
 from aristotle.device.measure.timing import Launch, duration_ns
-from aristotle.device.verify.backend import BufferSlice
+from aristotle.device.verify.backend import Backend, BufferSlice
 from aristotle.device.verify.job import Argument, BufferArgument, Program, VerifyJob
 from aristotle.device.verify.memory import GuardedBuffer
 from aristotle.device.verify.runner import GUARD_BYTES
 from aristotle.ir.tree import Input, Language
-from benchmarks.tuning.builders import Builder
 
-STATUSES = ("identical", "close", "wrong")
-_SECONDS_PER_TIMING = 0.006
+# `close`: floats within 0.01%, as when the compiler fuses other products and sums.
+Agreement = Literal["identical", "close", "wrong"]
+
+_SECONDS_PER_TIMING = 0.004
 _MOST_SAMPLES = 7
-_GROUP = 256
+_GROUP = 128
 _WORDS_PER_ITEM = 8
 
-# Sums that cancel are held against 0.1, since the inputs are from 0.06 to 1.
 _COMPARE = """
 KERNEL void compare(GLOBAL const BITS *a, GLOBAL const BITS *b, LONG count, GLOBAL int *found) {
     for (LONG i = FIRST; i < count; i += STEP) {
@@ -35,6 +37,7 @@ _WORDS = {
     "cuda": {"KERNEL": "__global__", "GLOBAL": "", "LONG": "long long"}
     | {"FIRST": "(blockIdx.x * blockDim.x + threadIdx.x)", "STEP": "(gridDim.x * blockDim.x)"},
 }
+# Sums that cancel are held against 0.1, since the inputs are from 0.06 to 1.
 _IS_CLOSE = "((x != x && y != y) || fabs(x - y) <= 1e-4f * (fabs(x) + 0.1f))"
 # By the bytes of an element: bytes that must be equal, floats, and doubles.
 _ELEMENTS = {
@@ -62,48 +65,39 @@ def _compare_source(language: Language, element: int) -> Input:
 
 
 class VariantBench:
-    def __init__(self, job: VerifyJob, builder: Builder) -> None:
-        self._builder = builder
-        memories = [GuardedBuffer(builder, buffer, job.seed, GUARD_BYTES) for buffer in job.buffers]
+    def __init__(self, job: VerifyJob, backend: Backend) -> None:
+        self._backend = backend
+        memories = [GuardedBuffer(backend, buffer, job.seed, GUARD_BYTES) for buffer in job.buffers]
         self._places = {memory.buffer.name: memory.place for memory in memories}
         self._checked = [memory for memory in memories if not memory.buffer.is_const]
-        self._found = builder.allocate(8)
+        self._found = backend.allocate(8)
         self._comparers = [self._comparer(job.original.source.language, memory) for memory in self._checked]
-        original = self.launcher(job.original)
-        seconds = self._run(original)
+        backend.run(self.launcher(job.original))
         for memory in self._checked:
             memory.keep()
-        self.given_us = self._time(original, seconds)[0]
 
     def launcher(self, program: Program) -> Launch:
-        return self._builder.launcher(program, self._places, True)
+        return self._backend.launcher(program, self._places, True)
 
-    def measure(self, launch: Launch) -> tuple[str, float, float]:
-        """One of STATUSES, the time in microseconds, and the slowest sample over the fastest."""
+    def measure(self, launch: Launch, hold: Callable[[], None]) -> tuple[Agreement, float, float]:
+        """With the median time in microseconds, and the slowest sample over the fastest. The cache is warm."""
+        backend = self._backend
         for memory in self._checked:
             memory.restore()
-        self._builder.write(self._found, 0, np.zeros(8, np.uint8))
-        seconds = self._run(launch)
+        backend.write(self._found, 0, np.zeros(8, np.uint8))
+        start = perf_counter()
+        backend.run(launch)
+        count = int(np.clip(_SECONDS_PER_TIMING / (perf_counter() - start), 2, _MOST_SAMPLES))
         for compare in self._comparers:
-            self._builder.run(compare)
-        is_close, is_wrong = self._builder.read(self._found, 0, 8).view(np.int32)
-        return STATUSES[2 if is_wrong else is_close], *self._time(launch, seconds)
+            backend.run(compare)
+        is_close, is_wrong = backend.read(self._found, 0, 8).view(np.int32)
+        hold()
+        events = [launch() for _ in range(count)]
+        samples = [duration_ns(event) / 1000 for event in events]
+        agreement: Agreement = "wrong" if is_wrong else "close" if is_close else "identical"
+        return agreement, median_low(samples), max(samples) / min(samples)
 
     def _comparer(self, language: Language, memory: GuardedBuffer) -> Launch:
         places = {name: BufferSlice(getattr(memory, name), 0, memory.size) for name in ("expected", "working")}
         places["found"] = BufferSlice(self._found, 0, 8)
-        return self._builder.launcher(comparer(language, memory.buffer, memory.size), places, True)
-
-    def _run(self, launch: Launch) -> float:
-        start = perf_counter()
-        self._builder.run(launch)
-        return perf_counter() - start
-
-    def _time(self, launch: Launch, seconds: float) -> tuple[float, float]:
-        """The samples follow one another on the same buffers, so the cache is warm, as in `time_pair`."""
-        count = min(_MOST_SAMPLES, max(2, int(_SECONDS_PER_TIMING / seconds))) if seconds < 0.02 else 1
-        warm_ups = int(seconds < _SECONDS_PER_TIMING / 2)
-        self._builder.hold()
-        events = [launch() for _ in range(warm_ups + count)]
-        samples = [duration_ns(event) / 1000 for event in events][warm_ups:]
-        return median_low(samples), max(samples) / min(samples)
+        return self._backend.launcher(comparer(language, memory.buffer, memory.size), places, True)

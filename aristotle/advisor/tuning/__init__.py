@@ -1,0 +1,1 @@
+"""Finds the fastest variant of a kernel."""

@@ -1,0 +1,1 @@
+"""Estimates the time of each tuned variant of a kernel, many variants at once."""

@@ -1,0 +1,124 @@
+"""The requests of one set of strided accesses, in every variant."""
+
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aristotle.costmodel.counts.requests import SECTOR_BYTES
+from aristotle.costmodel.variants.columns import TuningColumns, distinct_columns
+from aristotle.costmodel.variants.extents import dimensions
+from aristotle.costmodel.variants.merging import Walk, merged
+from aristotle.costmodel.variants.outline import WIDE_BYTES, KernelOutline, LoopOutline, StridedAccesses, repeats
+from aristotle.costmodel.variants.warps import WarpRequests, warp_requests
+from aristotle.ir.banks import LINE_BYTES, WARP
+from aristotle.ir.expr import GLOBAL_IDS
+
+PARTIAL_UNROLL = 4  # what NVIDIA's compilers do to an innermost loop that they cannot unroll whole
+_TILE_PITCH = 4096 + 16  # stands for any padded pitch
+
+
+class IssuedAccesses(NamedTuple):
+    """By one work-item, over its life."""
+
+    passes: Any  # through the straight code that holds them
+    elements: Any
+    requests: Any
+    request_bytes: Any
+    rows: Any  # that need an address of their own
+    each: WarpRequests
+
+
+def running_loops(outline: KernelOutline, stream: StridedAccesses) -> tuple[LoopOutline, ...]:
+    """The loops that the accesses stay in. A store that may alias a load is never moved out of one."""
+    depth = len(stream.loops)
+    if stream.mode == "read" or not outline.kernel.may_alias:
+        while depth and not stream.loop_strides[depth - 1] and not stream.scatter:
+            depth -= 1
+    return stream.loops[:depth]
+
+
+def issued(
+    outline: KernelOutline, stream: StridedAccesses, columns: TuningColumns, can_widen: Any, is_local: bool = False
+) -> IssuedAccesses:
+    loops, size = running_loops(outline, stream), stream.element_bytes
+    if is_local:
+        stream = _in_tile(stream)
+    straight = _straight_walks(stream, loops)
+    passes = repeats(loops) / prod(count for _, count in straight)
+    walks = tuple(walk for walk in straight if walk[0])
+    # Outputs share nothing inside a loop whose bounds differ between them.
+    apart = [axis for loop in loops if not loop.is_unrolled for axis in loop.axes]
+    is_apart = (columns.outputs[apart] > 1).any(axis=0) | bool(stream.scatter)
+    moves = (np.array(stream.id_strides) != 0)[:, None] & ~is_apart
+    keys, places = distinct_columns(*np.where(moves, columns.outputs, 1), *np.where(moves, columns.runs, 1), can_widen)
+    origin = (
+        min(stream.offsets, key=lambda offset: offset * size % WIDE_BYTES) * size // WIDE_BYTES * WIDE_BYTES // size
+    )
+    offsets = tuple(offset - origin for offset in stream.offsets)
+    found = [
+        merged(offsets, walks + _output_walks(stream, key[:3], key[3:6]), size, key[6] and _aligned(stream, key[3:6]))
+        for key in keys.tolist()
+    ]
+    elements, requests, request_bytes, rows = np.array(found, dtype=float)[places].T
+    passes = passes * np.where(is_apart, columns.count, 1)
+    width = 2 ** np.round(np.log2(request_bytes)).astype(np.int64)
+    shifts = len(offsets) > 1 or not stream.is_aligned or any(abs(stride) == 1 for stride in stream.loop_strides)
+    each = warp_requests(columns, stream.id_strides, size, width, shifts)
+    if stream.scatter:
+        sectors, lines = (min(WARP, 1 + stream.scatter * size / unit) for unit in (SECTOR_BYTES, LINE_BYTES))
+        each = WarpRequests(*np.outer([WARP, sectors, lines, min(lines, 3.5), min(lines, 3.5)], np.ones(len(width))))
+    rows = rows if stream.runtime_strides else np.zeros(len(rows))
+    return IssuedAccesses(passes, passes * elements, passes * requests, request_bytes, passes * rows, each)
+
+
+def _straight_walks(stream: StridedAccesses, loops: tuple[LoopOutline, ...]) -> list[Walk]:
+    walks = []
+    for loop, stride in reversed(list(zip(loops, stream.loop_strides, strict=False))):
+        if stream.scatter or (stream.mode != "read" and not stride):
+            break
+        if loop.is_unrolled:
+            walks.append((stride, round(loop.trips)))
+            continue
+        if loop is stream.loops[-1]:
+            walks.append((stride, min(PARTIAL_UNROLL, round(loop.trips))))
+        break
+    return walks
+
+
+def _output_walks(stream: StridedAccesses, outputs: list[int], runs: list[int]) -> tuple[Walk, ...]:
+    walks = []
+    for stride, count, run in zip(stream.id_strides, outputs, runs, strict=True):
+        walks += [(stride, run), (stride * run * WARP, count // run)]
+    return tuple(walk for walk in walks if walk[1] > 1)
+
+
+def _aligned(stream: StridedAccesses, runs: list[int]) -> int:
+    """The power of two, in bytes, that divides every work-item's first address."""
+    aligned = WIDE_BYTES
+    for stride, run in zip(stream.id_strides, runs, strict=True):
+        while aligned > 1 and stride * run * stream.element_bytes % aligned:
+            aligned //= 2
+    return aligned if stream.is_regular else 0
+
+
+def _in_tile(stream: StridedAccesses) -> StridedAccesses:
+    """The same accesses to a tile, whose fastest dimension is the first along which an id moves."""
+    found = dimensions(stream)
+    order = sorted(found, key=lambda dimension: dimension.steps.keys().isdisjoint(GLOBAL_IDS))
+    pitches = {dimension.stride: (_TILE_PITCH // stream.element_bytes) ** n for n, dimension in enumerate(order)}
+
+    def moved(distance: float) -> float:
+        total = 0.0
+        for dimension in reversed(found):
+            steps = round(distance / dimension.stride) if dimension.stride > 1 else distance
+            total, distance = total + steps * pitches[dimension.stride], distance - steps * dimension.stride
+        return total
+
+    offsets = sorted({round(moved(offset - stream.offsets[0])) for offset in stream.offsets})
+    return stream._replace(
+        offsets=tuple(offset - offsets[0] for offset in offsets),
+        id_strides=tuple(map(moved, stream.id_strides)),
+        loop_strides=tuple(map(moved, stream.loop_strides)),
+        runtime_strides=frozenset(),
+    )

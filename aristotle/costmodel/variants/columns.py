@@ -1,0 +1,64 @@
+"""Many tunings of one kernel, as arrays with a place for each. The first place is the kernel as given."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aristotle.ir.banks import WARP, Integers
+from aristotle.ir.kernel import Kernel
+from aristotle.ir.tuning import Tuning
+
+
+class TuningColumns(NamedTuple):
+    """Shapes are by axis and then by variant."""
+
+    group: Integers
+    outputs: Integers
+    runs: Integers
+    is_swapped: Any
+    is_wide: Any
+    is_free: Any
+    is_tuned: Any
+    chunk: Integers
+    is_staged: dict[str, Any]  # for each array
+
+    @property
+    def count(self) -> Any:
+        return self.outputs.prod(axis=0)
+
+    @property
+    def items(self) -> Any:
+        return self.group.prod(axis=0)
+
+    @property
+    def covered(self) -> Integers:
+        return self.group * self.outputs
+
+    @property
+    def warp(self) -> Integers:
+        """The lanes of a warp along each id."""
+        first = np.minimum(np.where(self.is_swapped, self.group[1], self.group[0]), WARP)
+        second = np.minimum(np.where(self.is_swapped, self.group[0], self.group[1]), -(-WARP // first))
+        third = np.minimum(self.group[2], -(-WARP // (first * second)))
+        return np.array([np.where(self.is_swapped, second, first), np.where(self.is_swapped, first, second), third])
+
+
+def columns_of(kernel: Kernel, tunings: Sequence[Tuning]) -> TuningColumns:
+    every = [Tuning(kernel.group), *tunings]
+    rows = [(*t.group, *t.outputs, *t.runs, t.is_swapped, t.is_wide, t.is_free, t.chunk) for t in every]
+    table = np.array(rows, dtype=np.int64).T
+    is_swapped, is_wide, is_free = table[9:12] > 0
+    staged = {array.name: np.array([array.name in tuning.stage for tuning in every]) for array in kernel.arrays}
+    is_tuned = np.arange(len(every)) > 0
+    return TuningColumns(table[:3], table[3:6], table[6:9], is_swapped, is_wide, is_free, is_tuned, table[12], staged)
+
+
+def distinct_columns(*keys: Any) -> tuple[Integers, Integers]:
+    """The distinct combinations of the keys, as rows, and each variant's row. Work is done once for each."""
+    table = np.array(np.broadcast_arrays(*keys), dtype=np.int64)
+    order = np.lexsort(table)
+    is_new = np.append(True, (np.diff(table[:, order], axis=1) != 0).any(axis=0))
+    places = np.empty(len(order), dtype=np.int64)
+    places[order] = np.cumsum(is_new) - 1
+    return table[:, order[is_new]].T, places

@@ -1,0 +1,46 @@
+"""The estimated times of all the tunings of a kernel that fit a device."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from aristotle.costmodel.model.features import Floats
+from aristotle.costmodel.variants.candidates import candidate_tunings
+from aristotle.costmodel.variants.model import VariantModel, fact_table, features_of
+from aristotle.costmodel.variants.outline import KernelOutline, outline_of
+from aristotle.ir.kernel import Kernel
+from aristotle.ir.tree import Language
+from aristotle.ir.tuning import Tuning
+from aristotle.store.records import Platform
+
+_FINALISTS = 60  # of each kind, by the rules; only they go through the trees
+
+
+class VariantEstimates(NamedTuple):
+    outline: KernelOutline
+    given_us: float
+    tunings: list[Tuning]  # the fastest first
+    us: Floats
+    registers: Floats
+    local_bytes: Floats
+
+
+def estimated(kernel: Kernel, language: Language, platform: Platform, model: VariantModel) -> VariantEstimates:
+    outline = outline_of(kernel)
+    tunings = candidate_tunings(outline, False) + candidate_tunings(outline, True)
+    features = features_of(outline, tunings, language, platform)
+    facts, table = features.facts, fact_table(features)
+    log_ns = model._replace(trees=None).log_ns(features.costs, table)
+    order = np.argsort(log_ns, kind="stable")
+    order = order[(order > 0) & features.fits[order]]
+    kinds = 2 * facts["is_free"][order] + (facts["local_bytes"][order] > 0)
+    finalists = np.concatenate([[0], *(order[kinds == kind][:_FINALISTS] for kind in range(4))])
+    corrections = model.log_ns(features.costs, table, finalists) - log_ns[finalists]
+    # The others are corrected as the finalists are at worst, so that none of them can win unexamined.
+    log_ns += np.max(corrections[1:], initial=0)
+    log_ns[finalists] += corrections - np.max(corrections[1:], initial=0)
+    order, us = order[np.argsort(log_ns[order], kind="stable")], np.exp(log_ns) / 1000
+    ranked = [tunings[place - 1] for place in order.tolist()]
+    return VariantEstimates(
+        outline, float(us[0]), ranked, us[order], facts["registers"][order], facts["local_bytes"][order]
+    )

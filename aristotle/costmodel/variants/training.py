@@ -1,0 +1,136 @@
+"""Fits a platform's model of variants, with its intervals calibrated on families that the fit has not seen."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from aristotle.costmodel.model.features import Floats
+from aristotle.costmodel.model.fitting import fit_trees
+from aristotle.costmodel.model.model import squash
+from aristotle.costmodel.model.rules import Rules
+from aristotle.costmodel.model.scores import quantile
+from aristotle.costmodel.variants.model import VariantFeatures, VariantModel, fact_table, features_of, rows_for
+from aristotle.costmodel.variants.outline import outline_of
+from aristotle.costmodel.variants.stored import MeasuredTuning
+from aristotle.store.reading import stored_kernel
+from aristotle.store.records import Platform
+
+FEWEST_KERNELS, FEWEST_FAMILIES = 60, 15
+_FOLDS = 4
+_COVERAGE = 0.9
+_TREES = 200
+# Beside the error of a variant against its kernel's others: the weights of its time's own error, and of a multiple's
+# distance from its physical value.
+_TIME_WEIGHT = 0.5
+_PRIOR_WEIGHT = 0.15
+_USUAL_ERROR = 0.06
+
+
+class TimedKernel(NamedTuple):
+    family: str
+    features: VariantFeatures
+    log_ns: Floats  # the kernel as given comes first
+
+    @property
+    def weights(self) -> Floats:
+        """A slow variant need only be known to be slow."""
+        weights: Floats = np.exp((self.log_ns.min() - self.log_ns) / 2)
+        weights[0] = 1
+        return weights
+
+
+class HeldOutErrors(NamedTuple):
+    """In logarithms, for each kernel. NaN where a kernel has no variants of both kinds."""
+
+    speedups: Floats  # of the variant that would be chosen
+    contests: Floats  # of the best with local memory against the best without
+    regrets: Floats
+
+
+def timed_kernels(measured: Iterable[MeasuredTuning], platform: Platform) -> list[TimedKernel]:
+    by_kernel: dict[tuple[str, str], list[MeasuredTuning]] = {}
+    for time in measured:
+        by_kernel.setdefault((time.description, time.language), []).append(time)
+    kernels = []
+    for times in by_kernel.values():
+        description, language, family, _, given_us, *_ = times[0]
+        features = features_of(outline_of(stored_kernel(description)), [t.tuning for t in times], language, platform)
+        kernels.append(TimedKernel(family, features, np.log(np.array([given_us, *(t.us for t in times)]) * 1000)))
+    return kernels
+
+
+def train_variants(kernels: list[TimedKernel]) -> VariantModel | None:
+    """None if they are too few to tell how far a model could be trusted."""
+    families = Counter(kernel.family for kernel in kernels)
+    if len(kernels) < FEWEST_KERNELS or len(families) < FEWEST_FAMILIES:
+        return None
+    weights = np.array([1 / families[kernel.family] for kernel in kernels])
+
+    def margin(errors: Floats) -> float:
+        known = ~np.isnan(errors)
+        return quantile(np.abs(errors[known]), weights[known], _COVERAGE) if known.any() else VariantModel().margin
+
+    with_trees, by_rules = held_out(kernels)
+    margins = margin(with_trees.speedups), margin(with_trees.contests), margin(by_rules.speedups)
+    return VariantModel(*fitted(kernels)[:2], *margins)
+
+
+def held_out(kernels: list[TimedKernel]) -> tuple[HeldOutErrors, HeldOutErrors]:
+    """Of the whole model, and of its rules alone."""
+    families = sorted({kernel.family for kernel in kernels})
+    folds = np.array([families.index(kernel.family) % _FOLDS for kernel in kernels])
+    errors = np.empty((2, len(HeldOutErrors._fields), len(kernels)))
+    for fold in range(_FOLDS):
+        model = fitted([kernel for kernel, own in zip(kernels, folds, strict=True) if own != fold])
+        for place in np.flatnonzero(folds == fold):
+            errors[:, :, place] = [_errors(each, kernels[place]) for each in (model, model._replace(trees=None))]
+    return HeldOutErrors(*errors[0]), HeldOutErrors(*errors[1])
+
+
+def _errors(model: VariantModel, kernel: TimedKernel) -> tuple[float, float, float]:
+    features, measured = kernel.features, kernel.log_ns
+    predicted, is_staged = model.log_ns(features.costs, fact_table(features)), features.facts["local_bytes"] > 0
+    chosen, misses = 1 + predicted[1:].argmin(), predicted - measured
+    contest = np.nan
+    if is_staged.any() and not is_staged[1:].all():
+        staged, plain = (predicted[side].min() - measured[side].min() for side in (is_staged, ~is_staged))
+        contest = plain - staged
+    return misses[0] - misses[chosen], contest, measured[predicted.argmin()] - measured.min()
+
+
+def fitted(kernels: list[TimedKernel]) -> VariantModel:
+    costs = np.concatenate([kernel.features.costs.ns for kernel in kernels])
+    facts = np.concatenate([fact_table(kernel.features) for kernel in kernels])
+    measured, weights = (
+        np.concatenate([getattr(kernel, name) for kernel in kernels]) for name in ("log_ns", "weights")
+    )
+    owners = np.repeat(np.arange(len(kernels)), [len(kernel.log_ns) for kernel in kernels])
+    rules = _fit_rules(kernels[0].features.costs.first_rules, costs, measured, weights, owners)
+    log_ns, rows = rows_for(rules, costs, facts)
+    return VariantModel(rules, fit_trees(rows, squash(measured - log_ns), _TREES, weights, max_depth=5))
+
+
+def _fit_rules(first: Rules, costs: Floats, measured: Floats, weights: Floats, owners: Floats) -> Rules:
+    start = np.log(np.append(first.multiples, first.overlap))
+    starts, column = np.flatnonzero(np.diff(owners, prepend=-1)), weights[:, None]
+
+    def rules(logs: Floats) -> Rules:
+        return Rules(np.exp(logs[:-1]), np.exp(logs[-1]), first.members)
+
+    def weighted(rows: Floats) -> Floats:
+        means = np.add.reduceat(rows * column, starts) / np.add.reduceat(column, starts)
+        return np.concatenate([_TIME_WEIGHT * column * rows, column * (rows - means[owners])])
+
+    def residuals(logs: Floats) -> Floats:
+        errors = rules(logs).estimate(costs).log_times - measured
+        return np.append(weighted(errors[:, None]), _PRIOR_WEIGHT * (logs - start))
+
+    def slopes(logs: Floats) -> Floats:
+        each = rules(logs).slopes(rules(logs).estimate(costs))
+        return np.concatenate([weighted(each), _PRIOR_WEIGHT * np.eye(len(logs))])
+
+    with np.errstate(all="ignore"):
+        return rules(least_squares(residuals, start, slopes, loss="soft_l1", f_scale=_USUAL_ERROR, max_nfev=25).x)

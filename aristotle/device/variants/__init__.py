@@ -1,0 +1,1 @@
+"""Times tuned variants of kernels in bulk."""

@@ -1,0 +1,164 @@
+"""Batches of variants, which many processes print and compile while one at a time has the device.
+
+The workers speak the protocol of `measure/worker.py`.
+"""
+
+import os
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import suppress
+from functools import cache, partial
+from importlib.util import find_spec
+from itertools import count
+from typing import Any, Literal, NamedTuple
+
+from aristotle.codegen.drafts import Draft, tuning_draft
+from aristotle.codegen.text import text_of
+from aristotle.device.measure.busy import Waiting
+from aristotle.device.measure.devices import OpenCLDevice, find_devices
+from aristotle.device.measure.pool import Pool
+from aristotle.device.measure.trial import PairResults
+from aristotle.device.measure.watch import DriftMonitor
+from aristotle.device.measure.worker import DONE, READY, TIMED
+from aristotle.device.variants.bench import Agreement, VariantBench, comparer
+from aristotle.device.verify.backend import Backend
+from aristotle.device.verify.cuda import CudaBackend
+from aristotle.device.verify.job import Program, VerifyJob
+from aristotle.device.verify.opencl import OpenCLBackend, nvidia_architecture
+from aristotle.errors import AristotleError
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.ir.tuning import Tuning
+from aristotle.store.records import Failure, Rates
+from aristotle.supervised import ParentPipe
+from aristotle.transform.refusals import RefusalError
+
+
+class VariantBatch(NamedTuple):
+    job: VerifyJob
+    programs: dict[Any, Program]  # by a label, such as its tuning
+    about: Any = None  # comes back with the times
+
+
+class VariantTime(NamedTuple):
+    label: Hashable  # None for the kernel as given
+    status: Agreement | Literal["rejected"]  # by the compiler, or for its group's size
+    us: float = 0
+    spread: float = 0  # the slowest sample over the fastest
+    registers: int = 0  # where the compiler tells
+    spilled_bytes: int = 0
+    detail: str = ""
+
+    @property
+    def is_right(self) -> bool:
+        return self.status in ("identical", "close")
+
+
+class TimedBatch(NamedTuple):
+    task: Any
+    about: Any
+    times: tuple[VariantTime, ...]  # the kernel as given is the first; none if the batch failed
+    failure: Failure | None = None
+
+
+# It goes to a worker by pickling.
+BatchMaker = Callable[[], VariantBatch]
+
+
+def tuned_programs(
+    analysis: Analysis, original: Program, tunings: Iterable[Tuning], local_limit_bytes: int
+) -> Iterator[tuple[Tuning, Program]]:
+    """Of those that the steps accept. They are not proved, since their outputs are compared on the device."""
+    for tuning in tunings:
+        with suppress(RefusalError):
+            yield tuning, drafted(original, tuning_draft(analysis, tuning, local_limit_bytes))
+
+
+def drafted(original: Program, draft: Draft) -> Program:
+    return original.with_text(text_of(original.source.text).edited(draft.edits)).with_launch(draft.launch)
+
+
+def has_cuda(found: OpenCLDevice) -> bool:
+    return bool(nvidia_architecture(found.handle) and find_spec("cupy"))
+
+
+def timed_batches(
+    makers: Iterable[BatchMaker], device_number: int, deadline: float, expected: Rates | None = None
+) -> Iterator[TimedBatch]:
+    """As they come. None starts after the deadline, which is of `time.monotonic`."""
+    # The pool is typed for pairs, but only hands its jobs and results on.
+    jobs: Any = makers
+    with Pool(device_number, find_devices()[device_number].device, target=work, expected=expected) as pool:
+        for results in pool.run(jobs, 1, deadline):
+            task, rows = results.job, list[Any](results.pairs)
+            yield TimedBatch(task, rows[0] if rows else None, tuple(rows[1:]), next(iter(results.failures), None))
+
+
+def work(device_number: int, pipe: ParentPipe) -> None:
+    # No kernel is built twice. NVIDIA's cache makes parallel builds queue for its lock, and hides their reports.
+    os.environ |= {"CUDA_CACHE_DISABLE": "1", "CUPY_CACHE_IN_MEMORY": "1"}
+    opencl = OpenCLBackend(find_devices()[device_number])
+    cuda, references = cache(partial(_cuda_at, opencl.slot)), opencl.reference()
+    while True:
+        pipe.send(DONE)
+        (maker,) = pipe.receive()
+        try:
+            batch = maker()
+            backend = opencl if batch.job.original.source.language == "opencl" else cuda()
+            rejected = _prebuilt(batch, backend)
+        except AristotleError as error:
+            pipe.send(PairResults(maker, (), (Failure("build", str(error)),)))
+            continue
+        pipe.send(READY)
+        expected, baseline = pipe.receive()
+        watch = DriftMonitor(opencl.device, references, expected, lambda cause: pipe.send(Waiting(cause)), baseline)
+        rows: Any = (batch.about, *_measured(batch, backend, watch, pipe, rejected), *rejected.values())
+        if watch.baseline and not baseline:
+            pipe.send(watch.baseline)
+        pipe.send(TIMED)
+        pipe.send(PairResults(maker, rows, ()))
+
+
+def _cuda_at(slot: str) -> Backend:
+    """Raises AristotleError after the last device."""
+    return next(backend for number in count() if (backend := CudaBackend(str(number))).slot == slot)
+
+
+def _prebuilt(batch: VariantBatch, backend: Backend) -> dict[Hashable, VariantTime]:
+    original, rejected = batch.job.original, {}
+    backend.prebuild(original)
+    for buffer in (buffer for buffer in batch.job.buffers if not buffer.is_const):
+        backend.prebuild(comparer(original.source.language, buffer))
+    for label, program in batch.programs.items():
+        try:
+            backend.prebuild(program)
+        except AristotleError as error:
+            rejected[label] = VariantTime(label, "rejected", detail=str(error))
+    return rejected
+
+
+def _measured(
+    batch: VariantBatch, backend: Backend, watch: DriftMonitor, pipe: ParentPipe, rejected: dict[Hashable, VariantTime]
+) -> list[VariantTime]:
+    def at_stake(step: Callable[[], Any]) -> Any:
+        pipe.send(0)
+        try:
+            return step()
+        except AristotleError as error:
+            # The context may be dead after this, so the pool reports it and starts a new worker.
+            pipe.send(Failure("launch", str(error)))
+            os._exit(1)
+
+    bench: VariantBench = at_stake(partial(VariantBench, batch.job, backend))
+    # CUDA's launches hold the device themselves.
+    hold = watch.hold if isinstance(backend, OpenCLBackend) else lambda: None
+
+    def timed(label: Hashable, program: Program) -> VariantTime:
+        try:
+            launch = bench.launcher(program)
+        except AristotleError as error:
+            return VariantTime(label, "rejected", detail=str(error))
+        time, report = VariantTime(label, *at_stake(partial(bench.measure, launch, hold))), backend.resources(launch)
+        return time._replace(registers=report.registers, spilled_bytes=report.spilled_bytes) if report else time
+
+    programs = {None: batch.job.original, **batch.programs}
+    pipe.send(None)
+    return watch.measured([partial(timed, *pair) for pair in programs.items() if pair[0] not in rejected])

@@ -1,0 +1,96 @@
+"""Times the candidates of `aristotle tune` for the suite and for PolyBench-ACC.
+
+python -m benchmarks.tuning.candidates OUT.csv --set test [--polybench FOLDER] [--leading 40] [--seconds 240]
+
+It needs an OpenCL device, and for the CUDA kernels the `cuda` extra. The kernels take turns, each with its next batch
+of candidates, so a run that is cut short has covered them evenly. The order is the model's, within each kind: at the
+caller's launch or free, with local memory or without. Outputs are compared with the original's on the device.
+"""
+
+import csv
+import json
+from collections import Counter
+from functools import cache
+from itertools import chain, zip_longest
+from pathlib import Path
+from time import monotonic
+from typing import NamedTuple
+
+from aristotle.advisor.prediction.platforms import choose_platform
+from aristotle.advisor.tuning.search import search
+from aristotle.device.measure.devices import choose_device
+from aristotle.device.variants.timing import VariantBatch, timed_batches, tuned_programs
+from aristotle.device.verify.preparing import make_job
+from aristotle.ir.tuning import Tuning
+from benchmarks import script_parser
+from benchmarks.tuning.suite import tuning_cases
+from tests.applications.suite import Case
+
+COLUMNS = ("kernel", "tuning", "status", "us", "given_us", "registers", "spilled_bytes")
+_BATCH = 8
+
+
+@cache
+def _prepared(path: Path, kernel: str, name: str, polybench: Path | None, platform: str):
+    case = next(case for case in tuning_cases(polybench) if (case.path, case.kernel, case.name) == (path, kernel, name))
+    analysis, platform_model, kinds = case.analysis(), choose_platform(platform)[0], {}
+    for tuning in (candidate.tuning for candidate in search(analysis, platform_model).candidates):
+        kinds.setdefault((tuning.is_free, bool(tuning.stage)), []).append(tuning)
+    tunings = list(filter(None, chain(*zip_longest(*kinds.values()))))
+    return analysis, make_job(analysis, invents_indices=True), tunings, platform_model.platform.device.local_bytes
+
+
+class CandidateBatch(NamedTuple):
+    case: Case
+    polybench: Path | None
+    platform: str
+    first: int
+
+    def __call__(self) -> VariantBatch:
+        case = self.case
+        analysis, job, tunings, limit = _prepared(case.path, case.kernel, case.name, self.polybench, self.platform)
+        chosen = tunings[self.first : self.first + _BATCH]
+        return VariantBatch(job, dict(tuned_programs(analysis, job.original, chosen, limit)))
+
+
+def read_times(path: Path) -> dict[str, tuple[float, dict[Tuning, float]]]:
+    """For each kernel, its time as given and those of its right variants."""
+    found = {}
+    with path.open(newline="", encoding="utf-8") as file:
+        for row in (row for row in csv.DictReader(file) if row["status"] in ("identical", "close")):
+            times = found.setdefault(row["kernel"], (float(row["given_us"]), {}))[1]
+            parts = (tuple(part) if isinstance(part, list) else part for part in json.loads(row["tuning"]))
+            times[Tuning(*parts)] = float(row["us"])
+    return found
+
+
+def main(options) -> None:
+    start, statuses = monotonic(), Counter()
+    cases = [case for case in tuning_cases(options.polybench) if {case.set, case.name} & set(options.set)]
+    firsts = range(0, options.leading, _BATCH)
+    makers = (CandidateBatch(case, options.polybench, options.platform, first) for first in firsts for case in cases)
+    with options.out.open("w", newline="", encoding="utf-8", buffering=1) as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(COLUMNS)
+        for task, _, times, failure in timed_batches(makers, choose_device(options.device), start + options.seconds):
+            if failure and (failure.kind != "build" or not task.first):
+                print(f"{task.case.name}: {failure.kind}: {failure.message[:200]}", flush=True)
+            for time in times[1:]:
+                figures = round(time.us, 2), round(times[0].us, 2), time.registers, time.spilled_bytes
+                writer.writerow((task.case.name, json.dumps(time.label, separators=(",", ":")), time.status, *figures))
+                statuses[time.status] += 1
+    print(f"{statuses.total()} variants in {monotonic() - start:.0f} s: {dict(statuses)}")
+
+
+if __name__ == "__main__":
+    from benchmarks.tuning import candidates  # so that what goes to a worker is pickled under this module's name
+
+    parser = script_parser(__doc__)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--set", action="append", required=True, help="development, test, polybench, or a kernel")
+    parser.add_argument("--polybench", type=Path, metavar="FOLDER", help="a checkout of PolyBench-ACC")
+    parser.add_argument("--leading", type=int, default=2000, help="time at most this many candidates of a kernel")
+    parser.add_argument("--seconds", type=float, default=float("inf"), help="start no batch after this long")
+    parser.add_argument("--platform", default="h100")
+    parser.add_argument("--device", help="its number, or part of its name")
+    candidates.main(parser.parse_args())
