@@ -5,7 +5,7 @@ python -m benchmarks.corpus.pack FOLDER JOBS.gz [--sample 80] [--cache GAINS.jso
 benchmarks/README.md says what FOLDER holds. The best rewrite of every kernel with the verdict `gain` is packed. Other
 subsets of those kernels' arrays, and then of other kernels', fill the sample. Each kernel gets two launches of two
 blocks along each axis, in the planned block: one with sizes that fit the grid, and one ragged. Arguments and buffer
-sizes are those of `aristotle verify`.
+sizes are those of `aristotle verify`. A launch at which the original's stores race is left out.
 """
 
 import gzip
@@ -13,6 +13,8 @@ import pickle
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+
+import numpy as np
 
 from aristotle.advisor.prediction.kernel_answer import analyse
 from aristotle.advisor.prediction.platforms import PlatformModel, choose_platform
@@ -24,6 +26,8 @@ from aristotle.errors import AristotleError
 from aristotle.frontend.project.settings import Launch
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.garbage import collect_rarely
+from aristotle.ir.evaluate import evaluate
+from aristotle.ir.kernel import Access, Kernel, Loop
 from aristotle.transform.gathering.targets import has_atomics
 from benchmarks import script_parser
 from benchmarks.corpus.gains import PLATFORM, CorpusKernel, corpus_kernels, gain_kernels
@@ -52,8 +56,40 @@ def packed_buffer(buffer: BufferArgument, is_summed: bool) -> dict:
     }
 
 
+def raced_for(analysis: Analysis) -> str | None:
+    """A kernel without bounds checks can race at ragged sizes, and yet give the same result in every run."""
+    kernel = analysis.reading.kernel
+    if kernel is None or analysis.reading.is_ranged or has_atomics(analysis.trace):
+        return None
+    items = np.indices(kernel.grid).reshape(3, -1)
+    for array, accesses in kernel.arrays.items():
+        stored = set()
+        for access in (access for access in accesses if access.mode != "read"):
+            stored.update(*_stores(kernel, access, access.loops, kernel.values_for(items), np.full(items[0].size, True)))
+        if len({index for index, _ in stored}) < len(stored):
+            return array.name
+    return None
+
+
+def _stores(kernel: Kernel, access: Access, loops: tuple[Loop, ...], values: dict, runs: np.ndarray) -> Iterator[zip]:
+    """Each element's index, with the number of the work-item that stores to it."""
+    if not loops:
+        for test in filter(None, (kernel.active, access.guard)):
+            runs = runs & (evaluate(test, values) != 0)
+        indices = np.broadcast_to(evaluate(access.index, values), runs.shape)
+        yield zip(indices[runs].tolist(), np.flatnonzero(runs).tolist(), strict=True)
+        return
+    at, stop, step = (evaluate(part, values) for part in loops[0][1:])
+    while (runs := runs & (at < stop)).any():
+        yield from _stores(kernel, access, loops[1:], values | {loops[0].name: at}, runs)
+        at = at + step
+
+
 def packed_launch(analysis: Analysis, is_ragged: bool) -> dict:
-    job = make_job(tiny(analysis.at(Launch(group=analysis.facts.group)), is_ragged), invents_indices=True)
+    small = tiny(analysis.at(Launch(group=analysis.facts.group)), is_ragged)
+    if array := raced_for(small):
+        raise AristotleError(f"two threads of the original store to one element of {array}")
+    job = make_job(small, invents_indices=True)
     if sum(buffer.bytes + buffer.bytes_before for buffer in job.buffers) > _MOST_BYTES:
         raise AristotleError("its buffers are too large")
     program = job.original

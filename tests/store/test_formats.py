@@ -44,8 +44,8 @@ def layout(path):
 
 
 def without_prose(answer):
-    """Messages may be reworded between releases; all else must stay."""
-    kept = {key: value for key, value in answer.items() if key != "reason"}
+    """Messages may be reworded between releases, and fields added; all else must stay."""
+    kept = {key: value for key, value in answer.items() if key not in ("reason", "refused", "best")}
     return kept | {"assumed": len(kept.get("assumed", ())), "maps": list(map(without_prose, kept.get("maps", ())))}
 
 

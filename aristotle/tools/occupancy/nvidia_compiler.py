@@ -75,6 +75,7 @@ def _by_clang(source: Input, arch: str) -> str:
     if not clang or not library:
         raise NoCompilerError(fix)
     options = ["-x", "cl", "-cl-std=CL1.2", "-D__OPENCL_VERSION__=120", "-O3", "-w", "-S", *_PTX_TARGET]
+    options += ["-Dget_global_offset(axis)=((size_t)0)"]  # libclc lacks it for this target
     options += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(library), *(f"-I{f}" for f in _folders(source))]
     with TemporaryDirectory() as folder:
         Path(folder, "kernel.cl").write_text(whole_text(source), encoding="utf-8")

@@ -143,7 +143,7 @@ class _SourceTuning:
             source.prologue.magnitudes.add(name(ORIGINS[axis]) + frame.group[axis], {})
         *ids, note, flag = source.prologue.statements(separations, source.all_sites(), [m.test for m in aligned])
         start, leave = [*places, *firsts], build.statement("return")
-        inside = [*sharing, *([] if border else start), *claimed, *limits, *fill, *jammed, leave]
+        inside = [*sharing, *([] if border else start), *claimed, *limits, *fill, *jammed, *(after_loop if self.plan.tiles else []), leave]
         top = [
             *map(build.comment, self.summary(launch)),
             *(build.declare(staging.copies.tile(tile)) for tile in self.plan.tiles),

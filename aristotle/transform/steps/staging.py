@@ -25,6 +25,7 @@ from aristotle.ir.tree import INT, Node, Variable, walk
 from aristotle.transform.plan.plan import Plan
 from aristotle.transform.plan.view import first_name, step_name
 from aristotle.transform.steps.copies import Copies
+from aristotle.transform.steps.effects import assigned_in
 from aristotle.transform.steps.predication import Predication
 from aristotle.transform.steps.pruning import taken, without_unused
 from aristotle.transform.steps.versioning import can_be_copied, versioned
@@ -71,9 +72,12 @@ def stage(body: Node, staging: Staging, predication: Predication) -> tuple[list[
     """The fill for the top of the kernel, and its new body."""
     plan, stager = staging.plan, _Stager(staging, predication.after_loop)
     if staging.staged and _is_short(body, plan, predication):
-        statements = stager.with_tiles(body).children
-        first = [*staging.limits, *staging.copies.fill(None), build.barrier(staging.may_alias), build.BLANK_LINE]
-        return [build.branch(staging.staged, [*first, *statements, build.statement("return")])], body
+        fast = [*stager.with_tiles(body).children, build.statement("return")]
+        fill, barrier = [*staging.limits, *staging.copies.fill(None)], build.barrier(staging.may_alias)
+        if predication.after_loop and not _has_one_way(build.block(fast)):
+            # Behind a barrier in a branch, PoCL sends all work-items the way that the first one goes.
+            return [build.branch(staging.staged, fill), barrier, build.branch(staging.staged, fast)], body
+        return [build.branch(staging.staged, [*fill, barrier, build.BLANK_LINE, *fast])], body
     if staging.staged:
         is_use = {key for key, redirect in staging.redirects.items() if redirect.cut is None}
         body = versioned(body, staging.staged, is_use, stager.with_tiles, stager.with_chunks)
@@ -91,10 +95,32 @@ def stage(body: Node, staging: Staging, predication: Predication) -> tuple[list[
 
 
 def _is_short(body: Node, plan: Plan, predication: Predication) -> bool:
-    """Whether it all stands twice. In so short a kernel, a second test of the flag costs several percent."""
+    """Whether it all stands twice. In so short a kernel, testing the flag at each use costs several percent."""
     is_filled_once = all(tile.cut is None and not tile.is_written_back for tile in plan.tiles)
     is_plain = can_be_copied(body) and not predication.synchronises(body)
+    statements = [part.span for block in walk(body) if block.kind == "block" for part in block.children]
+    is_plain &= len(set(statements)) == len(statements)  # or else a macro repeats one
     return is_filled_once and is_plain and sum(1 for _ in walk(body)) <= _MOST_COPIED_NODES
+
+
+def _has_one_way(code: Node) -> bool:
+    """Whether its only branches are loops that all work-items go round equally often."""
+    loops = [part for part in walk(code) if part.kind == "loop"]
+    counters = {part.variable.key for loop in loops for part in loop.children[0].children if part.variable}
+    varying = assigned_in(code) - counters
+    varying |= {part.variable.key for part in walk(code) if part.kind == "declare" and part.variable} - counters
+    for loop in loops:
+        *head, body = loop.children
+        parts = [part for node in head for part in walk(node)]
+        used = {part.variable.key for part in parts if part.variable}
+        if used & (varying | assigned_in(body)) or any(part.kind in ("call", "index", "member") for part in parts):
+            return False
+    return not any(
+        part.kind in ("if", "conditional", "switch", "goto", "break", "continue")
+        or (part.kind, part.text) in (("binary", "&&"), ("binary", "||"), ("unary", "*"))
+        or (part.kind == "call" and not part.text.startswith("get_"))
+        for part in walk(code)
+    )
 
 
 class _Stager:
