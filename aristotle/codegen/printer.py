@@ -37,7 +37,8 @@ def print_edits(before: KernelEntry, after: KernelEntry, language: Language, tex
         name = before.function.name_span
         if name.path or not before.function.name.partition("<")[0].endswith(text(name.start, name.end)):
             refuse_macro(before.function.body)
-        edits.insert(0, Edit(name.start, name.start, f"__launch_bounds__({after.most_group_items}) "))
+        bounds = ", ".join(str(bound) for bound in (after.most_group_items, after.least_groups) if bound)
+        edits.insert(0, Edit(name.start, name.start, f"__launch_bounds__({bounds}) "))
     return list(dict.fromkeys(edits))
 
 

@@ -162,6 +162,7 @@ class KernelEntry(NamedTuple):
     hinted_group: tuple[int, int, int] | None = None  # work_group_size_hint
     most_group_items: int | None = None  # __launch_bounds__
     assumed: tuple[str, ...] = ()  # such as the arguments chosen for a template
+    least_groups: int | None = None  # the second argument of the __launch_bounds__ that a step adds
 
 
 class TranslationUnit(NamedTuple):

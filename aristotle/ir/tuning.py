@@ -8,6 +8,7 @@ from aristotle.ir.kernel import Shape
 from aristotle.ir.steps import Step
 
 ONES = (1, 1, 1)
+MANY_OUTPUTS = 32  # from which on a CUDA kernel is held to 128 registers
 WIDEST_BYTES = 16  # of one load or store
 
 
@@ -28,8 +29,7 @@ class Tuning(NamedTuple):
         return prod(self.group)
 
     @property
-    def count(self) -> int:
-        """The outputs of one work-item."""
+    def output_count(self) -> int:
         return prod(self.outputs)
 
     @property
@@ -47,7 +47,7 @@ class Tuning(NamedTuple):
         found = [Step.of("swap")] if self.is_swapped else []
         if self.group != given_group:
             found.append(Step.of("group", **_by_axis(self.group)))
-        if self.count > 1:
+        if self.output_count > 1:
             apart = {} if self.runs == self.outputs else {"runs": list(self.runs)}
             found.append(Step.of("outputs", **_by_axis(self.outputs), **apart))
         found += [Step.of("wide")] if self.is_wide else []

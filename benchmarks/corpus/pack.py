@@ -65,7 +65,9 @@ def raced_for(analysis: Analysis) -> str | None:
     for array, accesses in kernel.arrays.items():
         stored = set()
         for access in (access for access in accesses if access.mode != "read"):
-            stored.update(*_stores(kernel, access, access.loops, kernel.values_for(items), np.full(items[0].size, True)))
+            stored.update(
+                *_stores(kernel, access, access.loops, kernel.values_for(items), np.full(items[0].size, True))
+            )
         if len({index for index, _ in stored}) < len(stored):
             return array.name
     return None

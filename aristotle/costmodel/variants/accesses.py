@@ -45,7 +45,7 @@ def issued(
     if is_local:
         stream = _in_tile(stream)
     straight = _straight_walks(stream, loops)
-    passes = repeats(loops) / prod(count for _, count in straight)
+    passes: Any = repeats(loops) / prod(count for _, count in straight)
     walks = tuple(walk for walk in straight if walk[0])
     # Outputs share nothing inside a loop whose bounds differ between them.
     apart = [axis for loop in loops if not loop.is_unrolled for axis in loop.axes]
@@ -62,7 +62,7 @@ def issued(
     ]
     elements, requests, request_bytes, rows = np.array(found, dtype=float)[places].T
     passes = passes * np.where(is_apart, columns.count, 1)
-    width = 2 ** np.round(np.log2(request_bytes)).astype(np.int64)
+    width: Any = 2 ** np.round(np.log2(request_bytes)).astype(np.int64)
     shifts = len(offsets) > 1 or not stream.is_aligned or any(abs(stride) == 1 for stride in stream.loop_strides)
     each = warp_requests(columns, stream.id_strides, size, width, shifts)
     if stream.scatter:

@@ -69,7 +69,7 @@ def _outputs(outline: KernelOutline, lane_axis: int) -> Iterator[tuple[Shape, Sh
     """Each with its runs, and whether it is wide. Only along the lanes can it pay for outputs to lie apart."""
     grid, streams = outline.kernel.grid, outline.streams
     sizes = [stream.element_bytes for stream in streams if abs(stream.id_strides[lane_axis]) == 1]
-    counts = [_OUTPUTS if side > 1 else (1,) for side in grid]
+    counts: list[tuple[int, ...]] = [_OUTPUTS if side > 1 else (1,) for side in grid]
     if min(sizes, default=0) == 1:
         counts[lane_axis] = (*_OUTPUTS, WIDE_BYTES)
     for x, y, z in product(*counts):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aristotle.costmodel.model.features import Floats
 from aristotle.costmodel.model.model import unsquash
@@ -14,6 +15,7 @@ from aristotle.costmodel.variants.costs import VariantCosts, variant_costs
 from aristotle.costmodel.variants.counting import VariantCounts, count_variants
 from aristotle.costmodel.variants.outline import KernelOutline
 from aristotle.costmodel.variants.registers import needed_registers, register_limit, usual_registers
+from aristotle.ir.banks import Integers
 from aristotle.ir.tree import Language
 from aristotle.ir.tuning import Tuning
 from aristotle.store.records import Platform
@@ -24,7 +26,7 @@ class VariantFeatures(NamedTuple):
 
     costs: VariantCosts
     facts: dict[str, Floats]
-    fits: Floats  # in the registers, the local memory and the largest group
+    fits: NDArray[np.bool]  # in the registers, the local memory and the largest group
 
 
 class VariantModel(NamedTuple):
@@ -34,7 +36,7 @@ class VariantModel(NamedTuple):
     contest_margin: float = 0.6  # the same for the best with local memory against the best without
     rules_margin: float = 0.6  # the first of these without the trees
 
-    def log_ns(self, costs: VariantCosts, facts: Floats, places: Floats | slice = slice(None)) -> Floats:
+    def log_ns(self, costs: VariantCosts, facts: Floats, places: Integers | slice = slice(None)) -> Floats:
         """Of the variants at these places, which start with the kernel as given."""
         rules = self.rules or costs.first_rules
         if self.trees is None:

@@ -196,7 +196,7 @@ def _margins(kernel: Kernel, axis: int) -> tuple[int, int]:
     for choice in choices:
         taken = np.broadcast_to(evaluate(choice, values), fails.shape)
         fails |= taken != taken[:, -1:]
-    low, high = (np.flatnonzero(end) for end in fails.any(axis=0)[:-1].reshape(2, -1))
+    low, high = (np.flatnonzero(end) for end in np.any(fails[:, :-1], axis=0).reshape(2, -1))
     return int(low.max(initial=-1)) + 1, int(high.max(initial=-1)) + 1
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from aristotle.costmodel.variants.columns import TuningColumns
 from aristotle.costmodel.variants.counting import VariantCounts
+from aristotle.ir.tuning import MANY_OUTPUTS
 
 DROP_IN_REGISTERS = 64  # with more, a group of 1,024 would no longer start
 _MOST_REGISTERS = 255
@@ -15,6 +16,7 @@ _OVERHEAD = 16  # ids, pointers and counters
 
 def register_limit(columns: TuningColumns) -> Any:
     free = np.minimum(_MOST_REGISTERS, _GROUP_REGISTERS // np.maximum(columns.items, columns.items[0]))
+    free = np.where(columns.count >= MANY_OUTPUTS, np.minimum(free, 128), free)
     return np.where(columns.is_free | ~columns.is_tuned, free, DROP_IN_REGISTERS)
 
 

@@ -15,6 +15,7 @@ from aristotle.costmodel.model.scores import quantile
 from aristotle.costmodel.variants.model import VariantFeatures, VariantModel, fact_table, features_of, rows_for
 from aristotle.costmodel.variants.outline import outline_of
 from aristotle.costmodel.variants.stored import MeasuredTuning
+from aristotle.ir.banks import Integers
 from aristotle.store.reading import stored_kernel
 from aristotle.store.records import Platform
 
@@ -113,7 +114,7 @@ def fitted(kernels: list[TimedKernel]) -> VariantModel:
     return VariantModel(rules, fit_trees(rows, squash(measured - log_ns), _TREES, weights, max_depth=5))
 
 
-def _fit_rules(first: Rules, costs: Floats, measured: Floats, weights: Floats, owners: Floats) -> Rules:
+def _fit_rules(first: Rules, costs: Floats, measured: Floats, weights: Floats, owners: Integers) -> Rules:
     start = np.log(np.append(first.multiples, first.overlap))
     starts, column = np.flatnonzero(np.diff(owners, prepend=-1)), weights[:, None]
 

@@ -1,9 +1,9 @@
 """Timing tuned variants of generated kernels, from which a platform's model of variants learns."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 from random import Random
-from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,8 @@ _ARBITRARY_SHARE = 0.2
 _NOISE = 0.12  # in a time's logarithm; about the model's error
 
 
-class GeneratedVariants(NamedTuple):
+@dataclass(frozen=True)
+class GeneratedVariants:
     family: str
     seed: int
     has_cuda: bool

@@ -8,7 +8,7 @@ from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir import build
 from aristotle.ir.expr import LOCAL_IDS, ZERO, Expr, apply, name, total
 from aristotle.ir.kernel import Kernel, Shape
-from aristotle.ir.tree import Node
+from aristotle.ir.tree import BOOL, Node
 from aristotle.ir.tuning import Tuning
 from aristotle.transform.legality.launch import GroupFrame
 from aristotle.transform.steps.copies import ITEM
@@ -68,7 +68,7 @@ class PatchFrame(GroupFrame):
 
     def sharing_out(self, scope: Scope) -> list[Node]:
         """Statements that let a spare group return. Which group works moves on from patch to patch."""
-        count, unsigned = self.tuning.count, build.constant(build.UINT)
+        count, unsigned = self.tuning.output_count, build.constant(build.UINT)
         if prod(self.members) == 1:
             return []
         places, numbers = [], []
@@ -83,7 +83,7 @@ class PatchFrame(GroupFrame):
             works = scope.value(apply("==", apply("%", name(MEMBER), count), name(TURN)))
             statements += [
                 scope.declare(TURN, turn, unsigned),
-                scope.declare(WORKS, works, build.constant(build.BOOL)),
+                scope.declare(WORKS, works, build.constant(BOOL)),
                 build.branch(build.unary("!", scope.value(name(WORKS))), [build.statement("return")]),
             ]
         return statements
@@ -96,7 +96,7 @@ class PatchFrame(GroupFrame):
         for real, axis in enumerate(self.order):
             lane = _digit(ITEM, below, tuning.group[axis], tuning.items)
             lane = name(self.real_ids[real]) if is_as_launched and lane != ZERO else lane
-            tile = _digit(apply("/", name(MEMBER), tuning.count), tiles_below, tiles[axis], prod(tiles))
+            tile = _digit(apply("/", name(MEMBER), tuning.output_count), tiles_below, tiles[axis], prod(tiles))
             below, tiles_below = below * tuning.group[axis], tiles_below * tiles[axis]
             if self.group[axis] > 1:
                 found[f"{LOCAL_IDS[axis]}#first"] = total([tile * tuning.covered[axis], lane * tuning.runs[axis]])
@@ -107,7 +107,10 @@ class PatchFrame(GroupFrame):
         tuning, found, below = self.tuning, {}, 1
         for axis in (axis for axis in self.order if self.group[axis] > 1):
             run, runs = tuning.runs[axis], tuning.outputs[axis] // tuning.runs[axis]
-            near, far = _digit(output, below, run, tuning.count), _digit(output, below * run, runs, tuning.count)
+            near, far = (
+                _digit(output, below, run, tuning.output_count),
+                _digit(output, below * run, runs, tuning.output_count),
+            )
             found[LOCAL_IDS[axis]] = name(f"{LOCAL_IDS[axis]}#first") + far * (run * tuning.group[axis]) + near
             below *= tuning.outputs[axis]
         return dict(sorted(found.items()))

@@ -26,7 +26,7 @@ from aristotle.ir.logic import slack
 from aristotle.ir.steps import LaunchShape
 from aristotle.ir.trace import GROUP_COUNTS
 from aristotle.ir.tree import BOOL, KernelEntry, Node, walk
-from aristotle.ir.tuning import Tuning
+from aristotle.ir.tuning import MANY_OUTPUTS, Tuning
 from aristotle.transform.legality import whitelist
 from aristotle.transform.legality.alignment import Multiple, claims, multiples
 from aristotle.transform.legality.interior import settle_decisions
@@ -46,6 +46,7 @@ from aristotle.transform.steps.staging import stage
 from aristotle.transform.steps.versioning import can_be_copied
 
 _LARGEST_BLOCK = 1024
+_ITEMS_AT_128_REGISTERS = 512
 _MOST_OUTPUTS = 128
 _MOST_UNROLLED = 4096  # iterations times outputs
 _MOST_UNROLLED_BY_FOUR = 16  # outputs
@@ -103,7 +104,9 @@ def tune_kernel(analysis: Analysis, tuning: Tuning, local_limit_bytes: int) -> T
 
 def _check_shapes(analysis: Analysis, tuning: Tuning) -> None:
     facts, words, entry = analysis.facts, analysis.words, analysis.entry
-    if tuning.count > _MOST_OUTPUTS or any(each % run for each, run in zip(tuning.outputs, tuning.runs, strict=True)):
+    if tuning.output_count > _MOST_OUTPUTS or any(
+        each % run for each, run in zip(tuning.outputs, tuning.runs, strict=True)
+    ):
         raise RefusalError(f"a {words.item} has at most {_MOST_OUTPUTS} outputs, in whole runs")
     if any(side > 1 and items == 1 for side, items in zip(tuning.covered, facts.grid, strict=True)):
         raise RefusalError("the launch does not have that dimension")
@@ -120,7 +123,7 @@ class _SourceTuning:
         self.analysis, self.tuning, self.plan, self.frame = analysis, tuning, plan, frame
         self.staging = SourceStaging(analysis, plan, frame, flag="#tuned")
         self.scope = self.staging.scope
-        self.jamming = Jamming(self.scope, tuning.count)
+        self.jamming = Jamming(self.scope, tuning.output_count)
         self.body = analysis.entry.function.body
 
     def tuned(self) -> TunedKernel:
@@ -143,7 +146,16 @@ class _SourceTuning:
             source.prologue.magnitudes.add(name(ORIGINS[axis]) + frame.group[axis], {})
         *ids, note, flag = source.prologue.statements(separations, source.all_sites(), [m.test for m in aligned])
         start, leave = [*places, *firsts], build.statement("return")
-        inside = [*sharing, *([] if border else start), *claimed, *limits, *fill, *jammed, *(after_loop if self.plan.tiles else []), leave]
+        inside = [
+            *sharing,
+            *([] if border else start),
+            *claimed,
+            *limits,
+            *fill,
+            *jammed,
+            *(after_loop if self.plan.tiles else []),
+            leave,
+        ]
         top = [
             *map(build.comment, self.summary(launch)),
             *(build.declare(staging.copies.tile(tile)) for tile in self.plan.tiles),
@@ -192,7 +204,7 @@ class _SourceTuning:
 
     def pragmas(self) -> dict[int, str]:
         """A window is unrolled whole, so that its outputs share their loads."""
-        source, count, found = self.staging, self.tuning.count, {}
+        source, count, found = self.staging, self.tuning.output_count, {}
         loops = self.analysis.trace.loops
         nests = dict.fromkeys(event.context.loops for event in self.analysis.trace.events)
         for loop in (loop for loop in loops if source.may_unroll(loop)):
@@ -243,7 +255,7 @@ class _SourceTuning:
     def summary(self, launch: LaunchShape | None) -> list[str]:
         words, tuning = self.analysis.words, self.tuning
         does = [f"{words.item}s run along y"] if tuning.is_swapped else []
-        does += [f"{shape_text(tuning.outputs)} outputs for each {words.item}"] if tuning.count > 1 else []
+        does += [f"{shape_text(tuning.outputs)} outputs for each {words.item}"] if tuning.output_count > 1 else []
         does += [f"{', '.join(tuning.stage)} in {words.local_memory}"] if tuning.stage else []
         lines = [f"Tuned for {words.groups_of(shape_text(self.frame.sides))}: {'; '.join(does) or 'reshaped'}."]
         if launch:
@@ -254,10 +266,13 @@ class _SourceTuning:
         """The jammed copy's registers must not keep the kernel from starting where it did."""
         entry, frame = self.analysis.entry, self.frame
         most = max(prod(frame.sides), prod(frame.given)) if self.tuning.is_free else _LARGEST_BLOCK
+        # With 64 outputs a product takes 130 registers, and is 1.6 times as fast when it is held to 128.
+        is_crowded = self.tuning.output_count >= MANY_OUTPUTS and most < _ITEMS_AT_128_REGISTERS
         return entry._replace(
             function=entry.function._replace(body=body),
             hinted_group=entry.hinted_group or (None if entry.required_group else frame.sides),
             most_group_items=entry.most_group_items or most,
+            least_groups=_ITEMS_AT_128_REGISTERS // most if is_crowded else None,
         )
 
     def certificate(self, staging: StagingCertificate, aligned: Sequence[Multiple]) -> TuningCertificate:
@@ -269,7 +284,7 @@ class _SourceTuning:
             self.frame.given,
             self.frame.sides,
             self.frame.group,
-            self.tuning.count,
+            self.tuning.output_count,
             self.jamming.counter.name,
             tuple(map(named, LOCAL_IDS)),
             named(TURN),

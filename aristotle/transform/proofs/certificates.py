@@ -40,7 +40,7 @@ class TuningCertificate(NamedTuple):
     given: Shape  # the original's group
     sides: Shape  # the new launch's
     patch: Shape
-    count: int  # of a work-item's outputs
+    output_count: int  # of one work-item
     counter: str  # of the loops over them
     local_ids: tuple[str, ...]  # an output's place in its patch
     turn: str  # decides which groups of a patch work

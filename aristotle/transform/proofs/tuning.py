@@ -37,9 +37,9 @@ class _TuningProof:
     def __init__(self, original: Parsed, rewrite: Parsed, certificate: TuningCertificate) -> None:
         self.certificate, staging = certificate, certificate.staging
         branches = frozenset(filter(None, (staging.staged, certificate.shrunk)))
-        entry, self.repeated = projected(rewrite[1], certificate.counter, certificate.count, branches)
+        entry, self.repeated = projected(rewrite[1], certificate.counter, certificate.output_count, branches)
         self.tuned, self.shrunk, self.works = (terms.symbol(name, (0, 1)) for name in ("tuned", "shrunk", "works"))
-        self.output, self.turn = (terms.symbol(name, (0, certificate.count - 1)) for name in ("output", "turn"))
+        self.output, self.turn = (terms.symbol(name, (0, certificate.output_count - 1)) for name in ("output", "turn"))
         self.launch = PatchLaunch(Symbols(), certificate, original[0].language == "opencl")
         coordinates = coordinate_symbols(staging)
         stand_ins = {staging.staged: self.tuned, certificate.works: self.works, certificate.turn: self.turn}
@@ -117,8 +117,9 @@ class _TuningProof:
     def has_effect(self, event: Happening) -> bool:
         if isinstance(event, Repetition):
             return any(map(self.has_effect, event.body))
-        is_store = isinstance(event, Touch) and event.mode != "read"
-        return isinstance(event, Effect) or (is_store and self.both.symbols.base_of(event.address) is not PRIVATE)
+        if isinstance(event, Touch):
+            return event.mode != "read" and self.both.symbols.base_of(event.address) is not PRIVATE
+        return isinstance(event, Effect)
 
     def check_repeated(self, alignment: Alignment) -> None:
         """What the original does for each work-item is done for each output, and what a group does is done once."""
@@ -130,7 +131,7 @@ class _TuningProof:
 
     def check_shared_out(self, facts: Facts) -> None:
         """By listing every output of a patch, for each choice of its working groups."""
-        certificate, launch, count = self.certificate, self.launch, self.certificate.count
+        certificate, launch, count = self.certificate, self.launch, self.certificate.output_count
         works = terms.as_test(self.values.get(certificate.works, ONE))
         if works is not TRUE:
             spare = Substitution({self.tuned: ONE, self.works: ZERO})

@@ -49,7 +49,7 @@ def changed_in(node: Node) -> set[int]:
 
 def exposed_in(node: Node) -> set[int]:
     """The keys of the private variables that are not const, and to which it makes a pointer or a reference."""
-    places, subscripted = [], set()
+    places, subscripted = list[Node](), set[int]()
     for part in walk(node):
         subscripted |= {id(part.children[0])} if part.kind == "index" else set()
         is_decay = part.kind == "cast" and part.children[0].type.kind == "array" and id(part) not in subscripted

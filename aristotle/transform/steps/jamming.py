@@ -92,8 +92,8 @@ class Jamming:
         items, done = list(self._items(statements)), list[Node]()
         for number, item in enumerate(items):
             if isinstance(item, list):
-                later = (part for other in items[number + 1 :] for part in (other if type(other) is list else [other]))
-                done += self._each(item, _used_in(later))
+                later = (other if isinstance(other, list) else [other] for other in items[number + 1 :])
+                done += self._each(item, _used_in(part for parts in later for part in parts))
             elif item.kind in ("if", "loop", "block"):
                 head, sides = _head_and_sides(item)
                 bodies = [build.block(self._block(side)) if side else build.EMPTY for side in sides]

@@ -24,7 +24,7 @@ def test_a_product_is_fastest_staged_and_with_many_outputs():
     ranking = ranked(PRODUCT, is_free=True)
     best = ranking.candidates[0]
     assert best.tuning.stage == ("a", "b")
-    assert best.tuning.count >= 16
+    assert best.tuning.output_count >= 16
     assert best.doubt is None
     assert 1 < best.interval[0] < best.speedup < best.interval[1]
     assert best.speedup == pytest.approx(ranking.given_us / best.us)
@@ -36,7 +36,7 @@ def test_drop_ins_keep_the_size_of_the_group_and_fit_its_registers():
     for candidate in ranked(PRODUCT).candidates:
         assert not candidate.tuning.is_free
         assert candidate.tuning.items == 256
-        assert candidate.tuning.count < 64
+        assert candidate.tuning.output_count < 64
         assert candidate.registers <= 64
         assert candidate.local_bytes <= 49152
 

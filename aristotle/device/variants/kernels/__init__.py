@@ -1,12 +1,15 @@
 """Seeded kernels in CUDA and OpenCL source, on whose variants the model of tunings is trained."""
 
+from collections.abc import Callable
 from random import Random
 
 from aristotle.device.variants.kernels import maps, products, windows
 from aristotle.device.variants.kernels.writing import GeneratedKernel, KernelWriter
 from aristotle.ir.tree import Language
 
-FAMILIES = {family.__name__: family for module in (windows, products, maps) for family in module.FAMILIES}
+FAMILIES: dict[str, Callable[[KernelWriter], GeneratedKernel]] = {
+    family.__name__: family for module in (windows, products, maps) for family in module.FAMILIES
+}
 
 
 def generated_kernel(family: str, seed: int, may_be_cuda: bool = True) -> GeneratedKernel:
