@@ -4,7 +4,7 @@ from collections import Counter
 
 from tests.random_kernels.checking import describe_failures
 
-SEEDS = range(6)
+SEEDS = (*range(4), 333, 434)  # in the last two, an index would overflow in work-items that have no work
 
 
 def test_rewrites_of_random_kernels_do_what_the_originals_do(checker):

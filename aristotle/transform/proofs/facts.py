@@ -164,6 +164,10 @@ class Facts:
             return terms.constant(int(ends[0]))
         if op == "wrap":
             (low, high), (start, size) = self.range(operands[0]), term.value
+            # Where `(uint)x` is known to be small, `(int)x` is the same number.
+            unsigned = terms.wrap(operands[0], 0, size) if start < 0 else None
+            if unsigned and unsigned in self._bounds and self.range(unsigned)[1] < start + size:
+                return unsigned
             turns = _floor(low - start, size)
             return operands[0] - int(turns) * size if turns == _floor(high - start, size) and abs(turns) < inf else term
         if op in ("min", "max"):

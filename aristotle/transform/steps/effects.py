@@ -91,6 +91,33 @@ def is_harmless(node: Node) -> bool:
     return (node.kind != "call" or is_pure_call(node)) and all(map(is_harmless, node.children))
 
 
+def read_in(node: Node) -> set[int]:
+    return {part.variable.key for part in walk(node) if part.kind == "variable" and part.variable}
+
+
+def overflowing_variables(body: Node) -> set[int]:
+    """Those that it declares with signed arithmetic on values that the compiler does not know."""
+    constants, found = set[int](), set[int]()
+
+    def is_constant(value: Node) -> bool:
+        variables = (part.variable for part in walk(value) if part.variable)
+        is_known = all(
+            used.key in constants or (used.type.is_const and used.storage != "private" and used.type.kind == "int")
+            for used in variables
+        )
+        return is_known and not any(part.kind == "call" for part in walk(value))
+
+    for declaration in (part for part in walk(body) if part.kind == "declare"):
+        assert declaration.variable
+        if declaration.variable.type.is_const and all(map(is_constant, declaration.children)):
+            constants.add(declaration.variable.key)
+        for part in (part for value in declaration.children for part in walk(value)):
+            is_arithmetic = part.kind in ("binary", "unary") and part.text in ("+", "-", "*", "<<")
+            if is_arithmetic and part.type.kind == "int" and part.type.is_signed and not is_constant(part):
+                found.add(declaration.variable.key)
+    return found
+
+
 def synchronisation_finder(unit: TranslationUnit) -> Callable[[Node], bool]:
     """Whether code has a barrier or an exchange between work-items, itself or in what it calls."""
 

@@ -15,7 +15,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from aristotle.ir import build
 from aristotle.ir.tree import INT, Node, Type, Variable, walk
 from aristotle.transform.refusals import refuse
-from aristotle.transform.steps.effects import changed_in, escapes, exposed_in, is_harmless, is_pure_call, private_root
+from aristotle.transform.steps.effects import (
+    changed_in,
+    escapes,
+    exposed_in,
+    is_harmless,
+    is_pure_call,
+    private_root,
+    read_in,
+)
 from aristotle.transform.steps.scope import Scope
 
 _NOTES = ("comment", "pragma")
@@ -229,7 +237,7 @@ def _continuing(node: Node) -> Node:
 
 
 def _used_in(nodes: Iterable[Node]) -> set[int]:
-    return {part.variable.key for node in nodes for part in walk(node) if part.kind == "variable" and part.variable}
+    return set[int]().union(*map(read_in, nodes))
 
 
 def _declared_in(node: Node) -> set[int]:

@@ -10,7 +10,7 @@ from typing import NoReturn
 from aristotle.ir import build
 from aristotle.ir.tree import BOOL, Node, walk
 from aristotle.transform.refusals import refuse
-from aristotle.transform.steps.effects import assigned_in, is_harmless
+from aristotle.transform.steps.effects import assigned_in, is_harmless, overflowing_variables, read_in
 from aristotle.transform.steps.scope import Scope
 
 Flags = tuple[Node, ...]
@@ -27,10 +27,12 @@ class Predication:
         self._running: Node | None = None  # false once a work-item has passed a return that is not at the top level
         self._partial: set[int] = set()  # variables that only some work-items have worked out
         self._escaping: list[set[int]] = []  # for each branch that is open, the variables that it declares
+        self._withheld: set[int] = set()  # variables whose values could overflow in a work-item that has no work
 
     def apply(self, body: Node) -> Node:
         if not _has_collective(body):
             return body
+        self._withheld = overflowing_variables(body) - _needed_by_all(body)
         statements = self._statements(body.children, (), is_followed=False, is_top=True)
         if self._running and self._running.variable:
             statements.insert(0, build.declare(self._running.variable, build.integer(1, BOOL)))
@@ -168,10 +170,11 @@ class Predication:
         inside = build.revised(node, [start, test, step, self._inside(body, flags, is_followed=True)])
         return build.sequence([inside, *self.after_loop])
 
-    def _guarded(self, node: Node, condition: Node) -> Node:
+    def _guarded(self, node: Node, condition: Node, is_withheld: bool = False) -> Node:
         """Declarations must stay in sight of what follows, so only their values are guarded."""
         if node.kind in ("declarations", "declare") or (node.kind == "list" and node.type.kind != "vector"):
-            guarded = build.revised(node, (self._guarded(part, condition) for part in node.children))
+            is_withheld |= node.variable is not None and node.variable.key in self._withheld
+            guarded = build.revised(node, (self._guarded(part, condition, is_withheld) for part in node.children))
             if node.variable:
                 reads = {part.variable.key for part in walk(node) if part.variable and part is not node}
                 if guarded is not node and node.variable.is_reference:
@@ -179,7 +182,7 @@ class Predication:
                 if guarded is not node or not reads.isdisjoint(self._partial):
                     self._partial |= {node.variable.key} | assigned_in(node)
             return guarded
-        if is_harmless(node):
+        if is_harmless(node) and not is_withheld:
             return node
         if node.kind == "construct":
             _refuse(node, "declares an object that must be constructed there")
@@ -192,6 +195,17 @@ def _refuse(node: Node, why: str) -> NoReturn:
 
 def _has_collective(node: Node) -> bool:
     return any(part.kind == "collective" and part.children for part in walk(node))
+
+
+def _needed_by_all(body: Node) -> set[int]:
+    """The variables from which the collective statements, and the loops around them, are worked out."""
+    parts, needed = list(walk(body)), set[int]()
+    for part in (part for part in parts if part.kind in ("loop", "collective") and _has_collective(part)):
+        needed.update(*map(read_in, part.children[:3] if part.kind == "loop" else part.children))
+    for part in reversed(parts):
+        if part.kind == "declare" and part.variable and part.variable.key in needed:
+            needed |= read_in(part)
+    return needed
 
 
 def _jumps(node: Node) -> bool:
