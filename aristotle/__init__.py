@@ -6,10 +6,10 @@ The names in `__all__` are the public Python interface. The subpackages are inte
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from aristotle.advisor.prediction.answer import ArrayPrediction, Prediction
+from aristotle.advisor.prediction.answer import ArrayPrediction, Best, Prediction, Variant
 from aristotle.errors import AristotleError, InputError
 
-__all__ = ["AristotleError", "ArrayPrediction", "InputError", "Prediction", "predict"]
+__all__ = ["AristotleError", "ArrayPrediction", "Best", "InputError", "Prediction", "Variant", "predict", "tune"]
 
 
 def predict(
@@ -28,6 +28,7 @@ def predict(
     guard: str | None = None,
     ops: Mapping[str, int | str] | int | str | None = None,
     may_alias: bool | None = None,
+    best: bool | None = None,
 ) -> Prediction:
     """The answer of `POST /predict` to a request with these fields, which docs/reference/answer.md explains.
 
@@ -42,3 +43,28 @@ def predict(
     from aristotle.advisor.prediction.request import answer_request
 
     return answer_request(request)
+
+
+def tune(
+    source: str,
+    *,
+    language: str | None = None,
+    kernel: str | None = None,
+    defines: Mapping[str, str | int] | Sequence[str] | None = None,
+    bins: int | None = None,
+    platform: str | None = None,
+    grid: Sequence[int] | int | str | None = None,
+    group: Sequence[int] | int | str | None = None,
+    args: Mapping[str, int] | None = None,
+    free_launch: bool = False,
+) -> dict[str, Any]:
+    """The answer of `POST /tune`: the `source` with the kernel's fastest variant, and its launch and figures.
+
+    Raises InputError, which names the field, for a bad request.
+    """
+    request = {field: value for field, value in locals().items() if value is not None and field != "free_launch"}
+    from aristotle.advisor.prediction.platforms import choose_platform
+    from aristotle.advisor.rewriting.requests import answer_tune
+
+    platform_model, _ = choose_platform(request.pop("platform", None))
+    return answer_tune({"source": "", **request}, platform_model, free_launch)

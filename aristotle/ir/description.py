@@ -174,3 +174,9 @@ def _coalesced_store(kernel: Kernel) -> Access:
     name = next(name for name in ("out" + "_" * count for count in range(len(taken) + 1)) if name not in taken)
     element = max((array.element for array in kernel.arrays), key=lambda element: (element.bytes, element))
     return Access(Array(name, element), parse(_COALESCED[len(shape_sides(kernel.grid)) - 1]), "write")
+
+
+def duration_text(microseconds: float) -> str:
+    size, unit = (1e6, "s") if microseconds >= 1e6 else (1e3, "ms") if microseconds >= 1e3 else (1, "us")
+    value = microseconds / size
+    return f"{value:.3g} {unit}" if value < 999 else f"{value:,.0f} {unit}"

@@ -9,6 +9,7 @@ from aristotle.ir.steps import Step
 
 ONES = (1, 1, 1)
 MANY_OUTPUTS = 32  # from which on a CUDA kernel is held to 128 registers
+MOST_UNROLLED = 4096  # iterations times outputs, of loops that are unrolled whole
 WIDEST_BYTES = 16  # of one load or store
 
 
@@ -23,6 +24,11 @@ class Tuning(NamedTuple):
     stage: tuple[str, ...] = ()  # arrays that are only read
     chunk: int = 0  # the iterations of their long loop for each fill; 0 fills once
     is_free: bool = False  # the launch shrinks. Otherwise the caller's spare groups return at once.
+
+    @property
+    def kind(self) -> tuple[bool, bool]:
+        """Whether the launch is free, and whether it has tiles."""
+        return self.is_free, bool(self.stage)
 
     @property
     def items(self) -> int:

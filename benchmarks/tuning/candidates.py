@@ -17,7 +17,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from aristotle.advisor.prediction.platforms import choose_platform
-from aristotle.advisor.tuning.search import search
+from aristotle.advisor.prediction.search import search
 from aristotle.device.measure.devices import choose_device
 from aristotle.device.variants.timing import VariantBatch, timed_batches, tuned_programs
 from aristotle.device.verify.preparing import make_job
@@ -34,8 +34,8 @@ _BATCH = 8
 def _prepared(path: Path, kernel: str, name: str, polybench: Path | None, platform: str):
     case = next(case for case in tuning_cases(polybench) if (case.path, case.kernel, case.name) == (path, kernel, name))
     analysis, platform_model, kinds = case.analysis(), choose_platform(platform)[0], {}
-    for tuning in (candidate.tuning for candidate in search(analysis, platform_model).candidates):
-        kinds.setdefault((tuning.is_free, bool(tuning.stage)), []).append(tuning)
+    for tuning in (candidate.tuning for candidate in search(analysis, platform_model).modelled):
+        kinds.setdefault(tuning.kind, []).append(tuning)
     tunings = list(filter(None, chain(*zip_longest(*kinds.values()))))
     return analysis, make_job(analysis, invents_indices=True), tunings, platform_model.platform.device.local_bytes
 

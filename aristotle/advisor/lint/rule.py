@@ -5,6 +5,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from aristotle.advisor.lint.hint import Severity
+from aristotle.advisor.prediction.advice import advice, tune_option
+from aristotle.advisor.prediction.answer import Best
+from aristotle.advisor.prediction.best import best_of
 from aristotle.advisor.prediction.kernel_answer import SourcePrediction, analyse
 from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.costmodel.occupancy.architectures import architecture_of
@@ -29,10 +32,6 @@ def assuming(assumptions: Sequence[str]) -> str:
     return f" Assumed: {'; '.join(assumptions)}." if assumptions else ""
 
 
-def interval_text(interval: tuple[float, float] | None) -> str:
-    return "(90% interval {:.2f} to {:.2f})".format(*interval or ())
-
-
 class LintContext:
     """One kernel, and the platforms that it is checked for."""
 
@@ -52,6 +51,11 @@ class LintContext:
         return [analyse(self.analysis, platform_model) for platform_model in self.platforms]
 
     @cached_property
+    def bests(self) -> list[Best]:
+        answers = zip(self.platforms, self.predictions, strict=True)
+        return [best_of(self.analysis, platform_model, answer.prediction) for platform_model, answer in answers]
+
+    @cached_property
     def scope(self) -> str:
         """The sentence that ends a hint whose figures hold for one launch."""
         facts = self.analysis.facts
@@ -60,6 +64,10 @@ class LintContext:
             given.append(self.words.groups_of(shape_text(facts.group)))
         scope = f"This is for {' and '.join(given)}." if given else ""
         return (scope + assuming(facts.assumed)).strip()
+
+    def tuning_advice(self, best: Best, platform_model: PlatformModel) -> str:
+        text = advice(best, self.analysis.name, platform_model.name, self.words, self.analysis.reading.labels)
+        return f"{text} Try `aristotle tune{tune_option(best)}` to apply it. {self.scope}"
 
     def local_limit(self, platform_model: PlatformModel) -> int:
         """CUDA can opt in to all that a compute unit has."""

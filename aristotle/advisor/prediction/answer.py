@@ -41,6 +41,32 @@ class RefusedPlan:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Variant:
+    """One form of a kernel. With no steps, it is the kernel as given. The figures are None if nothing predicts them."""
+
+    us: float | None
+    speedup: float | None  # over the kernel as given
+    interval: tuple[float, float] | None
+    basis: Basis
+    steps: tuple[dict[str, Any], ...]
+    grid: tuple[int, ...]
+    group: tuple[int, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Best:
+    """The fastest variant with local memory against the fastest without, each with the launch that suits it."""
+
+    verdict: Verdict
+    speedup: float | None = None
+    interval: tuple[float, float] | None = None
+    reason: str
+    without_local: Variant | None = None
+    with_local: Variant | None = None
+    drop_in: Variant | None = None  # what `tune` writes, at the caller's launch
+
+
+@dataclass(frozen=True, kw_only=True)
 class ArrayPrediction:
     """The effect of staging one array alone."""
 
@@ -82,18 +108,21 @@ class Prediction:
     per_launch: tuple[LaunchGain, ...] = ()  # where `aristotle probe` has measured launches
     too_short: bool = False  # launching it takes longer than its work, and leaves no gain
     refused: tuple[RefusedPlan, ...] = ()  # the best first
+    best: Best | None = None  # for source, and for MAPs on request; never in a sweep
 
     def to_dict(self) -> dict[str, Any]:
         """The answer as `POST /predict` gives it."""
-        return _members(self)
+        return members_of(self)
 
 
-def _members(record: object) -> dict[str, Any]:
-    return {key: _listed(value) if isinstance(value, tuple) else value for key, value in vars(record).items()}
+def members_of(record: object) -> dict[str, Any]:
+    return {key: _plain(value) for key, value in vars(record).items()}
 
 
-def _listed(values: tuple[Any, ...]) -> list[Any]:
-    return [value if isinstance(value, str | int | float) else _members(value) for value in values]
+def _plain(value: Any) -> Any:
+    if value is None or isinstance(value, str | int | float | dict):
+        return value
+    return list(map(_plain, value)) if isinstance(value, tuple) else members_of(value)
 
 
 def cannot_tell(why: str | None) -> str:

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Any, get_args
 
-from aristotle.advisor.prediction.answer import Prediction
+from aristotle.advisor.prediction.answer import Best, Prediction
+from aristotle.advisor.prediction.best import best_of
 from aristotle.advisor.prediction.kernel_answer import analyse, unknown_for
 from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.prediction.sensitivity import flips
@@ -52,12 +53,16 @@ class SourceSubject:
     def dimensions(self) -> int:
         return len(shape_sides(self.analysis.facts.grid)) if self.analysis.is_readable else 1
 
-    def predict(self, platform_model: PlatformModel, with_flips: bool = True) -> Prediction:
+    def predict(self, platform_model: PlatformModel, is_whole: bool = True) -> Prediction:
         prediction = analyse(self.analysis, platform_model).prediction
-        return replace(prediction, flips=flips(self.analysis, platform_model, prediction)) if with_flips else prediction
+        if not is_whole:
+            return prediction
+        best = best_of(self.analysis, platform_model, prediction)
+        return replace(prediction, flips=flips(self.analysis, platform_model, prediction), best=best)
 
     def refused(self, platform_model: PlatformModel, why: str) -> Prediction:
-        return unknown_for(self.analysis, platform_model, why)
+        prediction = unknown_for(self.analysis, platform_model, why)
+        return replace(prediction, best=Best(verdict="unknown", reason=prediction.reason))
 
     def at(self, point: Point) -> Subject:
         if not self.analysis.is_readable:

@@ -1,17 +1,23 @@
-"""The platform that a device is, and adding a kernel's measured pair to it."""
+"""The platform that a device is, and adding a kernel's measured times to it."""
+
+from collections.abc import Mapping, Sequence
 
 from aristotle.advisor.prediction.platforms import PlatformModel, collected, shipped
 from aristotle.advisor.prediction.predictor import planner_for
 from aristotle.advisor.prediction.probe_figures import hardware
 from aristotle.costmodel.current import keeping_model
+from aristotle.costmodel.variants.stored import timed_tuning
 from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir.kernel import Kernel
+from aristotle.ir.tuning import Tuning
 from aristotle.store.connection import connect
-from aristotle.store.records import MAIN_RUN, Device, Pair, Timing
+from aristotle.store.records import MAIN_RUN, Device, Pair, TimedVariant, Timing
 from aristotle.store.writing import Recorder
 from aristotle.transform.plan.plan import Plan
 from aristotle.transform.plan.view import UnstageableError
+
+_OWN_FAMILY = "measured by tune"
 
 
 def platform_of(device: Device) -> PlatformModel | None:
@@ -46,6 +52,17 @@ def recordable(analysis: Analysis, plan: Plan, platform_model: PlatformModel) ->
 
 
 def record(kernel: Kernel, plan: Plan, timing: Timing, platform_model: PlatformModel) -> None:
-    pair = Pair(plan.stage, platform_model.platform.recipe, plan.summary(), timing)
+    _add(kernel, [Pair(plan.stage, platform_model.platform.recipe, plan.summary(), timing)], platform_model)
+
+
+def record_tunings(analysis: Analysis, timings: Mapping[Tuning, Timing], platform_model: PlatformModel) -> None:
+    """Unless the description leaves out something on which the times depend."""
+    reading, language = analysis.reading, analysis.unit.language
+    if reading.kernel and not (reading.unfollowed or reading.is_ranged):
+        timed = [timed_tuning(each, language, _OWN_FAMILY, at.naive_us, at.staged_us) for each, at in timings.items()]
+        _add(reading.kernel, timed, platform_model)
+
+
+def _add(kernel: Kernel, timed: Sequence[Pair | TimedVariant], platform_model: PlatformModel) -> None:
     with keeping_model(platform_model.place), connect(platform_model.place.database, create=True) as connection:
-        Recorder(connection, platform_model.name, is_collecting=False).add(kernel, MAIN_RUN, [pair], [], replaces=True)
+        Recorder(connection, platform_model.name, is_collecting=False).add(kernel, MAIN_RUN, timed, [], replaces=True)

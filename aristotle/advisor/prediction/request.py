@@ -11,7 +11,7 @@ from aristotle.ir.description import FIELDS
 from aristotle.ir.fields import as_object
 
 SOURCE_FIELDS = ("source", "language", "kernel", "defines", "bins")
-REQUEST_FIELDS = (*FIELDS, *SOURCE_FIELDS, "platform")
+REQUEST_FIELDS = (*FIELDS, *SOURCE_FIELDS, "platform", "best")
 MAX_REQUEST_BYTES = 256 * 1024
 
 
@@ -39,10 +39,14 @@ def _without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def subject_of(members: dict[str, Any]) -> Subject:
     """From a request without its platform."""
+    wants_best = members.get("best", False)
+    if not isinstance(wants_best, bool):
+        raise InputError("best", f"must be true or false, not {quoted(wants_best)}")
+    members = {field: value for field, value in members.items() if field != "best"}
     if "source" not in members:
         for field in (field for field in SOURCE_FIELDS if field in members):
             raise InputError(field, "goes with source, not with maps; leave it out")
-        return DescribedSubject(members)
+        return DescribedSubject(members, wants_best)
     for field in (field for field in FIELDS if field in members and field not in ("grid", "group", "args")):
         raise InputError(field, "is read from the source; give one or the other")
     # Only source needs the front end, which takes a while to load.

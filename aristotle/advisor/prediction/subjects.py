@@ -34,7 +34,8 @@ class Subject(Protocol):
     @property
     def dimensions(self) -> int: ...
 
-    def predict(self, platform_model: PlatformModel, with_flips: bool = True) -> Prediction: ...
+    def predict(self, platform_model: PlatformModel, is_whole: bool = True) -> Prediction:
+        """Unless it `is_whole`, it lacks `flips` and `best`, which take most of the time."""
 
     def refused(self, platform_model: PlatformModel, why: str) -> Prediction: ...
 
@@ -42,16 +43,21 @@ class Subject(Protocol):
 
 
 class DescribedSubject:
-    def __init__(self, members: dict[str, Any]) -> None:
-        self.members = members
+    def __init__(self, members: dict[str, Any], wants_best: bool = False) -> None:
+        self.members, self.wants_best = members, wants_best
         self.described = read_description(members)
         self.kernel = self.described.kernel
         self.dimensions = len(shape_sides(self.kernel.grid))
         missing = [f"--{field}" for field in ("grid", "group") if field not in members]
         self.wording = Wording(OPENCL_WORDS, {}, frozenset(), missing)
 
-    def predict(self, platform_model: PlatformModel, with_flips: bool = True) -> Prediction:
-        return answer(self.described, platform_model)
+    def predict(self, platform_model: PlatformModel, is_whole: bool = True) -> Prediction:
+        prediction = answer(self.described, platform_model)
+        if not (is_whole and self.wants_best):
+            return prediction
+        from aristotle.advisor.prediction.best import best_of_described  # most requests have no need of it
+
+        return replace(prediction, best=best_of_described(self.kernel, platform_model, prediction))
 
     def refused(self, platform_model: PlatformModel, why: str) -> Prediction:
         return unknown_answer(self.described, platform_model.name, why)
@@ -65,10 +71,10 @@ class DescribedSubject:
         )
 
 
-def predict_or_unknown(subject: Subject, platform_model: PlatformModel, with_flips: bool = True) -> Prediction:
+def predict_or_unknown(subject: Subject, platform_model: PlatformModel, is_whole: bool = True) -> Prediction:
     """A platform that cannot run the launch does not stop the others."""
     try:
-        return subject.predict(platform_model, with_flips)
+        return subject.predict(platform_model, is_whole)
     except InputError as error:
         return subject.refused(platform_model, error.problem)
 

@@ -48,9 +48,11 @@ def _add_predicting(command: _AddCommand) -> None:
     options.add_target(predict)
     options.add_platform(predict)
     options.add_sweep(predict)
+    options.add_best(predict)
     compare = command("compare", "predicting", "Predict for every platform, side by side")
     options.add_target(compare)
     options.add_sweep(compare)
+    options.add_best(compare)
     options.add_target(command("describe", "predicting", "Print a kernel's launch and memory accesses as JSON"))
     generate = command("generate", "generating", "Print a kernel's microbenchmark, without and with staging")
     options.add_target(generate)
@@ -79,6 +81,17 @@ def _add_linting(command: _AddCommand) -> None:
 
 
 def _add_rewriting(command: _AddCommand) -> None:
+    tune = command("tune", "tuning", "Print a source file with each kernel's fastest variant, proved safe")
+    tune.add_argument("file", metavar="FILE", help="OpenCL, CUDA or HIP")
+    options.add_source_options(tune)
+    options.add_platform(tune, f"with --measure the device's, else {USUAL_PLATFORM}")
+    add = tune.add_argument
+    add("--free-launch", action="store_true", help="the launch may shrink, which is faster; the new one is printed")
+    add("--diff", action="store_true", help="print a unified diff instead")
+    add("--write", action="store_true", help="edit in place")
+    add("--measure", action="store_true", help="check and time the leading variants of one kernel on a device")
+    options.add_device_options(tune)
+
     rewrite = command("rewrite", "rewriting", "Print a source file with its kernels rewritten to use local memory")
     rewrite.add_argument("file", metavar="FILE", help="OpenCL, CUDA or HIP")
     options.add_source_options(rewrite)
@@ -91,6 +104,8 @@ def _add_rewriting(command: _AddCommand) -> None:
     verify.add_argument("file", metavar="FILE", help="OpenCL, or CUDA if CuPy is installed")
     options.add_run_options(verify)
     add = verify.add_argument
+    add("--tune", action="store_true", help="run what `tune` writes, instead of what `rewrite` does")
+    add("--free-launch", action="store_true", help="with --tune, as for `tune`")
     add("--record", action="store_true", help="store the timing, for this device's model to learn from")
     add("--against", metavar="FILE", help="compare with your version in this file, instead of the rewrite")
     add("--against-kernel", metavar="NAME", help="its kernel (default: the only one, or that of the same name)")

@@ -56,9 +56,13 @@ def add_run_options(command: ArgumentParser) -> None:
     """For a command that runs a kernel and its rewrite."""
     add_source_options(command)
     add_platform(command, "the device's, else as for predict")
+    add_stage(command)
+    add_device_options(command)
+
+
+def add_device_options(command: ArgumentParser) -> None:
     add = command.add_argument
     add("--device", help="the device to run on: its number or part of its name (default: the first GPU)")
-    add_stage(command)
     add("--input", metavar="NAME=FILE.npy", help="an array's data (default: random)", **REPEATABLE)
     add("--value", metavar="NAME=NUMBER", help="a scalar argument, such as alpha=1.5", **REPEATABLE)
     add("--seed", type=number(int, 0, 2**32), default=0, help="the seed of the random data (default: 0)")
@@ -69,6 +73,10 @@ def add_sweep(command: ArgumentParser) -> None:
     command.add_argument(
         "--sweep", metavar="NAME=A,B,C", help="try other values of a size, or of `group`", **REPEATABLE
     )
+
+
+def add_best(command: ArgumentParser) -> None:
+    command.add_argument("--best", action="store_true", help="for MAPs too, compare best against best, as for source")
 
 
 def add_platform(command: ArgumentParser, default: str = USUAL_PLATFORM) -> None:

@@ -1,8 +1,10 @@
 """`predict`, `compare` and `describe`."""
 
+import shlex
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
 
+from aristotle.advisor.prediction.advice import advice, has_change, tune_option
 from aristotle.advisor.prediction.answer import Prediction
 from aristotle.advisor.prediction.launching import launch_sentences
 from aristotle.advisor.prediction.platforms import PlatformModel, choose_platform, known_platforms
@@ -13,7 +15,7 @@ from aristotle.app.cli.output import print_json, print_paragraph, print_table
 from aristotle.app.cli.targets import targets_from
 from aristotle.costmodel.model.scores import verdict
 from aristotle.ir.describe import describe
-from aristotle.ir.description import shape_text
+from aristotle.ir.description import duration_text, shape_text
 from aristotle.ir.vocabulary import as_code
 
 
@@ -30,9 +32,11 @@ def run_predict(options: Namespace) -> None:
             return
         if number:
             print()
+        wording = subject.wording
+        if _print_advice(prediction, wording, options):
+            print(f"\nWith {wording.words.local_memory} alone, and nothing else changed:")
         if len(subjects) > 1:
             print(f"{prediction.kernel}: ", end="")
-        wording = subject.wording
         _print_verdict(prediction, wording)
         print_paragraph(prediction.reason)
         if launching := launch_sentences(prediction):
@@ -52,6 +56,9 @@ def run_predict(options: Namespace) -> None:
             ]
             print_table(rows, indent="  ")
         _print_refused(prediction, wording)
+        if prediction.best and not prediction.best.drop_in and prediction.verdict != "unknown":
+            print()
+            print_paragraph(f"Would other changes do as well? {prediction.best.reason}")
         _print_scope(prediction, wording, prediction.flips)
 
 
@@ -95,7 +102,7 @@ def run_describe(options: Namespace) -> None:
 def _sweep(subject: Subject, platforms: Sequence[PlatformModel], options: Namespace) -> None:
     points = [(point, subject.at(point)) for point in sweep_points(options.sweep, subject.dimensions)]
     runs = [
-        [(point, predict_or_unknown(variant, platform_model, with_flips=False)) for point, variant in points]
+        [(point, predict_or_unknown(variant, platform_model, is_whole=False)) for point, variant in points]
         for platform_model in platforms
     ]
     if options.format == "json":
@@ -112,7 +119,7 @@ def _sweep(subject: Subject, platforms: Sequence[PlatformModel], options: Namesp
 def _print_sweep(run: list[tuple[Point, Prediction]], wording: Wording) -> None:
     rows = []
     for number, (point, p) in enumerate(run):
-        times = [_duration(time) if time else "" for time in (p.naive_us, p.staged_us)]
+        times = [duration_text(time) if time else "" for time in (p.naive_us, p.staged_us)]
         flipped = "<- verdict changes" if number > 0 and p.verdict != run[number - 1][1].verdict else ""
         stage = ",".join(_labels(p.stage, wording))
         rows.append((_point(point), shape_text(p.grid), p.verdict, _times(p.speedup), *times, stage, flipped))
@@ -134,13 +141,34 @@ def _labels(arrays: Iterable[str], wording: Wording) -> list[str]:
     return [wording.labels.get(array, array) for array in arrays]
 
 
+def _print_advice(p: Prediction, wording: Wording, options: Namespace) -> bool:
+    """Returns whether there is any."""
+    text = advice(p.best, p.kernel or "the kernel", p.platform, wording.words, wording.labels) if p.best else ""
+    if p.best and text:
+        print_paragraph(text)
+        if p.kernel and has_change(p.best) and not options.targets[0].lower().endswith(".json"):
+            print(f"To write it: aristotle tune {shlex.join(_tune_arguments(options))}{tune_option(p.best)}")
+    return bool(text)
+
+
+def _tune_arguments(options: Namespace) -> list[str]:
+    """`tune` must plan for the same launch."""
+    given = list(options.targets)
+    for name in ("grid", "group", "bins", "kernel", "language", "platform"):
+        given += [] if getattr(options, name) is None else [f"--{name}", getattr(options, name)]
+    lists = {"--arg": options.arg, "-D": options.defines, "-I": options.include_folders}
+    for option, values in (lists | {"--include": options.forced_includes}).items():
+        given += (part for value in values for part in (option, value))
+    return given
+
+
 def _print_verdict(p: Prediction, wording: Wording) -> None:
     if p.speedup is None or p.interval is None or p.naive_us is None or p.staged_us is None:
         print(f"unknown on {p.platform}")
         return
     where, span = (f"{p.platform} for uniform data", " for any data") if p.by_data else (p.platform, "")
     print(f"{p.verdict}: {_times(p.speedup)} on {where} ({p.basis}; 90% interval {_interval(p)}{span})")
-    print_paragraph(_advice(p, wording, _duration(p.naive_us), _duration(p.staged_us)))
+    print_paragraph(_advice(p, wording, duration_text(p.naive_us), duration_text(p.staged_us)))
     low, high = p.by_data[0].interval if p.by_data else p.interval
     if others := sorted({verdict(low), verdict(min(max(low, 1), high)), verdict(high)} - {p.verdict}):
         whose = "the interval for uniform data" if p.by_data else "the interval"
@@ -168,6 +196,8 @@ def _advice(p: Prediction, wording: Wording, before: str, after: str) -> str:
         )
     if len({case.verdict == "gain" for case in p.by_data}) > 1:
         return f"Whether it pays depends on the data. The best plan is to gather {plan}: on uniform data, {effect}."
+    if p.best and p.best.drop_in:  # the advice stands above
+        return f"With the best plan, which is to {p.method} {plan}, {effect}."
     if p.verdict == "gain":
         return f"{p.method.capitalize()} {plan}: {effect}."
     return f"Leave it as it is. With the best plan, which is to {p.method} {plan}, {effect}."
@@ -202,9 +232,3 @@ def _times(speedup: float | None) -> str:
 
 def _interval(prediction: Prediction) -> str:
     return "{:.2f} to {:.2f}".format(*prediction.interval) if prediction.interval else ""
-
-
-def _duration(microseconds: float) -> str:
-    size, unit = (1e6, "s") if microseconds >= 1e6 else (1e3, "ms") if microseconds >= 1e3 else (1, "us")
-    value = microseconds / size
-    return f"{value:.3g} {unit}" if value < 999 else f"{value:,.0f} {unit}"

@@ -30,6 +30,8 @@ def targets_from(options: Namespace, is_single: bool) -> tuple[list[Subject], st
     for field in ("grid", "group", "platform", "kernel", "language", "bins"):
         if getattr(options, field, None) is not None:
             request[field] = getattr(options, field)
+    if getattr(options, "best", False):
+        request["best"] = True
     if options.arg:
         request["args"] = as_object(request.get("args", {}), "args") | dict(map(name_and_value, options.arg))
     platform = request.pop("platform", None)

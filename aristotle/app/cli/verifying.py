@@ -9,6 +9,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from aristotle.advisor.prediction.advice import doing
 from aristotle.advisor.prediction.from_source import only_kernel, source_subjects
 from aristotle.advisor.prediction.platforms import PlatformModel, choose_platform
 from aristotle.advisor.prediction.recording import is_collected, platform_of, record, recordable
@@ -32,7 +33,7 @@ from aristotle.ir.vocabulary import Vocabulary, as_code, vocabulary
 TOLERANCE = 1e-4
 _DIFFERENT = 1
 _ONLY_WITH_AGAINST = ("against_grid", "against_group", "against_kernel", "tolerance")
-_NOT_WITH_AGAINST = ("stage", "record", "platform")
+_NOT_WITH_AGAINST = ("stage", "record", "platform", "tune")
 
 
 def run_verify(options: Namespace) -> int:
@@ -44,6 +45,8 @@ def run_verify(options: Namespace) -> int:
         only_in_other -= {parameter.name for parameter in analysis.entry.function.parameters}
         job = make_job(analysis, inputs, {k: v for k, v in values.items() if k not in only_in_other}, options.seed)
         report = _verify_against(*against(job, analysis, other, inputs, values), options)
+    elif options.tune:
+        report = _verify_tuned(analysis, make_job(analysis, inputs, values, options.seed), options)
     else:
         report = _verify_rewrite(analysis, make_job(analysis, inputs, values, options.seed), options)
     if options.format == "json":
@@ -55,7 +58,10 @@ def run_verify(options: Namespace) -> int:
 
 def kernel_and_data(options: Namespace) -> tuple[Analysis, dict[str, NDArray[Any]], dict[str, float]]:
     """From the options that `profile` takes too."""
-    analysis = only_kernel(source_subjects(source_from(options))).analysis
+    return with_data(only_kernel(source_subjects(source_from(options))).analysis, options)
+
+
+def with_data(analysis: Analysis, options: Namespace) -> tuple[Analysis, dict[str, NDArray[Any]], dict[str, float]]:
     files = (name_and_value(text, "--input", "image=photo.npy") for text in options.input)
     numbers = (name_and_value(text, "--value", "alpha=1.5") for text in options.value)
     inputs = {name: read_array(Path(path)) for name, path in files}
@@ -74,6 +80,41 @@ def _verify_against(job: VerifyJob, variant: Program, options: Namespace) -> dic
         result = child.ask(verify_variant, job, variant, options.against, tolerance)
         report = _report(job, result, child.device.name, tolerance)
     return report | {"against": {"path": options.against, "kernel": variant.kernel, **_launch(variant)}}
+
+
+def _verify_tuned(analysis: Analysis, job: VerifyJob, options: Namespace) -> dict[str, Any]:
+    from aristotle.advisor.rewriting.proving import result_of
+    from aristotle.advisor.rewriting.tuning import tuning
+
+    with DeviceProcess(analysis.unit.language, options.device, options.timeout) as child:
+        here = platform_of(child.device)
+        platform_model = planning_platform(analysis, here, options)
+        tuned = result_of(tuning(analysis, platform_model, options.free_launch))
+        if not tuned.edits:
+            raise AristotleError(
+                " ".join((f"there is nothing to verify. {tuned.kernel}: {tuned.title}.", *tuned.notes))
+            )
+        program = job.original.with_text(tuned.text(analysis.source.input.text)).with_launch(tuned.launch)
+        report = _report(job, child.ask(verify_variant, job, program, "the tuned kernel"), child.device.name, 0)
+    variant = tuned.variant
+    return report | {
+        "tuned": {"steps": list(variant.steps), **_launch(program)},
+        "predicted": _predicted(platform_model, here, variant.speedup, variant.interval),
+    }
+
+
+def _predicted(
+    platform_model: PlatformModel,
+    here: PlatformModel | None,
+    speedup: float | None,
+    interval: tuple[float, float] | None,
+) -> dict[str, Any]:
+    return {
+        "platform": platform_model.name,
+        "is_this_device": here is not None and here.platform.device.name == platform_model.platform.device.name,
+        "speedup": speedup,
+        "interval": interval and list(interval),
+    }
 
 
 def _verify_rewrite(analysis: Analysis, job: VerifyJob, options: Namespace) -> dict[str, Any]:
@@ -99,17 +140,11 @@ def _verify_rewrite(analysis: Analysis, job: VerifyJob, options: Namespace) -> d
     if kernel and result.timing:
         record(kernel, rewritten.plan, result.timing, platform_model)
         print(f"Recorded for {platform_model.name}. Run `aristotle train` to learn from it.", file=sys.stderr)
-    predicted = {
-        "platform": platform_model.name,
-        "is_this_device": here is not None and here.platform.device.name == platform_model.platform.device.name,
-        "speedup": rewritten.speedup,
-        "interval": rewritten.interval and list(rewritten.interval),
-    }
     return report | {
         "method": "gather" if rewritten.gathered else "stage",
         "stage": list(rewritten.stage),
         "local_bytes": rewritten.local_bytes,
-        "predicted": predicted,
+        "predicted": _predicted(platform_model, here, rewritten.speedup, rewritten.interval),
         "recorded": bool(kernel and result.timing),
         "assumed": list(dict.fromkeys((*job.assumed, *rewritten.assumed))),
     }
@@ -150,9 +185,9 @@ def _report(job: VerifyJob, result: VerifyResult, device: str, tolerance: float)
 
 
 def _print(report: dict[str, Any], words: Vocabulary) -> None:
-    other = report.get("against")
+    other = report.get("against") or report.get("tuned")
     if other:
-        subject = other["path"]
+        subject = other.get("path") or f"the tuned kernel ({doing(other['steps'], words, {})})"
     else:
         subject = f"the rewrite that {report['method']}s {as_code(report['stage'])} in {words.local_memory}"
     tolerance = f" (the tolerance is {report['tolerance']:g})" if report["tolerance"] else ""
@@ -223,6 +258,10 @@ def _with_sizes(analysis: Analysis, values: dict[str, float]) -> Analysis:
 
 
 def _refuse_mixed(options: Namespace) -> None:
+    if options.free_launch and not options.tune:
+        raise InputError("--free-launch", "needs --tune")
+    if options.tune and (options.record or options.stage is not None):
+        raise InputError("--tune", "goes with neither --stage nor --record; `tune --measure` records its timings")
     problem = "is for Aristotle's rewrite; leave it out with --against" if options.against else "needs --against"
     for name in _NOT_WITH_AGAINST if options.against else _ONLY_WITH_AGAINST:
         if getattr(options, name) is not None and getattr(options, name) is not False:

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from aristotle.advisor.lint.hint import Hint, SourceRange
 from aristotle.advisor.lint.rule import LintContext
-from aristotle.advisor.lint.rules import bank_conflict, contended_atomic, worth_staging
+from aristotle.advisor.lint.rules import bank_conflict, contended_atomic, faster_variant, worth_staging
 from aristotle.advisor.prediction.atomics import gathering_options
 from aristotle.advisor.rewriting.fixes import Fix, padding_fix, staging_fix
+from aristotle.advisor.rewriting.proving import result_of
+from aristotle.advisor.rewriting.tuning import tuning
 from aristotle.app.lsp.analysis import DocumentAnalysis
 from aristotle.costmodel.gathering.analysis import survey_of
 from aristotle.errors import AristotleError
@@ -40,6 +42,9 @@ def actions(analysis: DocumentAnalysis, first_line: int, last_line: int) -> list
 
 def _fix(hint: Hint, case: LintContext) -> Fix | None:
     analysis = case.analysis
+    if hint.code in (worth_staging.CODE, faster_variant.CODE) and case.bests[0].drop_in:
+        tuned = result_of(tuning(analysis, case.platforms[0]))
+        return Fix(tuned.title, tuned.edits) if tuned.edits else None
     if hint.code == worth_staging.CODE:
         return staging_fix(analysis, case.platforms[0], only_gain=True)
     if hint.code == contended_atomic.CODE:

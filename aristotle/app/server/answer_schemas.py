@@ -6,7 +6,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from aristotle.advisor.lint.hint import Hint, SourceRange
-from aristotle.advisor.prediction.answer import Prediction
+from aristotle.advisor.prediction.answer import Prediction, Variant
 from aristotle.app.server.request_schemas import Schema, listed, named
 from aristotle.costmodel.model.scores import Verdict
 from aristotle.tools.exchange.table import CLASSES
@@ -93,6 +93,14 @@ def answer_schemas() -> dict[str, Schema]:
     members: dict[str, Any] = {
         "Hint": hint,
         "Rewritten": {"source": str, "diff": str, "kernels": [fix], "refusals": [str]},
+        "Tuned": {
+            "source": str,
+            **get_type_hints(Variant),
+            "kernel": str,
+            "platform": str,
+            "title": str,
+            "notes": [str],
+        },
         "Generated": {"stage": [str], "local_bytes": int, "naive": str, "staged": str, "diff": str},
         "Platform": {"name": str, "device": str, "kind": str, "shipped": bool, "other_recipe": bool, "pairs": int},
         "Map": {"id": str, "imap": str, "emap": int, "row": str, "column": str, "known_as": str | None},

@@ -19,6 +19,7 @@ from aristotle.app.server.requests import asked, asked_of_source, prediction_jso
 from aristotle.errors import AristotleError, InputError, quoted
 from aristotle.frontend.project.values import as_names
 from aristotle.ir.catalogue import CATALOGUE
+from aristotle.ir.fields import as_choice
 
 _PAGE_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 # Errors from code that the commands share name their options.
@@ -33,7 +34,7 @@ def create_app() -> Flask:
     app.json.sort_keys = False
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.url_map.merge_slashes = False
-    for view in (predict, compare, sweep, picture, lint, rewrite, generate):
+    for view in (predict, compare, sweep, picture, lint, rewrite, tune, generate):
         app.post(f"/{view.__name__}")(view)
     for getter in (platforms, maps, examples, database, health):
         app.get(f"/{getter.__name__}")(getter)
@@ -86,6 +87,14 @@ def rewrite() -> Json:
     from aristotle.app.server.answers import rewritten
 
     return rewritten(sent(members), platform_model, _stage())
+
+
+def tune() -> Json:
+    members, platform_model, _ = asked_of_source(request.get_data())
+    from aristotle.advisor.rewriting.requests import answer_tune
+
+    is_free = as_choice(request.args.get("free_launch", "false"), "free_launch", ("true", "false")) == "true"
+    return answer_tune(members, platform_model, is_free)
 
 
 def generate() -> Json:

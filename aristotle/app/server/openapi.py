@@ -50,6 +50,7 @@ def _poster(summary: str, answer: Any, example: dict[str, Any], *parameters: Sch
 
 def _paths() -> dict[str, Schema]:
     stage = _parameter("stage", TEXT, "The arrays to stage, such as `a,b`. Without it, those of the best plan.")
+    free = _parameter("free_launch", {"enum": ["true", "false"]}, "Whether the launch may shrink.")
     axes = _parameter(
         "sweep",
         listed(TEXT),
@@ -68,6 +69,7 @@ def _paths() -> dict[str, Schema]:
         "/picture": _poster("The elements that one group accesses, and its tiles' bank conflicts", "Picture", _MAPS),
         "/lint": _poster("The hints for source", ["Hint"], _SOURCE),
         "/rewrite": _poster("The source, rewritten to use local memory", "Rewritten", _SOURCE, stage),
+        "/tune": _poster("The source, with its kernel's fastest variant", "Tuned", _SOURCE, free),
         "/generate": _poster("The microbenchmark, without and with staging", "Generated", _MAPS, stage),
         "/platforms": _getter("The platforms that Aristotle can predict for", ["Platform"], (409,)),
         "/maps": _getter("The catalogue of memory access patterns", ["Map"]),

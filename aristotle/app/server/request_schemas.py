@@ -55,6 +55,7 @@ def request_schemas() -> dict[str, Schema]:
         "grid": _shape(MAX_GRID_SIDE, "Work-items in each dimension."),
         "group": _shape(MAX_GROUP_ITEMS, "The work-group's shape."),
         "args": sizes,
+        "best": {"type": "boolean", "description": "Asks for `best` in an answer for maps. Source always has it."},
     }
     return {
         "Expression": {

@@ -36,7 +36,7 @@ def asked(body: bytes, may_be_quick: bool = False) -> PredictionRequest:
     if not may_be_quick or len(body) > _QUICK_BYTES:
         leave_quick_lane()
     members = decode_request(body, "body")
-    if "source" in members:
+    if "source" in members or members.get("best"):
         leave_quick_lane()
     platform_model, why = choose_platform(members.pop("platform", None))
     return PredictionRequest(members, platform_model, why)
@@ -46,6 +46,7 @@ def asked_of_source(body: bytes) -> PredictionRequest:
     found = asked(body)
     if "source" not in found.members:
         raise InputError("source", "is missing; this route takes a kernel's source, not maps")
+    found.members.pop("best", None)  # source always has it
     return found
 
 

@@ -24,7 +24,7 @@ def swept(subject: Subject, platform_model: PlatformModel, axes: list[str]) -> l
     else:
         points = list(_usual_points(subject))
     return [
-        {**predict_or_unknown(resized, platform_model, with_flips=False).to_dict(), "sweep": point}
+        {**predict_or_unknown(resized, platform_model, is_whole=False).to_dict(), "sweep": point}
         for point, resized in points
     ]
 

@@ -9,12 +9,14 @@ from aristotle.costmodel.counts.requests import SECTOR_BYTES
 from aristotle.costmodel.variants.columns import TuningColumns, distinct_columns
 from aristotle.costmodel.variants.extents import dimensions
 from aristotle.costmodel.variants.merging import Walk, merged
-from aristotle.costmodel.variants.outline import WIDE_BYTES, KernelOutline, LoopOutline, StridedAccesses, repeats
+from aristotle.costmodel.variants.outline import WIDE_BYTES, LoopOutline, StridedAccesses, repeats
 from aristotle.costmodel.variants.warps import WarpRequests, warp_requests
 from aristotle.ir.banks import LINE_BYTES, WARP
 from aristotle.ir.expr import GLOBAL_IDS
+from aristotle.ir.tuning import MOST_UNROLLED
 
 PARTIAL_UNROLL = 4  # what NVIDIA's compilers do to an innermost loop that they cannot unroll whole
+_LONGEST_WALK = 32
 _TILE_PITCH = 4096 + 16  # stands for any padded pitch
 
 
@@ -29,38 +31,50 @@ class IssuedAccesses(NamedTuple):
     each: WarpRequests
 
 
-def running_loops(outline: KernelOutline, stream: StridedAccesses) -> tuple[LoopOutline, ...]:
-    """The loops that the accesses stay in. A store that may alias a load is never moved out of one."""
+def running_loops(stream: StridedAccesses, is_held: bool = True) -> tuple[LoopOutline, ...]:
+    """The loops that the accesses stay in. A stored element leaves one only if it `is_held` in a register."""
     depth = len(stream.loops)
-    if stream.mode == "read" or not outline.kernel.may_alias:
+    if stream.mode == "read" or is_held:
         while depth and not stream.loop_strides[depth - 1] and not stream.scatter:
             depth -= 1
     return stream.loops[:depth]
 
 
-def issued(
-    outline: KernelOutline, stream: StridedAccesses, columns: TuningColumns, can_widen: Any, is_local: bool = False
-) -> IssuedAccesses:
-    loops, size = running_loops(outline, stream), stream.element_bytes
+def unrolling(nest: tuple[LoopOutline, ...], columns: TuningColumns) -> Any:
+    """The iterations of the nest's innermost loop that stand in straight code, as far as that matters."""
+    is_whole = columns.is_tuned & nest[-1].is_fixed & (nest[-1].trips * columns.count <= MOST_UNROLLED)
+    found = np.where(is_whole, _LONGEST_WALK, PARTIAL_UNROLL)
+    found = np.where(columns.chunk > 0, np.minimum(columns.chunk, _LONGEST_WALK), found)
+    return np.minimum(found, round(nest[-1].trips))
+
+
+def issued(stream: StridedAccesses, columns: TuningColumns, can_widen: Any, is_local: bool = False) -> IssuedAccesses:
+    """As if the compiler held every sum in a register."""
+    loops, size = running_loops(stream), stream.element_bytes
     if is_local:
         stream = _in_tile(stream)
-    straight = _straight_walks(stream, loops)
-    passes: Any = repeats(loops) / prod(count for _, count in straight)
-    walks = tuple(walk for walk in straight if walk[0])
+    walks, partly = _straight_walks(stream, loops)
+    depth = np.ones_like(columns.chunk) if partly is None else unrolling(stream.loops[: partly + 1], columns)
+    passes: Any = repeats(loops) / prod(count for _, count in walks) / depth
+    step = 0 if partly is None else stream.loop_strides[partly]
     # Outputs share nothing inside a loop whose bounds differ between them.
     apart = [axis for loop in loops if not loop.is_unrolled for axis in loop.axes]
     is_apart = (columns.outputs[apart] > 1).any(axis=0) | bool(stream.scatter)
     moves = (np.array(stream.id_strides) != 0)[:, None] & ~is_apart
-    keys, places = distinct_columns(*np.where(moves, columns.outputs, 1), *np.where(moves, columns.runs, 1), can_widen)
+    shapes = *np.where(moves, columns.outputs, 1), *np.where(moves, columns.runs, 1)
+    keys, places = distinct_columns(*shapes, can_widen, depth)
     origin = (
         min(stream.offsets, key=lambda offset: offset * size % WIDE_BYTES) * size // WIDE_BYTES * WIDE_BYTES // size
     )
     offsets = tuple(offset - origin for offset in stream.offsets)
-    found = [
-        merged(offsets, walks + _output_walks(stream, key[:3], key[3:6]), size, key[6] and _aligned(stream, key[3:6]))
-        for key in keys.tolist()
-    ]
+    # Each store has a loop over the outputs to itself, so the fields of one record are not stored together.
+    copies = len(offsets) if stream.mode != "read" else 1
+    found = []
+    for key in keys.tolist():
+        taken = tuple(walk for walk in (*walks, (step, key[7])) if walk[0]) + _output_walks(stream, key[:3], key[3:6])
+        found.append(merged(offsets if copies == 1 else (0,), taken, size, key[6] and _aligned(stream, key[3:6])))
     elements, requests, request_bytes, rows = np.array(found, dtype=float)[places].T
+    elements, requests = elements * copies, requests * copies
     passes = passes * np.where(is_apart, columns.count, 1)
     width: Any = 2 ** np.round(np.log2(request_bytes)).astype(np.int64)
     shifts = len(offsets) > 1 or not stream.is_aligned or any(abs(stride) == 1 for stride in stream.loop_strides)
@@ -72,18 +86,16 @@ def issued(
     return IssuedAccesses(passes, passes * elements, passes * requests, request_bytes, passes * rows, each)
 
 
-def _straight_walks(stream: StridedAccesses, loops: tuple[LoopOutline, ...]) -> list[Walk]:
-    walks = []
-    for loop, stride in reversed(list(zip(loops, stream.loop_strides, strict=False))):
+def _straight_walks(stream: StridedAccesses, loops: tuple[LoopOutline, ...]) -> tuple[list[Walk], int | None]:
+    """Of the loops that are unrolled whole; and the depth of the one that is unrolled in part."""
+    walks: list[Walk] = []
+    for depth, (loop, stride) in reversed(list(enumerate(zip(loops, stream.loop_strides, strict=False)))):
         if stream.scatter or (stream.mode != "read" and not stride):
             break
-        if loop.is_unrolled:
-            walks.append((stride, round(loop.trips)))
-            continue
-        if loop is stream.loops[-1]:
-            walks.append((stride, min(PARTIAL_UNROLL, round(loop.trips))))
-        break
-    return walks
+        if not loop.is_unrolled:
+            return walks, depth if loop is stream.loops[-1] else None
+        walks.append((stride, round(loop.trips)))
+    return walks, None
 
 
 def _output_walks(stream: StridedAccesses, outputs: list[int], runs: list[int]) -> tuple[Walk, ...]:

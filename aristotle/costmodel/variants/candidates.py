@@ -101,7 +101,8 @@ def _stagings(outline: KernelOutline) -> Iterator[tuple[tuple[str, ...], int]]:
     """All the arrays that a group reuses or reads across its lanes, and each alone."""
     kernel = outline.kernel
     sides = [min(side, 16 if kernel.grid[1] > 1 else 256) for side in kernel.grid]
-    written = {stream.array.name.removesuffix("_stores") for stream in outline.streams if stream.mode != "read"}
+    written = {stream.array.name for stream in outline.streams if stream.mode != "read"}
+    written |= {name.partition("_stores")[0] for name in written}
     lanes_across = len(_swaps(outline)) > 1 or kernel.grid[1] == 1
     worthwhile: dict[str, None] = {}
     for stream in outline.streams:

@@ -76,6 +76,8 @@ def variant_costs(
         "later_rounds": (0.4, wait * missing * np.maximum(0, c.straight_rounds - 1)),
         "loop_rounds": (0.6, wait * missing * c.loop_rounds),
         "hit_rounds": (0.5, rates.nearest_latency_ns * waits),
+        "store_waits": (0.3, rates.cache_latency_ns * c.store_waits),
+        "looped_stores": (0.5, rates.nearest_latency_ns * c.looped_stores),
         "first_fill": (1, wait * (c.fills > 0)),
         "later_fills": (0.4, wait * np.maximum(0, c.fills - 1)),
         "barrier_waits": (2, rates.barrier_ns * c.fills),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from aristotle.costmodel.counts.requests import SECTOR_BYTES
-from aristotle.costmodel.variants.accesses import PARTIAL_UNROLL, IssuedAccesses, issued, running_loops
+from aristotle.costmodel.variants.accesses import IssuedAccesses, issued, running_loops, unrolling
 from aristotle.costmodel.variants.columns import TuningColumns
 from aristotle.costmodel.variants.extents import box_counts, dimensions, touched_box
 from aristotle.costmodel.variants.outline import KernelOutline, LoopOutline, StridedAccesses, repeats
@@ -34,6 +34,8 @@ class VariantCounts:
     store_lines: Any = 0.0
     partial_sectors: Any = 0.0
     looped_stores: Any = 0.0
+    looped_sums: Any = 0.0  # elements that share a loop which stores to each at every turn
+    store_waits: Any = 0.0  # loads that cannot be moved before an earlier store
     local_loads: Any = 0.0
     local_wavefronts: Any = 0.0
     fill_turns: Any = 0.0
@@ -52,6 +54,7 @@ class VariantCounts:
     straight_local_words: Any = 0.0
     straight_rows: Any = 0.0
     straight_ops: Any = 0.0
+    value_words: Any = 0.0
     sum_words: Any = 0.0  # the outputs' running values
     held_words: Any = 0.0  # of the next chunk
     # Of one group.
@@ -73,19 +76,18 @@ def count_variants(outline: KernelOutline, columns: TuningColumns, language: Lan
     bodies: dict[tuple[LoopOutline, ...], tuple[Any, Any]] = {}
     for stream in outline.streams:
         is_staged = columns.is_staged[stream.array.name]
-        made = issued(outline, stream, columns, columns.is_wide)
+        made = issued(stream, columns, columns.is_wide & (_turns(stream) == 1))
         is_constant = stream.array.space == "constant"
         if stream.mode != "read":
             _count_stores(counts, outline, stream, made, columns)
         elif is_constant:
             _count_constants(counts, stream, made, ~is_staged, language)
         if stream.mode != "write" and not is_constant:
-            once = repeats(running_loops(outline, stream)) if _is_sum(stream) else 1
-            _count_loads(counts, stream, made, ~is_staged / once)
-            nest = () if _is_sum(stream) else tuple(at for at in running_loops(outline, stream) if not at.is_unrolled)
+            _count_loads(counts, stream, made, ~is_staged * np.where(columns.count > 1, _turns(stream), 1))
+            nest = tuple(loop for loop in running_loops(stream) if not loop.is_unrolled)
             passes, words = bodies.get(nest, (0, 0))
             more = ~is_staged * made.requests / made.passes * np.maximum(1, made.request_bytes / BANK_BYTES)
-            bodies[nest] = np.maximum(passes, made.passes / once), words + more
+            bodies[nest] = np.maximum(passes, made.passes), words + more
             counts.straight_rows += ~is_staged * made.rows / made.passes
         if is_staged.any():
             _count_tile(counts, outline, stream, columns)
@@ -95,7 +97,9 @@ def count_variants(outline: KernelOutline, columns: TuningColumns, language: Lan
             counts.conversions += made.elements * (stream.element_bytes < BANK_BYTES or outline.scalar != "uint")
         _count_traffic(counts, outline, stream, columns)
     for nest, (passes, words) in bodies.items():
-        rounds = passes * np.where(words > 0, np.maximum(1, words / _WORDS_IN_FLIGHT), 0)
+        # Left to itself, the compiler unrolls a short loop further than it does under a pragma.
+        least = np.where(columns.is_tuned | (counts.looped_stores > 0) | (not nest), 1, 0.3)
+        rounds = passes * np.where(words > 0, np.maximum(least, words / _WORDS_IN_FLIGHT), 0)
         counts.loop_rounds += rounds * bool(nest)
         counts.straight_rounds += rounds * (not nest)
         counts.straight_words = np.maximum(counts.straight_words, words)
@@ -114,9 +118,9 @@ def cut_loop(outline: KernelOutline, arrays: tuple[str, ...]) -> LoopOutline | N
     return None
 
 
-def _is_sum(stream: StridedAccesses) -> bool:
-    """An element that a loop adds to is loaded once, even where it must be stored in every iteration."""
-    return stream.mode == "update" and not any(stream.loop_strides)
+def _turns(stream: StridedAccesses) -> float:
+    """The times that a loop stores to the same element."""
+    return repeats(stream.loops[len(running_loops(stream)) :]) if stream.mode != "read" else 1
 
 
 def _shared_border_ops(stream: StridedAccesses) -> float:
@@ -146,18 +150,23 @@ def _count_constants(
 def _count_stores(
     counts: VariantCounts, outline: KernelOutline, stream: StridedAccesses, made: IssuedAccesses, columns: TuningColumns
 ) -> None:
+    """A sum is stored at every turn if it may alias an input or another output's, or if a barrier comes between."""
+    is_held = (not outline.kernel.may_alias) & (columns.count == 1) & (columns.chunk == 0)
+    requests = made.requests * np.where(is_held, 1, _turns(stream))
     whole = made.each.addresses * made.request_bytes / SECTOR_BYTES
-    counts.stores += made.requests
-    counts.store_sectors += made.requests * made.each.sectors
-    counts.store_lines += made.requests * made.each.lines
-    counts.partial_sectors += made.requests * np.maximum(0, made.each.sectors - np.ceil(whole))
-    counts.looped_stores += made.requests * bool(running_loops(outline, stream))
+    counts.stores += requests
+    counts.store_sectors += requests * made.each.sectors
+    counts.store_lines += requests * made.each.lines
+    counts.partial_sectors += requests * np.maximum(0, made.each.sectors - np.ceil(whole))
+    counts.looped_stores += requests * (bool(running_loops(stream)) | (requests > made.requests))
+    counts.looped_sums += (_turns(stream) > 1) * (columns.count - 1)
+    counts.store_waits += (stream.mode == "update") * (columns.count > 1) * (requests - 1)
     counts.sum_words += columns.count * len(stream.offsets) * max(1, stream.element_bytes // BANK_BYTES)
 
 
 def _count_tile(counts: VariantCounts, outline: KernelOutline, stream: StridedAccesses, columns: TuningColumns) -> None:
     is_staged, size = columns.is_staged[stream.array.name], stream.element_bytes
-    made = issued(outline, stream, columns, True, is_local=True)
+    made = issued(stream, columns, True, is_local=True)
     counts.local_loads += is_staged * made.requests
     counts.local_wavefronts += is_staged * made.requests * made.each.wavefronts
     counts.straight_local_words += is_staged * made.elements / made.passes * max(1, size / BANK_BYTES)
@@ -200,16 +209,17 @@ def _count_traffic(
 
 
 def _count_arithmetic(counts: VariantCounts, outline: KernelOutline, columns: TuningColumns) -> None:
+    counts.value_words += 2 if outline.scalar == "double" else 1
     counts.plain_ops += outline.plain_ops * columns.count
     counts.special_ops += outline.special_ops * columns.count
     nests = {stream.loops[: depth + 1] for stream in outline.streams for depth in range(len(stream.loops))}
-    most_passes = 1.0
+    most_passes: Any = 1.0
     for nest in (nest for nest in nests if not nest[-1].is_unrolled):
         is_innermost = not any(len(other) > len(nest) and other[: len(nest)] == nest for other in nests)
         apart = [axis for loop in nest for axis in loop.axes]
         copies = np.where((columns.outputs[apart] > 1).any(axis=0), columns.count, 1)
-        passes = repeats(nest) / (PARTIAL_UNROLL if is_innermost else 1)
+        passes = repeats(nest) / (unrolling(nest, columns) if is_innermost else 1)
         counts.iterations += copies * passes
         counts.runtime_loops += copies * repeats(nest[:-1]) * (not nest[-1].is_fixed)
-        most_passes = max(most_passes, passes)
+        most_passes = np.maximum(most_passes, passes)
     counts.straight_ops += (counts.plain_ops + 4 * counts.special_ops) / most_passes

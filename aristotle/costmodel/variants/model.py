@@ -1,6 +1,7 @@
 """A platform's model of variants: the rules, the trees that correct them, and how far to trust the result."""
 
 from collections.abc import Sequence
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from aristotle.costmodel.model.features import Floats
 from aristotle.costmodel.model.model import unsquash
 from aristotle.costmodel.model.rules import Rules
+from aristotle.costmodel.model.scores import interval_around
 from aristotle.costmodel.model.trees import Trees
 from aristotle.costmodel.variants.columns import columns_of
 from aristotle.costmodel.variants.costs import VariantCosts, variant_costs
@@ -20,19 +22,22 @@ from aristotle.ir.tree import Language
 from aristotle.ir.tuning import Tuning
 from aristotle.store.records import Platform
 
+_LARGEST_ROOMY_GROUP = 512
+_SAFE_REGISTERS = 40
+
 
 class VariantFeatures(NamedTuple):
     """By variant. The first is the kernel as given."""
 
     costs: VariantCosts
     facts: dict[str, Floats]
-    fits: NDArray[np.bool]  # in the registers, the local memory and the largest group
+    fits: NDArray[np.bool]  # the registers, the local memory and the largest group, and is not known to be slow
 
 
 class VariantModel(NamedTuple):
     rules: Rules | None = None  # None for the physical multiples
     trees: Trees | None = None
-    margin: float = 0.6  # half the width of the 90% interval, in the logarithm of a speed-up
+    margin: float = 0.6  # half the width of the 90% interval, in the logarithm of a speed-up near 1
     contest_margin: float = 0.6  # the same for the best with local memory against the best without
     rules_margin: float = 0.6  # the first of these without the trees
 
@@ -45,6 +50,15 @@ class VariantModel(NamedTuple):
         return log_ns + unsquash(self.trees.predict(rows))
 
 
+def error_scale(log_speedup: float) -> float:
+    """The further a variant is from the kernel as given, the less their errors cancel."""
+    return 1 + 2 * min(abs(log_speedup), 0.5)
+
+
+def speedup_interval(speedup: float, margin: float) -> tuple[float, float]:
+    return interval_around(speedup, margin * error_scale(log(speedup)))
+
+
 def features_of(
     outline: KernelOutline, tunings: Sequence[Tuning], language: Language, platform: Platform
 ) -> VariantFeatures:
@@ -53,6 +67,10 @@ def features_of(
     costs = variant_costs(outline, columns, counts, usual_registers(counts, columns), platform)
     fits = needed_registers(counts, columns) <= register_limit(columns)
     fits &= (counts.local_bytes <= device.local_bytes) & (columns.items <= device.group_items)
+    if language == "opencl":  # which has no launch bounds, so the compiler takes what it likes
+        fits &= (columns.items <= _LARGEST_ROOMY_GROUP) | (usual_registers(counts, columns) <= _SAFE_REGISTERS)
+    # Outputs that are summed in memory wait for each other's stores, which takes up to ten times as long.
+    fits &= counts.looped_sums == 0
     lane_axis, count = columns.is_swapped.astype(int), columns.count
     along_lanes = lane_axis, np.arange(len(count))
     per_output = ("loads", "stores", "local_loads", "plain_ops", "special_ops", "load_wavefronts", "local_wavefronts")
@@ -62,6 +80,7 @@ def features_of(
         **{f"{name}_per_output": getattr(counts, name) / count for name in per_output},
         **{name: getattr(columns, name) for name in ("is_swapped", "is_wide", "is_free", "is_tuned", "chunk", "items")},
         "outputs": count,
+        "register_pressure": needed_registers(counts, columns) / register_limit(columns),
         "lane_side": columns.group[along_lanes],
         "lane_outputs": columns.outputs[along_lanes],
         "lane_run": columns.runs[along_lanes],

@@ -7,8 +7,7 @@ import numpy as np
 from aristotle.costmodel.model.features import Floats
 from aristotle.costmodel.variants.candidates import candidate_tunings
 from aristotle.costmodel.variants.model import VariantModel, fact_table, features_of
-from aristotle.costmodel.variants.outline import KernelOutline, outline_of
-from aristotle.ir.kernel import Kernel
+from aristotle.costmodel.variants.outline import KernelOutline
 from aristotle.ir.tree import Language
 from aristotle.ir.tuning import Tuning
 from aristotle.store.records import Platform
@@ -17,16 +16,12 @@ _FINALISTS = 60  # of each kind, by the rules; only they go through the trees
 
 
 class VariantEstimates(NamedTuple):
-    outline: KernelOutline
     given_us: float
     tunings: list[Tuning]  # the fastest first
     us: Floats
-    registers: Floats
-    local_bytes: Floats
 
 
-def estimated(kernel: Kernel, language: Language, platform: Platform, model: VariantModel) -> VariantEstimates:
-    outline = outline_of(kernel)
+def estimated(outline: KernelOutline, language: Language, platform: Platform, model: VariantModel) -> VariantEstimates:
     tunings = candidate_tunings(outline, False) + candidate_tunings(outline, True)
     features = features_of(outline, tunings, language, platform)
     facts, table = features.facts, fact_table(features)
@@ -41,6 +36,4 @@ def estimated(kernel: Kernel, language: Language, platform: Platform, model: Var
     log_ns[finalists] += corrections - np.max(corrections[1:], initial=0)
     order, us = order[np.argsort(log_ns[order], kind="stable")], np.exp(log_ns) / 1000
     ranked = [tunings[place - 1] for place in order.tolist()]
-    return VariantEstimates(
-        outline, float(us[0]), ranked, us[order], facts["registers"][order], facts["local_bytes"][order]
-    )
+    return VariantEstimates(float(us[0]), ranked, us[order])

@@ -11,6 +11,7 @@ from aristotle.ir.tuning import MANY_OUTPUTS
 DROP_IN_REGISTERS = 64  # with more, a group of 1,024 would no longer start
 _MOST_REGISTERS = 255
 _GROUP_REGISTERS = 65536
+_MOST_ROWS = 12  # whose addresses a loop keeps
 _OVERHEAD = 16  # ids, pointers and counters
 
 
@@ -24,7 +25,8 @@ def needed_registers(counts: VariantCounts, columns: TuningColumns) -> Any:
     """With fewer the compiler must spill: the sums, one step's operands, and the chunk that is loaded ahead."""
     is_summing = (counts.iterations > 0) | (counts.plain_ops > 4 * columns.count)
     operands = is_summing * np.minimum(columns.outputs.sum(axis=0) - 1, counts.straight_words + counts.local_loads)
-    return _OVERHEAD + counts.sum_words + operands + counts.held_words
+    rows = (counts.iterations > 0) * np.minimum(counts.straight_rows, _MOST_ROWS)
+    return _OVERHEAD + counts.sum_words + operands * counts.value_words + rows + counts.held_words
 
 
 def usual_registers(counts: VariantCounts, columns: TuningColumns) -> Any:

@@ -7,10 +7,13 @@ from math import isfinite
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from aristotle.ir.identity import kernel_key, matching_arrays
+from aristotle.ir.kernel import Kernel
 from aristotle.ir.steps import KernelVariant, Step
 from aristotle.ir.tree import Language
 from aristotle.ir.tuning import Tuning
 from aristotle.store.checksums import read_available
+from aristotle.store.reading import stored_kernel
 from aristotle.store.records import TimedVariant, Timing
 from aristotle.store.times import description_of, time_of
 
@@ -49,3 +52,14 @@ def measured_tunings(connection: Connection, platform: int, key: str | None = No
             if first.name == _TUNE and all(isfinite(us) and us > 0 for us in times):
                 about = description_of(row), first.parameters["language"], str(plan["family"])
                 yield MeasuredTuning(*about, tuning, *times, int(plan["registers"]))
+
+
+def measured_speedups(connection: Connection, platform: int, kernel: Kernel, language: Language) -> dict[Tuning, float]:
+    found = {}
+    for time in measured_tunings(connection, platform, kernel_key(kernel)):
+        names = matching_arrays(stored_kernel(time.description), kernel)
+        if time.language == language and names.keys() >= set(time.tuning.stage):
+            found[time.tuning._replace(stage=tuple(map(names.__getitem__, time.tuning.stage)))] = (
+                time.given_us / time.us
+            )
+    return found

@@ -12,7 +12,14 @@ from aristotle.costmodel.model.fitting import fit_trees
 from aristotle.costmodel.model.model import squash
 from aristotle.costmodel.model.rules import Rules
 from aristotle.costmodel.model.scores import quantile
-from aristotle.costmodel.variants.model import VariantFeatures, VariantModel, fact_table, features_of, rows_for
+from aristotle.costmodel.variants.model import (
+    VariantFeatures,
+    VariantModel,
+    error_scale,
+    fact_table,
+    features_of,
+    rows_for,
+)
 from aristotle.costmodel.variants.outline import outline_of
 from aristotle.costmodel.variants.stored import MeasuredTuning
 from aristotle.ir.banks import Integers
@@ -44,7 +51,7 @@ class TimedKernel(NamedTuple):
 
 
 class HeldOutErrors(NamedTuple):
-    """In logarithms, for each kernel. NaN where a kernel has no variants of both kinds."""
+    """In logarithms over `error_scale`, for each kernel. NaN where a kernel has no such variants."""
 
     speedups: Floats  # of the variant that would be chosen
     contests: Floats  # of the best with local memory against the best without
@@ -94,12 +101,17 @@ def held_out(kernels: list[TimedKernel]) -> tuple[HeldOutErrors, HeldOutErrors]:
 def _errors(model: VariantModel, kernel: TimedKernel) -> tuple[float, float, float]:
     features, measured = kernel.features, kernel.log_ns
     predicted, is_staged = model.log_ns(features.costs, fact_table(features)), features.facts["local_bytes"] > 0
-    chosen, misses = 1 + predicted[1:].argmin(), predicted - measured
-    contest = np.nan
-    if is_staged.any() and not is_staged[1:].all():
-        staged, plain = (predicted[side].min() - measured[side].min() for side in (is_staged, ~is_staged))
-        contest = plain - staged
-    return misses[0] - misses[chosen], contest, measured[predicted.argmin()] - measured.min()
+    predicted = np.where(features.fits | (np.arange(len(measured)) == 0), predicted, np.inf)
+    chosen, speedup, contest = 1 + predicted[1:].argmin(), np.nan, np.nan
+
+    def miss(log_speedup: float, truth: float) -> float:
+        return (log_speedup - truth) / error_scale(log_speedup)
+
+    if features.fits[chosen]:
+        speedup = miss(predicted[0] - predicted[chosen], measured[0] - measured[chosen])
+    if (is_staged & features.fits).any() and not is_staged[1:].all():
+        contest = miss(*(times[~is_staged].min() - times[is_staged].min() for times in (predicted, measured)))
+    return speedup, contest, measured[predicted.argmin()] - measured.min()
 
 
 def fitted(kernels: list[TimedKernel]) -> VariantModel:

@@ -8,6 +8,7 @@ from random import Random
 import numpy as np
 
 from aristotle.costmodel.variants.model import VariantModel
+from aristotle.costmodel.variants.outline import outline_of
 from aristotle.costmodel.variants.ranking import estimated
 from aristotle.costmodel.variants.stored import timed_tuning
 from aristotle.device.measure.devices import find_devices
@@ -39,7 +40,7 @@ class GeneratedVariants:
         job, kernel = make_job(analysis), analysis.reading.kernel
         if kernel is None or any(buffer.bytes > 2 * largest_array_bytes(device) for buffer in job.buffers):
             raise AristotleError(f"{self.family} does not fit {device.name}")
-        estimates = estimated(kernel, generated.language, self.platform, self.model)
+        estimates = estimated(outline_of(kernel), generated.language, self.platform, self.model)
         chosen = _worth_timing(estimates.tunings, estimates.us, Random(generated.text))
         programs = islice(tuned_programs(analysis, job.original, chosen, device.local_bytes), _VARIANTS_PER_KERNEL)
         return VariantBatch(job, dict(programs), (kernel, generated.language))
@@ -50,7 +51,7 @@ def _worth_timing(tunings: list[Tuning], us: np.ndarray, random: Random) -> Iter
     kinds: dict[tuple[bool, bool], list[Tuning]] = {}
     noisy = np.log(us) + [random.gauss(0, _NOISE) for _ in tunings]
     for place in np.argsort(-noisy).tolist():
-        kinds.setdefault((tunings[place].is_free, bool(tunings[place].stage)), []).append(tunings[place])
+        kinds.setdefault(tunings[place].kind, []).append(tunings[place])
     while waiting := [kind for kind in kinds.values() if kind]:
         for kind in random.sample(waiting, len(waiting)):
             yield kind.pop(random.randrange(len(kind)) if random.random() < _ARBITRARY_SHARE else -1)

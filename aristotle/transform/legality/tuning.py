@@ -26,7 +26,8 @@ from aristotle.ir.logic import slack
 from aristotle.ir.steps import LaunchShape
 from aristotle.ir.trace import GROUP_COUNTS
 from aristotle.ir.tree import BOOL, KernelEntry, Node, walk
-from aristotle.ir.tuning import MANY_OUTPUTS, Tuning
+from aristotle.ir.tuning import MANY_OUTPUTS, MOST_UNROLLED, Tuning
+from aristotle.ir.vocabulary import as_code
 from aristotle.transform.legality import whitelist
 from aristotle.transform.legality.alignment import Multiple, claims, multiples
 from aristotle.transform.legality.interior import settle_decisions
@@ -48,7 +49,6 @@ from aristotle.transform.steps.versioning import can_be_copied
 _LARGEST_BLOCK = 1024
 _ITEMS_AT_128_REGISTERS = 512
 _MOST_OUTPUTS = 128
-_MOST_UNROLLED = 4096  # iterations times outputs
 _MOST_UNROLLED_BY_FOUR = 16  # outputs
 
 
@@ -145,6 +145,8 @@ class _SourceTuning:
         for axis in (axis for axis in range(3) if ORIGINS[axis] in scope.used):
             source.prologue.magnitudes.add(name(ORIGINS[axis]) + frame.group[axis], {})
         *ids, note, flag = source.prologue.statements(separations, source.all_sites(), [m.test for m in aligned])
+        if border:
+            note = build.comment(f"A {analysis.words.group} that fails any of these tests does its outputs in turn.")
         start, leave = [*places, *firsts], build.statement("return")
         inside = [
             *sharing,
@@ -210,7 +212,7 @@ class _SourceTuning:
         for loop in (loop for loop in loops if source.may_unroll(loop)):
             inside = [nest[nest.index(loop) :] for nest in nests if loop in nest]
             is_fixed = all(source.has_fixed_length(inner) for nest in inside for inner in nest)
-            if is_fixed and max(map(source.sites.bind.repeats, inside)) * count <= _MOST_UNROLLED:
+            if is_fixed and max(map(source.sites.bind.repeats, inside)) * count <= MOST_UNROLLED:
                 found[id(loop.node)] = "unroll"
             elif all(len(nest) == 1 for nest in inside) and count <= _MOST_UNROLLED_BY_FOUR:
                 found[id(loop.node)] = "unroll 4"
@@ -256,7 +258,7 @@ class _SourceTuning:
         words, tuning = self.analysis.words, self.tuning
         does = [f"{words.item}s run along y"] if tuning.is_swapped else []
         does += [f"{shape_text(tuning.outputs)} outputs for each {words.item}"] if tuning.output_count > 1 else []
-        does += [f"{', '.join(tuning.stage)} in {words.local_memory}"] if tuning.stage else []
+        does += [f"{as_code(tuning.stage)} in {words.local_memory}"] if tuning.stage else []
         lines = [f"Tuned for {words.groups_of(shape_text(self.frame.sides))}: {'; '.join(does) or 'reshaped'}."]
         if launch:
             lines.append(f"Launch one {words.group} for each {shape_text(tuning.covered)} of the old {words.item}s.")

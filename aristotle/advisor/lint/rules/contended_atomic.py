@@ -7,7 +7,8 @@ Where `rewrite` would refuse the gain, the hint is information and gives the rea
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.rule import Finding, LintContext, assuming, interval_text
+from aristotle.advisor.lint.rule import Finding, LintContext, assuming
+from aristotle.advisor.prediction.advice import interval_text
 from aristotle.advisor.prediction.atomics import (
     GatheringPrediction,
     assumed_bins,
@@ -64,5 +65,5 @@ def _gain(name: str, option: GatheringPrediction, platform: str, case: LintConte
     start = f"Gathering the atomic updates to {arrays} in {case.words.local_memory}"
     if option.by_data:
         return f"{start} can speed up the kernel on {platform}. {range_sentence(option.by_data)}"
-    interval = interval_text(option.interval)
+    interval = f"({interval_text(option.interval)})"
     return f"{start} gives a predicted speed-up of {option.speedup:.2f}x on {platform} {interval}."

@@ -5,7 +5,8 @@ The caches often serve that reuse as well as local memory would, without the cop
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.rule import Finding, LintContext, interval_text
+from aristotle.advisor.lint.rule import Finding, LintContext
+from aristotle.advisor.prediction.advice import advised_arrays, interval_text
 
 CODE = "LM102"
 # Nobody would stage a few scalars.
@@ -14,10 +15,11 @@ _FEWEST_CELLS = 8
 
 def check(case: LintContext) -> Iterator[Finding]:
     reading, staged = case.analysis.reading, case.analysis.already_staged
-    for prediction, variants in case.predictions:
+    for (prediction, variants), best in zip(case.predictions, case.bests, strict=True):
         if variants is None:
             continue
         advised = prediction.stage if prediction.verdict == "gain" else ()
+        advised += advised_arrays(best)
         advised += prediction.refused[0].stage if prediction.refused else ()
         for array in prediction.maps:
             if array.method != "stage" or array.verdict not in ("similar", "loss") or array.name in (*advised, *staged):
@@ -28,6 +30,6 @@ def check(case: LintContext) -> Iterator[Finding]:
                 message = (
                     f"Staging `{reading.labels[array.name]}` in {case.words.local_memory} will not pay on"
                     f" {prediction.platform}: the predicted speed-up is {array.speedup:.2f}x"
-                    f" {interval_text(option.interval)}. {array.reason} {option.reason} {case.scope}"
+                    f" ({interval_text(option.interval)}). {array.reason} {option.reason} {case.scope}"
                 )
                 yield Finding(case.busiest_use(reading.regions[array.name]), "information", message)

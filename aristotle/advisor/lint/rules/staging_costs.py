@@ -7,7 +7,8 @@ The hint is only information when no platform was chosen or collected, or when t
 
 from collections.abc import Iterator
 
-from aristotle.advisor.lint.rule import Finding, LintContext, interval_text
+from aristotle.advisor.lint.rule import Finding, LintContext
+from aristotle.advisor.prediction.advice import interval_text
 from aristotle.advisor.prediction.sensitivity import flips
 from aristotle.costmodel.model.scores import THRESHOLD
 
@@ -34,7 +35,7 @@ def check(case: LintContext) -> Iterator[Finding]:
         for tile, region in sources.items():
             message = (
                 f"Staging `{region.name}` in `{tile.name}` is predicted to slow the kernel on {platform_model.name}, to"
-                f" {whole.speedup:.2f}x of its speed without the tile {interval_text(whole.interval)}."
+                f" {whole.speedup:.2f}x of its speed without the tile ({interval_text(whole.interval)})."
                 f" Try reading `{region.name}` directly. {background}"
             )
             yield Finding(tile.span, severity, message)

@@ -1,7 +1,7 @@
 import pytest
+from aristotle.advisor.tuning.search import search
 
 from aristotle.advisor.prediction.platforms import choose_platform
-from aristotle.advisor.tuning.search import search
 from aristotle.frontend.project.settings import Launch, Settings
 from aristotle.frontend.project.sources import sent_source
 from aristotle.frontend.source.analysis import chosen_kernels

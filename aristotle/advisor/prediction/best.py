@@ -1,0 +1,142 @@
+"""Best against best: the fastest variant of a kernel with local memory, and the fastest without."""
+
+from collections.abc import Callable, Iterable
+from itertools import islice, takewhile
+
+from aristotle.advisor.prediction.answer import Best, Prediction, Variant, cannot_tell
+from aristotle.advisor.prediction.platforms import ExternalPlatform, PlatformModel
+from aristotle.advisor.prediction.search import RankedTuning, Ranking, search, search_described
+from aristotle.costmodel.model.scores import THRESHOLD, interval_around, rounded, verdict
+from aristotle.costmodel.variants.model import speedup_interval
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.frontend.source.expressions import UnreadableError
+from aristotle.ir.description import duration_text
+from aristotle.ir.kernel import Kernel
+from aristotle.ir.steps import Step
+from aristotle.ir.tuning import Tuning
+from aristotle.ir.vocabulary import vocabulary
+from aristotle.transform.refusals import RefusalError
+
+_MOST_ATTEMPTS = 4  # what refuses so many of the fastest refuses the rest too
+_TILE_HANDICAP = 1.03  # a tile must earn its length in the user's file
+
+# A tuning, or None for what `rewrite` writes.
+Choice = RankedTuning | None
+
+
+def best_of(analysis: Analysis, platform_model: PlatformModel, prediction: Prediction) -> Best:
+    """`prediction` is the answer at the caller's launch."""
+    return _best(lambda: search(analysis, platform_model, given_time(prediction)), platform_model, prediction)
+
+
+def best_of_described(kernel: Kernel, platform_model: PlatformModel, prediction: Prediction) -> Best:
+    return _best(lambda: search_described(kernel, platform_model, given_time(prediction)), platform_model, prediction)
+
+
+def given_time(prediction: Prediction) -> float | None:
+    return prediction.naive_us if prediction.method == "stage" else None
+
+
+def choices(ranking: Ranking, prediction: Prediction, is_free: bool) -> list[Choice]:
+    """What `tune` tries to write, in that order."""
+    gains = takewhile(lambda each: each.speedup > THRESHOLD, ranking.candidates(is_free))
+    sure = [each for each in gains if each.is_sure]
+    found: list[Choice] = [None] if prediction.verdict == "gain" else []
+    for kind in sorted({each.tuning.kind for each in sure}):
+        found += islice((each for each in sure if each.tuning.kind == kind), _MOST_ATTEMPTS)
+
+    def worth(choice: Choice) -> float:
+        if choice is None:
+            return (prediction.speedup or 1) / _TILE_HANDICAP
+        return choice.speedup / (_TILE_HANDICAP if choice.tuning.stage else 1)
+
+    return sorted(found, key=worth, reverse=True)
+
+
+def variant_of(choice: Choice, ranking: Ranking, prediction: Prediction) -> Variant:
+    if choice is None:
+        return staged_variant(prediction, prediction.stage)
+    tuning, dimensions = choice.tuning, len(prediction.grid)
+    grid, group = _free_launch(tuning, ranking.kernel) if tuning.is_free else (prediction.grid, prediction.group)
+    return Variant(
+        us=rounded(choice.us),
+        speedup=rounded(choice.speedup),
+        interval=choice.interval,
+        basis=choice.basis,
+        steps=tuple(step.to_dict() for step in tuning.steps(ranking.kernel.group)),
+        grid=grid[:dimensions],
+        group=group[:dimensions],
+    )
+
+
+def staged_variant(prediction: Prediction, arrays: tuple[str, ...]) -> Variant:
+    """What `rewrite` writes: it stages or gathers these arrays, or with none it pads the kernel's own tiles."""
+    step = Step.of(prediction.method, arrays=list(arrays)) if arrays else Step.of("pad")
+    is_predicted = bool(arrays) and set(arrays) == set(prediction.stage)
+    return Variant(
+        us=prediction.staged_us if is_predicted else None,
+        speedup=prediction.speedup if is_predicted else None,
+        interval=prediction.interval if is_predicted else None,
+        basis=prediction.basis,
+        steps=(step.to_dict(),),
+        grid=prediction.grid,
+        group=prediction.group,
+    )
+
+
+def given_variant(prediction: Prediction, us: float | None) -> Variant:
+    launch = {"grid": prediction.grid, "group": prediction.group}
+    return Variant(us=us and rounded(us), speedup=1.0, interval=(1.0, 1.0), basis=prediction.basis, steps=(), **launch)
+
+
+def _free_launch(tuning: Tuning, kernel: Kernel) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    x, y, z = tuning.group
+    sides = (y, x, z) if tuning.is_swapped else tuning.group
+    return tuple(-(-n // each) * side for n, each, side in zip(kernel.grid, tuning.covered, sides, strict=True)), sides
+
+
+def _best(searching: Callable[[], Ranking], platform_model: PlatformModel, prediction: Prediction) -> Best:
+    if isinstance(platform_model, ExternalPlatform):
+        return Best(verdict="unknown", reason=cannot_tell(f"no tuned variants were measured on {platform_model.name}"))
+    try:
+        ranking = searching()
+    except (RefusalError, UnreadableError) as error:
+        return Best(verdict="unknown", reason=cannot_tell(f"it cannot be tuned ({error})"))
+    if ranking.doubt and not any(ranking.candidates(is_free=True)):
+        return Best(verdict="unknown", reason=cannot_tell(ranking.doubt))
+    given = given_variant(prediction, ranking.given_us)
+    writable = (each for each in choices(ranking, prediction, False) if not each or ranking.is_writable(each.tuning))
+    drop_in = next((variant_of(choice, ranking, prediction) for choice in writable), given)
+    without = _fastest(ranking, prediction, False, [given])
+    with_local = _fastest(
+        ranking, prediction, True, [staged_variant(prediction, prediction.stage)] if given_time(prediction) else []
+    )
+    assert without and without.us
+    memory = vocabulary(ranking.language).local_memory
+    if not (with_local and with_local.us):
+        reason = cannot_tell(f"no variant with {memory} can be written")
+        return Best(verdict="unknown", reason=reason, without_local=without, drop_in=drop_in)
+    speedup = rounded(without.us / with_local.us)
+    interval = speedup_interval(speedup, platform_model.variant_model.contest_margin)
+    if without.basis == with_local.basis == "measured":
+        interval = interval_around(speedup, float(platform_model.model.repeat_margin))
+    reason = f"At best it takes {duration_text(with_local.us)} with {memory}, and {duration_text(without.us)} without."
+    return Best(
+        verdict=verdict(speedup),
+        speedup=speedup,
+        interval=interval,
+        reason=reason,
+        without_local=without,
+        with_local=with_local,
+        drop_in=drop_in,
+    )
+
+
+def _fastest(ranking: Ranking, prediction: Prediction, is_staged: bool, others: list[Variant]) -> Variant | None:
+    def first_writable(candidates: Iterable[RankedTuning]) -> RankedTuning | None:
+        return next((each for each in islice(candidates, _MOST_ATTEMPTS) if ranking.is_writable(each.tuning)), None)
+
+    # A kernel with no bounds checks has no free launch.
+    found = first_writable(ranking.candidates(True, is_staged)) or first_writable(ranking.candidates(False, is_staged))
+    tuned = [variant_of(found, ranking, prediction)] if found else []
+    return max([*others, *tuned], key=lambda variant: variant.speedup or 0, default=None)

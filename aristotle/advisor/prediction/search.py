@@ -1,0 +1,151 @@
+"""Ranks the tuned variants of a kernel by their estimated time."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from heapq import merge
+from math import sqrt
+from typing import NamedTuple
+
+from aristotle.advisor.prediction.answer import Basis
+from aristotle.advisor.prediction.platforms import PlatformModel
+from aristotle.codegen.drafts import tuning_draft
+from aristotle.costmodel.model.scores import THRESHOLD, interval_around
+from aristotle.costmodel.occupancy.architectures import architecture_of
+from aristotle.costmodel.variants.model import speedup_interval
+from aristotle.costmodel.variants.outline import KernelOutline, outline_of
+from aristotle.costmodel.variants.ranking import VariantEstimates, estimated
+from aristotle.costmodel.variants.stored import measured_speedups
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.ir.expr import GROUP_IDS, LOCAL_IDS
+from aristotle.ir.kernel import Kernel
+from aristotle.ir.tree import Language
+from aristotle.ir.tuning import Tuning
+from aristotle.ir.vocabulary import vocabulary
+from aristotle.store.connection import connect
+from aristotle.transform.legality.tuning import check_tunable
+from aristotle.transform.plan.tuned import tuned_plan
+from aristotle.transform.refusals import RefusalError
+
+_LEAST_ACTIVE = 0.9
+
+
+class RankedTuning(NamedTuple):
+    tuning: Tuning
+    us: float
+    speedup: float  # over the kernel as given
+    interval: tuple[float, float]  # holds the speed-up nine times in ten
+    basis: Basis = "modelled"
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether it is a gain, with an interval that allows no loss."""
+        return self.speedup > THRESHOLD and self.interval[0] >= 1 / THRESHOLD
+
+
+class Ranking:
+    def __init__(
+        self,
+        kernel: Kernel,
+        language: Language,
+        platform_model: PlatformModel,
+        write: Callable[[Tuning], object],
+        given_us: float | None = None,
+        doubt: str | None = None,
+    ) -> None:
+        """`write` raises RefusalError for a tuning that cannot be written. `given_us` is the model of pairs' time."""
+        self.kernel, self.language, self.platform_model = kernel, language, platform_model
+        self._write, self._given_us, self._doubt = write, given_us, doubt
+        self._is_writable: dict[Tuning, bool] = {}
+
+    @cached_property
+    def _outline(self) -> KernelOutline:
+        return outline_of(self.kernel)
+
+    @cached_property
+    def _estimates(self) -> VariantEstimates:
+        return estimated(self._outline, self.language, self.platform_model.platform, self.platform_model.variant_model)
+
+    @property
+    def given_us(self) -> float:
+        return self._given_us or self._estimates.given_us
+
+    @cached_property
+    def _measured(self) -> list[RankedTuning]:
+        """By `tune --measure`. A shipped platform has only the kernels that its model was trained on."""
+        place = self.platform_model.place
+        if place.is_shipped:
+            return []
+        with connect(place.database) as connection:
+            speedups = measured_speedups(connection, place.id, self.kernel, self.language)
+        margin = float(self.platform_model.model.repeat_margin) if speedups else 0
+        found = (
+            RankedTuning(tuning, self.given_us / speedup, speedup, interval_around(speedup, margin), "measured")
+            for tuning, speedup in speedups.items()
+        )
+        return sorted(found, key=lambda candidate: candidate.us)
+
+    @property
+    def modelled(self) -> Iterator[RankedTuning]:
+        """The fastest first. Some are slower than the kernel as given, and the steps may yet refuse one."""
+        estimates, margin = self._estimates, self.platform_model.variant_model.margin
+        # Half of the two models' disagreement on the kernel as given carries over to its variants.
+        scale = sqrt(self.given_us / estimates.given_us)
+        for tuning, us in zip(estimates.tunings, (estimates.us * scale).tolist(), strict=True):
+            yield RankedTuning(tuning, us, self.given_us / us, speedup_interval(self.given_us / us, margin))
+
+    def candidates(self, is_free: bool, is_staged: bool | None = None) -> Iterator[RankedTuning]:
+        """Those that can be trusted, the fastest first. Of a kind of which some were measured, only those."""
+        measured = {each.tuning.kind for each in self._measured}
+        modelled = () if self.doubt else (each for each in self.modelled if each.tuning.kind not in measured)
+        for each in merge(self._measured, modelled, key=lambda candidate: candidate.us):
+            if (is_free or not each.tuning.is_free) and is_staged in (None, bool(each.tuning.stage)):
+                yield each
+
+    def is_writable(self, tuning: Tuning) -> bool:
+        if tuning not in self._is_writable:
+            try:
+                self._write(tuning)
+                self._is_writable[tuning] = True
+            except RefusalError:
+                self._is_writable[tuning] = False
+        return self._is_writable[tuning]
+
+    @cached_property
+    def doubt(self) -> str | None:
+        """Why the model's figures cannot be trusted, if there is a reason."""
+        platform, words = self.platform_model.platform, vocabulary(self.language)
+        is_nvidia = architecture_of(platform).vendor == "nvidia" or "NVIDIA" in platform.device.name
+        if not (is_nvidia or self.platform_model.has_measured_variants):
+            return f"no tuned variants were measured on {platform.name}"
+        if self._doubt:
+            return self._doubt
+        if self._outline.active < _LEAST_ACTIVE:
+            return f"a condition other than a bounds check leaves many {words.item}s idle"
+        if not all(stream.is_regular for stream in self._outline.streams):
+            return f"an index does not move by a fixed stride from one {words.item} to the next"
+        return None
+
+
+def search(analysis: Analysis, platform_model: PlatformModel, given_us: float | None = None) -> Ranking:
+    """Raises RefusalError if the kernel cannot be tuned."""
+    own, limit = analysis.in_own_file, platform_model.platform.device.local_bytes
+    if own is None:
+        raise RefusalError("an included file defines the kernel, and needs what the including file declares")
+    check_tunable(own)
+    reading, doubt = own.reading, None
+    assert reading.kernel
+    if reading.unfollowed:
+        doubt = "some of its accesses cannot be analysed"
+    elif reading.is_ranged:
+        doubt = "an index or a loop's length depends on data"
+    language = own.unit.language
+    return Ranking(reading.kernel, language, platform_model, lambda t: tuning_draft(own, t, limit), given_us, doubt)
+
+
+def search_described(kernel: Kernel, platform_model: PlatformModel, given_us: float | None = None) -> Ranking:
+    """As if it were OpenCL with bounds checks. Raises RefusalError if it cannot be tuned."""
+    if any(not expr.names.isdisjoint(LOCAL_IDS + GROUP_IDS) for expr in kernel.expressions):
+        raise RefusalError("its indices depend on the group, and not on the global id alone")
+    limit, is_ranged = platform_model.platform.device.local_bytes, any("random" in e.text for e in kernel.expressions)
+    doubt = "an index depends on data" if is_ranged else None
+    return Ranking(kernel, "opencl", platform_model, lambda t: tuned_plan(kernel, t, limit), given_us, doubt)

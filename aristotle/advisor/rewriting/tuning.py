@@ -1,0 +1,142 @@
+"""What `tune` does to a kernel: the fastest variant that is sure to gain, and that can be proved."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from aristotle.advisor.prediction.advice import capitalised, doing, figures
+from aristotle.advisor.prediction.answer import Prediction, Variant, members_of
+from aristotle.advisor.prediction.best import Choice, choices, given_time, given_variant, staged_variant, variant_of
+from aristotle.advisor.prediction.kernel_answer import analyse
+from aristotle.advisor.prediction.platforms import PlatformModel
+from aristotle.advisor.prediction.search import Ranking, search
+from aristotle.advisor.rewriting.fixes import Fix, fixing
+from aristotle.advisor.rewriting.proving import Search
+from aristotle.codegen.drafts import Draft, tuning_draft
+from aristotle.codegen.text import Edit, text_of
+from aristotle.errors import AristotleError, InputError
+from aristotle.frontend.source.analysis import Analysis
+from aristotle.frontend.source.expressions import UnreadableError
+from aristotle.ir.description import shape_text
+from aristotle.ir.steps import LaunchShape
+from aristotle.ir.tuning import Tuning
+from aristotle.transform.refusals import RefusalError
+
+
+class UnreadableKernelError(AristotleError):
+    """Nothing can be said of this kernel."""
+
+
+class Tuned(NamedTuple):
+    """With no edits, the kernel stays as it is."""
+
+    kernel: str
+    platform: str
+    variant: Variant
+    title: str
+    edits: list[Edit]
+    notes: tuple[str, ...]
+    launch: LaunchShape | None = None  # if it is not the caller's
+
+    def text(self, original: str) -> str:
+        return text_of(original).edited(self.edits)
+
+    def to_dict(self, original: str) -> dict[str, Any]:
+        said = {"kernel": self.kernel, "platform": self.platform, "title": self.title, "notes": list(self.notes)}
+        return {"source": self.text(original), **members_of(self.variant), **said}
+
+
+class Tuner:
+    def __init__(self, analysis: Analysis, platform_model: PlatformModel, is_free: bool) -> None:
+        self.analysis, self.platform_model, self.is_free = analysis, platform_model, is_free
+        self.prediction: Prediction = analyse(analysis, platform_model).prediction
+        self.ranking: Ranking | None = None
+        try:
+            analysis.reading  # noqa: B018
+        except UnreadableError as error:
+            raise UnreadableKernelError(f"{analysis.name} cannot be read: {analysis.locate(error)}") from None
+        try:
+            self.ranking = search(analysis, platform_model, given_time(self.prediction))
+            self.obstacle = self.ranking.doubt
+        except RefusalError as error:
+            self.obstacle = str(error)
+
+    def tuned(self) -> Search[Tuned]:
+        """By the model."""
+        ranked = choices(self.ranking, self.prediction, self.is_free) if self.ranking else []
+        return self.first_proved(ranked if None in ranked else [*ranked, None])
+
+    def first_proved(self, ranked: Sequence[Choice], only_gain: bool = True) -> Search[Tuned]:
+        refusal = None
+        for choice in ranked:
+            if choice is None:
+                with suppress(_LeftError):
+                    return self._rewritten((yield from self._fixing(only_gain)), refusal)
+                continue
+            try:
+                draft = self.draft(choice.tuning)
+                edits = yield draft
+            except RefusalError as error:
+                refusal = refusal or f"A variant that may be faster ({choice.speedup:.2f}x) was passed over: {error}."
+                continue
+            assert self.ranking
+            variant = variant_of(choice, self.ranking, self.prediction)
+            notes = [self._launch(choice.tuning, variant) if draft.launch else None, refusal]
+            return self._result(variant, edits, [*notes, self._assumed(draft.assumed)])._replace(launch=draft.launch)
+        return self.unchanged(refusal)
+
+    def draft(self, tuning: Tuning) -> Draft:
+        return tuning_draft(self.analysis, tuning, self.platform_model.platform.device.local_bytes)
+
+    def unchanged(self, note: str | None = None, why: str | None = None) -> Tuned:
+        platform = self.platform_model.name
+        why = why or f"no variant is sure to be faster on {platform}"
+        given = given_variant(self.prediction, given_time(self.prediction))
+        return Tuned(self.analysis.name, platform, given, f"Left as it is: {why}", [], self._notes([note]))
+
+    def _fixing(self, only_gain: bool) -> Search[Fix]:
+        try:
+            return (yield from fixing(self.analysis, self.platform_model, None, only_gain))
+        except InputError:
+            raise
+        except AristotleError:
+            raise _LeftError from None
+
+    def _rewritten(self, fix: Fix, refusal: str | None) -> Tuned:
+        variant = staged_variant(self.prediction, fix.stage)
+        notes = self._notes([refusal, *fix.notes])
+        return Tuned(self.analysis.name, self.platform_model.name, variant, fix.title, fix.edits, notes)
+
+    def _result(self, variant: Variant, edits: list[Edit], notes: Sequence[str | None]) -> Tuned:
+        title = title_of(variant, self.analysis, self.platform_model.name)
+        return Tuned(self.analysis.name, self.platform_model.name, variant, title, edits, tuple(filter(None, notes)))
+
+    def _notes(self, notes: Sequence[str | None]) -> tuple[str, ...]:
+        untried = f"Only changes to {self.analysis.words.local_memory} were weighed: {self.obstacle}."
+        return tuple(filter(None, (untried if self.obstacle else None, *notes)))
+
+    def _assumed(self, more: Sequence[str]) -> str | None:
+        assumed = (*self.analysis.facts.assumed, *more)
+        return f"Assumed: {'; '.join(assumed)}." if assumed else None
+
+    def _launch(self, tuning: Tuning, variant: Variant) -> str:
+        words, sides = self.analysis.words, variant.group
+        groups = tuple(items // side for items, side in zip(variant.grid, sides, strict=True))
+        return (
+            f"Launch {shape_text(groups)} {words.groups_of(shape_text(sides))}, which is a grid of"
+            f" {shape_text(variant.grid)} {words.item}s. At other sizes, launch one {words.group} for each"
+            f" {shape_text(tuning.covered)} elements, rounded up. The old launch stays right, and gains nothing."
+        )
+
+
+class _LeftError(Exception):
+    """`rewrite` has nothing for this kernel."""
+
+
+def title_of(variant: Variant, analysis: Analysis, where: str) -> str:
+    change = capitalised(doing(variant.steps, analysis.words, analysis.reading.labels))
+    return f"{change} gives {variant.speedup:.2f}x on {where} ({variant.basis}: {figures(variant)})"
+
+
+def tuning(analysis: Analysis, platform_model: PlatformModel, is_free: bool = False) -> Search[Tuned]:
+    return (yield from Tuner(analysis, platform_model, is_free).tuned())

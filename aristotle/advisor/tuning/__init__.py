@@ -1,1 +1,0 @@
-"""Finds the fastest variant of a kernel."""
