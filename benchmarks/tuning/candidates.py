@@ -10,23 +10,27 @@ caller's launch or free, with local memory or without. Outputs are compared with
 import csv
 import json
 from collections import Counter
+from contextlib import suppress
 from functools import cache
 from itertools import chain, zip_longest
 from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
 
+from aristotle.advisor.prediction.kernel_answer import analyse
 from aristotle.advisor.prediction.platforms import choose_platform
 from aristotle.advisor.prediction.search import search
+from aristotle.codegen.drafts import staging_draft
 from aristotle.device.measure.devices import choose_device
-from aristotle.device.variants.timing import VariantBatch, timed_batches, tuned_programs
+from aristotle.device.variants.timing import VariantBatch, drafted, timed_batches, tuned_programs
 from aristotle.device.verify.preparing import make_job
-from aristotle.ir.tuning import Tuning
+from aristotle.transform.refusals import RefusalError
 from benchmarks import script_parser
 from benchmarks.tuning.suite import tuning_cases
 from tests.applications.suite import Case
 
 COLUMNS = ("kernel", "tuning", "status", "us", "given_us", "registers", "spilled_bytes")
+REWRITE = "rewrite"  # in place of a tuning, for what `rewrite` writes
 _BATCH = 8
 
 
@@ -50,18 +54,12 @@ class CandidateBatch(NamedTuple):
         case = self.case
         analysis, job, tunings, limit = _prepared(case.path, case.kernel, case.name, self.polybench, self.platform)
         chosen = tunings[self.first : self.first + _BATCH]
-        return VariantBatch(job, dict(tuned_programs(analysis, job.original, chosen, limit)))
-
-
-def read_times(path: Path) -> dict[str, tuple[float, dict[Tuning, float]]]:
-    """For each kernel, its time as given and those of its right variants."""
-    found = {}
-    with path.open(newline="", encoding="utf-8") as file:
-        for row in (row for row in csv.DictReader(file) if row["status"] in ("identical", "close")):
-            times = found.setdefault(row["kernel"], (float(row["given_us"]), {}))[1]
-            parts = (tuple(part) if isinstance(part, list) else part for part in json.loads(row["tuning"]))
-            times[Tuning(*parts)] = float(row["us"])
-    return found
+        programs = dict(tuned_programs(analysis, job.original, chosen, limit))
+        variants = analyse(analysis, choose_platform(self.platform)[0]).variants if self.first == 0 else None
+        if variants and variants.best:
+            with suppress(RefusalError):
+                programs[REWRITE] = drafted(job.original, staging_draft(analysis, variants.best.plan, limit))
+        return VariantBatch(job, programs)
 
 
 def main(options) -> None:

@@ -90,7 +90,9 @@ def advice(best: Best, kernel: str, platform: str, words: Vocabulary, labels: Ma
             f"No change{' that keeps the launch' * bool(freed)} is sure to speed up {kernel} on {platform}."
         )
     if freed:
-        sentences.append(f"With a new launch, {doing(freed.steps, words, labels)} gives {freed.speedup:.2f}x.")
+        sentences.append(
+            f"With a new launch (`--free-launch`), {doing(freed.steps, words, labels)} gives {freed.speedup:.2f}x."
+        )
     if best.speedup:
         sentences.append(f"{best.reason.removesuffix('.')} ({best.speedup:.2f}x; {interval_text(best.interval)}).")
     return " ".join(filter(None, sentences))

@@ -16,6 +16,7 @@ from aristotle.device.variants.timing import drafted
 from aristotle.device.verify.child import DeviceProcess
 from aristotle.device.verify.contest import open_contest, timed_if_same
 from aristotle.device.verify.job import Program, VerifyJob
+from aristotle.ir.description import shape_text
 from aristotle.ir.tuning import Tuning
 from aristotle.store.records import Timing
 from aristotle.transform.refusals import RefusalError
@@ -31,7 +32,7 @@ def measuring(tuner: Tuner, job: VerifyJob, child: DeviceProcess, say: Callable[
     child.ask(open_contest, job)
 
     def timed(program: Program, label: str) -> Timing | None:
-        result = child.ask(timed_if_same, program, label)
+        result = child.ask(timed_if_same, program)
         say(f"{label}: {f'{result.speedup:.2f}x' if isinstance(result, Timing) else result}")
         return result if isinstance(result, Timing) else None
 
@@ -65,7 +66,9 @@ def _time_tunings(
         timing = None
         with suppress(RefusalError):
             steps = [step.to_dict() for step in tuning.steps(analysis.facts.group)]
-            label = doing(steps, analysis.words, analysis.reading.labels) or "with a new launch"
+            change = doing(steps, analysis.words, analysis.reading.labels) or "a new launch"
+            chunks = f", chunks of {tuning.chunk}" if tuning.chunk else ""
+            label = f"{change} ({analysis.words.group}s of {shape_text(tuning.group)}{chunks})"
             timing = timed(drafted(job.original, tuner.draft(tuning)), label)
         if timing:
             timings[tuning] = timing

@@ -19,15 +19,15 @@ def open_contest(backend: Backend, announce: Announce, job: VerifyJob) -> None:
     runner.run(job.original)
 
 
-def timed_if_same(backend: Backend, announce: Announce, variant: Program, label: str) -> Timing | str:
+def timed_if_same(backend: Backend, announce: Announce, variant: Program) -> Timing | str:
     """Or why it is out of the contest."""
     runner = _RUNNERS[backend]
-    announce(f"building the variant ({label})", 0)
+    announce("building a variant", 0)
     try:
         runner.launcher(variant)
     except AristotleError as error:
         return f"the device rejects it ({str(error).splitlines()[0]})"
-    comparison = compared(runner, announce, variant, f"the variant ({label})")
+    comparison = compared(runner, announce, variant, "a variant")
     if comparison.status == "unrepeatable":
         raise AristotleError(
             f"two runs of the original differ, so no variant can be checked: {comparison.differences[0]}"
