@@ -80,9 +80,10 @@ def check_tunable(analysis: Analysis) -> None:
         raise RefusalError("none of its accesses can be followed")
     if analysis.reading.simplifications.unfoldings:
         raise RefusalError("it splits a flat id into rows and columns; launch it in two dimensions")
-    names = frozenset().union(*(expr.names for expr in kernel.expressions))
-    if not names.isdisjoint(LOCAL_IDS + GROUP_IDS):
+    if any(not access.index.names.isdisjoint(LOCAL_IDS + GROUP_IDS) for access in kernel.accesses):
         raise RefusalError(f"its indices depend on the {words.group}, and not on the global id alone")
+    if any(not expr.names.isdisjoint(LOCAL_IDS + GROUP_IDS) for expr in kernel.expressions):
+        raise RefusalError(f"a condition or a loop's length differs between the {words.item}s of a {words.group}")
 
 
 def _check_ids(node: Node) -> None:
