@@ -7,7 +7,6 @@ from aristotle.codegen.pins import with_assertions
 from aristotle.codegen.printer import print_edits
 from aristotle.codegen.text import Edit, text_of
 from aristotle.frontend.source.analysis import Analysis
-from aristotle.ir.steps import LaunchShape
 from aristotle.ir.trace import Region
 from aristotle.ir.tree import KernelEntry, TranslationUnit
 from aristotle.ir.tuning import Tuning
@@ -15,6 +14,7 @@ from aristotle.transform.gathering.windows import Window
 from aristotle.transform.legality.gathering import gather_kernel
 from aristotle.transform.legality.padding import pad_kernel
 from aristotle.transform.legality.reliance import Reliance, reliance_of
+from aristotle.transform.legality.shrinking import FreeLaunch
 from aristotle.transform.legality.staging import stage_kernel
 from aristotle.transform.legality.tuning import tune_kernel
 from aristotle.transform.plan.plan import Plan
@@ -28,7 +28,7 @@ class Draft(NamedTuple):
     local_bytes: int  # that it adds
     assumed: tuple[str, ...] = ()
     reliance: Reliance = Reliance()
-    launch: LaunchShape | None = None  # if it is not the caller's
+    launch: FreeLaunch | None = None  # if it is not the caller's
 
     def pinned(self, regions: Collection[Region] | None = None) -> "Draft":
         """With assertions for what decides the accesses to these arrays. Raises RefusalError with the reason."""

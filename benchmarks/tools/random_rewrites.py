@@ -1,7 +1,7 @@
 """Whether the rewrites of seeded random kernels do what the originals do, on PoCL and under Oclgrind.
 
-python -m benchmarks.tools.random_rewrites RESULTS.jsonl [--seeds 0 100000] [--rewrites 10000] [--workers 2]
-python -m benchmarks.tools.random_rewrites --show SEED
+python -m benchmarks.tools.random_rewrites RESULTS.jsonl [--seeds 0 100000] [--rewrites 10000] [--workers 2] [--tune]
+python -m benchmarks.tools.random_rewrites --show SEED [--tune]
 
 It needs Linux, PoCL, g++, and Debian's oclgrind and liboclgrind-dev. tests/random_kernels says what is drawn and what
 is compared. Each seed's result is added to RESULTS.jsonl, and a later run skips the seeds that are there. The summary
@@ -23,6 +23,7 @@ from time import monotonic
 from aristotle.children import Child, ChildEnded, answering, usable_cores
 from aristotle.garbage import collect_rarely
 from benchmarks import script_parser
+from tests.random_kernels import tunings
 from tests.random_kernels.checking import RewriteChecker, RewriteFailure, SeedReport, describe_failures
 from tests.random_kernels.drivers import build_watch_plugin
 
@@ -30,20 +31,26 @@ _SECONDS_PER_SEED = 900
 _TALLIES = ("counts", "seconds", "compared", "skipped", "refusals")
 
 
-def work(folder: Path, plugin: Path, parent) -> None:
+def checked_seed(checker: RewriteChecker, seed: int, tunes: bool) -> SeedReport:
+    return tunings.check_seed(checker, seed) if tunes else checker.check_seed(seed)
+
+
+def work(folder: Path, plugin: Path, tunes: bool, parent) -> None:
     collect_rarely()
     checker = RewriteChecker(folder, plugin)
     while True:
-        parent.send(checker.check_seed(parent.receive()))
+        parent.send(checked_seed(checker, parent.receive(), tunes))
 
 
-def reports(seeds: Iterator[int], workers: int, folder: Path) -> Iterator[SeedReport]:
+def reports(seeds: Iterator[int], workers: int, folder: Path, tunes: bool) -> Iterator[SeedReport]:
     plugin, busy = build_watch_plugin(folder), {}
 
     def assign(child: Child | None) -> None:
         if (seed := next(seeds, None)) is not None:
             environment = os.environ | {"OMP_NUM_THREADS": "1"}
-            child = child or Child("benchmarks.tools.random_rewrites:work", folder, plugin, environment=environment)
+            child = child or Child(
+                "benchmarks.tools.random_rewrites:work", folder, plugin, tunes, environment=environment
+            )
             child.send(seed)
             busy[child] = seed, monotonic() + _SECONDS_PER_SEED
         elif child:
@@ -102,7 +109,7 @@ def main(options, folder: Path) -> bool:
     """Whether nothing failed."""
     if options.show is not None:
         with closing(RewriteChecker(folder, build_watch_plugin(folder))) as checker:
-            report = checker.check_seed(options.show)
+            report = checked_seed(checker, options.show, options.tune)
         print(describe_failures(report))
         summarise([as_row(report)])
         return not report.failures
@@ -120,7 +127,7 @@ def main(options, folder: Path) -> bool:
             yield seed
 
     with options.results.open("a", encoding="utf-8") as file:
-        for report in reports(seeds(), options.workers, folder):
+        for report in reports(seeds(), options.workers, folder, options.tune):
             rows.append(as_row(report))
             print(json.dumps(rows[-1]), file=file, flush=True)
             if report.failures:
@@ -134,6 +141,7 @@ if __name__ == "__main__":
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("results", type=Path, nargs="?")
     what.add_argument("--show", type=int, metavar="SEED", help="print its kernel, and each failing rewrite and launch")
+    parser.add_argument("--tune", action="store_true", help="the steps of `tune`, in place of those of `rewrite`")
     parser.add_argument("--seeds", type=int, nargs=2, default=(0, 100_000), metavar=("FIRST", "END"))
     parser.add_argument("--rewrites", type=int, default=10_000, help="stop once the file has this many")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="start no seed after this long")

@@ -139,9 +139,9 @@ class RewriteChecker:
             passed += [drawn] * (not failure)
         optimised = [drawn for drawn in passed if random.random() < OPTIMISED_SHARE]
         with report.timing("PoCL"):
-            self._on_pocl(kernel, [drawn for drawn in passed if drawn not in optimised], runs, report, False)
+            self.on_pocl(kernel, [drawn for drawn in passed if drawn not in optimised], runs, report, False)
         with report.timing("PoCL, optimised"):
-            self._on_pocl(kernel, optimised, runs, report, True)
+            self.on_pocl(kernel, optimised, runs, report, True)
 
     def _rewrites(self, kernel: DrawnKernel, plans: list[PlannedLaunch], report: SeedReport) -> list[DrawnRewrite]:
         random, found = Random(f"arrays {report.seed}"), {}
@@ -227,7 +227,7 @@ class RewriteChecker:
             report.counts["rewrites that took the staged path"] += bool(staged)
         return None
 
-    def _on_pocl(
+    def on_pocl(
         self,
         kernel: DrawnKernel,
         rewrites: list[DrawnRewrite],

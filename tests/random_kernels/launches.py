@@ -66,7 +66,7 @@ class Launches:
             for platform, group in zip(platforms, self.groups, strict=True)
         ]
         self.trials = [trial for group in self.groups for trial in self.trials_of(group)]
-        self.trials.append(self._trial("another group", self.pick(_OTHER_GROUPS[kernel.dimensions])))
+        self.trials.append(self.trial("another group", self.pick(_OTHER_GROUPS[kernel.dimensions])))
 
     def _planned(self, platform, group, n):
         kernel = self.kernel
@@ -86,9 +86,9 @@ class Launches:
 
     def trials_of(self, group) -> Iterator[TrialLaunch]:
         pick, kernel = self.pick, self.kernel
-        yield self._trial("ragged", group)
+        yield self.trial("ragged", group)
         others = {"n": pick((1, 3, 5, 17, 33, 33, 70, 135)), "r": pick((0, 1, 2, 2, 3))}
-        yield self._trial("other sizes", group, **others, step=pick((1, 1, 2, -1, 0)), shift=pick((0, 0, 3, -2)))
+        yield self.trial("other sizes", group, **others, step=pick((1, 1, 2, -1, 0)), shift=pick((0, 0, 3, -2)))
         for _ in range(2):
             yield self._boundary(group)
         pairs = [
@@ -102,10 +102,10 @@ class Launches:
             # Most kernels race when their arrays overlap, unless one work-item is active.
             for sizes in ({}, {"w": 1, "h": 1}):
                 overlap = (*pick(pairs), pick((0, 0, 0, 1, 2, -1, self.usual["n"])))
-                yield self._trial("overlap", group, **sizes)._replace(overlap=overlap)
+                yield self.trial("overlap", group, **sizes)._replace(overlap=overlap)
         yield self._offset(group)
 
-    def _trial(self, purpose, group, **given):
+    def trial(self, purpose, group, **given):
         pick, kernel, scalars = self.pick, self.kernel, self.usual | given
         side, rows = (*group, 1)[:2]
         w = pick((side + 1, side + 3, 2 * side - 1, 2 * side, 2 * side + 1, 3 * side, max(1, side - 1)))
@@ -138,14 +138,14 @@ class Launches:
         limits = _limits(kernel.scalars[name])
         if name in ("n", "r"):
             # A loop to the largest value would not end quickly.
-            return self._trial("boundary", group, **{name: pick((0, 1, -1, -3, limits.min) if limits.min else (0, 1))})
+            return self.trial("boundary", group, **{name: pick((0, 1, -1, -3, limits.min) if limits.min else (0, 1))})
         value = pick((0, 1, 2, -1, -5, limits.min, limits.max, limits.max, limits.max - 1, pick(_LIMITS)))
         # In one row, a huge width leaves the indices small.
-        trial = self._trial("boundary", group, **{"h": 1} if name == "w" else {})
+        trial = self.trial("boundary", group, **{"h": 1} if name == "w" else {})
         return self._with(trial, **{name: value})
 
     def _offset(self, group):
-        pick, trial = self.pick, self._trial("offset", group)
+        pick, trial = self.pick, self.trial("offset", group)
         offset = (pick((1, 3, group[0], group[0] + 2)), pick((0, 1, 2)))[: len(group)]
         if self.random.random() < 0.15:
             return trial._replace(offset=(pick((2**31 - 4, 2**32 - 4, 2**32)), *offset[1:]))

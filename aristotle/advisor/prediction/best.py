@@ -10,10 +10,9 @@ from aristotle.costmodel.model.scores import THRESHOLD, interval_around, rounded
 from aristotle.costmodel.variants.model import speedup_interval
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.source.expressions import UnreadableError
-from aristotle.ir.description import duration_text
+from aristotle.ir.description import duration_text, shape_sides
 from aristotle.ir.kernel import Kernel
 from aristotle.ir.steps import Step
-from aristotle.ir.tuning import Tuning
 from aristotle.ir.vocabulary import vocabulary
 from aristotle.transform.refusals import RefusalError
 
@@ -56,8 +55,9 @@ def choices(ranking: Ranking, prediction: Prediction, is_free: bool) -> list[Cho
 def variant_of(choice: Choice, ranking: Ranking, prediction: Prediction) -> Variant:
     if choice is None:
         return staged_variant(prediction, prediction.stage)
-    tuning, dimensions = choice.tuning, len(prediction.grid)
-    grid, group = _free_launch(tuning, ranking.kernel) if tuning.is_free else (prediction.grid, prediction.group)
+    tuning, launch = choice.tuning, ranking.launch_of(choice.tuning)
+    grid, group = launch or (prediction.grid, prediction.group)
+    dimensions = max(len(prediction.grid), len(shape_sides(grid)))
     return Variant(
         us=rounded(choice.us),
         speedup=rounded(choice.speedup),
@@ -87,12 +87,6 @@ def staged_variant(prediction: Prediction, arrays: tuple[str, ...]) -> Variant:
 def given_variant(prediction: Prediction, us: float | None) -> Variant:
     launch = {"grid": prediction.grid, "group": prediction.group}
     return Variant(us=us and rounded(us), speedup=1.0, interval=(1.0, 1.0), basis=prediction.basis, steps=(), **launch)
-
-
-def _free_launch(tuning: Tuning, kernel: Kernel) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    x, y, z = tuning.group
-    sides = (y, x, z) if tuning.is_swapped else tuning.group
-    return tuple(-(-n // each) * side for n, each, side in zip(kernel.grid, tuning.covered, sides, strict=True)), sides
 
 
 def _best(searching: Callable[[], Ranking], platform_model: PlatformModel, prediction: Prediction) -> Best:

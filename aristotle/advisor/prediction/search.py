@@ -1,9 +1,10 @@
 """Ranks the tuned variants of a kernel by their estimated time."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from heapq import merge
 from math import sqrt
+from operator import mul
 from typing import NamedTuple
 
 from aristotle.advisor.prediction.answer import Basis
@@ -18,6 +19,7 @@ from aristotle.costmodel.variants.stored import measured_speedups
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir.expr import GROUP_IDS, LOCAL_IDS
 from aristotle.ir.kernel import Kernel
+from aristotle.ir.steps import LaunchShape
 from aristotle.ir.tree import Language
 from aristotle.ir.tuning import Tuning
 from aristotle.ir.vocabulary import vocabulary
@@ -48,14 +50,14 @@ class Ranking:
         kernel: Kernel,
         language: Language,
         platform_model: PlatformModel,
-        write: Callable[[Tuning], object],
+        write: Callable[[Tuning], LaunchShape | None],
         given_us: float | None = None,
         doubt: str | None = None,
     ) -> None:
-        """`write` raises RefusalError for a tuning that cannot be written. `given_us` is the model of pairs' time."""
+        """`write` gives a tuning's free launch, or raises RefusalError. `given_us` is from the model of pairs."""
         self.kernel, self.language, self.platform_model = kernel, language, platform_model
-        self._write, self._given_us, self._doubt = write, given_us, doubt
-        self._is_writable: dict[Tuning, bool] = {}
+        self._given_us, self._doubt = given_us, doubt
+        self.launch_of = cache(write)
 
     @cached_property
     def _outline(self) -> KernelOutline:
@@ -102,13 +104,11 @@ class Ranking:
                 yield each
 
     def is_writable(self, tuning: Tuning) -> bool:
-        if tuning not in self._is_writable:
-            try:
-                self._write(tuning)
-                self._is_writable[tuning] = True
-            except RefusalError:
-                self._is_writable[tuning] = False
-        return self._is_writable[tuning]
+        try:
+            self.launch_of(tuning)
+        except RefusalError:
+            return False
+        return True
 
     @cached_property
     def doubt(self) -> str | None:
@@ -138,14 +138,25 @@ def search(analysis: Analysis, platform_model: PlatformModel, given_us: float | 
         doubt = "some of its accesses cannot be analysed"
     elif reading.is_ranged:
         doubt = "an index or a loop's length depends on data"
-    language = own.unit.language
-    return Ranking(reading.kernel, language, platform_model, lambda t: tuning_draft(own, t, limit), given_us, doubt)
+
+    def write(tuning: Tuning) -> LaunchShape | None:
+        launch = tuning_draft(own, tuning, limit).launch
+        return launch.shape if launch else None
+
+    return Ranking(reading.kernel, own.unit.language, platform_model, write, given_us, doubt)
 
 
 def search_described(kernel: Kernel, platform_model: PlatformModel, given_us: float | None = None) -> Ranking:
     """As if it were OpenCL with bounds checks. Raises RefusalError if it cannot be tuned."""
     if any(not expr.names.isdisjoint(LOCAL_IDS + GROUP_IDS) for expr in kernel.expressions):
         raise RefusalError("its indices depend on the group, and not on the global id alone")
-    limit, is_ranged = platform_model.platform.device.local_bytes, any("random" in e.text for e in kernel.expressions)
-    doubt = "an index depends on data" if is_ranged else None
-    return Ranking(kernel, "opencl", platform_model, lambda t: tuned_plan(kernel, t, limit), given_us, doubt)
+    doubt = "an index depends on data" if any("random" in expr.text for expr in kernel.expressions) else None
+
+    def write(tuning: Tuning) -> LaunchShape | None:
+        tuned_plan(kernel, tuning, platform_model.platform.device.local_bytes)
+        x, y, z = tuning.group
+        sides = (y, x, z) if tuning.is_swapped else tuning.group
+        counts = (-(-items // each) for items, each in zip(kernel.grid, tuning.covered, strict=True))
+        return LaunchShape(tuple(map(mul, counts, sides)), sides) if tuning.is_free else None
+
+    return Ranking(kernel, "opencl", platform_model, write, given_us, doubt)

@@ -20,6 +20,7 @@ from aristotle.frontend.source.expressions import UnreadableError
 from aristotle.ir.description import shape_text
 from aristotle.ir.steps import LaunchShape
 from aristotle.ir.tuning import Tuning
+from aristotle.transform.legality.shrinking import FreeLaunch
 from aristotle.transform.refusals import RefusalError
 
 
@@ -81,8 +82,10 @@ class Tuner:
                 continue
             assert self.ranking
             variant = variant_of(choice, self.ranking, self.prediction)
-            notes = [self._launch(choice.tuning, variant) if draft.launch else None, refusal]
-            return self._result(variant, edits, [*notes, self._assumed(draft.assumed)])._replace(launch=draft.launch)
+            notes = draft.launch and self._launch(draft.launch), refusal, self._assumed(draft.assumed)
+            title, platform = title_of(variant, self.analysis, self.platform_model.name), self.platform_model.name
+            shape = draft.launch.shape if draft.launch else None
+            return Tuned(self.analysis.name, platform, variant, title, edits, tuple(filter(None, notes)), shape)
         return self.unchanged(refusal)
 
     def draft(self, tuning: Tuning) -> Draft:
@@ -107,10 +110,6 @@ class Tuner:
         notes = self._notes([refusal, *fix.notes])
         return Tuned(self.analysis.name, self.platform_model.name, variant, fix.title, fix.edits, notes)
 
-    def _result(self, variant: Variant, edits: list[Edit], notes: Sequence[str | None]) -> Tuned:
-        title = title_of(variant, self.analysis, self.platform_model.name)
-        return Tuned(self.analysis.name, self.platform_model.name, variant, title, edits, tuple(filter(None, notes)))
-
     def _notes(self, notes: Sequence[str | None]) -> tuple[str, ...]:
         untried = f"Only changes to {self.analysis.words.local_memory} were weighed: {self.obstacle}."
         return tuple(filter(None, (untried if self.obstacle else None, *notes)))
@@ -119,13 +118,12 @@ class Tuner:
         assumed = (*self.analysis.facts.assumed, *more)
         return f"Assumed: {'; '.join(assumed)}." if assumed else None
 
-    def _launch(self, tuning: Tuning, variant: Variant) -> str:
-        words, sides = self.analysis.words, variant.group
-        groups = tuple(items // side for items, side in zip(variant.grid, sides, strict=True))
+    def _launch(self, launch: FreeLaunch) -> str:
+        words, (grid, group) = self.analysis.words, launch.shape
+        groups = shape_text(tuple(items // side for items, side in zip(grid, group, strict=True)))
         return (
-            f"Launch {shape_text(groups)} {words.groups_of(shape_text(sides))}, which is a grid of"
-            f" {shape_text(variant.grid)} {words.item}s. At other sizes, launch one {words.group} for each"
-            f" {shape_text(tuning.covered)} elements, rounded up. The old launch stays right, and gains nothing."
+            f"{launch.rule}. Here that is {groups} {words.group}s, or a grid of {shape_text(grid)} {words.item}s."
+            " The old launch stays right, and gains nothing."
         )
 
 

@@ -73,7 +73,8 @@ def tuned_programs(
 
 
 def drafted(original: Program, draft: Draft) -> Program:
-    return original.with_text(text_of(original.source.text).edited(draft.edits)).with_launch(draft.launch)
+    program = original.with_text(text_of(original.source.text).edited(draft.edits))
+    return program.with_launch(draft.launch.shape if draft.launch else None)
 
 
 def has_cuda(found: OpenCLDevice) -> bool:

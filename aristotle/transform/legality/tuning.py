@@ -19,12 +19,7 @@ from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.syntax.reaching import reached_from
 from aristotle.ir import build
 from aristotle.ir.description import shape_text
-from aristotle.ir.evaluate import evaluate
-from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr, name
-from aristotle.ir.linear import simplify
-from aristotle.ir.logic import slack
-from aristotle.ir.steps import LaunchShape
-from aristotle.ir.trace import GROUP_COUNTS
+from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, name
 from aristotle.ir.tree import BOOL, KernelEntry, Node, walk
 from aristotle.ir.tuning import MANY_OUTPUTS, MOST_UNROLLED, Tuning
 from aristotle.ir.vocabulary import as_code
@@ -33,8 +28,8 @@ from aristotle.transform.legality.alignment import Multiple, claims, multiples
 from aristotle.transform.legality.interior import settle_decisions
 from aristotle.transform.legality.launch import ORIGINS
 from aristotle.transform.legality.patches import TURN, WORKS, PatchFrame
+from aristotle.transform.legality.shrinking import FreeLaunch, free_launch
 from aristotle.transform.legality.staging import SourceStaging
-from aristotle.transform.legality.wide import given, wide
 from aristotle.transform.plan.plan import Plan
 from aristotle.transform.plan.tuned import tuned_plan
 from aristotle.transform.proofs.certificates import StagingCertificate, TuningCertificate
@@ -57,7 +52,7 @@ class TunedKernel(NamedTuple):
     plan: Plan
     certificate: TuningCertificate
     assumed: tuple[str, ...]
-    launch: LaunchShape | None  # if it is not the caller's
+    launch: FreeLaunch | None  # if it is not the caller's
 
 
 def check_tunable(analysis: Analysis) -> None:
@@ -138,7 +133,8 @@ class _SourceTuning:
         jammed = self.jamming.jammed([*self.local_ids(), *self.as_another(fast, self.interior_id)])
         aligned = multiples(analysis, tuning) if tuning.is_wide else []
         passed, claimed = claims(aligned, scope, frame.is_opencl)
-        shrinking, border, launch = self.shrunk() if tuning.is_free else ([], [], None)
+        launch = free_launch(analysis, frame, source.sites) if tuning.is_free else None
+        shrinking, border = self.shrunk(launch) if launch else ([], [])
         firsts = [scope.declare(key, value) for key, value in frame.first_ids().items()]
         places = staging.copies.places(frame.item) if self.plan.tiles or "#item" in scope.used else []
         sharing = frame.sharing_out(scope)
@@ -219,50 +215,22 @@ class _SourceTuning:
                 found[id(loop.node)] = "unroll 4"
         return found
 
-    def shrunk(self) -> tuple[list[Node], list[Node], LaunchShape]:
-        """The flag for the new launch, what a border group of it does, and that launch at the planned sizes."""
-        analysis, frame, scope = self.analysis, self.frame, self.scope
-        if analysis.entry.required_group not in (None, frame.sides):
-            raise RefusalError(f"{analysis.name} requires its own {analysis.words.group}")
-        for part in walk(self.body):
-            if (use := launch_use(part)) and use.value in ("group_count", "grid_size"):
-                refuse(part, "the kernel uses the size of its grid, so that cannot shrink")
-        tests, counts = frame.tests(frozenset()), list(frame.facts.groups)
-        for axis in (axis for axis in frame.axes if frame.group[axis] != frame.given[axis]):
-            side = frame.group[axis]
-            rounded_up = simplify(self.extent(axis) + (side - 1))
-            counts[axis] = evaluate(rounded_up, frame.facts.sizes) // side
-            sizes = {size: given(size, analysis.trace) for size in rounded_up.names}
-            needed = wide(rounded_up, sizes, {size: 256**value.type.bytes for size, value in sizes.items()})
-            tests.append(
-                build.binary("==", build.launch("group_count", axis), build.binary("/", needed, build.integer(side)))
-            )
-        flag = scope.declare("#shrunk", build.every(tests), build.constant(BOOL))
+    def shrunk(self, launch: FreeLaunch) -> tuple[list[Node], list[Node]]:
+        """The flag for the new launch, and what a border group of it does."""
+        frame, scope = self.frame, self.scope
+        flag = scope.declare("#shrunk", build.every(launch.tests), build.constant(BOOL))
         frame.launch_tests = [scope.value(name("#shrunk"))]
         each = self.jamming.in_turn([*self.local_ids(), *self.as_another(self.body, self.border_id)])
-        border = build.branch(frame.launch_tests[0], [*each, build.statement("return")])
-        grid = tuple(count * side for count, side in zip(counts, frame.sides, strict=True))
-        return [flag], [border], LaunchShape(grid, frame.sides)
+        return [flag], [build.branch(frame.launch_tests[0], [*each, build.statement("return")])]
 
-    def extent(self, axis: int) -> Expr:
-        """The least id along an axis from which on no work-item stores, by the kernel's own bounds check."""
-        sites, id_ = self.staging.sites, name(GLOBAL_IDS[axis])
-        stores = [access for access in self.analysis.trace.accesses if access.mode != "read"]
-        guards = [set(sites.bind.tests(access.context.guard)) for access in stores]
-        margins = filter(None, map(slack, sorted(set.intersection(*guards) if guards else (), key=str)))
-        for end in (simplify(margin + id_ + 1) for margin in margins):
-            if end.names <= sites.passed - set(GROUP_COUNTS):
-                return self.frame.local(end)
-        raise RefusalError(f"no bounds check ends its work along {'xyz'[axis]}, so its grid cannot shrink")
-
-    def summary(self, launch: LaunchShape | None) -> list[str]:
+    def summary(self, launch: FreeLaunch | None) -> list[str]:
         words, tuning = self.analysis.words, self.tuning
         does = [f"{words.item}s run along y"] if tuning.is_swapped else []
         does += [f"{shape_text(tuning.outputs)} outputs for each {words.item}"] if tuning.output_count > 1 else []
         does += [f"{as_code(tuning.stage)} in {words.local_memory}"] if tuning.stage else []
         lines = [f"Tuned for {words.groups_of(shape_text(self.frame.sides))}: {'; '.join(does) or 'reshaped'}."]
         if launch:
-            lines.append(f"Launch one {words.group} for each {shape_text(tuning.covered)} of the old {words.item}s.")
+            lines.append(f"{launch.rule}.")
         return [*lines, *(f"{fact}." for fact in self.staging.assumed)]
 
     def with_bounds(self, body: Node) -> KernelEntry:
