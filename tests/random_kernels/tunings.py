@@ -115,7 +115,7 @@ def _shrunk(run: ExpectedRun, draft: Draft, planned_group: tuple[int, ...]) -> I
             else eval(rule.replace("/", "//"), macros | trial.scalars) + spare
             for rule, items, side in zip(rules, trial.grid, trial.group, strict=False)
         ]
-        if min(counts) > 0:
+        if 0 < min(counts) <= max(counts) <= 2 * max(trial.grid):
             grid = tuple(count * side for count, side in zip(counts, sides, strict=True))
             new = trial._replace(purpose="shrunken", grid=grid, group=sides)
             yield run._replace(inputs=run.inputs._replace(trial=new))

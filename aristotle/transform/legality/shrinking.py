@@ -50,9 +50,8 @@ def free_launch(analysis: Analysis, frame: PatchFrame, sites: Sites) -> FreeLaun
         limits = {size: 256**value.type.bytes for size, value in sizes.items()}
         needed = build.binary("/", wide(rounded_up, sizes, limits), build.integer(side))
         # A caller that rounds up the whole width, halo and all, must not get the original code on a shrunken grid.
-        most = build.binary(
-            "+", build.binary("+", needed, build.binary("/", needed, build.integer(4))), build.integer(1)
-        )
+        spare = build.binary("/", build.binary("+", needed, build.integer(3)), build.integer(4))
+        most = build.binary("+", needed, spare)
         launched = build.cast(build.launch("group_count", axis), build.LONG)
         tests += [build.binary(">=", launched, needed), build.binary("<=", launched, most)]
     grid = tuple(count * side for count, side in zip(counts, frame.sides, strict=True))
@@ -67,7 +66,7 @@ def _extent(analysis: Analysis, frame: PatchFrame, sites: Sites, axis: int) -> E
     stores = [access for access in analysis.trace.accesses if access.mode != "read"]
     guards = [set(sites.bind.tests(access.context.guard)) for access in stores]
     margins = filter(None, map(slack, sorted(set.intersection(*guards) if guards else (), key=str)))
-    for end in (simplify(margin + name(GLOBAL_IDS[axis]) + 1) for margin in margins):
-        if end.names <= sites.passed - set(GROUP_COUNTS):
-            return frame.local(end)
+    ends = (simplify(margin + name(GLOBAL_IDS[axis]) + 1) for margin in margins)
+    if known := [frame.local(end) for end in ends if end.names <= sites.passed - set(GROUP_COUNTS)]:
+        return min(known, key=lambda end: evaluate(end, frame.facts.sizes))
     raise RefusalError(f"no bounds check ends its work along {'xyz'[axis]}, so its grid cannot shrink")
