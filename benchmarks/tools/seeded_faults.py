@@ -1,6 +1,6 @@
 """Whether the proof of staging rejects every seeded fault that changes a result.
 
-python -m benchmarks.tools.seeded_faults [--faults 400] [--first-seed 0] [--keep FOLDER]
+python -m benchmarks.tools.seeded_faults [--faults 400] [--first-seed 0] [--keep FOLDER] [--tune]
 
 Each seed draws an application at one of its tiny launches, or a random kernel, and stages some of its arrays with one
 of four recipes. If that draft is proved, it gets several faults, one at a time, and the proof is asked again with the
@@ -27,7 +27,7 @@ from benchmarks import script_parser
 from tests.applications.suite import suite_cases
 from tests.random_kernels.checking import RewriteChecker, SeedReport
 from tests.random_kernels.drivers import build_watch_plugin
-from tests.transform.proofs.seeding import proved_draft
+from tests.transform.proofs.seeding import proved_draft, proved_tuning
 from tests.transform.proofs.subjects import application_subject, random_subject
 
 _COLUMNS = ("seeded", "rejected", "of them run", "and wrong", "accepted", "holes")
@@ -46,14 +46,15 @@ def main(options, checker: RewriteChecker) -> bool:
         if total["seeded"] >= options.faults:
             break
         random = Random(f"faults {seed}")
-        subject = random_subject(seed) if seed % 2 else application_subject(random.choice(cases), seed)
-        if not (draft := subject and proved_draft(subject, random)):
+        is_random = options.tune or seed % 2
+        subject = random_subject(seed) if is_random else application_subject(random.choice(cases), seed)
+        if not (draft := proved_tuning(seed) if options.tune else subject and proved_draft(subject, random)):
             continue
         if failure := draft.failure(draft.text, checker, report):
             print(f"Seed {seed}, {subject.name}, with no fault: {failure.kind} at {failure.trial}\n{failure.detail}")
             total["failing drafts"] += 1
             continue
-        features.update(["in all", "from random kernels" if seed % 2 else "from applications"])
+        features.update(["in all", "from random kernels" if is_random else "from applications"])
         features.update(f"with {feature}" for feature in draft.features)
         for number, fault in enumerate(islice(draft.faults(random), options.per_draft)):
             is_run = not fault.refusal or Random(f"runs {seed} {number}").random() < options.share_run
@@ -79,6 +80,7 @@ def main(options, checker: RewriteChecker) -> bool:
 if __name__ == "__main__":
     parser = script_parser(__doc__)
     parser.add_argument("--faults", type=int, default=400, help="start no draft once there are this many")
+    parser.add_argument("--tune", action="store_true", help="the proof of tuning instead, on random kernels alone")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--per-draft", type=int, default=8, help="faults, each of another kind")
     parser.add_argument("--share-run", type=float, default=0.25, help="of the rejected faults")

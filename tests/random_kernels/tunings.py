@@ -17,6 +17,7 @@ from aristotle.frontend.project.settings import Launch, Settings
 from aristotle.frontend.project.sources import sent_source
 from aristotle.frontend.source.analysis import Analysis, chosen_kernels
 from aristotle.ir.tuning import Tuning
+from aristotle.transform.legality.shrinking import FreeLaunch
 from aristotle.transform.legality.tuning import check_tunable
 from tests.random_kernels.buffers import KernelData
 from tests.random_kernels.checking import (
@@ -48,7 +49,7 @@ def check_seed(checker: RewriteChecker, seed: int) -> SeedReport:
     except AristotleError as error:
         report.refusals[refusal_cause(str(error))] += 1
         return report
-    for tuning in dict.fromkeys(_drawn(analysis, kernel, random) for _ in range(_TUNINGS_PER_KERNEL)):
+    for tuning in dict.fromkeys(drawn_tuning(analysis, kernel, random) for _ in range(_TUNINGS_PER_KERNEL)):
         try:
             with report.timing("proving"):
                 text, draft = proved(analysis, tuning)
@@ -57,7 +58,7 @@ def check_seed(checker: RewriteChecker, seed: int) -> SeedReport:
         except Exception:
             report.failures.append(RewriteFailure("the tuner raised", traceback.format_exc(), how=f"{plan}, {tuning}"))
         else:
-            trials = list(_trials(launches, plan.group, tuning, random))
+            trials = list(patch_trials(launches, plan.group, tuning, random))
             compare(checker, kernel, DrawnRewrite(text, plan.group, f"{plan}, {tuning}"), draft, trials, report)
     return report
 
@@ -82,7 +83,7 @@ def compare(
     with report.timing("Oclgrind, originals"):
         runs = list(checker.expected(KernelData(kernel, report.seed), trials, report, _MOST_INSTRUCTIONS))
     if draft.launch:
-        runs += [new for run in runs for new in _shrunk(run, draft, drawn.group)]
+        runs += [new for run in runs for new in shrunk(run, draft.launch, drawn.group)]
     if not any(run.outcome.touched for run in runs):
         report.counts["rewrites with no run to compare"] += 1
         return
@@ -100,19 +101,16 @@ def compare(
         report.counts["rewrites that took the tuned path"] += bool(checker.simulate(gutted, runs, SeedReport(0)))
 
 
-def _shrunk(run: ExpectedRun, draft: Draft, planned_group: tuple[int, ...]) -> Iterator[ExpectedRun]:
+def shrunk(run: ExpectedRun, launch: FreeLaunch, planned_group: tuple[int, ...]) -> Iterator[ExpectedRun]:
     """At the launch that the printed rule gives, and with a group to spare, if the old launch was whole."""
-    trial, sides = run.inputs.trial, draft.launch.shape.group[: len(planned_group)]
+    trial, sides = run.inputs.trial, launch.shape.group[: len(planned_group)]
     is_small = all(0 <= value <= 2**20 for value in trial.scalars.values())
     if trial.group != planned_group or any(trial.offset) or not is_small or trial.purpose == "boundary":
         return
-    rules = re.findall(r"(?:: |, and )(.+?) along [xyz]", draft.launch.rule)
-    macros = {key: int(value) for key, value in re.findall(r"#define (\w+) (\d+)$", draft.analysis.source.input.text)}
+    rules = re.findall(r"(?:: |, and )(.+?) along [xyz]", launch.rule)
     for spare in (0, 1):
         counts = [
-            items // side
-            if rule.startswith("as many")
-            else eval(rule.replace("/", "//"), macros | trial.scalars) + spare
+            items // side if rule.startswith("as many") else eval(rule.replace("/", "//"), dict(trial.scalars)) + spare
             for rule, items, side in zip(rules, trial.grid, trial.group, strict=False)
         ]
         if 0 < min(counts) <= max(counts) <= 2 * max(trial.grid):
@@ -121,7 +119,7 @@ def _shrunk(run: ExpectedRun, draft: Draft, planned_group: tuple[int, ...]) -> I
             yield run._replace(inputs=run.inputs._replace(trial=new))
 
 
-def _drawn(analysis: Analysis, kernel: DrawnKernel, random: Random) -> Tuning:
+def drawn_tuning(analysis: Analysis, kernel: DrawnKernel, random: Random) -> Tuning:
     pick, given, is_flat = random.choice, analysis.facts.group, analysis.facts.grid[1] == 1
     is_free = random.random() < 0.4
     items = pick((8, 16, prod(given))) if is_free else prod(given)
@@ -134,7 +132,7 @@ def _drawn(analysis: Analysis, kernel: DrawnKernel, random: Random) -> Tuning:
     return Tuning((x, items // x, 1), outputs, runs, is_swapped, is_wide, stage, pick((0, 4)) if stage else 0, is_free)
 
 
-def _trials(launches: Launches, group: tuple[int, ...], tuning: Tuning, random: Random) -> Iterator[TrialLaunch]:
+def patch_trials(launches: Launches, group: tuple[int, ...], tuning: Tuning, random: Random) -> Iterator[TrialLaunch]:
     pick, patch = random.choice, tuning.patch((*group, 1, 1)[:3])
     for is_ragged in (False, True):
         w = 3 * patch[0] + (pick((-1, 1, 3)) if is_ragged else 0)

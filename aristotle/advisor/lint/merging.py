@@ -2,11 +2,32 @@
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from aristotle.advisor.lint.hint import Hint
 from aristotle.advisor.lint.review import Review
 
 _Definition = tuple[str, int]  # a kernel's real path and line
+
+
+class FileHints(NamedTuple):
+    path: Path
+    hints: list[Hint]
+    kernels: int
+    included: set[_Definition]  # the kernels of its headers that compile in it
+    unparsed: dict[str, _Definition]  # its own kernels that do not
+
+
+def file_hints(path: Path, review: Review) -> FileHints:
+    included, unparsed = set(), {}
+    cases, names = (review.checked.cases, review.checked.unparsed) if review.checked else ([], frozenset())
+    for case in cases:
+        name, span = case.analysis.name, case.analysis.entry.function.name_span
+        if span.path and name not in names:
+            included.add((os.path.realpath(span.path), span.line))
+        elif not span.path and name in names:
+            unparsed[name] = os.path.realpath(path), span.line
+    return FileHints(path, review.hints, len(cases), included, unparsed)
 
 
 class MergedHints:
@@ -15,20 +36,13 @@ class MergedHints:
         self._included: set[_Definition] = set()
         self._errors: dict[Hint, _Definition] = {}
 
-    def add(self, path: Path, review: Review) -> None:
-        unparsed = {}
-        cases, names = (review.checked.cases, review.checked.unparsed) if review.checked else ([], frozenset())
-        for case in cases:
-            name, span = case.analysis.name, case.analysis.entry.function.name_span
-            if span.path and name not in names:
-                self._included.add((os.path.realpath(span.path), span.line))
-            elif not span.path and name in names:
-                unparsed[name] = os.path.realpath(path), span.line
-        for hint in review.hints:
+    def add(self, file: FileHints) -> None:
+        self._included |= file.included
+        for hint in file.hints:
             real = _at(hint, os.path.realpath(hint.place.path))
-            self._shown.setdefault(real, _at(hint, _shown(hint.place.path, path)))
-            if hint.kernel in unparsed:
-                self._errors[real] = unparsed[hint.kernel]
+            self._shown.setdefault(real, _at(hint, _shown(hint.place.path, file.path)))
+            if hint.kernel in file.unparsed:
+                self._errors[real] = file.unparsed[hint.kernel]
 
     def hints(self) -> list[Hint]:
         """A header may need what its includer defines first, so its errors do not count if it compiles there."""

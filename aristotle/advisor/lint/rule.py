@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from aristotle.advisor.lint.hint import Severity
-from aristotle.advisor.prediction.advice import advice, tune_option
+from aristotle.advisor.prediction.advice import tune_option
 from aristotle.advisor.prediction.answer import Best
 from aristotle.advisor.prediction.best import best_of
 from aristotle.advisor.prediction.kernel_answer import SourcePrediction, analyse
@@ -65,9 +65,8 @@ class LintContext:
         scope = f"This is for {' and '.join(given)}." if given else ""
         return (scope + assuming(facts.assumed)).strip()
 
-    def tuning_advice(self, best: Best, platform_model: PlatformModel) -> str:
-        text = advice(best, self.analysis.name, platform_model.name, self.words, self.analysis.reading.labels)
-        return f"{text} Try `aristotle tune{tune_option(best)}` to apply it. {self.scope}"
+    def tuning_advice(self, best: Best) -> str:
+        return f"{best.advice} Try `aristotle tune{tune_option(best)}` to apply it. {self.scope}"
 
     def local_limit(self, platform_model: PlatformModel) -> int:
         """CUDA can opt in to all that a compute unit has."""

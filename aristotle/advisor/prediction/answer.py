@@ -61,6 +61,7 @@ class Best:
     speedup: float | None = None
     interval: tuple[float, float] | None = None
     reason: str
+    advice: str = ""  # what to do, if the search found that out
     without_local: Variant | None = None
     with_local: Variant | None = None
     drop_in: Variant | None = None  # what `tune` writes, at the caller's launch

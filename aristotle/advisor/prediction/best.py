@@ -1,8 +1,10 @@
 """Best against best: the fastest variant of a kernel with local memory, and the fastest without."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import islice, takewhile
 
+from aristotle.advisor.prediction.advice import advice
 from aristotle.advisor.prediction.answer import Best, Prediction, Variant, cannot_tell
 from aristotle.advisor.prediction.platforms import ExternalPlatform, PlatformModel
 from aristotle.advisor.prediction.search import RankedTuning, Ranking, search, search_described
@@ -13,7 +15,7 @@ from aristotle.frontend.source.expressions import UnreadableError
 from aristotle.ir.description import duration_text, shape_sides
 from aristotle.ir.kernel import Kernel
 from aristotle.ir.steps import Step
-from aristotle.ir.vocabulary import vocabulary
+from aristotle.ir.vocabulary import OPENCL_WORDS, vocabulary
 from aristotle.transform.refusals import RefusalError
 
 _MOST_ATTEMPTS = 4  # what refuses so many of the fastest refuses the rest too
@@ -25,11 +27,14 @@ Choice = RankedTuning | None
 
 def best_of(analysis: Analysis, platform_model: PlatformModel, prediction: Prediction) -> Best:
     """`prediction` is the answer at the caller's launch."""
-    return _best(lambda: search(analysis, platform_model, given_time(prediction)), platform_model, prediction)
+    best = _best(lambda: search(analysis, platform_model, given_time(prediction)), platform_model, prediction)
+    labels = analysis.reading.labels if best.drop_in else {}
+    return replace(best, advice=advice(best, analysis.name, platform_model.name, analysis.words, labels))
 
 
 def best_of_described(kernel: Kernel, platform_model: PlatformModel, prediction: Prediction) -> Best:
-    return _best(lambda: search_described(kernel, platform_model, given_time(prediction)), platform_model, prediction)
+    best = _best(lambda: search_described(kernel, platform_model, given_time(prediction)), platform_model, prediction)
+    return replace(best, advice=advice(best, "the kernel", platform_model.name, OPENCL_WORDS, {}))
 
 
 def given_time(prediction: Prediction) -> float | None:

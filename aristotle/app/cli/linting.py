@@ -1,6 +1,5 @@
 """`lint`."""
 
-import logging
 import os
 import sys
 from argparse import Namespace
@@ -8,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from aristotle.advisor.lint.batch import reviewed_files
 from aristotle.advisor.lint.folders import is_wanted, kernel_files
 from aristotle.advisor.lint.formats.github import annotation
 from aristotle.advisor.lint.formats.records import record
@@ -16,13 +16,11 @@ from aristotle.advisor.lint.formats.sarif import sarif_log
 from aristotle.advisor.lint.formats.text import printable, text_lines
 from aristotle.advisor.lint.hint import Hint
 from aristotle.advisor.lint.merging import MergedHints
-from aristotle.advisor.lint.review import Review, failure, refuse_unknown_codes, review
+from aristotle.advisor.lint.review import refuse_unknown_codes
 from aristotle.advisor.prediction.platforms import choose_platform
 from aristotle.app.cli.output import print_json
 from aristotle.app.cli.sources import settings_from
 from aristotle.errors import InputError, quoted
-from aristotle.frontend.project.settings import Settings
-from aristotle.frontend.project.sources import read_source
 
 _HAS_WARNINGS = 1
 _BAD_PATH = 2
@@ -33,7 +31,7 @@ def run_lint(options: Namespace) -> int:
     refuse_unknown_codes(settings, "--")
     for name in settings.platforms:
         choose_platform(name)
-    status = files = kernels = 0
+    status = 0
 
     def report(error: OSError) -> None:
         nonlocal status
@@ -41,16 +39,14 @@ def run_lint(options: Namespace) -> int:
         print(printable(f"aristotle: {error.filename}: {error.strerror}"), file=sys.stderr)
 
     merged = MergedHints()
-    for path in _files(options, report):
-        reviewed = _review(path, settings)
-        files += 1
-        kernels += len(reviewed.checked.cases) if reviewed.checked else 0
-        merged.add(path, reviewed)
+    files = reviewed_files(list(_files(options, report)), settings)
+    for file in files:
+        merged.add(file)
     hints = merged.hints()
     # The status must not depend on whether the reader, such as `head`, stays to the end.
     with suppress(BrokenPipeError):
-        _print(hints, files, options)
-    if settings.kernel and not kernels:
+        _print(hints, len(files), options)
+    if settings.kernel and not any(file.kernels for file in files):
         raise InputError("--kernel", f"none of these files has a kernel {quoted(settings.kernel)}")
     return status or (_HAS_WARNINGS if any(hint.severity != "information" for hint in hints) else 0)
 
@@ -67,15 +63,6 @@ def _files(options: Namespace, on_error: Callable[[OSError], None]) -> Iterator[
             yield from kernel_files(path, on_error)
         elif not options.force_exclude or is_wanted(path):
             yield path
-
-
-def _review(path: Path, settings: Settings) -> Review:
-    try:
-        return review(str(path), lambda: read_source(path, settings))
-    except Exception as error:
-        # A fault of ours on one file must not cost the hints of the others.
-        logging.getLogger("aristotle").exception("Checking %r failed.", str(path))
-        return Review([failure(str(path), f"Aristotle failed on this file, which is a bug: {error!r}")])
 
 
 def _print(hints: list[Hint], files: int, options: Namespace) -> None:

@@ -4,8 +4,8 @@ import shlex
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
 
-from aristotle.advisor.prediction.advice import advice, has_change, tune_option
-from aristotle.advisor.prediction.answer import Prediction
+from aristotle.advisor.prediction.advice import has_change, tune_option
+from aristotle.advisor.prediction.answer import Best, Prediction
 from aristotle.advisor.prediction.launching import launch_sentences
 from aristotle.advisor.prediction.platforms import PlatformModel, choose_platform, known_platforms
 from aristotle.advisor.prediction.subjects import Subject, Wording, predict_or_unknown, with_assumption
@@ -33,7 +33,8 @@ def run_predict(options: Namespace) -> None:
         if number:
             print()
         wording = subject.wording
-        if _print_advice(prediction, wording, options):
+        if prediction.best and prediction.best.advice:
+            _print_advice(prediction.best, bool(prediction.kernel), options)
             print(f"\nWith {wording.words.local_memory} alone, and nothing else changed:")
         if len(subjects) > 1:
             print(f"{prediction.kernel}: ", end="")
@@ -141,14 +142,10 @@ def _labels(arrays: Iterable[str], wording: Wording) -> list[str]:
     return [wording.labels.get(array, array) for array in arrays]
 
 
-def _print_advice(p: Prediction, wording: Wording, options: Namespace) -> bool:
-    """Returns whether there is any."""
-    text = advice(p.best, p.kernel or "the kernel", p.platform, wording.words, wording.labels) if p.best else ""
-    if p.best and text:
-        print_paragraph(text)
-        if p.kernel and has_change(p.best) and not options.targets[0].lower().endswith(".json"):
-            print(f"To write it: aristotle tune {shlex.join(_tune_arguments(options))}{tune_option(p.best)}")
-    return bool(text)
+def _print_advice(best: Best, is_source: bool, options: Namespace) -> None:
+    print_paragraph(best.advice)
+    if is_source and has_change(best) and not options.targets[0].lower().endswith(".json"):
+        print(f"To write it: aristotle tune {shlex.join(_tune_arguments(options))}{tune_option(best)}")
 
 
 def _tune_arguments(options: Namespace) -> list[str]:
@@ -196,7 +193,7 @@ def _advice(p: Prediction, wording: Wording, before: str, after: str) -> str:
         )
     if len({case.verdict == "gain" for case in p.by_data}) > 1:
         return f"Whether it pays depends on the data. The best plan is to gather {plan}: on uniform data, {effect}."
-    if p.best and p.best.drop_in:  # the advice stands above
+    if p.best and p.best.advice:  # the advice stands above
         return f"With the best plan, which is to {p.method} {plan}, {effect}."
     if p.verdict == "gain":
         return f"{p.method.capitalize()} {plan}: {effect}."

@@ -18,7 +18,7 @@ const LAUNCHES = { synchronous: "if the host waits for each", queued: "if they a
 export function drawVerdict(predictions, chosen, onChoose) {
   const [summary, details] = [html("div", { class: "summary" }), html("div")];
   const show = (prediction) => {
-    put(summary, headline(prediction));
+    put(summary, tuning(prediction.best), headline(prediction));
     put(details, arrays(prediction), unwritable(prediction), scope(prediction));
   };
   const choose = (prediction) => {
@@ -42,6 +42,9 @@ function foldUnknown(listing, predictions, chosen) {
   };
   return html("button", { type: "button", class: "quiet", onclick }, `Show ${rows.length} platforms with no prediction`);
 }
+
+const tuning = (best) =>
+  best?.advice ? [html("p", { class: "advice" }, prose(best.advice)), html("h3", {}, "Staging alone, with nothing else changed")] : null;
 
 function headline({ verdict, speedup, interval, platform, stage, reason, ...plan }) {
   if (speedup == null) {
@@ -69,7 +72,8 @@ function headline({ verdict, speedup, interval, platform, stage, reason, ...plan
 
 const launchText = ({ launch, speedup }) => `${times(speedup)} ${LAUNCHES[launch]}`;
 
-function advice(verdict, { method, by_data: byData }) {
+function advice(verdict, { method, by_data: byData, best }) {
+  if (best?.advice) return "The best plan would stage ";
   const action = method === "gather" ? "gather the atomics on " : "stage ";
   if (new Set(byData.map((data) => data.verdict === "gain")).size > 1) {
     return [html("b", {}, "Whether it is faster depends on your data."), ` The figure is for uniform data, if you ${action}`];

@@ -50,14 +50,6 @@ class TimedKernel(NamedTuple):
         return weights
 
 
-class HeldOutErrors(NamedTuple):
-    """In logarithms over `error_scale`, for each kernel. NaN where a kernel has no such variants."""
-
-    speedups: Floats  # of the variant that would be chosen
-    contests: Floats  # of the best with local memory against the best without
-    regrets: Floats
-
-
 def timed_kernels(measured: Iterable[MeasuredTuning], platform: Platform) -> list[TimedKernel]:
     by_kernel: dict[tuple[str, str], list[MeasuredTuning]] = {}
     for time in measured:
@@ -81,27 +73,29 @@ def train_variants(kernels: list[TimedKernel]) -> VariantModel | None:
         known = ~np.isnan(errors)
         return quantile(np.abs(errors[known]), weights[known], _COVERAGE) if known.any() else VariantModel().margin
 
-    with_trees, by_rules = held_out(kernels)
-    margins = margin(with_trees.speedups), margin(with_trees.contests), margin(by_rules.speedups)
+    with_trees, by_rules = (np.array(list(map(_errors, times, kernels))).T for times in held_out_times(kernels))
+    margins = margin(with_trees[0]), margin(with_trees[1]), margin(by_rules[0])
     return VariantModel(*fitted(kernels)[:2], *margins)
 
 
-def held_out(kernels: list[TimedKernel]) -> tuple[HeldOutErrors, HeldOutErrors]:
-    """Of the whole model, and of its rules alone."""
+def held_out_times(kernels: list[TimedKernel]) -> tuple[list[Floats], list[Floats]]:
+    """By the whole model and by its rules alone, fitted on other families. A variant that is pruned takes for ever."""
     families = sorted({kernel.family for kernel in kernels})
-    folds = np.array([families.index(kernel.family) % _FOLDS for kernel in kernels])
-    errors = np.empty((2, len(HeldOutErrors._fields), len(kernels)))
-    for fold in range(_FOLDS):
-        model = fitted([kernel for kernel, own in zip(kernels, folds, strict=True) if own != fold])
-        for place in np.flatnonzero(folds == fold):
-            errors[:, :, place] = [_errors(each, kernels[place]) for each in (model, model._replace(trees=None))]
-    return HeldOutErrors(*errors[0]), HeldOutErrors(*errors[1])
+    folds = [families.index(kernel.family) % _FOLDS for kernel in kernels]
+    models = [fitted([kernel for kernel, own in zip(kernels, folds, strict=True) if own != n]) for n in range(_FOLDS)]
+
+    def times(model: VariantModel, features: VariantFeatures) -> Floats:
+        is_kept = features.fits | (features.facts["is_tuned"] == 0)
+        return np.where(is_kept, model.log_ns(features.costs, fact_table(features)), np.inf)
+
+    pairs = [(models[fold], kernel.features) for fold, kernel in zip(folds, kernels, strict=True)]
+    return [times(*pair) for pair in pairs], [times(model._replace(trees=None), own) for model, own in pairs]
 
 
-def _errors(model: VariantModel, kernel: TimedKernel) -> tuple[float, float, float]:
+def _errors(predicted: Floats, kernel: TimedKernel) -> tuple[float, float]:
+    """Of the first variant's speed-up, and of best against best, over `error_scale`. NaN where there is none."""
     features, measured = kernel.features, kernel.log_ns
-    predicted, is_staged = model.log_ns(features.costs, fact_table(features)), features.facts["local_bytes"] > 0
-    predicted = np.where(features.fits | (np.arange(len(measured)) == 0), predicted, np.inf)
+    is_staged = features.facts["local_bytes"] > 0
     chosen, speedup, contest = 1 + predicted[1:].argmin(), np.nan, np.nan
 
     def miss(log_speedup: float, truth: float) -> float:
@@ -111,7 +105,7 @@ def _errors(model: VariantModel, kernel: TimedKernel) -> tuple[float, float, flo
         speedup = miss(predicted[0] - predicted[chosen], measured[0] - measured[chosen])
     if (is_staged & features.fits).any() and not is_staged[1:].all():
         contest = miss(*(times[~is_staged].min() - times[is_staged].min() for times in (predicted, measured)))
-    return speedup, contest, measured[predicted.argmin()] - measured.min()
+    return speedup, contest
 
 
 def fitted(kernels: list[TimedKernel]) -> VariantModel:

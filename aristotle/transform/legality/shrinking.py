@@ -23,6 +23,7 @@ class FreeLaunch(NamedTuple):
     shape: LaunchShape  # at the planned sizes
     rule: str  # for other sizes, as a sentence
     tests: list[Node]
+    extents: dict[int, Expr]  # by axis, in the names of the arguments: what the rule rounds up
 
 
 def free_launch(analysis: Analysis, frame: PatchFrame, sites: Sites) -> FreeLaunch:
@@ -34,6 +35,7 @@ def free_launch(analysis: Analysis, frame: PatchFrame, sites: Sites) -> FreeLaun
         if (use := launch_use(part)) and use.value in ("group_count", "grid_size"):
             refuse(part, "the kernel uses the size of its grid, so that cannot shrink")
     tests, counts, rules = frame.tests(frozenset()), list(facts.groups), []
+    extents = {}
     labels = {size: name(known.label) for size, known in analysis.trace.sizes.items()}
     for axis in range(len(shape_sides(facts.grid))):
         side = frame.group[axis]
@@ -43,6 +45,7 @@ def free_launch(analysis: Analysis, frame: PatchFrame, sites: Sites) -> FreeLaun
         extent = _extent(analysis, frame, sites, axis)
         if evaluate(extent, facts.sizes) > facts.groups[axis] * frame.given[axis]:
             raise RefusalError(f"its grid ends before its bounds check does along {'xyz'[axis]}, so it cannot shrink")
+        extents[axis] = substitute(extent, labels)
         rounded_up = simplify(extent + (side - 1))
         counts[axis] = max(1, evaluate(rounded_up, facts.sizes) // side)
         rules.append(str(substitute(apply("/", rounded_up, side), labels)))
@@ -56,9 +59,8 @@ def free_launch(analysis: Analysis, frame: PatchFrame, sites: Sites) -> FreeLaun
         tests += [build.binary(">=", launched, needed), build.binary("<=", launched, most)]
     grid = tuple(count * side for count, side in zip(counts, frame.sides, strict=True))
     along = ", and ".join(f"{rule} along {axis}" for rule, axis in zip(rules, "xyz", strict=False))
-    return FreeLaunch(
-        LaunchShape(grid, frame.sides), f"Launch {words.group}s of {shape_text(frame.sides)}: {along}", tests
-    )
+    rule = f"Launch {words.group}s of {shape_text(frame.sides)}: {along}"
+    return FreeLaunch(LaunchShape(grid, frame.sides), rule, tests, extents)
 
 
 def _extent(analysis: Analysis, frame: PatchFrame, sites: Sites, axis: int) -> Expr:

@@ -138,7 +138,7 @@ class _SourceTuning:
         firsts = [scope.declare(key, value) for key, value in frame.first_ids().items()]
         places = staging.copies.places(frame.item) if self.plan.tiles or "#item" in scope.used else []
         sharing = frame.sharing_out(scope)
-        certificate = self.certificate(source.certificate(staging.copies, predication), aligned)
+        certificate = self.certificate(source.certificate(staging.copies, predication), aligned, launch)
         for axis in (axis for axis in range(3) if ORIGINS[axis] in scope.used):
             source.prologue.magnitudes.add(name(ORIGINS[axis]) + frame.group[axis], {})
         *ids, note, flag = source.prologue.statements(separations, source.all_sites(), [m.test for m in aligned])
@@ -246,7 +246,9 @@ class _SourceTuning:
             least_groups=_ITEMS_AT_128_REGISTERS // most if is_crowded else None,
         )
 
-    def certificate(self, staging: StagingCertificate, aligned: Sequence[Multiple]) -> TuningCertificate:
+    def certificate(
+        self, staging: StagingCertificate, aligned: Sequence[Multiple], launch: FreeLaunch | None
+    ) -> TuningCertificate:
         def named(key: str) -> str:
             return self.scope.variable(key).name
 
@@ -255,11 +257,13 @@ class _SourceTuning:
             self.frame.given,
             self.frame.sides,
             self.frame.group,
+            tuple(self.frame.axes),
             self.tuning.output_count,
             self.jamming.counter.name,
             tuple(map(named, LOCAL_IDS)),
             named(TURN),
             named(WORKS),
-            named("#shrunk") if self.tuning.is_free else None,
+            named("#shrunk") if launch else None,
+            launch.extents if launch else {},
             {parameter.name: of for parameter, of in aligned if parameter.type.kind == "pointer"},
         )

@@ -40,12 +40,14 @@ class TuningCertificate(NamedTuple):
     given: Shape  # the original's group
     sides: Shape  # the new launch's
     patch: Shape
+    axes: tuple[int, ...]  # along which the original's launch has more than one work-item
     output_count: int  # of one work-item
     counter: str  # of the loops over them
     local_ids: tuple[str, ...]  # an output's place in its patch
     turn: str  # decides which groups of a patch work
     works: str
     shrunk: str | None  # the flag of a free launch
+    extents: Mapping[int, Expr]  # by axis, what the user is told to cover with patches
     aligned: Mapping[str, int]  # the pointers that the compiler is told are aligned, which the parser does not keep
 
 

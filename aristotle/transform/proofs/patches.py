@@ -1,5 +1,7 @@
 """The launch of a tuned kernel, as its code sees it and as the original's would."""
 
+from collections.abc import Mapping
+
 from aristotle.ir.kernel import Shape
 from aristotle.transform.proofs import terms
 from aristotle.transform.proofs.certificates import TuningCertificate
@@ -53,6 +55,22 @@ class PatchLaunch:
             tests += (
                 [] if is_tiled and (certificate.shrunk or certificate.sides == certificate.given) else [terms.FALSE]
             )
+        return every(*tests)
+
+    def as_told(self, extents: Mapping[int, Term]) -> Term:
+        """Its patches cover the extents, with at most one to spare. It has no axis that the old launch lacked."""
+        certificate, tests = self.certificate, []
+        for axis, groups in enumerate(self.groups):
+            side = certificate.patch[axis]
+            tests += [equal(self.symbols.group_sizes[axis], certificate.sides[axis]), equal(self.offsets[axis], 0)]
+            tests += [
+                self._is_even(axis),
+                at_most(1, groups),
+                at_most(groups, 2**31 - 1 if axis in certificate.axes else 1),
+            ]
+            if axis in extents:
+                tests += [at_most(extents[axis], groups * side), at_most((groups - 2) * side + 1, extents[axis])]
+                tests.append(at_most(1, extents[axis]))
         return every(*tests)
 
     def _shrinks(self, axis: int) -> bool:

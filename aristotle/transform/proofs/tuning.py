@@ -4,14 +4,16 @@
 2. All groups of a patch agree on the run-time tests. Where those fail, each does just what the original does.
 3. Otherwise each of the original's work-items in the patch is exactly one output of one work-item of a working group.
 4. Each output does what that work-item does, in the same order. Tiles are proved as in `staging.py`.
-5. With a free launch, the original's work-items beyond the new grid do nothing.
+5. A free launch of the size that the user is told passes its test, and the original's work-items beyond it do nothing.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from math import prod
+from operator import add, mul, sub
 
 import numpy as np
 
+from aristotle.ir.expr import Expr
 from aristotle.ir.kernel import Shape
 from aristotle.transform.proofs import terms
 from aristotle.transform.proofs.alignment import Alignment, fail
@@ -26,6 +28,8 @@ from aristotle.transform.proofs.solver import UnprovedError
 from aristotle.transform.proofs.staging import coordinate_symbols, prove_tiles, tiles_of
 from aristotle.transform.proofs.terms import FALSE, ONE, TRUE, ZERO, Substitution, Term, at_most, equal, every
 from aristotle.transform.steps.effects import COMMUNICATING_CALL
+
+_OPERATORS: dict[str, Callable[[Term, Term], Term]] = {"+": add, "-": sub, "*": mul}
 
 
 def prove_tuning(original: Parsed, rewrite: Parsed, certificate: TuningCertificate) -> None:
@@ -63,6 +67,7 @@ class _TuningProof:
                 raise UnprovedError("the tuned code may run at another launch")
             tests = every(launched, Substitution({self.shrunk: ONE})(tests))
             self.check_border(launched)
+            self.check_recognised(launched)
         self.check_launch(launched, tests)
         tiles = tiles_of(both, certificate.staging)
         alignment = both.aligned(
@@ -113,6 +118,21 @@ class _TuningProof:
         for event in filter(self.has_effect, both.original.events):
             if not both.solver.holds(facts.given(event.condition), launch.is_covered):
                 raise UnprovedError(f"the new grid may leave out work of {event.place.span.where}")
+
+    def check_recognised(self, launched: Term) -> None:
+        """Or else the original code would run on the shrunken grid, and leave most of its work undone."""
+        extents = {axis: self.value(extent) for axis, extent in self.certificate.extents.items()}
+        if not self.both.solver.holds(Facts().given(self.launch.as_told(extents)), launched):
+            raise UnprovedError("the kernel may not recognise its new launch")
+
+    def value(self, expr: Expr) -> Term:
+        if expr.is_const:
+            return terms.constant(expr.value)
+        if expr.op == "name" and expr.text in self.both.symbols.named:
+            return self.both.symbols.named[expr.text]
+        if expr.op not in _OPERATORS:
+            raise UnprovedError(f"the new launch depends on `{expr}`, which is no sum or product of arguments")
+        return _OPERATORS[expr.op](*map(self.value, expr.operands))
 
     def has_effect(self, event: Happening) -> bool:
         if isinstance(event, Repetition):

@@ -16,15 +16,21 @@ from aristotle.frontend.syntax.parser import parse
 from aristotle.frontend.syntax.soundness import first_problem
 from aristotle.ir.bounds import UnboundedError
 from aristotle.ir.tree import Node
+from aristotle.ir.tuning import Tuning
 from aristotle.transform.legality.staging import stage_kernel
+from aristotle.transform.legality.tuning import tune_kernel
 from aristotle.transform.plan.plan import Plan, Planner
 from aristotle.transform.plan.recipe import Recipe
 from aristotle.transform.proofs.staging import prove_staging
+from aristotle.transform.proofs.tuning import prove_tuning
 from aristotle.transform.refusals import RefusalError
 from tests.random_kernels.checking import DrawnRewrite, RewriteChecker, RewriteFailure, SeedReport
+from tests.random_kernels.kernels import draw_kernel
+from tests.random_kernels.launches import Launches
+from tests.random_kernels.tunings import drawn_tuning, patch_trials, shrunk
 from tests.support import GPU_LOCAL_BYTES
 from tests.transform.proofs.faults import node_faults, text_faults, with_node
-from tests.transform.proofs.subjects import FaultSubject
+from tests.transform.proofs.subjects import FaultSubject, random_subject
 
 # The shipped GPUs' and the shipped CPU's, and with short chunks, so that a small launch has several.
 _RECIPES = (Recipe(), Recipe(chunk=4), Recipe("leader", "tight", 32, "wide"), Recipe("loop", "tight", 4, "wide"))
@@ -39,9 +45,11 @@ class SeededFault(NamedTuple):
 
 
 class ProvedDraft:
-    def __init__(self, subject: FaultSubject, plan: Plan) -> None:
+    def __init__(self, subject: FaultSubject, plan: Plan | Tuning) -> None:
         """Raises RefusalError."""
-        self.subject, self.staged = subject, stage_kernel(subject.analysis, plan, GPU_LOCAL_BYTES)
+        self.subject, self.is_tuned = subject, isinstance(plan, Tuning)
+        self.staged = (tune_kernel if self.is_tuned else stage_kernel)(subject.analysis, plan, GPU_LOCAL_BYTES)
+        self.certificate = self.staged.certificate.staging if self.is_tuned else self.staged.certificate
         self.text = self.printed(self.staged.entry.function.body)
         self.parsed = self.compiled(self.text)
         if refusal := self.refusal(self.parsed) if self.parsed else "it does not compile":
@@ -62,14 +70,16 @@ class ProvedDraft:
     def refusal(self, parsed) -> str | None:
         analysis = self.subject.analysis
         try:
-            prove_staging((analysis.unit, analysis.entry), parsed, self.staged.certificate)
+            (prove_tuning if self.is_tuned else prove_staging)(
+                (analysis.unit, analysis.entry), parsed, self.staged.certificate
+            )
         except RefusalError as error:
             return str(error)
         return None
 
     @cached_property
     def features(self) -> set[str]:
-        plan, certificate = self.staged.plan, self.staged.certificate
+        plan, certificate = self.staged.plan, self.certificate
         found = {
             "a tile for the whole kernel": any(tile.cut is None for tile in plan.tiles),
             "chunks": plan.chunks,
@@ -78,13 +88,14 @@ class ProvedDraft:
             "a table": any(tile.table_bytes for tile in certificate.tiles),
             "flags": certificate.flags,
             "an overlap test": re.search(r"\(long\)\w+ - \(long\)", self.text),
-            f"the {plan.recipe.fill} fill": True,
+            f"the {plan.recipe.fill} fill": plan.tiles,
+            "a free launch": self.is_tuned and self.staged.launch,
         }
         return {feature for feature, is_there in found.items() if is_there}
 
     def faults(self, random: Random) -> Iterator[SeededFault]:
         """One of each kind that applies, in a random order. Those that do not compile are left out."""
-        body, certificate, data = self.staged.entry.function.body, self.staged.certificate, self.text.encode()
+        body, certificate, data = self.staged.entry.function.body, self.certificate, self.text.encode()
         options = defaultdict(list)
         for kind, *fault in (
             *node_faults(body, certificate, random),
@@ -108,6 +119,9 @@ class ProvedDraft:
         subject = self.subject
         if self._runs is None:
             self._runs = list(checker.expected(subject.data, subject.trials, report, _MOST_INSTRUCTIONS))
+            if self.is_tuned and self.staged.launch:
+                group = subject.trials[0].group
+                self._runs += [new for run in self._runs for new in shrunk(run, self.staged.launch, group)]
         return checker.simulate(DrawnRewrite(text, subject.analysis.facts.group), self._runs, report)
 
 
@@ -122,4 +136,14 @@ def proved_draft(subject: FaultSubject, random: Random) -> ProvedDraft | None:
         for subset in random.sample(subsets, min(_MOST_PLANS_TRIED, len(subsets))):
             with suppress(AristotleError):
                 return ProvedDraft(subject, planner.plan(subset))
+    return None
+
+
+def proved_tuning(seed: int) -> ProvedDraft | None:
+    """Of a random kernel."""
+    subject, kernel, random = random_subject(seed), draw_kernel(seed), Random(f"tuning {seed}")
+    with suppress(AristotleError):
+        tuning, group = drawn_tuning(subject.analysis, kernel, random), subject.trials[0].group
+        trials = list(patch_trials(Launches(kernel, seed), group, tuning, random))
+        return ProvedDraft(subject._replace(trials=trials), tuning)
     return None

@@ -8,7 +8,7 @@ from aristotle.transform.plan.recipe import Recipe
 from tests.applications.suite import suite_cases
 from tests.random_kernels.checking import SeedReport
 from tests.support import plan_of
-from tests.transform.proofs.seeding import ProvedDraft
+from tests.transform.proofs.seeding import ProvedDraft, proved_tuning
 from tests.transform.proofs.subjects import application_subject
 
 
@@ -22,3 +22,15 @@ def test_no_accepted_fault_changes_a_result(checker, name, array):
     assert [fault.kind for fault in faults if not fault.refusal and draft.failure(fault.text, checker, report)] == []
     # These launches do show a fault.
     assert draft.failure(draft.text.replace("barrier(", "("), checker, report).kind == "race"
+
+
+@pytest.mark.parametrize("seed", [16, 44])
+def test_no_accepted_fault_in_a_tuned_kernel_changes_a_result(checker, seed):
+    draft, report = proved_tuning(seed), SeedReport(0)
+    faults = list(draft.faults(Random(f"faults {seed}")))
+    assert draft.staged.launch and len(faults) > 10
+    assert [fault.kind for fault in faults if not fault.refusal and draft.failure(fault.text, checker, report)] == []
+    # If the kernel mistook its new launch for the old one, it would do a part of the work.
+    mistaken = draft.text.replace("get_num_groups(0) >=", "get_num_groups(0) >", 1)
+    assert "may not recognise" in draft.refusal(draft.compiled(mistaken))
+    assert draft.failure(mistaken, checker, report).kind == "difference"

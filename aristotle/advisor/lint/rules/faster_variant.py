@@ -13,7 +13,7 @@ CODE = "LM104"
 
 
 def check(case: LintContext) -> Iterator[Finding]:
-    for platform_model, best in zip(case.platforms, case.bests, strict=True):
+    for best in case.bests:
         if best.drop_in and has_change(best) and not advised_arrays(best):
             severity = case.advice if best.drop_in.steps else "information"
-            yield Finding(case.analysis.entry.function.name_span, severity, case.tuning_advice(best, platform_model))
+            yield Finding(case.analysis.entry.function.name_span, severity, case.tuning_advice(best))

@@ -24,7 +24,7 @@ def check(case: LintContext) -> Iterator[Finding]:
     for platform_model, (prediction, variants), best in zip(case.platforms, case.predictions, case.bests, strict=True):
         if arrays := advised_arrays(best):
             severity = case.advice if is_sure(best) else "information"
-            yield Finding(_place(arrays[0], case), severity, case.tuning_advice(best, platform_model))
+            yield Finding(_place(arrays[0], case), severity, case.tuning_advice(best))
         is_gain = (prediction.verdict, prediction.method) == ("gain", "stage")
         added = [array for array in prediction.maps if array.name in prediction.stage and array.name not in staged]
         if not best.drop_in and is_gain and added and variants and _beats(prediction, variants, staged):
