@@ -70,23 +70,13 @@ def test_the_readmes_commands(tmp_path):
     assert [" passed in " in printed for command, _, printed in results if command.text == "tests/run"] == [True]
 
 
-def without_measurement(text):
-    """The page's run was on another GPU than the stand-in claims to be."""
-    return re.sub(r"(?m)^  measured .*\n(   .*\n)*|, which is not this device", "", text)
-
-
 def test_the_tutorials_commands(tmp_path, environment):
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
     environment["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).with_name("host_cuda")), str(ROOT)])
     results = typed(commands(TUTORIAL), tmp_path, environment)
-    guessed, given = verified = [result for result in results if result.command.text.startswith("aristotle verify")]
-    assert_as_shown([result for result in results if result not in verified])
-
-    for _, status, printed in verified:
-        assert status == 0 and "the same output, bit for bit" in " ".join(printed.split()), printed
-    # The measured speed-up sets the width of its column.
-    assert without_measurement(guessed.printed).split() == without_measurement(guessed.command.shown).split()
-    assert "in blocks of 32x8" in given.printed
+    assert_as_shown(results)
+    (verified,) = (" ".join(printed.split()) for command, _, printed in results if " verify " in command.text)
+    assert "the same output, bit for bit" in verified and "in blocks of 32x8" in verified
     assert "__syncthreads" in (tmp_path / "tutorial/dense_layer.cu").read_text()
 
 
@@ -102,7 +92,7 @@ def test_the_stand_in_for_cupy_really_runs_kernels(tmp_path, environment):
 @pytest.mark.parametrize("page", [README, TUTORIAL], ids=lambda page: page.name)
 def test_no_command_stands_outside_the_blocks_that_are_run(page):
     text = page.read_text(encoding="utf-8")
-    assert not re.findall(r"`(?:aristotle|pip|python3?) [^`]*`", text)
+    assert not re.findall(r"`(?:aristotle|pip|python3?) [^`]*`", re.sub(r"(?ms)^```console\n.*?^```$", "", text))
     assert set(re.findall(r"(?ms)^```(\w*)\n.*?^```$", text)) <= {"sh", "console", "c"}
 
 

@@ -1,6 +1,6 @@
 """A stand-in for CuPy on an H100, which compiles CUDA with g++ and runs it on host threads.
 
-It runs only a grid's first and last block, and its clock means nothing.
+It runs only the blocks in one corner of the grid, and only at a kernel's first launch. Its clock means nothing.
 """
 
 import ctypes
@@ -36,6 +36,7 @@ class _Kernel:
     def __call__(self, grid, block, arguments, shared_mem):
         addresses = (ctypes.c_void_p * len(arguments))(*(argument.ctypes.data for argument in arguments))
         self._launch((ctypes.c_uint * 6)(*grid, *block), addresses)
+        self._launch = lambda *_: None
 
 
 class RawModule:

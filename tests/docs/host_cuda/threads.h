@@ -10,7 +10,7 @@
 #define __shared__ static
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __syncthreads() block_barrier->arrive_and_wait()
-#define __trap() __builtin_trap()
+#define __launch_bounds__(...)
 
 using std::max, std::min;
 struct dim3 { unsigned x, y, z; };
@@ -28,7 +28,9 @@ template <class... Types> void run(void (*kernel)(Types...), dim3 *shapes, void 
 {
     gridDim = shapes[0], blockDim = shapes[1];
     const unsigned count = blockDim.x * blockDim.y * blockDim.z;
-    for (dim3 block : {dim3{0, 0, 0}, dim3{gridDim.x - 1, gridDim.y - 1, gridDim.z - 1}}) {
+    const unsigned across = min(gridDim.x, 4u), down = min(gridDim.y, 16u);
+    for (unsigned number = 0; number < across * down; number++) {
+        const dim3 block{number % across, number / across, 0};
         std::barrier<> barrier(count);
         block_barrier = &barrier;
         std::vector<std::jthread> threads;
