@@ -43,8 +43,11 @@ function foldUnknown(listing, predictions, chosen) {
   return html("button", { type: "button", class: "quiet", onclick }, `Show ${rows.length} platforms with no prediction`);
 }
 
-const tuning = (best) =>
-  best?.advice ? [html("p", { class: "advice" }, prose(best.advice)), html("h3", {}, "Staging alone, with nothing else changed")] : null;
+function tuning(best) {
+  if (!best?.advice) return null;
+  const command = best.drop_in.steps.length > 0 ? " The command `aristotle tune` writes it." : "";
+  return [html("p", {}, prose(best.advice + command)), html("h3", {}, "Staging alone, with nothing else changed")];
+}
 
 function headline({ verdict, speedup, interval, platform, stage, reason, ...plan }) {
   if (speedup == null) {

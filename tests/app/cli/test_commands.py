@@ -11,11 +11,9 @@ from tests import ROOT
 WINDOW = {"maps": [{"emap": 8, "imap": "block", "radius": 2}], "grid": [1024, 1024]}
 
 
-def test_the_readme_shows_the_real_output(run):
-    kernel, readme = ROOT / "kernels/applications/gemv.cl", (ROOT / "README.md").read_text(encoding="utf-8")
-    status, output, _ = run("predict", kernel, "--arg", "rows=65536", "--arg", "cols=1024")
-    assert status == 0 and output.startswith("gain")
-    assert output in readme and kernel.read_text(encoding="utf-8") in readme
+def test_the_readme_shows_the_real_kernel():
+    kernel, readme = ROOT / "kernels/applications/box_blur.cu", ROOT / "README.md"
+    assert kernel.read_text(encoding="utf-8") in readme.read_text(encoding="utf-8")
 
 
 def test_json_is_the_python_answer(run):

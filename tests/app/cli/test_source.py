@@ -34,7 +34,7 @@ def test_a_described_file_predicts_as_the_file_does(run, write):
 
 def test_several_kernels_are_all_printed_but_json_needs_one(run, write):
     path = write("two.cl", MULTIPLY + ADD)
-    assert [line.split(":")[0] for line in run("predict", path)[1].splitlines() if " on h100" in line] == [
+    assert [line.split(":")[0] for line in run("predict", path)[1].splitlines() if " on h100 (modelled" in line] == [
         "multiply",
         "add",
     ]

@@ -125,7 +125,7 @@ def test_a_failing_or_endless_check_neither_ends_nor_blocks_the_server(environme
     assert "AssertionError" in capfd.readouterr().err
 
 
-def test_a_quick_fix_gives_the_text_that_rewrite_does(editor, uri, run, write):
+def test_a_quick_fix_gives_the_text_that_tune_does(editor, uri, run, write):
     (_, line, character), *_ = (hint for hint in editor.open(uri, MULTIPLY).hints(uri) if hint[0] == "LM101")
     place = {"line": line, "character": character}
     (action,) = editor.ask(
@@ -140,4 +140,4 @@ def test_a_quick_fix_gives_the_text_that_rewrite_does(editor, uri, run, write):
             len("".join(lines[: at["line"]])) + at["character"] for at in map(edit["range"].get, ("start", "end"))
         )
         text = text[:start] + edit["newText"] + text[end:]
-    assert (action["kind"], text) == ("quickfix", run("rewrite", write("m.cl", MULTIPLY), "--platform", "h200")[1])
+    assert (action["kind"], text) == ("quickfix", run("tune", write("m.cl", MULTIPLY), "--platform", "h200")[1])

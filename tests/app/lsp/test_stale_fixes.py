@@ -30,7 +30,7 @@ main(["lsp"])
 
 def test_no_fix_is_offered_for_text_that_has_changed():
     with Editor(os.environ, command=(sys.executable, "-c", EDITED_MEANWHILE)) as editor:
-        assert "LM101" in {code for code, *_ in editor.open(URI, GAINING).hints(URI)}
+        assert "LM104" in {code for code, *_ in editor.open(URI, GAINING).hints(URI)}
         assert editor.ask("textDocument/codeAction", **WHOLE) == []
 
 

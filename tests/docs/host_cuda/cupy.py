@@ -1,6 +1,6 @@
 """A stand-in for CuPy on an H100, which compiles CUDA with g++ and runs it on host threads.
 
-It runs only the blocks in one corner of the grid, and only at a kernel's first launch. Its clock means nothing.
+It runs only the blocks in one corner of the grid, and only at a kernel's first two launches. Its clock means nothing.
 """
 
 import ctypes
@@ -23,7 +23,7 @@ def _compare(grid, block, arguments):
 
 
 class _Kernel:
-    shared_size_bytes, max_threads_per_block = 0, 1024
+    shared_size_bytes, max_threads_per_block, _launches = 0, 1024, 0
 
     def __init__(self, code, name):
         code += f'\nextern "C" void launch(dim3 *shapes, void **arguments) {{ run({name}, shapes, arguments); }}'
@@ -35,8 +35,9 @@ class _Kernel:
 
     def __call__(self, grid, block, arguments, shared_mem):
         addresses = (ctypes.c_void_p * len(arguments))(*(argument.ctypes.data for argument in arguments))
-        self._launch((ctypes.c_uint * 6)(*grid, *block), addresses)
-        self._launch = lambda *_: None
+        self._launches += 1
+        if self._launches <= 2:
+            self._launch((ctypes.c_uint * 6)(*grid, *block), addresses)
 
 
 class RawModule:

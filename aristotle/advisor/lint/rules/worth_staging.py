@@ -2,13 +2,13 @@
 
 The kernel's fastest variant with local memory beats its fastest without. Where Aristotle cannot search the variants,
 the figure is for staging alone, at this launch. The hint is only information when no platform was chosen or
-collected, or when the interval allows a loss.
+collected, when the interval allows a loss, or when the change needs a new launch.
 """
 
 from collections.abc import Iterator
 
 from aristotle.advisor.lint.rule import Finding, LintContext
-from aristotle.advisor.prediction.advice import advised_arrays, interval_text, is_sure
+from aristotle.advisor.prediction.advice import advised_arrays, interval_text, staged_arrays
 from aristotle.advisor.prediction.answer import Prediction
 from aristotle.advisor.prediction.predictor import VariantPredictions
 from aristotle.advisor.prediction.sensitivity import flips
@@ -23,7 +23,7 @@ def check(case: LintContext) -> Iterator[Finding]:
     analysis, staged = case.analysis, case.analysis.already_staged
     for platform_model, (prediction, variants), best in zip(case.platforms, case.predictions, case.bests, strict=True):
         if arrays := advised_arrays(best):
-            severity = case.advice if is_sure(best) else "information"
+            severity = case.advice if staged_arrays(best.drop_in) else "information"
             yield Finding(_place(arrays[0], case), severity, case.tuning_advice(best))
         is_gain = (prediction.verdict, prediction.method) == ("gain", "stage")
         added = [array for array in prediction.maps if array.name in prediction.stage and array.name not in staged]
