@@ -5,7 +5,7 @@ from collections import Counter
 from tests.random_kernels.checking import describe_failures
 from tests.random_kernels.tunings import check_seed
 
-SEEDS = (*range(7), 19, 56, 89)
+SEEDS = (*range(5), 19, 56, 89, 404, 460)  # the later ones have odd types of id, or several bounds checks
 
 
 def test_tuned_random_kernels_do_what_the_originals_do(checker):

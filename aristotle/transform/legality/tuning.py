@@ -94,6 +94,8 @@ def tune_kernel(analysis: Analysis, tuning: Tuning, local_limit_bytes: int) -> T
     _check_shapes(analysis, tuning)
     kernel = analysis.reading.kernel
     assert kernel
+    for array in (array for array in tuning.stage if array not in analysis.reading.regions):
+        raise RefusalError(f"`{array}` has no accesses that can be analysed at these sizes")
     plan = tuned_plan(kernel, tuning, local_limit_bytes)
     return _SourceTuning(analysis, tuning, plan, PatchFrame(analysis, kernel, tuning)).tuned()
 

@@ -73,13 +73,14 @@ class PatchLaunch:
                 tests.append(at_most(1, extents[axis]))
         return every(*tests)
 
-    def _shrinks(self, axis: int) -> bool:
-        return self.certificate.patch[axis] != self.certificate.given[axis]
-
     @property
     def is_numbered(self) -> Term:
-        """The work-item is one of the old launch, whose ids fit an int, and which has as many groups where it can."""
-        kept = (at_most(self.numbers[axis] + 1, self.groups[axis]) for axis in range(3) if not self._shrinks(axis))
+        """The work-item is one of the old launch, whose ids fit an int. Where no rule sets the groups, they stay."""
+        kept = (
+            at_most(self.numbers[axis] + 1, self.groups[axis])
+            for axis in range(3)
+            if axis not in self.certificate.extents
+        )
         return every(
             *kept,
             *(at_most(1, groups) for groups in self.groups),
