@@ -2,20 +2,23 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 from aristotle.advisor.prediction.answer import RefusedPlan
 from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.prediction.predictor import VariantPredictions
 from aristotle.costmodel.model.scores import rounded
-from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir.vocabulary import as_code
 from aristotle.transform.refusals import RefusalError
+
+if TYPE_CHECKING:  # an answer for MAPs uses this module's sentences, and never loads the front end
+    from aristotle.frontend.source.analysis import Analysis
 
 CANNOT_WRITE = "but Aristotle cannot write it"
 
 
 def unwritable_gains(
-    analysis: Analysis, variants: VariantPredictions, platform_model: PlatformModel
+    analysis: "Analysis", variants: VariantPredictions, platform_model: PlatformModel
 ) -> tuple[RefusedPlan, ...]:
     """Of the gains that beat the best one that can be written, and of those of single arrays. The best comes first.
 

@@ -88,3 +88,12 @@ def test_with_no_opencl_driver(tmp_path):
     assert collect.returncode == 2 and "pocl-opencl-icd" in collect.stderr
     assert json.loads(call("devices", "--format", "json").stdout) == []
     assert call("predict", "408").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("target", "unused"), [("MAP-408", "aristotle.frontend.source"), (ROOT / "kernels/applications/gemv.cl", "z3")]
+)
+def test_predicting_loads_only_what_it_needs(target, unused):
+    command = [sys.executable, "-X", "importtime", "-m", "aristotle", "predict", target]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "aristotle.advisor" in imported and f" {unused}" not in imported
