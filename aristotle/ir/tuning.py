@@ -1,6 +1,6 @@
 """A tuned variant of a kernel: which of the original's work-items each new one stands for, and what it stages."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import lcm, prod
 from typing import NamedTuple
 
@@ -29,6 +29,12 @@ class Tuning(NamedTuple):
     def kind(self) -> tuple[bool, bool]:
         """Whether the launch is free, and whether it has tiles."""
         return self.is_free, bool(self.stage)
+
+    @property
+    def launched_group(self) -> Shape:
+        """The new group along the ids of a free launch."""
+        x, y, z = self.group
+        return (y, x, z) if self.is_swapped else self.group
 
     @property
     def items(self) -> int:
@@ -63,9 +69,9 @@ class Tuning(NamedTuple):
     @classmethod
     def from_steps(cls, steps: Sequence[Step], is_free: bool) -> "Tuning":
         given = {step.name: step.parameters for step in steps}
-        outputs, stage = _shape(given.get("outputs", {})), given.get("stage", {})
+        outputs, stage = shape_of(given.get("outputs", {})), given.get("stage", {})
         x, y, z = given.get("outputs", {}).get("runs", outputs)
-        group = _shape(given["group"])
+        group = shape_of(given["group"])
         arrays, chunk = tuple(stage.get("arrays", ())), stage.get("chunk", 0)
         return cls(group, outputs, (x, y, z), "swap" in given, "wide" in given, arrays, chunk, is_free)
 
@@ -74,5 +80,5 @@ def _by_axis(shape: Shape) -> dict[str, int]:
     return dict(zip("xyz" if shape[2] > 1 else "xy", shape, strict=False))
 
 
-def _shape(by_axis: dict[str, int]) -> Shape:
+def shape_of(by_axis: Mapping[str, int]) -> Shape:
     return by_axis.get("x", 1), by_axis.get("y", 1), by_axis.get("z", 1)

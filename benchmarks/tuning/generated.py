@@ -12,8 +12,7 @@ from collections import Counter
 import numpy as np
 
 from aristotle.advisor.prediction.platforms import choose_platform
-from aristotle.advisor.prediction.search import RankedTuning
-from aristotle.costmodel.model.scores import THRESHOLD, quantile, score
+from aristotle.costmodel.model.scores import THRESHOLD, is_sure_gain, quantile, score
 from aristotle.costmodel.variants.model import speedup_interval
 from aristotle.costmodel.variants.stored import measured_tunings
 from aristotle.costmodel.variants.training import held_out_times, timed_kernels
@@ -37,7 +36,7 @@ def main(platform: str) -> None:
             if np.isfinite(times[chosen := 1 + times[1:].argmin()]):
                 gain, real = times[0] - times[chosen], truth[0] - truth[chosen]
                 interval = speedup_interval(np.exp(gain), platform_model.variant_model.margin)
-                is_written = RankedTuning(None, 0, np.exp(gain), interval).is_sure
+                is_written = is_sure_gain(np.exp(gain), interval)
                 slower[kernel.family] += bool(is_written and real < -np.log(THRESHOLD))
                 regret = truth[chosen if is_written else 0] - truth.min()
                 rows.append(

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from aristotle.advisor.prediction.answer import Best, Variant
-from aristotle.costmodel.model.scores import THRESHOLD
+from aristotle.costmodel.model.scores import is_sure_gain
 from aristotle.ir.description import duration_text, shape_text
+from aristotle.ir.tuning import shape_of
 from aristotle.ir.vocabulary import Vocabulary, as_code
 
 _WORTH_A_NEW_LAUNCH = 1.1
@@ -17,9 +18,9 @@ def doing(steps: Sequence[Mapping[str, Any]], words: Vocabulary, labels: Mapping
     if "swap" in named:
         parts.append(f"running neighbouring {words.item}s along y")
     if outputs := named.get("outputs"):
-        parts.append(f"computing {_shape(outputs)} outputs per {words.item}")
+        parts.append(f"computing {shape_text(shape_of(outputs))} outputs per {words.item}")
     if not parts and "group" in named:
-        parts.append(f"arranging each {words.group} as {_shape(named['group'])}")
+        parts.append(f"arranging each {words.group} as {shape_text(shape_of(named['group']))}")
     if "wide" in named:
         parts.append("using wide accesses")
     if "pad" in named:
@@ -29,11 +30,6 @@ def doing(steps: Sequence[Mapping[str, Any]], words: Vocabulary, labels: Mapping
             arrays = as_code(labels.get(array, array) for array in named[name]["arrays"])
             parts.append(f"{verb} {arrays} in {words.local_memory}")
     return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
-
-
-def _shape(step: Mapping[str, Any]) -> str:
-    sides = [step.get(axis, 1) for axis in "xyz"]
-    return shape_text((sides[0], sides[1], sides[2]))
 
 
 def capitalised(text: str) -> str:
@@ -56,8 +52,7 @@ def staged_arrays(variant: Variant | None) -> tuple[str, ...]:
 
 
 def is_sure(figure: Variant | Best) -> bool:
-    """Whether it is a gain, with an interval that allows no loss."""
-    return (figure.speedup or 0) > THRESHOLD and figure.interval is not None and figure.interval[0] >= 1 / THRESHOLD
+    return figure.interval is not None and is_sure_gain(figure.speedup or 0, figure.interval)
 
 
 def better_with_new_launch(best: Best) -> Variant | None:

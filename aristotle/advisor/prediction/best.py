@@ -8,13 +8,13 @@ from aristotle.advisor.prediction.advice import advice
 from aristotle.advisor.prediction.answer import Best, Prediction, Variant, cannot_tell
 from aristotle.advisor.prediction.platforms import ExternalPlatform, PlatformModel
 from aristotle.advisor.prediction.search import RankedTuning, Ranking, search, search_described
-from aristotle.costmodel.model.scores import THRESHOLD, interval_around, rounded, verdict
+from aristotle.costmodel.model.scores import THRESHOLD, interval_around, is_sure_gain, rounded, verdict
 from aristotle.costmodel.variants.model import speedup_interval
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.source.expressions import UnreadableError
 from aristotle.ir.description import duration_text, shape_sides
 from aristotle.ir.kernel import Kernel
-from aristotle.ir.steps import Step
+from aristotle.ir.steps import LaunchShape, Step
 from aristotle.ir.vocabulary import OPENCL_WORDS, vocabulary
 from aristotle.transform.refusals import RefusalError
 
@@ -44,7 +44,7 @@ def given_time(prediction: Prediction) -> float | None:
 def choices(ranking: Ranking, prediction: Prediction, is_free: bool) -> list[Choice]:
     """What `tune` tries to write, in that order."""
     gains = takewhile(lambda each: each.speedup > THRESHOLD, ranking.candidates(is_free))
-    sure = [each for each in gains if each.is_sure]
+    sure = [each for each in gains if is_sure_gain(each.speedup, each.interval)]
     found: list[Choice] = [None] if prediction.verdict == "gain" else []
     for kind in sorted({each.tuning.kind for each in sure}):
         found += islice((each for each in sure if each.tuning.kind == kind), _MOST_ATTEMPTS)
@@ -57,10 +57,13 @@ def choices(ranking: Ranking, prediction: Prediction, is_free: bool) -> list[Cho
     return sorted(found, key=worth, reverse=True)
 
 
-def variant_of(choice: Choice, ranking: Ranking, prediction: Prediction) -> Variant:
+def _variant_of(choice: Choice, ranking: Ranking, prediction: Prediction) -> Variant:
     if choice is None:
         return staged_variant(prediction, prediction.stage)
-    tuning, launch = choice.tuning, ranking.launch_of(choice.tuning)
+    return tuned_variant(choice, ranking.launch_of(choice.tuning), ranking.kernel, prediction)
+
+
+def tuned_variant(choice: RankedTuning, launch: LaunchShape | None, given: Kernel, prediction: Prediction) -> Variant:
     grid, group = launch or (prediction.grid, prediction.group)
     dimensions = max(len(prediction.grid), len(shape_sides(grid)))
     return Variant(
@@ -68,7 +71,7 @@ def variant_of(choice: Choice, ranking: Ranking, prediction: Prediction) -> Vari
         speedup=rounded(choice.speedup),
         interval=choice.interval,
         basis=choice.basis,
-        steps=tuple(step.to_dict() for step in tuning.steps(ranking.kernel.group)),
+        steps=tuple(step.to_dict() for step in choice.tuning.steps(given.group)),
         grid=grid[:dimensions],
         group=group[:dimensions],
     )
@@ -105,7 +108,7 @@ def _best(searching: Callable[[], Ranking], platform_model: PlatformModel, predi
         return Best(verdict="unknown", reason=cannot_tell(ranking.doubt))
     given = given_variant(prediction, ranking.given_us)
     writable = (each for each in choices(ranking, prediction, False) if not each or ranking.is_writable(each.tuning))
-    drop_in = next((variant_of(choice, ranking, prediction) for choice in writable), given)
+    drop_in = next((_variant_of(choice, ranking, prediction) for choice in writable), given)
     without = _fastest(ranking, prediction, False, [given])
     with_local = _fastest(
         ranking, prediction, True, [staged_variant(prediction, prediction.stage)] if given_time(prediction) else []
@@ -137,5 +140,5 @@ def _fastest(ranking: Ranking, prediction: Prediction, is_staged: bool, others: 
 
     # A kernel with no bounds checks has no free launch.
     found = first_writable(ranking.candidates(True, is_staged)) or first_writable(ranking.candidates(False, is_staged))
-    tuned = [variant_of(found, ranking, prediction)] if found else []
+    tuned = [_variant_of(found, ranking, prediction)] if found else []
     return max([*others, *tuned], key=lambda variant: variant.speedup or 0, default=None)

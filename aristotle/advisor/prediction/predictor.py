@@ -13,7 +13,7 @@ from aristotle.advisor.prediction.platforms import ExternalPlatform, PlatformMod
 from aristotle.advisor.prediction.reasons import bottleneck, pattern
 from aristotle.costmodel.counts.streams import Streams
 from aristotle.costmodel.model.features import count_pairs
-from aristotle.costmodel.model.scores import Verdict, interval_around, rounded, verdict
+from aristotle.costmodel.model.scores import STANDARD_ERRORS, Verdict, interval_around, rounded, verdict
 from aristotle.costmodel.model.trust import MOST_EXTRAPOLATION, doubt, unmeasured
 from aristotle.errors import InputError
 from aristotle.ir.description import DescribedKernel
@@ -27,7 +27,6 @@ from aristotle.transform.plan.view import PlanError
 
 # With more arrays than this, the subsets tried are each alone, all, and all but one.
 _MOST_FOR_ALL_SUBSETS = 4
-_STANDARD_ERRORS = 1.645
 
 
 class VariantPrediction(NamedTuple):
@@ -122,7 +121,7 @@ def _options(
     options = {}
     for number, plan in enumerate(plans):
         if pair := measured.get(plan.stage):
-            margin = hypot(platform_model.model.repeat_margin, _STANDARD_ERRORS * pair.uncertainty)
+            margin = hypot(platform_model.model.repeat_margin, STANDARD_ERRORS * pair.uncertainty)
             option = VariantPrediction(plan, pair.speedup, margin, pair.naive_us, "measured", None, "")
         else:
             speedup, margin = exp(forecast.log_speedups[number]), float(forecast.margins[number])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from aristotle.advisor.prediction.answer import Basis
 from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.codegen.drafts import tuning_draft
-from aristotle.costmodel.model.scores import THRESHOLD, interval_around
+from aristotle.costmodel.model.scores import interval_around
 from aristotle.costmodel.occupancy.architectures import architecture_of
 from aristotle.costmodel.variants.model import speedup_interval
 from aristotle.costmodel.variants.outline import KernelOutline, outline_of
@@ -37,11 +37,6 @@ class RankedTuning(NamedTuple):
     speedup: float  # over the kernel as given
     interval: tuple[float, float]  # holds the speed-up nine times in ten
     basis: Basis = "modelled"
-
-    @property
-    def is_sure(self) -> bool:
-        """Whether it is a gain, with an interval that allows no loss."""
-        return self.speedup > THRESHOLD and self.interval[0] >= 1 / THRESHOLD
 
 
 class Ranking:
@@ -154,8 +149,7 @@ def search_described(kernel: Kernel, platform_model: PlatformModel, given_us: fl
 
     def write(tuning: Tuning) -> LaunchShape | None:
         tuned_plan(kernel, tuning, platform_model.platform.device.local_bytes)
-        x, y, z = tuning.group
-        sides = (y, x, z) if tuning.is_swapped else tuning.group
+        sides = tuning.launched_group
         counts = (-(-items // each) for items, each in zip(kernel.grid, tuning.covered, strict=True))
         return LaunchShape(tuple(map(mul, counts, sides)), sides) if tuning.is_free else None
 

@@ -10,7 +10,7 @@ from aristotle.advisor.prediction.recording import is_collected, record_tunings
 from aristotle.advisor.prediction.search import RankedTuning
 from aristotle.advisor.rewriting.proving import Search
 from aristotle.advisor.rewriting.tuning import Tuned, Tuner, title_of
-from aristotle.costmodel.model.scores import THRESHOLD, interval_around, rounded
+from aristotle.costmodel.model.scores import STANDARD_ERRORS, THRESHOLD, interval_around, rounded
 from aristotle.costmodel.variants.choosing import Chooser
 from aristotle.device.variants.timing import drafted
 from aristotle.device.verify.child import DeviceProcess
@@ -23,7 +23,6 @@ from aristotle.transform.refusals import RefusalError
 
 MOST_TIMINGS = 12
 _MOST_FAILURES = 24  # of the steps, of the compiler or of the launch
-_STANDARD_ERRORS = 1.645
 
 
 def measuring(tuner: Tuner, job: VerifyJob, child: DeviceProcess, say: Callable[[str], None]) -> Search[Tuned]:
@@ -84,4 +83,4 @@ def _ranked(tuning: Tuning, timing: Timing) -> RankedTuning:
 
 
 def _interval(timing: Timing) -> tuple[float, float]:
-    return interval_around(timing.speedup, _STANDARD_ERRORS * timing.uncertainty)
+    return interval_around(timing.speedup, STANDARD_ERRORS * timing.uncertainty)

@@ -1,12 +1,11 @@
 """What `tune` does to a kernel: the fastest variant that is sure to gain, and that can be proved."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from aristotle.advisor.prediction.advice import capitalised, doing, figures
 from aristotle.advisor.prediction.answer import Prediction, Variant, members_of
-from aristotle.advisor.prediction.best import Choice, choices, given_time, given_variant, staged_variant, variant_of
+from aristotle.advisor.prediction.best import Choice, choices, given_time, given_variant, staged_variant, tuned_variant
 from aristotle.advisor.prediction.kernel_answer import analyse
 from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.prediction.search import Ranking, search
@@ -71,9 +70,13 @@ class Tuner:
         refusal = None
         for choice in ranked:
             if choice is None:
-                with suppress(_LeftError):
-                    return self._rewritten((yield from self._fixing(only_gain)), refusal)
-                continue
+                try:
+                    fix = yield from fixing(self.analysis, self.platform_model, None, only_gain)
+                except InputError:
+                    raise
+                except AristotleError:  # `rewrite` has nothing for this kernel
+                    continue
+                return self._rewritten(fix, refusal)
             try:
                 draft = self.draft(choice.tuning)
                 edits = yield draft
@@ -81,10 +84,10 @@ class Tuner:
                 refusal = refusal or f"A variant that may be faster ({choice.speedup:.2f}x) was passed over: {error}."
                 continue
             assert self.ranking
-            variant = variant_of(choice, self.ranking, self.prediction)
+            shape = draft.launch.shape if draft.launch else None
+            variant = tuned_variant(choice, shape, self.ranking.kernel, self.prediction)
             notes = draft.launch and self._launch(draft.launch), refusal, self._assumed(draft.assumed)
             title, platform = title_of(variant, self.analysis, self.platform_model.name), self.platform_model.name
-            shape = draft.launch.shape if draft.launch else None
             return Tuned(self.analysis.name, platform, variant, title, edits, tuple(filter(None, notes)), shape)
         return self.unchanged(refusal)
 
@@ -96,14 +99,6 @@ class Tuner:
         why = why or f"no variant is sure to be faster on {platform}"
         given = given_variant(self.prediction, given_time(self.prediction))
         return Tuned(self.analysis.name, platform, given, f"Left as it is: {why}", [], self._notes([note]))
-
-    def _fixing(self, only_gain: bool) -> Search[Fix]:
-        try:
-            return (yield from fixing(self.analysis, self.platform_model, None, only_gain))
-        except InputError:
-            raise
-        except AristotleError:
-            raise _LeftError from None
 
     def _rewritten(self, fix: Fix, refusal: str | None) -> Tuned:
         variant = staged_variant(self.prediction, fix.stage)
@@ -125,10 +120,6 @@ class Tuner:
             f"{launch.rule}. Here that is {groups} {words.group}s, or a grid of {shape_text(grid)} {words.item}s."
             " The old launch stays right, and gains nothing."
         )
-
-
-class _LeftError(Exception):
-    """`rewrite` has nothing for this kernel."""
 
 
 def title_of(variant: Variant, analysis: Analysis, where: str) -> str:

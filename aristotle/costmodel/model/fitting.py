@@ -1,5 +1,6 @@
 """Fits the rules' coefficients and the boosted trees to measured pairs."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,28 +22,40 @@ _USUAL_ERROR = 0.04
 
 
 def fit_rules(table: Table) -> Rules:
-    first = first_rules(table.platform)
-    start = np.log(np.append(first.multiples, first.overlap))
     every = slice(None, None, len(table.pairs) // _PAIRS_FOR_RULES + 1)
     costs, measured = table.counted.costs[every], table.log_times[every]
+
+    def weighted(rows: Floats) -> Floats:
+        return np.concatenate([_TIME_WEIGHT * rows.reshape(-1, rows.shape[-1]), rows[:, 0] - rows[:, 1]])
+
+    return solved_rules(first_rules(table.platform), costs, measured, weighted, _PRIOR_WEIGHT, _USUAL_ERROR)
+
+
+def solved_rules(
+    first: Rules,
+    costs: Floats,
+    measured: Floats,
+    weighted: Callable[[Floats], Floats],
+    prior_weight: float,
+    usual_error: float,
+) -> Rules:
+    """`weighted` makes residuals of the times' errors. It is linear, so it serves slopes too, on the last axis."""
+    start = np.log(np.append(first.multiples, first.overlap))
 
     def rules(logs: Floats) -> Rules:
         return Rules(np.exp(logs[:-1]), np.exp(logs[-1]), first.members)
 
     def residuals(logs: Floats) -> Floats:
         errors = rules(logs).estimate(costs).log_times - measured
-        return np.concatenate(
-            [_TIME_WEIGHT * errors.ravel(), errors[:, 0] - errors[:, 1], _PRIOR_WEIGHT * (logs - start)]
-        )
+        return np.append(weighted(errors[..., None]), prior_weight * (logs - start))
 
     def slopes(logs: Floats) -> Floats:
         each = rules(logs).slopes(rules(logs).estimate(costs))
-        prior = _PRIOR_WEIGHT * np.eye(len(logs))
-        return np.concatenate([_TIME_WEIGHT * each.reshape(-1, len(logs)), each[:, 0] - each[:, 1], prior])
+        return np.concatenate([weighted(each), prior_weight * np.eye(len(logs))])
 
-    # On few pairs a trial step can overflow, and the solver then takes a shorter one.
+    # On few times a trial step can overflow, and the solver then takes a shorter one.
     with np.errstate(all="ignore"):
-        return rules(least_squares(residuals, start, slopes, loss="soft_l1", f_scale=_USUAL_ERROR, max_nfev=25).x)
+        return rules(least_squares(residuals, start, slopes, loss="soft_l1", f_scale=usual_error, max_nfev=25).x)
 
 
 def fit_trees(rows: Floats, targets: Floats, most: int, weights: Floats | None = None, **settings: Any) -> Trees:

@@ -10,6 +10,7 @@ from aristotle.costmodel.model.features import Floats
 Verdict = Literal["gain", "similar", "loss", "unknown"]
 
 THRESHOLD = 1.05
+STANDARD_ERRORS = 1.645  # on each side of a 90% interval
 # Many kernels sit on a threshold, so a verdict within this error of the measurement counts as right.
 _NEAR_ENOUGH = 0.05
 
@@ -23,6 +24,11 @@ class Score(NamedTuple):
 
 def verdict(speedup: float) -> Verdict:
     return "gain" if speedup > THRESHOLD else "loss" if speedup < 1 / THRESHOLD else "similar"
+
+
+def is_sure_gain(speedup: float, interval: tuple[float, float]) -> bool:
+    """Whether it is a gain, with an interval that allows no loss."""
+    return speedup > THRESHOLD and interval[0] >= 1 / THRESHOLD
 
 
 def rounded(value: float) -> float:

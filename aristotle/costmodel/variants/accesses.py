@@ -9,11 +9,11 @@ from aristotle.costmodel.counts.requests import SECTOR_BYTES
 from aristotle.costmodel.variants.columns import TuningColumns, distinct_columns
 from aristotle.costmodel.variants.extents import dimensions
 from aristotle.costmodel.variants.merging import Walk, merged
-from aristotle.costmodel.variants.outline import WIDE_BYTES, LoopOutline, StridedAccesses, repeats
+from aristotle.costmodel.variants.outline import LoopOutline, StridedAccesses, repeats
 from aristotle.costmodel.variants.warps import WarpRequests, warp_requests
 from aristotle.ir.banks import LINE_BYTES, WARP
 from aristotle.ir.expr import GLOBAL_IDS
-from aristotle.ir.tuning import MOST_UNROLLED
+from aristotle.ir.tuning import MOST_UNROLLED, WIDEST_BYTES
 
 PARTIAL_UNROLL = 4  # what NVIDIA's compilers do to an innermost loop that they cannot unroll whole
 _LONGEST_WALK = 32
@@ -31,12 +31,11 @@ class IssuedAccesses(NamedTuple):
     each: WarpRequests
 
 
-def running_loops(stream: StridedAccesses, is_held: bool = True) -> tuple[LoopOutline, ...]:
-    """The loops that the accesses stay in. A stored element leaves one only if it `is_held` in a register."""
+def running_loops(stream: StridedAccesses) -> tuple[LoopOutline, ...]:
+    """The loops that the accesses stay in, if an element that does not move is held in a register."""
     depth = len(stream.loops)
-    if stream.mode == "read" or is_held:
-        while depth and not stream.loop_strides[depth - 1] and not stream.scatter:
-            depth -= 1
+    while depth and not stream.loop_strides[depth - 1] and not stream.scatter:
+        depth -= 1
     return stream.loops[:depth]
 
 
@@ -64,7 +63,11 @@ def issued(stream: StridedAccesses, columns: TuningColumns, can_widen: Any, is_l
     shapes = *np.where(moves, columns.outputs, 1), *np.where(moves, columns.runs, 1)
     keys, places = distinct_columns(*shapes, can_widen, depth)
     origin = (
-        min(stream.offsets, key=lambda offset: offset * size % WIDE_BYTES) * size // WIDE_BYTES * WIDE_BYTES // size
+        min(stream.offsets, key=lambda offset: offset * size % WIDEST_BYTES)
+        * size
+        // WIDEST_BYTES
+        * WIDEST_BYTES
+        // size
     )
     offsets = tuple(offset - origin for offset in stream.offsets)
     # Each store has a loop over the outputs to itself, so the fields of one record are not stored together.
@@ -107,7 +110,7 @@ def _output_walks(stream: StridedAccesses, outputs: list[int], runs: list[int]) 
 
 def _aligned(stream: StridedAccesses, runs: list[int]) -> int:
     """The power of two, in bytes, that divides every work-item's first address."""
-    aligned = WIDE_BYTES
+    aligned = WIDEST_BYTES
     for stride, run in zip(stream.id_strides, runs, strict=True):
         while aligned > 1 and stride * run * stream.element_bytes % aligned:
             aligned //= 2

@@ -7,10 +7,10 @@ from math import prod
 
 from aristotle.costmodel.variants.counting import cut_loop
 from aristotle.costmodel.variants.extents import box_counts, touched_box
-from aristotle.costmodel.variants.outline import WIDE_BYTES, KernelOutline, repeats
+from aristotle.costmodel.variants.outline import KernelOutline, repeats
 from aristotle.ir.banks import WARP
 from aristotle.ir.kernel import Shape
-from aristotle.ir.tuning import ONES, Tuning
+from aristotle.ir.tuning import ONES, WIDEST_BYTES, Tuning
 
 _OUTPUTS = (1, 2, 4, 8)
 _MOST_OUTPUTS = 64
@@ -71,12 +71,12 @@ def _outputs(outline: KernelOutline, lane_axis: int) -> Iterator[tuple[Shape, Sh
     sizes = [stream.element_bytes for stream in streams if abs(stream.id_strides[lane_axis]) == 1]
     counts: list[tuple[int, ...]] = [_OUTPUTS if side > 1 else (1,) for side in grid]
     if min(sizes, default=0) == 1:
-        counts[lane_axis] = (*_OUTPUTS, WIDE_BYTES)
+        counts[lane_axis] = (*_OUTPUTS, WIDEST_BYTES)
     for x, y, z in product(*counts):
         if x * y * z > _MOST_OUTPUTS or (z > 1 and (max(x, y, z) > 4 or x * y * z > 16)):
             continue
         along = (x, y)[lane_axis]
-        for run in sorted({1, along, min(along, 4), *(min(along, WIDE_BYTES // size) for size in sizes)}):
+        for run in sorted({1, along, min(along, 4), *(min(along, WIDEST_BYTES // size) for size in sizes)}):
             runs = (x, run, z) if lane_axis else (run, y, z)
             yield (x, y, z), runs, _widens(outline, runs)
 
@@ -87,7 +87,7 @@ def _widens(outline: KernelOutline, runs: Shape, stage: tuple[str, ...] = ()) ->
     if not all(stream.is_aligned for stream in streams):
         return False
     for stream in (
-        stream for stream in streams if stream.element_bytes < WIDE_BYTES and stream.array.name not in stage
+        stream for stream in streams if stream.element_bytes < WIDEST_BYTES and stream.array.name not in stage
     ):
         steps = [abs(stride) * run for stride, run in zip(stream.id_strides, runs, strict=True)]
         has_neighbours = len(stream.offsets) > 1 or 1 in map(abs, stream.loop_strides)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aristotle.costmodel.variants.outline import WIDE_BYTES
 from aristotle.ir.banks import Integers
+from aristotle.ir.tuning import WIDEST_BYTES
 
 # A stride in elements, and how many steps are taken at it.
 Walk = tuple[float, int]
@@ -28,7 +28,7 @@ def merged(offsets: tuple[int, ...], walks: tuple[Walk, ...], element_bytes: int
     """Offset 0 is known to be a multiple of `aligned_bytes`. A request is the widest that holds no unused element."""
     addresses = _addresses(offsets, walks) * element_bytes
     requests, width = len(addresses), element_bytes
-    while 2 * width <= min(aligned_bytes, WIDE_BYTES):
+    while 2 * width <= min(aligned_bytes, WIDEST_BYTES):
         width *= 2
         blocks, each = addresses // width, width // element_bytes
         requests -= int(np.count_nonzero(blocks[each - 1 :] == blocks[: max(0, len(blocks) - each + 1)]))

@@ -64,11 +64,12 @@ def features_of(
 ) -> VariantFeatures:
     columns, device = columns_of(outline.kernel, tunings), platform.device
     counts = count_variants(outline, columns, language)
-    costs = variant_costs(outline, columns, counts, usual_registers(counts, columns), platform)
-    fits = needed_registers(counts, columns) <= register_limit(columns)
+    needed, usual, limit = needed_registers(counts, columns), usual_registers(counts, columns), register_limit(columns)
+    costs = variant_costs(outline, columns, counts, usual, platform)
+    fits = needed <= limit
     fits &= (counts.local_bytes <= device.local_bytes) & (columns.items <= device.group_items)
     if language == "opencl":  # which has no launch bounds, so the compiler takes what it likes
-        fits &= (columns.items <= _LARGEST_ROOMY_GROUP) | (usual_registers(counts, columns) <= _SAFE_REGISTERS)
+        fits &= (columns.items <= _LARGEST_ROOMY_GROUP) | (usual <= _SAFE_REGISTERS)
     # Outputs that are summed in memory wait for each other's stores, which takes up to ten times as long.
     fits &= counts.looped_sums == 0
     lane_axis, count = columns.is_swapped.astype(int), columns.count
@@ -80,7 +81,7 @@ def features_of(
         **{f"{name}_per_output": getattr(counts, name) / count for name in per_output},
         **{name: getattr(columns, name) for name in ("is_swapped", "is_wide", "is_free", "is_tuned", "chunk", "items")},
         "outputs": count,
-        "register_pressure": needed_registers(counts, columns) / register_limit(columns),
+        "register_pressure": needed / limit,
         "lane_side": columns.group[along_lanes],
         "lane_outputs": columns.outputs[along_lanes],
         "lane_run": columns.runs[along_lanes],

@@ -11,8 +11,8 @@ from aristotle.ir.evaluate import evaluate
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ZERO, Expr, nodes, substitute
 from aristotle.ir.kernel import Access, Array, Kernel, Loop, Mode
 from aristotle.ir.linear import simplify, terms
+from aristotle.ir.tuning import WIDEST_BYTES
 
-WIDE_BYTES = 16
 ITEM_IDS = frozenset(GLOBAL_IDS + LOCAL_IDS + GROUP_IDS)
 
 _MOST_UNROLLED_TRIPS = 32
@@ -52,7 +52,7 @@ class StridedAccesses(NamedTuple):
     @property
     def is_aligned(self) -> bool:
         """Whether every row starts at a multiple of 16 bytes."""
-        return all(stride * self.element_bytes % WIDE_BYTES == 0 for stride in self.runtime_strides)
+        return all(stride * self.element_bytes % WIDEST_BYTES == 0 for stride in self.runtime_strides)
 
 
 class KernelOutline(NamedTuple):

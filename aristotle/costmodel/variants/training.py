@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
 
 from aristotle.costmodel.model.features import Floats
-from aristotle.costmodel.model.fitting import fit_trees
+from aristotle.costmodel.model.fitting import fit_trees, solved_rules
 from aristotle.costmodel.model.model import squash
 from aristotle.costmodel.model.rules import Rules
 from aristotle.costmodel.model.scores import quantile
@@ -121,23 +120,10 @@ def fitted(kernels: list[TimedKernel]) -> VariantModel:
 
 
 def _fit_rules(first: Rules, costs: Floats, measured: Floats, weights: Floats, owners: Integers) -> Rules:
-    start = np.log(np.append(first.multiples, first.overlap))
     starts, column = np.flatnonzero(np.diff(owners, prepend=-1)), weights[:, None]
-
-    def rules(logs: Floats) -> Rules:
-        return Rules(np.exp(logs[:-1]), np.exp(logs[-1]), first.members)
 
     def weighted(rows: Floats) -> Floats:
         means = np.add.reduceat(rows * column, starts) / np.add.reduceat(column, starts)
         return np.concatenate([_TIME_WEIGHT * column * rows, column * (rows - means[owners])])
 
-    def residuals(logs: Floats) -> Floats:
-        errors = rules(logs).estimate(costs).log_times - measured
-        return np.append(weighted(errors[:, None]), _PRIOR_WEIGHT * (logs - start))
-
-    def slopes(logs: Floats) -> Floats:
-        each = rules(logs).slopes(rules(logs).estimate(costs))
-        return np.concatenate([weighted(each), _PRIOR_WEIGHT * np.eye(len(logs))])
-
-    with np.errstate(all="ignore"):
-        return rules(least_squares(residuals, start, slopes, loss="soft_l1", f_scale=_USUAL_ERROR, max_nfev=25).x)
+    return solved_rules(first, costs, measured, weighted, _PRIOR_WEIGHT, _USUAL_ERROR)

@@ -47,17 +47,17 @@ def _batch(bench: Bench, reference: Reference, jobs: list[PairJob], pipe: Parent
     # A CPU runtime finishes compiling at a kernel's first launch, so there the check belongs with the build.
     checks_early = bench.device.kind == "cpu"
     for number, trial in enumerate(trials if checks_early else ()):
-        with _at_stake(pipe, number):
+        with at_stake(pipe, number, cl.Error):
             trial.check()
     pipe.send(READY)
     expected, baseline = pipe.receive()
     watch = DriftMonitor(bench.device, reference, expected, lambda cause: pipe.send(Waiting(cause)), baseline)
     for number, trial in enumerate(() if checks_early else trials):
-        with _at_stake(pipe, number):
+        with at_stake(pipe, number, cl.Error):
             trial.check()
 
     def timed(number: int, name: str) -> tuple[int, Pair]:
-        with _at_stake(pipe, number):
+        with at_stake(pipe, number, cl.Error):
             return number, trials[number].time(name, watch.hold)
 
     steps = [partial(timed, number, name) for number, trial in enumerate(trials) for name in trial.plans]
@@ -89,11 +89,11 @@ def _build(bench: Bench, trials: list[PairTrial]) -> None:
 
 
 @contextmanager
-def _at_stake(pipe: ParentPipe, number: int) -> Iterator[None]:
+def at_stake(pipe: ParentPipe, number: int, *faults: type[Exception]) -> Iterator[None]:
     pipe.send(number)
     try:
         yield
-    except cl.Error as error:
+    except faults as error:
         # The context may be dead after this, so the parent records it and starts a new worker.
         pipe.send(Failure("launch", str(error)[:2000]))
         os._exit(1)

@@ -79,8 +79,8 @@ class VariantBench:
     def launcher(self, program: Program) -> Launch:
         return self._backend.launcher(program, self._places, True)
 
-    def measure(self, launch: Launch, hold: Callable[[], None]) -> tuple[Agreement, float, float]:
-        """With the median time in microseconds, and the slowest sample over the fastest. The cache is warm."""
+    def measure(self, launch: Launch, hold: Callable[[], None]) -> tuple[Agreement, float]:
+        """With the median time in microseconds. The cache is warm."""
         backend = self._backend
         for memory in self._checked:
             memory.restore()
@@ -95,7 +95,7 @@ class VariantBench:
         events = [launch() for _ in range(count)]
         samples = [duration_ns(event) / 1000 for event in events]
         agreement: Agreement = "wrong" if is_wrong else "close" if is_close else "identical"
-        return agreement, median_low(samples), max(samples) / min(samples)
+        return agreement, median_low(samples)
 
     def _comparer(self, language: Language, memory: GuardedBuffer) -> Launch:
         places = {name: BufferSlice(getattr(memory, name), 0, memory.size) for name in ("expected", "working")}

@@ -18,7 +18,7 @@ from aristotle.device.measure.devices import OpenCLDevice, find_devices
 from aristotle.device.measure.pool import Pool
 from aristotle.device.measure.trial import PairResults
 from aristotle.device.measure.watch import DriftMonitor
-from aristotle.device.measure.worker import DONE, READY, TIMED
+from aristotle.device.measure.worker import DONE, READY, TIMED, at_stake
 from aristotle.device.variants.bench import Agreement, VariantBench, comparer
 from aristotle.device.verify.backend import Backend
 from aristotle.device.verify.cuda import CudaBackend
@@ -42,7 +42,6 @@ class VariantTime(NamedTuple):
     label: Hashable  # None for the kernel as given
     status: Agreement | Literal["rejected"]  # by the compiler, or for its group's size
     us: float = 0
-    spread: float = 0  # the slowest sample over the fastest
     registers: int = 0  # where the compiler tells
     spilled_bytes: int = 0
     detail: str = ""
@@ -139,16 +138,8 @@ def _prebuilt(batch: VariantBatch, backend: Backend) -> dict[Hashable, VariantTi
 def _measured(
     batch: VariantBatch, backend: Backend, watch: DriftMonitor, pipe: ParentPipe, rejected: dict[Hashable, VariantTime]
 ) -> list[VariantTime]:
-    def at_stake(step: Callable[[], Any]) -> Any:
-        pipe.send(0)
-        try:
-            return step()
-        except AristotleError as error:
-            # The context may be dead after this, so the pool reports it and starts a new worker.
-            pipe.send(Failure("launch", str(error)))
-            os._exit(1)
-
-    bench: VariantBench = at_stake(partial(VariantBench, batch.job, backend))
+    with at_stake(pipe, 0, AristotleError):
+        bench = VariantBench(batch.job, backend)
     # CUDA's launches hold the device themselves.
     hold = watch.hold if isinstance(backend, OpenCLBackend) else lambda: None
 
@@ -157,7 +148,9 @@ def _measured(
             launch = bench.launcher(program)
         except AristotleError as error:
             return VariantTime(label, "rejected", detail=str(error))
-        time, report = VariantTime(label, *at_stake(partial(bench.measure, launch, hold))), backend.resources(launch)
+        with at_stake(pipe, 0, AristotleError):
+            time = VariantTime(label, *bench.measure(launch, hold))
+        report = backend.resources(launch)
         return time._replace(registers=report.registers, spilled_bytes=report.spilled_bytes) if report else time
 
     programs = {None: batch.job.original, **batch.programs}

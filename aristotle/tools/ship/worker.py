@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache, partial
 from random import Random
 
@@ -17,7 +17,7 @@ from aristotle.device.measure.devices import find_devices
 from aristotle.device.measure.timing import CPU_PRECISION, GPU_PRECISION
 from aristotle.device.measure.trial import PairResults
 from aristotle.device.measure.watch import DriftMonitor, Reference
-from aristotle.device.measure.worker import DONE, READY, TIMED
+from aristotle.device.measure.worker import DONE, READY, TIMED, at_stake
 from aristotle.device.verify.job import Program
 from aristotle.device.verify.opencl import OpenCLBackend
 from aristotle.device.verify.preparing import make_job
@@ -81,7 +81,7 @@ def _measure(
     if not checks_early:
         pipe.send(READY)
         expected, baseline = pipe.receive()
-    with _at_stake(pipe):
+    with at_stake(pipe, 0, AristotleError, cl.Error):
         runner = Runner(job, backend)
         wrong = [program for program in plans if not runner.compare(program).is_same]
     if checks_early:
@@ -89,7 +89,7 @@ def _measure(
         expected, baseline = pipe.receive()
 
     def timed(program: Program, plan: Plan) -> Pair:
-        with _at_stake(pipe):
+        with at_stake(pipe, 0, AristotleError, cl.Error):
             timing = runner.time(program, BRIEF_GPU_PRECISION if backend.device.kind == "gpu" else CPU_PRECISION)
         return Pair(plan.stage, plan.recipe, plan.summary(), timing)
 
@@ -100,14 +100,3 @@ def _measure(
     if not baseline:
         pipe.send(watch.baseline)
     return pairs, [Failure("mismatch", f"staging {', '.join(plans[own].stage)} changes the output") for own in wrong]
-
-
-@contextmanager
-def _at_stake(pipe: ParentPipe) -> Iterator[None]:
-    pipe.send(0)
-    try:
-        yield
-    except (AristotleError, cl.Error) as error:
-        # The context may be dead after this, so the pool reports it and starts a new worker.
-        pipe.send(Failure("launch", str(error)))
-        os._exit(1)

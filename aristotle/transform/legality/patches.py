@@ -24,8 +24,7 @@ class PatchFrame(GroupFrame):
         self.real_ids = tuple(f"#lane_{axis}" for axis in "xyz")
         self.order = (1, 0, 2) if tuning.is_swapped else (0, 1, 2)
         self.is_opencl = analysis.unit.language == "opencl"
-        x, y, z = (tuning.group[axis] for axis in self.order)
-        self.sides: Shape = (x, y, z) if tuning.is_free else self.given
+        self.sides = tuning.launched_group if tuning.is_free else self.given
         x, y, z = (1 if tuning.is_free else whole // side for whole, side in zip(self.group, self.given, strict=True))
         self.members: Shape = (x, y, z)  # the launch's groups in a patch
         self.axes = [axis for axis in range(3) if self.facts.grid[axis] > 1]
@@ -91,7 +90,7 @@ class PatchFrame(GroupFrame):
     def first_ids(self) -> dict[str, Expr]:
         """The local ids of a work-item's first output."""
         tuning, found, below, tiles_below = self.tuning, {}, 1, 1
-        is_as_launched = self.sides == tuple(tuning.group[axis] for axis in self.order)
+        is_as_launched = self.sides == tuning.launched_group
         tiles = [whole // part for whole, part in zip(self.group, tuning.covered, strict=True)]
         for real, axis in enumerate(self.order):
             lane = _digit(ITEM, below, tuning.group[axis], tuning.items)

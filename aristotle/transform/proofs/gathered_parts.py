@@ -15,7 +15,7 @@ from aristotle.ir.tree import KernelEntry, Node, Variable, walk
 from aristotle.transform.gathering.targets import sign_of, statements
 from aristotle.transform.proofs.certificates import GatheringCertificate
 from aristotle.transform.proofs.solver import UnprovedError
-from aristotle.transform.steps.effects import assigned_in
+from aristotle.transform.steps.effects import assigned_in, declared_in
 
 
 class GatheredParts(NamedTuple):
@@ -56,10 +56,10 @@ def parts_of(entry: KernelEntry, certificate: GatheringCertificate) -> GatheredP
 def _check_independent(middle: Node, top: list[Node], bottom: list[Node], registers: Collection[Variable]) -> None:
     """So that each part does alone what it does in the whole."""
     sweeps = build.block([*(node for node in top if node.kind != "declarations"), *bottom])
-    own = {part.variable.key for part in walk(sweeps) if part.kind == "declare" and part.variable}
+    own = declared_in(sweeps)
     read = {part.variable for node in (*top, *bottom) for part in walk(node) if part.kind == "variable"}
     at_end = {part.variable for node in bottom for part in walk(node)}
-    changed = assigned_in(middle) | {p.variable.key for p in walk(middle) if p.kind == "declare" and p.variable}
+    changed = assigned_in(middle) | declared_in(middle)
     for variable in filter(None, read):
         is_changed = variable.key in assigned_in(sweeps) - own or (variable in at_end and variable.key in changed)
         if variable in registers or (is_changed and variable.storage == "private"):

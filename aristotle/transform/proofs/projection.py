@@ -8,7 +8,7 @@ from typing import NamedTuple, NoReturn
 from aristotle.ir import build
 from aristotle.ir.tree import INT, KernelEntry, Node, Variable, walk
 from aristotle.transform.proofs.solver import UnprovedError
-from aristotle.transform.steps.effects import changed_in, escapes, exposed_in
+from aristotle.transform.steps.effects import changed_in, declared_in, escapes, exposed_in
 
 
 class Projection(NamedTuple):
@@ -92,7 +92,7 @@ class _Projector:
             _fail(loop, "this loop does not go through the outputs")
         if counter.type[:4] != INT[:4] or escapes(body) - {"continue"}:
             _fail(loop, "this loop may end before the last output")
-        own = self.arrays | {part.variable.key for part in walk(body) if part.kind == "declare" and part.variable}
+        own = self.arrays | declared_in(body)
         used = {part.variable.key for part in walk(body) if part.variable}
         if (changed_in(body) | (self.exposed & used)) - own:
             _fail(loop, "one output may change a variable of another")

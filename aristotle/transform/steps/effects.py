@@ -95,6 +95,10 @@ def read_in(node: Node) -> set[int]:
     return {part.variable.key for part in walk(node) if part.kind == "variable" and part.variable}
 
 
+def declared_in(node: Node) -> set[int]:
+    return {part.variable.key for part in walk(node) if part.kind == "declare" and part.variable}
+
+
 def overflowing_variables(body: Node) -> set[int]:
     """Those that it declares with signed arithmetic on values that the compiler does not know."""
     constants, found = set[int](), set[int]()

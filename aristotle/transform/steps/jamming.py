@@ -17,6 +17,7 @@ from aristotle.ir.tree import INT, Node, Type, Variable, walk
 from aristotle.transform.refusals import refuse
 from aristotle.transform.steps.effects import (
     changed_in,
+    declared_in,
     escapes,
     exposed_in,
     is_harmless,
@@ -89,9 +90,9 @@ class Jamming:
         for node in statements:
             if node.kind == "declarations" and id(node) not in tail:
                 for part in (part for part in node.children if not self._is_shared(part)):
-                    self._varying |= changed_in(part) | _declared_in(part)
+                    self._varying |= changed_in(part) | declared_in(part)
             elif id(node) in tail or self._is_apart(node):
-                self._varying |= changed_in(node) | _declared_in(node)
+                self._varying |= changed_in(node) | declared_in(node)
             elif node.kind in ("if", "loop", "block"):
                 for side in _head_and_sides(node)[1]:
                     self._mark(side)
@@ -238,10 +239,6 @@ def _continuing(node: Node) -> Node:
 
 def _used_in(nodes: Iterable[Node]) -> set[int]:
     return set[int]().union(*map(read_in, nodes))
-
-
-def _declared_in(node: Node) -> set[int]:
-    return {part.variable.key for part in walk(node) if part.kind == "declare" and part.variable}
 
 
 def _stores(node: Node) -> bool:

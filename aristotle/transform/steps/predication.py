@@ -10,7 +10,7 @@ from typing import NoReturn
 from aristotle.ir import build
 from aristotle.ir.tree import BOOL, Node, walk
 from aristotle.transform.refusals import refuse
-from aristotle.transform.steps.effects import assigned_in, is_harmless, overflowing_variables, read_in
+from aristotle.transform.steps.effects import assigned_in, declared_in, is_harmless, overflowing_variables, read_in
 from aristotle.transform.steps.scope import Scope
 
 Flags = tuple[Node, ...]
@@ -126,9 +126,7 @@ class Predication:
             (otherwise, passed, is_followed),
         ):
             if side.kind != "empty":
-                self._escaping.append(
-                    {part.variable.key for part in walk(side) if part.kind == "declare" and part.variable}
-                )
+                self._escaping.append(declared_in(side))
                 if _has_collective(side) or (follows and _jumps(side)):
                     statements.append(self._inside(side, conditions, follows))
                 else:
@@ -152,7 +150,7 @@ class Predication:
         if _leaves_loop(body):
             _refuse(node, "can be left early")
         if self._condition(flags):
-            declared = {part.variable.key for part in walk(start) if part.kind == "declare" and part.variable}
+            declared = declared_in(start)
             moved = (assigned_in(start) | assigned_in(step)) - declared
             read = {part.variable.key for side in (start, test, step) for part in walk(side) if part.variable}
             values = [part.children[-1] for side in (start, step) for part in walk(side) if part.children]

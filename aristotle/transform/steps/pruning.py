@@ -1,8 +1,8 @@
 """Leaving out of a copy of some code what that copy does not need."""
 
 from aristotle.ir import build
-from aristotle.ir.tree import Node, walk
-from aristotle.transform.steps.effects import is_harmless
+from aristotle.ir.tree import Node
+from aristotle.transform.steps.effects import is_harmless, read_in
 
 
 def taken(branch: Node, side: Node) -> Node:
@@ -23,7 +23,7 @@ def without_unused(block: Node) -> Node:
     """Without the variables that a step has left unused, of which compilers would warn."""
     if not block.source:
         return block
-    was_used, used, kept = _used(block.source), set[int](), []
+    was_used, used, kept = read_in(block.source), set[int](), []
     for statement in reversed(block.children):
         declared = statement.children if statement.kind == "declarations" else ()
         is_unused = declared and all(
@@ -35,9 +35,5 @@ def without_unused(block: Node) -> Node:
         )
         if not is_unused:
             kept.append(statement)
-            used |= _used(statement)
+            used |= read_in(statement)
     return build.revised(block, reversed(kept))
-
-
-def _used(node: Node) -> set[int]:
-    return {part.variable.key for part in walk(node) if part.kind == "variable" and part.variable}

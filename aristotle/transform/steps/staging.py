@@ -25,7 +25,7 @@ from aristotle.ir.tree import INT, Node, Variable, walk
 from aristotle.transform.plan.plan import Plan
 from aristotle.transform.plan.view import first_name, step_name
 from aristotle.transform.steps.copies import Copies
-from aristotle.transform.steps.effects import assigned_in
+from aristotle.transform.steps.effects import assigned_in, declared_in
 from aristotle.transform.steps.predication import Predication
 from aristotle.transform.steps.pruning import taken, without_unused
 from aristotle.transform.steps.versioning import can_be_copied, versioned
@@ -108,7 +108,7 @@ def _has_one_way(code: Node) -> bool:
     loops = [part for part in walk(code) if part.kind == "loop"]
     counters = {part.variable.key for loop in loops for part in loop.children[0].children if part.variable}
     varying = assigned_in(code) - counters
-    varying |= {part.variable.key for part in walk(code) if part.kind == "declare" and part.variable} - counters
+    varying |= declared_in(code) - counters
     for loop in loops:
         *head, body = loop.children
         parts = [part for node in head for part in walk(node)]

@@ -11,10 +11,10 @@ def _product(k: KernelWriter, a: str, b: str, term: str = "", in_memory: bool = 
     is_slow = is_swapped or in_memory or "col * len" in b
     m, n = (k.size(name, k.extent(512, 2048 if is_slow else 4096)) for name in "mn")
     most = min(4096, _MOST_TERMS / (m * n) / (4 if is_slow else 1))
-    length = k.size("len", k.extent(max(16, most / 6), max(32, most)))
-    k.array("a", m * length)
-    k.array("b", n * length)
-    k.array("c", m * n, is_written=True)
+    k.size("len", k.extent(max(16, most / 6), max(32, most)))
+    k.array("a")
+    k.array("b")
+    k.array("c", is_written=True)
     first, second, place = f"a[{a}]", f"b[{b}]", "c[row * n + col]"
     ids = "int row = x, col = y;" if is_swapped else "int row = y, col = x;"
     if in_memory:
@@ -61,10 +61,10 @@ def other_product(k: KernelWriter) -> GeneratedKernel:
 
 def batched_product(k: KernelWriter) -> GeneratedKernel:
     n, length = k.size("n", k.extent(64, 512)), k.size("len", k.extent(16, 256))
-    batch = k.size("batch", max(8, min(1024, round(1e9 / (n * n * length) / 8) * 8)))
-    k.array("a", batch * n * length)
-    k.array("b", batch * n * length)
-    k.array("c", batch * n * n, is_written=True)
+    k.size("batch", max(8, min(1024, round(1e9 / (n * n * length) / 8) * 8)))
+    k.array("a")
+    k.array("b")
+    k.array("c", is_written=True)
     b = k.pick("(z * len + i) * n + x", "(z * len + i) * n + x", "(z * n + x) * len + i")
     body = counted("i", "len", f"sum += a[(z * n + y) * len + i] * b[{b}];")
     return k.finish(("n", "n", "batch"), f"{k.real} sum = 0;\n{body}\nc[(z * n + y) * n + x] = sum;")
@@ -72,13 +72,13 @@ def batched_product(k: KernelWriter) -> GeneratedKernel:
 
 def _matrix_loop(k: KernelWriter, index: str) -> GeneratedKernel:
     n = k.size("n", k.extent(2048, 32768 if k.chance(0.6) else 2**20))
-    length = k.size("len", k.extent(max(8, 2**23 / n), min(8192, 2**26 / n)))
-    k.array("a", n * length)
+    k.size("len", k.extent(max(8, 2**23 / n), min(8192, 2**26 / n)))
+    k.array("a")
     term = f"a[{index}]"
     if k.chance(0.7):
-        k.array("v", length)
+        k.array("v")
         term += " * v[i]"
-    k.array("out", n, is_written=True)
+    k.array("out", is_written=True)
     if k.chance(0.25):
         return k.finish(("n",), "out[x] = 0;\n" + counted("i", "len", f"out[x] += {term};"))
     return k.finish(("n",), f"{k.real} sum = 0;\n{counted('i', 'len', f'sum += {term};')}\nout[x] = sum;")
@@ -92,10 +92,10 @@ def column_loop(k: KernelWriter) -> GeneratedKernel:
     return _matrix_loop(k, "i * n + x")
 
 
-def _interaction(k: KernelWriter, own: list[str], length: int) -> str:
+def _interaction(k: KernelWriter, own: list[str]) -> str:
     """A loop over items that all work-items read, each with a field for each of `own`."""
     fields, is_packed = len(own), k.chance(0.5)
-    k.array("items", fields * length)
+    k.array("items")
     places = [f"{fields} * i + {field}" if is_packed else f"{field} * len + i" for field in range(fields)]
     steps = [f"{k.real} d{n} = items[{place}] - own{n};" for n, place in enumerate(places)]
     steps.append(f"{k.real} r = {' + '.join(f'd{n} * d{n}' for n in range(fields))} + 0.01f;")
@@ -109,18 +109,18 @@ def _interaction(k: KernelWriter, own: list[str], length: int) -> str:
 
 def all_pairs(k: KernelWriter) -> GeneratedKernel:
     n, fields = k.size("n", k.extent(8192, 2**20)), k.pick(1, 2, 3, 4)
-    length = k.size("len", k.extent(2e8 / n, 8e8 / n))
-    k.array("points", fields * n)
-    body = _interaction(k, [f"points[{field} * n + x]" for field in range(fields)], length)
-    k.array("out", n, is_written=True)
+    k.size("len", k.extent(2e8 / n, 8e8 / n))
+    k.array("points")
+    body = _interaction(k, [f"points[{field} * n + x]" for field in range(fields)])
+    k.array("out", is_written=True)
     return k.finish(("n",), f"{body}\nout[x] = total;")
 
 
 def field_of_sources(k: KernelWriter) -> GeneratedKernel:
     w, h = k.size("w", k.extent(256, 2048)), k.size("h", k.extent(256, 2048))
-    length = k.size("len", k.extent(1e8 / (w * h), 6e8 / (w * h)))
-    body = _interaction(k, ["x * 0.001f", "y * 0.001f", "0.5f"][: k.pick(2, 3)], length)
-    k.array("out", w * h, is_written=True)
+    k.size("len", k.extent(1e8 / (w * h), 6e8 / (w * h)))
+    body = _interaction(k, ["x * 0.001f", "y * 0.001f", "0.5f"][: k.pick(2, 3)])
+    k.array("out", is_written=True)
     return k.finish(("w", "h"), f"{body}\nout[y * w + x] = total;")
 
 

@@ -6,12 +6,12 @@ _MOST_IMAGE_TAPS = 4e9  # so that no kernel as given takes much over a milliseco
 _PIXELS = {"": 6, "uchar": 2, "short": 1}
 
 
-def _image(k: KernelWriter, taps: int, element: str = "", channels: int = 1) -> tuple[int, int]:
+def _image(k: KernelWriter, taps: int, element: str = "", channels: int = 1) -> None:
     side = min(8192, (_MOST_IMAGE_TAPS / taps) ** 0.5) / channels**0.5
-    w, h = k.size("w", k.extent(side / 4, side)), k.size("h", k.extent(side / 4, side))
-    k.array("in", w * h * channels, element)
-    k.array("out", w * h * channels, element if k.chance(0.7) else "", is_written=True)
-    return w, h
+    k.size("w", k.extent(side / 4, side))
+    k.size("h", k.extent(side / 4, side))
+    k.array("in", element)
+    k.array("out", element if k.chance(0.7) else "", is_written=True)
 
 
 def _bordered(border: str, place: str, size: str) -> str:
@@ -77,7 +77,7 @@ def listed_points(k: KernelWriter) -> GeneratedKernel:
     radius, is_star = k.pick(1, 1, 1, 2, 4), k.chance(0.6)
     reach = range(-radius, radius + 1) if is_star else (-radius, 0, radius)
     points = [(i, j) for j in reach for i in reach if (not i * j if is_star else i or j)]
-    w, h = _image(k, len(points), k.weighted(_PIXELS))
+    _image(k, len(points), k.weighted(_PIXELS))
     border = k.pick("skip", "skip", "clamp")
 
     def at(id_: str, step: int, size: str) -> str:
@@ -85,7 +85,7 @@ def listed_points(k: KernelWriter) -> GeneratedKernel:
 
     parts = [f"0.{n + 1}f * in[{at('y', j, 'h')} * w + {at('x', i, 'w')}]" for n, (i, j) in enumerate(points)]
     for number in range(k.pick(0, 0, 1, 2)):
-        k.array(f"extra{number}", w * h)
+        k.array(f"extra{number}")
         parts.append(f"extra{number}[y * w + x]")
     body = f"{k.real} sum = {' + '.join(parts)};\n{k.worked('sum')}out[y * w + x] = sum * 0.1f;"
     return k.finish(("w", "h"), body, radius * (border == "skip"))
@@ -105,11 +105,11 @@ def weighted_by_values(k: KernelWriter) -> GeneratedKernel:
 
 def resampling(k: KernelWriter) -> GeneratedKernel:
     stride, side = k.pick(2, 2, 3, 4), k.pick(2, 3, 4)
-    w, h = (k.size(name, k.extent(2048 / stride, 8192 / stride)) for name in "wh")
+    w, _ = (k.size(name, k.extent(2048 / stride, 8192 / stride)) for name in "wh")
     k.size("pitch", stride * w + 4)
     element = k.weighted(_PIXELS)
-    k.array("in", (stride * w + 4) * (stride * h + 4), element)
-    k.array("out", w * h, element, is_written=True)
+    k.array("in", element)
+    k.array("out", element, is_written=True)
     tap = f"sum += in[({stride} * y + j) * pitch + {stride} * x + i];"
     body = counted("j", str(side), counted("i", str(side), tap))
     return k.finish(("w", "h"), f"{k.real} sum = 0;\n{body}\nout[y * w + x] = sum / {side * side};")
@@ -119,19 +119,20 @@ def line_filter(k: KernelWriter) -> GeneratedKernel:
     taps = k.pick(3, 7, 16, 31, 64, 128, 512)
     k.size("TAPS", taps, k.chance(0.6))
     most = min(2**26, 2e9 / taps)
-    n = k.size("n", k.extent(most / 8, most))
-    k.array("in", n + taps)
+    k.size("n", k.extent(most / 8, most))
+    k.array("in")
     k.weights("f", taps)
-    k.array("out", n, is_written=True)
+    k.array("out", is_written=True)
     body = counted("i", "TAPS", "sum += in[x + i] * f[i];")
     return k.finish(("n",), f"{k.real} sum = 0;\n{body}\nout[x] = sum;")
 
 
 def _volume(k: KernelWriter, most: int) -> None:
-    cells = k.size("w", k.extent(most / 2, most)) * k.size("h", k.extent(most / 3, most))
-    cells *= k.size("d", k.extent(most / 6, most / 2))
-    k.array("in", cells)
-    k.array("out", cells, is_written=True)
+    k.size("w", k.extent(most / 2, most))
+    k.size("h", k.extent(most / 3, most))
+    k.size("d", k.extent(most / 6, most / 2))
+    k.array("in")
+    k.array("out", is_written=True)
 
 
 def volume_star(k: KernelWriter) -> GeneratedKernel:
@@ -161,10 +162,12 @@ def channel_window(k: KernelWriter) -> GeneratedKernel:
     side, planes = k.size("S", k.pick(1, 3, 3, 5), is_fixed=True), k.size("c", k.pick(3, 8, 16, 32))
     d = k.size("d", k.pick(8, 16, 32, 64))
     most = min(1024, (2e9 / (side * side * planes * d)) ** 0.5)
-    w, h = k.size("w", k.extent(most / 2, most)), k.size("h", k.extent(most / 2, most))
-    k.array("in", planes * (h + 4) * k.size("pitch", w + 4))
-    k.array("f", d * planes * side * side)
-    k.array("out", w * h * d, is_written=True)
+    w = k.size("w", k.extent(most / 2, most))
+    k.size("h", k.extent(most / 2, most))
+    k.size("pitch", w + 4)
+    k.array("in")
+    k.array("f")
+    k.array("out", is_written=True)
     tap = "sum += in[(p * (h + 4) + y + j) * pitch + x + i] * f[((z * c + p) * S + j) * S + i];"
     body = counted("p", "c", counted("j", "S", counted("i", "S", tap)))
     return k.finish(("w", "h", "d"), f"{k.real} sum = 0;\n{body}\nout[(z * h + y) * w + x] = sum;")

@@ -29,7 +29,6 @@ class GeneratedKernel(NamedTuple):
     grid: tuple[int, ...]  # in work-items
     group: tuple[int, ...]
     sizes: dict[str, int]
-    lengths: dict[str, int]  # of the arrays, in elements
 
     def analysis(self) -> Analysis:
         launch = Launch(self.grid, self.group, self.sizes)
@@ -45,7 +44,6 @@ class KernelWriter:
         self.multiple = self.weighted({0: 5, 256: 2, 8: 3, 1: 1})
         self.real = self.weighted({"float": 7, "double": 1})
         self._sizes: dict[str, int] = {}
-        self._lengths: dict[str, int] = {}
         self._pointers: list[str] = []
         self._globals = ""
 
@@ -71,8 +69,7 @@ class KernelWriter:
             self._sizes[name] = value
         return value
 
-    def array(self, name: str, length: int, element: str = "", is_written: bool = False) -> None:
-        self._lengths[name] = length
+    def array(self, name: str, element: str = "", is_written: bool = False) -> None:
         qualified = ("" if is_written else "const ") + self.type(element or self.real)
         if self.language == "cuda":
             self._pointers.append(f"{qualified} *{'__restrict__ ' * self.is_restrict}{name}")
@@ -82,12 +79,11 @@ class KernelWriter:
     def weights(self, name: str, length: int) -> None:
         """A small array, in constant memory for half of the kernels."""
         if self.chance(0.5):
-            self.array(name, length)
+            self.array(name)
         elif self.language == "cuda":
             values = ", ".join(f"{self.random.uniform(0.1, 1):.3f}f" for _ in range(length))
             self._globals += f"__constant__ {self.real} {name}[{length}] = {{{values}}};\n"
         else:
-            self._lengths[name] = length
             self._pointers.append(f"__constant {self.real} *{name}")
 
     def type(self, element: str) -> str:
@@ -135,7 +131,7 @@ class KernelWriter:
         head = 'extern "C" __global__' if is_cuda else "__kernel"
         statements = indent("\n".join(lines), "    ")
         text = f"{self._globals}{head} void {self.family}({parameters})\n{{\n{statements}\n}}\n"
-        return GeneratedKernel(self.family, self.seed, self.language, text, grid, group, self._sizes, self._lengths)
+        return GeneratedKernel(self.family, self.seed, self.language, text, grid, group, self._sizes)
 
 
 def loop(header: str, body: str) -> str:
