@@ -494,7 +494,7 @@ __D float __float_to_tf32(float);
 }
 }
 
-// CUB's reductions and scans. Their storage is about as large as the real one's.
+// CUB's collectives. Their storage is about as large as the real one's.
 namespace cub {
 enum BlockReduceAlgorithm { BLOCK_REDUCE_RAKING_COMMUTATIVE_ONLY, BLOCK_REDUCE_RAKING, BLOCK_REDUCE_WARP_REDUCTIONS };
 enum BlockScanAlgorithm { BLOCK_SCAN_RAKING, BLOCK_SCAN_RAKING_MEMOIZE, BLOCK_SCAN_WARP_SCANS };
@@ -519,6 +519,27 @@ template <class T, int = 32> struct WarpReduce { __COLLECTIVE(WarpReduce, 1) __G
 template <class T, int x, int way = 0, int y = 1, int z = 1>
 struct BlockScan { __COLLECTIVE(BlockScan, x * y * z / (way == BLOCK_SCAN_WARP_SCANS ? 32 : 1) + 2) __SCANS };
 template <class T, int = 32> struct WarpScan { __COLLECTIVE(WarpScan, 1) __SCANS __GIVING(Broadcast) };
+#define __CHANGING(f) template <class... R> __device__ void f(R &&...) const;
+// Only the ways that transpose use their storage.
+#define __MOVING(C, f, W) \
+    enum C##Algorithm { W##_DIRECT, W##_STRIPED, W##_VECTORIZE, W##_TRANSPOSE, W##_WARP_TRANSPOSE, \
+                        W##_WARP_TRANSPOSE_TIMESLICED }; \
+    template <class T, int x, int items, C##Algorithm way = W##_DIRECT, int y = 1, int z = 1> struct C { \
+        __COLLECTIVE(C, way < W##_TRANSPOSE ? 1 : items * (way > W##_WARP_TRANSPOSE ? 32 : x * y * z)) \
+        template <class P, class... R> __device__ void f(P, T (&)[items], R...) const; \
+    }; \
+    template <int = 0, class P, class U, int n, class... R> __device__ void f##DirectStriped(int, P, U (&)[n], R...); \
+    template <class P, class U, int n, class... R> __device__ void f##DirectBlocked(int, P, U (&)[n], R...);
+__MOVING(BlockLoad, Load, BLOCK_LOAD) __MOVING(BlockStore, Store, BLOCK_STORE)
+struct NullType {};
+template <class T, int x, int items, class = NullType, int = 4> struct BlockRadixSort {
+    __COLLECTIVE(BlockRadixSort, x * items) __CHANGING(Sort) __CHANGING(SortDescending)
+    __CHANGING(SortBlockedToStriped) __CHANGING(SortDescendingBlockedToStriped)
+};
+template <class T, int x, int items> struct BlockExchange {
+    __COLLECTIVE(BlockExchange, x * items) __CHANGING(StripedToBlocked) __CHANGING(BlockedToStriped)
+    __CHANGING(ScatterToBlocked) __CHANGING(ScatterToStriped)
+};
 }
 namespace hipcub = cub;
 

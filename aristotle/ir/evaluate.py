@@ -7,6 +7,9 @@ import numpy as np
 
 from aristotle.ir.expr import OPERATIONS, Expr
 
+# A name without a value, a zero divisor, a constant past 63 bits, a negative shift.
+EVALUATION_FAULTS = (KeyError, ZeroDivisionError, OverflowError, ValueError)
+
 
 def evaluate(expr: Expr, values: Mapping[str, Any]) -> Any:
     op = expr.op

@@ -1,22 +1,26 @@
 """Keep or remove, against the measured times of public kernels with and without their tiles.
 
-python -m benchmarks.corpus.keep_or_remove FOLDER [--list]
+python -m benchmarks.corpus.keep_or_remove FOLDER TIMES.csv [--score]
 
 It takes each kernel under FOLDER whose tiles get a figure, and which `rewrite --unstage` can write without them, at
 the launch that Aristotle reads or assumes. Copies of one kernel count once. The advice is right if following it costs
-at most 5%. It needs an OpenCL device, and for CUDA the `cuda` extra; `--list` only names the kernels.
+at most 5%. It needs an OpenCL device, and for CUDA the `cuda` extra; `--score` reads TIMES.csv instead.
 """
 
-from collections.abc import Iterator
+import re
+from collections import ChainMap
 from contextlib import suppress
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
+from joblib import Parallel, delayed
+
 from aristotle.advisor.lint.folders import kernel_files
 from aristotle.advisor.prediction.answer import TileAdvice
 from aristotle.advisor.prediction.choosing import choose_platform
 from aristotle.advisor.prediction.from_source import SourceSubject
+from aristotle.children import usable_cores
 from aristotle.costmodel.model.scores import THRESHOLD
 from aristotle.device.measure.devices import choose_device
 from aristotle.device.variants.timing import VariantBatch
@@ -28,7 +32,9 @@ from aristotle.frontend.source.analysis import Analysis, chosen_kernels
 from benchmarks import script_parser
 from benchmarks.corpus.gains import PLATFORM
 from benchmarks.corpus.unstaging import tokens, unstaged
-from benchmarks.tuning.running import times_of
+from benchmarks.tuning.running import read_rows, row_writer, times_of
+
+_LONGEST_US = 200_000  # a guessed grid can make a kernel run for seconds
 
 
 class TiledKernel(NamedTuple):
@@ -36,6 +42,10 @@ class TiledKernel(NamedTuple):
     path: Path
     advice: TileAdvice
     without: str  # the file's text
+
+    @property
+    def label(self) -> str:
+        return f"{self.path.name} {self.name}"
 
     def __call__(self) -> VariantBatch:
         analysis = next(found for found in _kernels(self.path) if found.name == self.name)
@@ -49,33 +59,42 @@ def _kernels(path: Path) -> list[Analysis]:
     return []
 
 
-def tiled_kernels(folder: Path) -> Iterator[TiledKernel]:
-    seen = set()
-    for path in kernel_files(folder, print):
-        for analysis in (found for found in _kernels(path) if found.is_readable and found.tiles):
-            with suppress(AristotleError):
-                tiles = SourceSubject(analysis).predict(choose_platform(PLATFORM)[0], is_whole=False).tiles
-                advice, key = (
-                    next((tile for tile in tiles if tile.speedup), None),
-                    (*tokens(analysis), analysis.facts.group),
-                )
-                if advice and key not in seen:
-                    seen.add(key)
-                    yield TiledKernel(analysis.name, path, advice, unstaged(analysis))
+def tiled_in(path: Path) -> dict[tuple, TiledKernel]:
+    """By what tells copies apart."""
+    found = {}
+    for analysis in (each for each in _kernels(path) if each.is_readable and each.tiles):
+        with suppress(AristotleError):
+            answer = SourceSubject(analysis).predict(choose_platform(PLATFORM)[0], is_whole=False)
+            advice = next((tile for tile in answer.tiles if tile.speedup), None)
+            if advice and (answer.given_us or 0) < _LONGEST_US:
+                key = *tokens(analysis), analysis.facts.group
+                found[key] = TiledKernel(analysis.name, path, advice, unstaged(analysis))
+    return found
+
+
+def tiled_kernels(folder: Path) -> list[TiledKernel]:
+    paths = (path for path in kernel_files(folder, print) if re.search(rb"__shared__|\b_*local\b", path.read_bytes()))
+    return list(ChainMap(*Parallel(usable_cores())(map(delayed(tiled_in), paths))).values())
+
+
+def measure(kernels: list[TiledKernel], out: Path, device: str | None) -> None:
+    with row_writer(out, ("kernel", "given_us", "without_us")) as write:
+        for kernel, _, (given, *others), _ in times_of(kernels, choose_device(device), inf):
+            for without in (time for time in others if time.is_right):
+                write((kernel.label, round(given.us, 2), round(without.us, 2)))
 
 
 def main(options) -> None:
-    kernels, right = list(tiled_kernels(options.folder)), []
-    print(f"{len(kernels)} kernels", *(f"{each.path}: {each.name}" for each in kernels if options.list), sep="\n")
-    for kernel, _, (given, *others), _ in () if options.list else times_of(kernels, choose_device(options.device), inf):
-        for without in (time for time in others if time.is_right):
-            measured, advice = without.us / given.us, kernel.advice
-            right.append((1 / measured if advice.advice == "keep" else measured) <= THRESHOLD)
-            print(
-                f"{kernel.name}: {advice.advice}, {advice.speedup:.2f}x; measured {measured:.2f}x at {given.us:.0f} us"
-            )
-    if right:
-        print(f"right for {sum(right)} of {len(right)}")
+    kernels, right = {kernel.label: kernel for kernel in tiled_kernels(options.folder)}, []
+    if not options.score:
+        measure(list(kernels.values()), options.times, options.device)
+    for row in read_rows(options.times):
+        measured, kernel = float(row["without_us"]) / float(row["given_us"]), kernels.get(row["kernel"])
+        advice = kernel and kernel.advice
+        right.append(bool(advice) and (1 / measured if advice.advice == "keep" else measured) <= THRESHOLD)
+        said = f"{advice.advice}, {advice.speedup:.2f}x" if advice else "no advice"
+        print(f"{row['kernel']}: {said}; measured {measured:.2f}x at {row['given_us']} us{' WRONG' * (not right[-1])}")
+    print(f"{len(kernels)} kernels. Of the {len(right)} that ran, the advice is right for {sum(right)}.")
 
 
 if __name__ == "__main__":
@@ -83,6 +102,7 @@ if __name__ == "__main__":
 
     parser = script_parser(__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--list", action="store_true")
+    parser.add_argument("times", type=Path)
+    parser.add_argument("--score", action="store_true")
     parser.add_argument("--device", help="its number, or part of its name")
     keep_or_remove.main(parser.parse_args())

@@ -21,7 +21,7 @@ from aristotle.advisor.prediction.kernel_answer import analyse
 from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.rewriting.rewrite import rewrite
 from aristotle.device.verify.device_code import device_code
-from aristotle.device.verify.job import BufferArgument
+from aristotle.device.verify.job import BufferArgument, VerifyJob
 from aristotle.device.verify.preparing import make_job
 from aristotle.errors import AristotleError
 from aristotle.frontend.project.settings import Launch
@@ -92,7 +92,10 @@ def packed_launch(analysis: Analysis, is_ragged: bool) -> dict:
     small = tiny(analysis.at(Launch(group=analysis.facts.group)), is_ragged)
     if array := raced_for(small):
         raise AristotleError(f"two threads of the original store to one element of {array}")
-    job = make_job(small, invents_indices=True)
+    return packed_job(make_job(small, invents_indices=True), has_atomics(analysis.trace))
+
+
+def packed_job(job: VerifyJob, is_summed: bool) -> dict:
     if sum(buffer.bytes + buffer.bytes_before for buffer in job.buffers) > _MOST_BYTES:
         raise AristotleError("its buffers are too large")
     program = job.original
@@ -101,7 +104,7 @@ def packed_launch(analysis: Analysis, is_ragged: bool) -> dict:
         "block": tuple(map(int, program.group)),
         "shared_bytes": int(program.dynamic_local_bytes),
         "arguments": [(bytes(argument.data), argument.pointers) for argument in program.arguments],
-        "buffers": [packed_buffer(buffer, has_atomics(analysis.trace)) for buffer in job.buffers],
+        "buffers": [packed_buffer(buffer, is_summed) for buffer in job.buffers],
     }
 
 

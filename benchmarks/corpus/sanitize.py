@@ -35,7 +35,8 @@ _TOOLS = {
     "racecheck": [],
     "synccheck": ["--destroy-on-device-error", "kernel"],
 }
-_PROCESSES_PER_TOOL = 4
+_PROCESSES_PER_TOOL = 8
+_HANG_SECONDS = 15
 _ORIGINAL_RUNS = 3
 _DEFAULT_SHARED_BYTES = 48 * 1024
 _ENTRY = re.compile(r"job\d+_launch\d+_code\d+")
@@ -127,8 +128,11 @@ def work(jobs: list[dict], folder: Path, runs: list[Run], compares: bool, notes:
     with notes.open("a", encoding="utf-8", buffering=1) as file:
         for run in runs:
             launch, cubin, note = jobs[run[0]]["launches"][run[1]], folder / f"{entry_name(run)}.cubin", {}
+            signal.alarm(_HANG_SECONDS)
             try:
+                start = monotonic()
                 outputs = run_once(cupy, cubin, launch)
+                note["seconds"] = monotonic() - start
                 if compares and run[2] == 0:
                     expected, again = outputs, (run_once(cupy, cubin, launch) for _ in range(_ORIGINAL_RUNS - 1))
                     note["difference"] = next(filter(None, (difference(launch, outputs, other) for other in again)), "")
@@ -276,6 +280,9 @@ def main(path: Path, out: Path, seconds: float, architecture: str) -> bool:
     for row in (row for row in rows if row["outcome"] != "clean"):
         print(f"{row['outcome']}: {row['kernel']}, {row['rewrite']}: {row['launches']}"[:400])
     outcomes = Counter(row["outcome"] for row in rows)
+    for tool, own in notes.items():
+        times = [note["seconds"] for note in own.values() if "seconds" in note]
+        print(f"{tool}: {len(times)} runs, of {1000 * np.median(times or 0):.0f} ms at the median")
     print(f"Planted faults found: {planted}")
     print(f"Launches: {dict(Counter(outcome for row in rows for outcome, _ in row['launches']))}")
     print(f"Rewrites: {dict(outcomes)}, in {monotonic() - start:.0f} s")

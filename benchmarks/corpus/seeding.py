@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from random import Random
 from typing import NamedTuple
 
@@ -11,8 +12,12 @@ from aristotle.frontend.syntax.reaching import reached_from
 from aristotle.ir.trace import Barrier
 from aristotle.ir.tree import Node, walk
 
+HANGING = "grid's barrier skipped by a block"
+OVERLAPPING = "two arrays made extern"
+TOO_LARGE = "array grown past 48 KiB"
 _CONDITIONS = ("{} == 0", "{} % 2 == 1", "{} < 2")
-_LIBRARIES = {"collective": "CUB", "matrix": "WMMA", "remote": "a cluster"}
+_LIBRARIES = {"collective": "CUB", "matrix": "WMMA"}
+_STATIC_BYTES = 48 * 1024
 _CALL = re.compile(r"[\w:. ]*(barrier|sync\w*)\s*(\((?:[^()]|\([^()]*\))*\))?", re.IGNORECASE)
 
 
@@ -25,7 +30,8 @@ class Seed(NamedTuple):
 def seeds(analysis: Analysis, random: Random, each: int) -> list[Seed]:
     """At most so many of each kind."""
     by_kind: dict[str, list[Seed]] = {}
-    for seed in dict.fromkeys((*_of_barriers(analysis, random), *_of_accesses(analysis), *_of_statements(analysis))):
+    made = *_of_barriers(analysis, random), *_of_accesses(analysis), *_of_statements(analysis), *_of_arrays(analysis)
+    for seed in dict.fromkeys(made):
         by_kind.setdefault(seed.kind, []).append(seed)
     return [seed for own in by_kind.values() for seed in random.sample(own, min(each, len(own)))]
 
@@ -48,7 +54,11 @@ def _of_barriers(analysis: Analysis, random: Random) -> Iterator[Seed]:
             continue
         if barriers[node].scope == "warp":
             yield _replacing("warp's barrier removed", node, 'asm volatile("" ::: "memory")')
-        elif barriers[node].reach != "grid":  # a run would hang
+        elif barriers[node].reach == "grid":
+            yield _replacing(HANGING, node, f"if (blockIdx.x) {call}; else (void)0")
+        elif barriers[node].reach == "cluster":
+            yield _replacing("cluster's barrier made the block's", node, "__syncthreads()")
+        else:
             test = random.choice(_CONDITIONS).format(item)
             yield _replacing(f"barrier removed{beside}", node, "(void)0")
             yield _replacing("barrier under a condition", node, f"if ({test}) {call}; else (void)0")
@@ -70,7 +80,7 @@ def _of_accesses(analysis: Analysis) -> Iterator[Seed]:
                 yield _replacing("store to a shared element", index, f"({written}) / 2")
         elif access.mode == "atomic" and len(node.children) == 1:
             yield _replacing("atomic made plain", node, f"(*({text.of(node.children[0])}))++")
-        elif access.mode == "atomic" and "add" in node.text:
+        elif access.mode == "atomic" and "add" in node.text.lower():
             yield _replacing("atomic made plain", node, "(*({}) += {})".format(*map(text.of, node.children)))
     for region in (region for region in analysis.tiles if region.bytes and not region.span.path):
         for start, end in text.brackets_after(region.span.end)[:1]:
@@ -80,6 +90,22 @@ def _of_accesses(analysis: Analysis) -> Iterator[Seed]:
         )
         for start, end in text.brackets_after(region.span.end)[1:][-1:] if is_wide else ():
             yield Seed("row padded by one", region.span.line, Edit(start, end, f"({text(start, end)}) + 1"))
+
+
+def _of_arrays(analysis: Analysis) -> Iterator[Seed]:
+    """CUDA's static arrays, each with a declaration of its own."""
+    text, lengths = text_of(analysis.source.input.text), []
+    for region in (region for region in analysis.tiles if region.bytes and not region.span.path):
+        start = text(0, region.span.start).encode().rfind(b"\n") + 1
+        head = re.fullmatch(r"\s*__shared__[\w\s]+", text(start, region.span.start))
+        if head and (brackets := text.brackets_after(region.span.end)):
+            lengths += [(region, start, *brackets[0])] * text(brackets[-1][1], brackets[-1][1] + 2).endswith(";")
+    for region, _, start, end in lengths:
+        grown = f"({text(start, end)}) * {_STATIC_BYTES // region.bytes + 1}"
+        yield Seed(TOO_LARGE, region.span.line, Edit(start, end, grown))
+    for (region, *first), (_, *second) in pairwise(sorted(lengths, key=lambda each: each[1])):
+        both = f"extern {text(first[0], first[1])}{text(first[2], second[0])}extern {text(second[0], second[1])}"
+        yield Seed(OVERLAPPING, region.span.line, Edit(first[0], second[2], both))
 
 
 def _of_statements(analysis: Analysis) -> Iterator[Seed]:

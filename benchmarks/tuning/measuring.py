@@ -4,11 +4,11 @@ pip install kernel_tuner
 python -m benchmarks.tuning.measuring run OUT.csv [--only KERNEL] [--seconds 60]
 python -m benchmarks.tuning.measuring score OUT.csv [--candidates CANDIDATES.csv]
 
-The command's time is by the clock, from its start to its end. The kernels then share what is left of `--seconds`:
-Kernel Tuner takes each one's candidates in a seeded order, as its brute force does and at its defaults, and checks no
-output. Unless it covers them all, its full time is extrapolated. Its start, its first candidate's warm-up and the
-printing of the candidates are not counted. CANDIDATES.csv is from benchmarks.tuning.candidates, and gives the winner's
-time over the best candidate's.
+The command's time is by the clock, from its start to its end. Kernel Tuner's searches, which are bound by one core's
+compiling, then run side by side for what is left of `--seconds`. Each takes its candidates in a seeded order, as its
+brute force does and at its defaults, and checks no output. Unless it covers them all, its full time is extrapolated.
+Its start, its first candidate's warm-up and the printing of the candidates are not counted. CANDIDATES.csv is from
+benchmarks.tuning.candidates, and gives the winner's time over the best candidate's.
 """
 
 import json
@@ -19,7 +19,10 @@ import sys
 import warnings
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 from statistics import mean
@@ -47,7 +50,7 @@ from tests.applications.suite import Case
 
 KERNELS = ("distances.cl", "fir.cl", "matmul_transposed.cu")
 OURS, THEIRS = "tune --measure", "Kernel Tuner"
-_LEAST_SECONDS = 3  # of a kernel's share, so that there is something to extrapolate
+_LEAST_SECONDS = 3  # so that there is something to extrapolate
 _BLOCK_SIZES = ("block_size_x", "block_size_y", "block_size_z")
 
 
@@ -165,19 +168,20 @@ def run(options: Namespace) -> None:
     deadline, cases = monotonic() + options.seconds, chosen_cases(tuning_cases(), options.only or KERNELS)
     with row_writer(options.out, ("kernel", "tool", *SearchResult._fields)) as write:
 
-        def attempt(case: Case, tool: str, *arguments: float) -> bool:
+        def attempt(case: Case, tool: str, searched: Callable[[], SearchResult]) -> bool:
             try:
-                result = (with_aristotle if tool == OURS else with_kernel_tuner)(case, options, *arguments)
+                result = searched()
             except Exception as error:  # the other kernels still count
                 print(f"{case.name}: {tool} failed: {error!r}"[:800], flush=True)
                 return False
             write((case.name, tool, *(round(each, 2) if isinstance(each, float) else each for each in result)))
             return True
 
-        # The command comes first, while this process has nothing on the device.
-        cases = [case for case in cases if monotonic() < deadline - options.seconds / 3 and attempt(case, OURS)]
-        for done, case in enumerate(cases):
-            attempt(case, THEIRS, max(_LEAST_SECONDS, (deadline - monotonic()) / (len(cases) - done)))
+        cases = [case for case in cases if attempt(case, OURS, partial(with_aristotle, case, options))]
+        seconds = max(_LEAST_SECONDS, deadline - monotonic())
+        with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+            for case, future in [(case, pool.submit(with_kernel_tuner, case, options, seconds)) for case in cases]:
+                attempt(case, THEIRS, future.result)
     score(options)
 
 
@@ -216,5 +220,7 @@ def parser() -> ArgumentParser:
 
 
 if __name__ == "__main__":
-    options = parser().parse_args()
+    from benchmarks.tuning import measuring  # so that what goes to a worker is pickled under this module's name
+
+    options = measuring.parser().parse_args()
     options.run(options)

@@ -13,6 +13,7 @@ from aristotle.advisor.prediction.answer import Basis
 from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.codegen.drafts import tuning_draft
 from aristotle.codegen.unflattening import unflattened
+from aristotle.costmodel.lending import can_borrow
 from aristotle.costmodel.model.scores import interval_around
 from aristotle.costmodel.occupancy.architectures import architecture_of
 from aristotle.costmodel.variants.outline import KernelOutline, outline_of
@@ -115,7 +116,7 @@ class Ranking:
     def doubt(self) -> str | None:
         """Why the model's figures cannot be trusted, if there is a reason."""
         platform, words = self.platform_model.platform, vocabulary(self.language)
-        is_nvidia = architecture_of(platform).vendor == "nvidia" or "NVIDIA" in platform.device.name
+        is_nvidia = architecture_of(platform).vendor == "nvidia" or can_borrow(platform.device)
         if self.platform_model.doubt:
             return self.platform_model.doubt
         if not (is_nvidia or self.platform_model.has_measured_variants):

@@ -13,7 +13,8 @@ _TOKEN = re.compile(
     | "(?:\\.|[^"\\\n])*" | \d[\w.']* | '(?:\\.|[^'\\\n])*' | \w+ | :: | \S""",
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
-_ATTRIBUTES = frozenset(("__attribute__", "__launch_bounds__", "__align__", "alignas", "__declspec", "decltype"))
+_KERNEL_ATTRIBUTES = ("__launch_bounds__", "__cluster_dims__", "__maxnreg__")
+_ATTRIBUTES = frozenset((*_KERNEL_ATTRIBUTES, "__attribute__", "__align__", "alignas", "__declspec", "decltype"))
 _NOT_NAMES = _ATTRIBUTES | {"template", "operator", "struct", "class", "union", "enum", "const", "void", "final"}
 _AFTER_NAME = frozenset("(;,=[{:<")
 

@@ -11,7 +11,7 @@ from aristotle.frontend.source.facts import LaunchFacts
 from aristotle.frontend.source.interpreter import interpret_group, is_interpreted, middle
 from aristotle.frontend.source.suiting import GroupRun
 from aristotle.frontend.source.timeline import GroupExecution
-from aristotle.ir.evaluate import evaluate
+from aristotle.ir.evaluate import EVALUATION_FAULTS, evaluate
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr, apply, substitute
 from aristotle.ir.kernel import Shape
 from aristotle.ir.trace import ControlContext, Event, LoopExit, Trace
@@ -94,7 +94,7 @@ def _kinds_along(axis: int, tests: set[Expr], facts: LaunchFacts) -> list[int]:
         values |= {LOCAL_IDS[each]: local, GROUP_IDS[each]: group, GLOBAL_IDS[each]: group * side + local}
     marks, splits = np.zeros(len(groups), dtype=np.int64), np.zeros(len(groups), dtype=bool)
     for test in sorted(tests, key=str):
-        with suppress(KeyError, ZeroDivisionError, OverflowError, ValueError):
+        with suppress(*EVALUATION_FAULTS):
             first, last = np.broadcast_to(evaluate(test, values), (2, len(groups)))
             marks, splits = (marks * 31 + first) * 31 + last, splits | (first != last)
     changes = np.flatnonzero(np.diff(marks, prepend=marks[0]))

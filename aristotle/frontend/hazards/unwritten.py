@@ -11,7 +11,7 @@ from aristotle.frontend.hazards.trials import PLACING
 from aristotle.frontend.hazards.uses import ArrayUses, Use
 from aristotle.frontend.hazards.values import carries, compares_data, symbols_behind
 from aristotle.frontend.source.timeline import BulkStep, Gap, LocalAccess, Mask
-from aristotle.ir.evaluate import evaluate
+from aristotle.ir.evaluate import EVALUATION_FAULTS, evaluate
 from aristotle.ir.expr import Expr
 from aristotle.ir.trace import MemoryAccess, Region, Trace
 from aristotle.ir.unknowns import has_unknown
@@ -161,7 +161,7 @@ class _Follower:
         return None
 
     def passes(self, test: Expr, values: dict[str, Any]) -> Any:
-        with suppress(KeyError, ZeroDivisionError, OverflowError, ValueError), np.errstate(all="ignore"):
+        with suppress(*EVALUATION_FAULTS), np.errstate(all="ignore"):
             return evaluate(test, values) != 0
         if has_unknown(test):
             return compares_data(test, self.trace.unknowns)

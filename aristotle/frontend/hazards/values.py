@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from aristotle.frontend.source.timeline import BulkStep, LocalAccess
-from aristotle.ir.evaluate import evaluate
+from aristotle.ir.evaluate import EVALUATION_FAULTS, evaluate
 from aristotle.ir.expr import Expr, const, substitute
 from aristotle.ir.unknowns import DATA, EXCHANGED, Unknowns, has_unknown, is_unknown
 
 _AGREED = "agreed"
-_FAULTS = (KeyError, ZeroDivisionError, OverflowError, ValueError)
 
 
 def symbols_behind(expr: Expr | None, unknowns: Unknowns) -> set[str]:
@@ -104,7 +103,7 @@ def carries(expr: Expr, symbol: str, values: dict[str, Any], unknowns: Unknowns)
         if not has_unknown(part) or part.text == symbol:
             return part.text == symbol
         if part.op == "?:" and not has_unknown(part.operands[0]):
-            with suppress(*_FAULTS):
+            with suppress(*EVALUATION_FAULTS):
                 return np.where(evaluate(part.operands[0], values) != 0, *map(through, part.operands[1:]))
             return through(part.operands[1]) & through(part.operands[2])
         unknown = None if part.operands else unknowns[part.text]

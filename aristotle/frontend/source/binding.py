@@ -9,7 +9,7 @@ import numpy as np
 from aristotle.frontend.source.facts import LaunchFacts
 from aristotle.frontend.source.roles import size_names, sums
 from aristotle.ir.bounds import Range, UnboundedError, bounds
-from aristotle.ir.evaluate import evaluate
+from aristotle.ir.evaluate import EVALUATION_FAULTS, evaluate
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, ZERO, Expr, apply, const, name, substitute
 from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES, Loop, trip_range
 from aristotle.ir.linear import join, simplify, terms
@@ -159,7 +159,7 @@ class Binding:
         for axis, side in enumerate(self.facts.group):
             values[LOCAL_IDS[axis]], values[GLOBAL_IDS[axis]] = 0, values[GROUP_IDS[axis]] * side
         running = np.ones(_LONGEST_TRIED, dtype=bool)
-        with np.errstate(all="ignore"), suppress(KeyError, ZeroDivisionError, OverflowError, ValueError):
+        with np.errstate(all="ignore"), suppress(*EVALUATION_FAULTS):
             start, step = (evaluate(self(part), values) for part in (loop.start, loop.step))
             values[loop.name] = start + np.arange(_LONGEST_TRIED) * step
             for test in (test for test in tests if not has_unknown(test + loop.start + loop.step)):

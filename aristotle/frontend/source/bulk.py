@@ -6,6 +6,7 @@ from re import fullmatch, search
 from typing import Literal
 
 from aristotle.frontend.source.arithmetic import OperatorEvaluator, target_bytes
+from aristotle.frontend.source.synchronising import CUB_CLASS
 from aristotle.frontend.source.values import Pointer, Value
 from aristotle.ir.expr import Expr, const
 from aristotle.ir.trace import BulkAccess, Region
@@ -23,7 +24,7 @@ def local_view(function: str, node: Node, given: Sequence[Value]) -> Value | Non
     if function == "map_shared_rank":
         return last._replace(target=replace(last.target, view_of=last.target.view_of or last.target, is_remote=True))
     # A collective stands for its storage.
-    return last if "cub::" in node.text and fullmatch(r"(Block|Warp)(Reduce|Scan)", function) else None
+    return last if "cub::" in node.text and fullmatch(CUB_CLASS, function) else None
 
 
 def bulk_access(

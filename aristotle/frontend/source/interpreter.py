@@ -19,7 +19,7 @@ from aristotle.frontend.source.timeline import (
     Mask,
     Moment,
 )
-from aristotle.ir.evaluate import evaluate, scramble
+from aristotle.ir.evaluate import EVALUATION_FAULTS, evaluate, scramble
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, OPERATIONS, Expr
 from aristotle.ir.kernel import Shape
 from aristotle.ir.logic import conjuncts
@@ -45,7 +45,6 @@ _DATA_TURNS = 2
 _LARGEST_TABLE = 4096
 _RETURNED = -1  # in place of a loop's depth
 _UNADDRESSED: tuple[None, Addressing] = None, "unknown"
-_FAULTS = (KeyError, ZeroDivisionError, OverflowError, ValueError)
 
 
 class _Passing(NamedTuple):
@@ -266,7 +265,7 @@ class _Runner:
     def number(self, expr: Expr, values: dict[str, Any]) -> Any:
         try:
             return np.asarray(self.value(expr, values), dtype=np.int64) if values.keys() >= expr.names else None
-        except _FAULTS:
+        except EVALUATION_FAULTS:
             return None
 
     def value(self, expr: Expr, values: dict[str, Any]) -> Any:

@@ -9,7 +9,7 @@ from aristotle.frontend.source.merging import WIDEST_BYTES, Instructions, compil
 from aristotle.frontend.source.sharing import sharing_of
 from aristotle.frontend.source.timeline import GroupExecution, LocalAccess
 from aristotle.ir.banks import BANK_BYTES, WARP, Integers
-from aristotle.ir.evaluate import evaluate
+from aristotle.ir.evaluate import EVALUATION_FAULTS, evaluate
 from aristotle.ir.expr import name
 from aristotle.ir.kernel import OwnLocal
 from aristotle.ir.trace import Barrier, MemoryAccess, Region, SourceLoop
@@ -104,7 +104,7 @@ def _addresses(step: LocalAccess, bind: Binding) -> Integers | None:
     access = step.source_access
     unknown = set(filter(is_unknown, access.offset.names))
     if step.addresses is None and bind.trace.unknowns.sources(map(name, unknown)).isdisjoint(ITEM_SOURCES):
-        with suppress(KeyError, ZeroDivisionError, ValueError):
+        with suppress(*EVALUATION_FAULTS):
             offsets = evaluate(access.offset, step.values | dict.fromkeys(unknown, 0))
             return np.broadcast_to(np.maximum(0, offsets * access.unit), step.active.shape)
     return step.addresses

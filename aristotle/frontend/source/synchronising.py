@@ -9,7 +9,8 @@ from aristotle.ir.expr import ZERO, const
 from aristotle.ir.trace import BulkAccess, CopyFence, Region
 from aristotle.ir.tree import Node
 
-CUB_COLLECTIVE = r"cub::(Block|Warp)(?:Reduce|Scan).*::(?:(?:In|Ex)clusive)?(?:Sum|Reduce|Scan|Broadcast)(?:<.*)?"
+CUB_CLASS = r"(Block|Warp)(?:Reduce|Scan|Load|Store|RadixSort|Exchange)"
+CUB_COLLECTIVE = rf"cub::{CUB_CLASS}::(?!{CUB_CLASS}$)\w+"
 _GROUP_BARRIER = (
     r"(work_group_)?barrier|__syncthreads(_count|_and|_or)?|work_group_(all|any|broadcast|reduce.*|scan.*)"
     r"|__builtin_amdgcn_s_barrier"
@@ -41,7 +42,7 @@ def synchronise(machine: OperatorEvaluator, function: str, node: Node, given: Se
         machine.record_barrier(node, "group", "grid" if wider[1] == "grid" else "cluster")
     else:
         is_warp = (tile and int(tile[1]) <= machine.warp_size) or "coalesced_group" in team
-        if collective := fullmatch(CUB_COLLECTIVE, node.text):
+        if (collective := fullmatch(CUB_COLLECTIVE, node.text)) and not _is_direct(node):
             _collective(machine, node, given[0], is_warp=collective[1] == "Warp")
         elif fullmatch(_WARP_BARRIER, function) or (is_warp and (is_sync or function == "reduce")):
             machine.record_barrier(node, "warp")
@@ -49,6 +50,12 @@ def synchronise(machine: OperatorEvaluator, function: str, node: Node, given: Se
             machine.record_barrier(node, "unknown")
         return None
     return ZERO
+
+
+def _is_direct(collective: Node) -> bool:
+    """A load or store that does not transpose leaves its storage alone, and waits for nobody."""
+    holder = collective.children[0].type
+    return collective.text.endswith(("::Load", "::Store")) and "TRANSPOSE" not in (holder.inner or holder).name
 
 
 def _collective(machine: OperatorEvaluator, node: Node, holder: Value, is_warp: bool) -> None:

@@ -19,7 +19,7 @@ from aristotle.frontend.source.sharing import sharing_of
 from aristotle.frontend.source.tile_fills import Fills
 from aristotle.frontend.source.timeline import GroupExecution, LocalAccess
 from aristotle.ir.banks import Integers
-from aristotle.ir.evaluate import evaluate
+from aristotle.ir.evaluate import EVALUATION_FAULTS, evaluate
 from aristotle.ir.expr import GROUP_IDS, LOCAL_IDS, ONE, Expr, name, total
 from aristotle.ir.linear import terms
 from aristotle.ir.logic import conjuncts
@@ -81,7 +81,7 @@ def _origin(value: Expr, values: dict[str, Any], fills: Fills, arrays: list[Regi
     # A load ahead, inside the loop, moves as the tile does. The one before the loop does not.
     for load, address, test in sorted(fills.origins(value) or (), key=lambda origin: -len(origin.load.context.loops)):
         data = set(filter(is_unknown, address.names))
-        with suppress(KeyError, ZeroDivisionError):
+        with suppress(*EVALUATION_FAULTS):
             is_shared = fills.trace.unknowns.sources(map(name, data)).isdisjoint(ITEM_SOURCES)
             if is_shared and len(load.context.loops) >= depth:
                 holds = [evaluate(part, values) != 0 for part in conjuncts(test) if not has_unknown(part)]
@@ -163,7 +163,7 @@ def _fitted(
 def _value(variable: Expr, step: LocalAccess) -> Any:
     if step.addresses is not None and variable == step.source_access.offset:
         return step.addresses // step.source_access.unit
-    with suppress(KeyError, ZeroDivisionError):
+    with suppress(*EVALUATION_FAULTS):
         return evaluate(variable, step.values)
     return 0
 

@@ -11,7 +11,7 @@ import numpy as np
 from aristotle.frontend.source.facts import LaunchFacts
 from aristotle.frontend.source.interpreter import middle
 from aristotle.frontend.source.timeline import Mask
-from aristotle.ir.evaluate import evaluate
+from aristotle.ir.evaluate import EVALUATION_FAULTS, evaluate
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr, apply, name
 from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES
 from aristotle.ir.trace import GROUP_COUNTS, Region, SourceLoop, Trace
@@ -32,7 +32,7 @@ def interior_version(trace: Trace, facts: LaunchFacts) -> Trace | None:
     @cache
     def passing(test: Expr) -> Mask | None:
         """By group and work-item."""
-        with suppress(KeyError, ZeroDivisionError, ValueError):
+        with suppress(*EVALUATION_FAULTS):
             return np.atleast_2d(evaluate(test, values) != 0)
         return None
 

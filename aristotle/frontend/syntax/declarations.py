@@ -48,12 +48,20 @@ def function_name(function: Cursor) -> str:
         if kind == TYPE_ARGUMENT:
             arguments.append(libclang.type_spelling(libclang.template_argument_type(function, index)))
         elif kind == INTEGER_ARGUMENT:
-            value = libclang.template_argument_value(function, index)
-            is_bool = libclang.cursor_type(parameter).kind == BOOL_TYPE
-            arguments.append(str(bool(value)).lower() if is_bool else str(value))
+            arguments.append(_spelled(libclang.template_argument_value(function, index), parameter))
         else:
             arguments.append("...")
     return f"{name}<{', '.join(arguments)}>"
+
+
+def _spelled(value: int, parameter: Cursor) -> str:
+    """As a compiler takes it, since an instance is asked for by its name."""
+    its_type = libclang.canonical_type(libclang.cursor_type(parameter))
+    if (enum := libclang.type_declaration(its_type)).kind != kinds.ENUM:
+        return str(bool(value)).lower() if its_type.kind == BOOL_TYPE else str(value)
+    enumerators = (each for each in libclang.children(enum) if each.kind == kinds.ENUMERATOR)
+    named = next((each for each in enumerators if libclang.enumerator_value(each) == value), None)
+    return f"({libclang.type_spelling(its_type)}){value}" if named is None else enumerator_name(named)
 
 
 def storage_of(variable: Cursor, its_type: Type) -> Storage:

@@ -8,7 +8,7 @@ from aristotle.frontend.syntax.libclang import Cursor
 from aristotle.ir.tree import VOID, Function, KernelEntry, Node, Problem, Span
 
 SCOPES = (kinds.NAMESPACE, kinds.LINKAGE, kinds.UNEXPOSED_DECLARATION)
-NOT_NAMES = (b"__attribute__", b"__launch_bounds__")
+NOT_NAMES = (b"__attribute__", b"__launch_bounds__", b"__cluster_dims__", b"__maxnreg__")
 SIGNATURE_BYTES = 4000
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from aristotle.ir.evaluate import evaluate
+from aristotle.ir.evaluate import EVALUATION_FAULTS, evaluate
 from aristotle.ir.expr import Expr
 from aristotle.transform.legality.forms import inequalities
 from aristotle.transform.legality.intervals import Prover
@@ -30,7 +30,7 @@ class Conditions:
     def share(self, tests: Iterable[Expr]) -> float:
         """Of the planned launch's groups, those that pass all of them."""
         passed = np.array(True)
-        with suppress(KeyError, ZeroDivisionError, ValueError), np.errstate(all="ignore"):
+        with suppress(*EVALUATION_FAULTS), np.errstate(all="ignore"):
             for test in tests:
                 passed = passed & (evaluate(test, self.values) != 0)
             return float(np.mean(passed))

@@ -129,6 +129,11 @@ COPY = "__pipeline_memcpy_async(s + {} + t, g + i, 4); __pipeline_commit();"
 TWO_COPIES = COPY.format(0) + COPY.format(128)
 PIPELINED = "auto pipe = cuda::make_pipeline(); cuda::memcpy_async(s + t, g + i, cuda::aligned_size_t<4>(4), pipe);"
 REDUCE = "typedef cub::BlockReduce<float, 128> R; __shared__ R::TempStorage kept; R r(kept); float a = r.Sum(g[i]);"
+MOVES = (
+    "typedef cub::BlockLoad<float, 128, 4, cub::BLOCK_LOAD_{}> L; typedef cub::BlockRadixSort<float, 128, 4> S;"
+    "__shared__ union {{ L::TempStorage load; S::TempStorage sort; }} kept; float v[4]; L(kept.load).Load(g, v);"
+    "{} S(kept.sort).Sort(v); cub::StoreDirectStriped<128>(t, g, v);"
+)
 MATRIX = (
     "using namespace nvcuda::wmma; fragment<accumulator, 16, 16, 16, float> c; fill_fragment(c, 0);"
     "if (t < 64) store_matrix_sync(s + t/32*{}, c, {}, mem_row_major);"
@@ -160,6 +165,9 @@ GRID = "auto all = cooperative_groups::this_grid();"
         ("for (int j = 0; j < 4; j++) s[t*4 + j] = 0; s[t*4 + d[i]] += 1;", ""),
         (REDUCE + "g[i] = a + r.Sum(a);", "LM302 error"),
         (REDUCE + "SYNC; g[i] = a + r.Sum(a);", ""),
+        (MOVES.format("WARP_TRANSPOSE", ""), "LM302 error"),
+        (MOVES.format("WARP_TRANSPOSE", "SYNC;"), ""),
+        (MOVES.format("VECTORIZE", ""), ""),
         (MATRIX.format(256, 16) + "g[i] = s[t];", "LM302 error"),
         (MATRIX.format(256, 16) + "SYNC; g[i] = s[t];", ""),
         (MATRIX.format(16, 32) + "SYNC; g[i] = s[t];", ""),

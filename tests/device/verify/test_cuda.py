@@ -59,6 +59,18 @@ def test_nvrtc_gets_the_kernel_and_what_it_names(write):
     assert code.partition('#line 3 "blur.cu"\n')[2].splitlines()[12 - 3].lstrip().startswith("box.data")
 
 
+@pytest.mark.parametrize("attribute", ["__cluster_dims__(2, 1, 1)", "__maxnreg__(64)"])
+def test_an_attribute_is_not_taken_for_the_kernels_name(attribute):
+    assert "a[0] = 1" in device_code(Input(f"__global__ void {attribute} k(int *a) {{ a[0] = 1; }}", "cuda"), "k")
+
+
+@pytest.mark.parametrize("instance", ["k<far, n::Side::left>", "k<(Way)7, n::Side::right>"])
+def test_an_instance_is_named_as_a_compiler_takes_it(instance):
+    text = """enum Way { near, far = 4 }; namespace n { enum class Side { left, right }; }
+    template <Way way, n::Side side> __global__ void k(int *a) { a[0] = way; }"""
+    assert [each.function.name for each in parse(Input(text, "cuda", instances=(instance,))).kernels] == [instance]
+
+
 def test_nvrtc_gets_stand_ins_for_the_hosts_headers():
     text = """#include <cub/cub.cuh>
     #include <curand_kernel.h>
