@@ -1,4 +1,4 @@
-"""How many kernels of twenty public projects are read and judged, with no options.
+"""How many kernels of thirty public projects are read and judged, with no options.
 
 python -m benchmarks.corpus.modern FOLDER [--set development] [--causes]
 
@@ -33,6 +33,7 @@ from benchmarks import script_parser
 from benchmarks.corpus.written_blocks import written_blocks
 
 _MANIFEST = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+SETS = ("test", "development", "fresh")
 
 
 class KernelResult(NamedTuple):
@@ -48,7 +49,10 @@ class KernelResult(NamedTuple):
 
 
 def projects(wanted: str) -> Iterator[str]:
-    for kind in (kind for kind in _MANIFEST.values() if isinstance(kind, dict)):
+    if wanted == "fresh":
+        yield from _MANIFEST[wanted]
+        return
+    for kind in (kind for key, kind in _MANIFEST.items() if key not in ("seed", "fresh")):
         ranked = sorted(kind, key=lambda name: hashlib.sha256(f"{_MANIFEST['seed']}:{name}".encode()).hexdigest())
         yield from ranked[:2] if wanted == "test" else ranked[2:]
 
@@ -125,7 +129,7 @@ if __name__ == "__main__":
 
     parser = script_parser(__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--set", choices=("test", "development"), default="test")
+    parser.add_argument("--set", choices=SETS, default="test")
     parser.add_argument("--only", default="", metavar="TEXT", help="projects with this in their name")
     parser.add_argument("--causes", action="store_true", help="a line for each kernel")
     modern.main(parser.parse_args())

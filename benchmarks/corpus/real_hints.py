@@ -13,7 +13,7 @@ from pathlib import Path
 from random import Random
 
 from benchmarks import script_parser
-from benchmarks.corpus.modern import projects
+from benchmarks.corpus.modern import SETS, projects
 
 
 def hints_of(folder: Path, project: str) -> list[dict]:
@@ -24,7 +24,7 @@ def hints_of(folder: Path, project: str) -> list[dict]:
 if __name__ == "__main__":
     parser = script_parser(__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--set", choices=("test", "development"), default="test")
+    parser.add_argument("--set", choices=SETS, default="test")
     parser.add_argument("--sample", type=int, default=60)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()

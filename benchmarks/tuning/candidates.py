@@ -28,7 +28,7 @@ from tests.applications.suite import Case
 
 COLUMNS = ("kernel", "tuning", "status", "us", "given_us", "registers", "spilled_bytes")
 REWRITE = "rewrite"  # in place of a tuning, for what `rewrite` writes. The kernel as given has null.
-_BATCH = 16
+_BATCH = 32
 
 
 @cache

@@ -1,6 +1,7 @@
 """Ranks what can become of a kernel with tiles of its own: the kernel without them, and its tuned variants."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice, takewhile
 from math import hypot, log, prod
 from typing import NamedTuple
@@ -89,20 +90,20 @@ class Retiling:
         further = tuning_draft(self.untiled.analysis, tuning, room) if tuning else None
         return untiled_draft(self.untiled, self.platform_model, further)
 
-    def candidates(self, is_free: bool, has_local: bool) -> Iterator[Retiled]:
-        """Those that can be written, the fastest first. A fallback needs the caller's launch."""
+    def candidates(self, is_free: bool, has_local: bool, is_writable: bool = True) -> Iterator[Retiled]:
+        """The fastest first. A fallback needs the caller's launch."""
         plain = [] if has_local else [self._retiled(None)]
         ranked = self.ranking.candidates(is_free and not self.untiled.flag, has_local) if self.ranking else ()
         for each in islice(ranked, _MOST_ATTEMPTS):
             if plain and self._plain_us < THRESHOLD * each.us:
                 yield plain.pop()
-            if self.ranking and self.ranking.is_writable(each.tuning):
+            if self.ranking and (not is_writable or self.ranking.is_writable(each.tuning)):
                 yield self._retiled(each)
         yield from plain
 
-    def choices(self, is_free: bool) -> list[Retiled]:
+    def choices(self, is_free: bool, is_writable: bool = True) -> list[Retiled]:
         """What `tune` tries to write, in that order."""
-        sides = (self.candidates(free, has_local) for free in {False, is_free} for has_local in (False, True))
+        sides = (self.candidates(free, local, is_writable) for free in {False, is_free} for local in (False, True))
         gains = (
             each for side in sides for each in takewhile(lambda each: (each.variant.speedup or 0) > THRESHOLD, side)
         )
@@ -115,7 +116,8 @@ class Retiling:
         if ranked and self.ranking:
             us, margin = ranked.us, hypot(margin, log(ranked.interval[1] / ranked.speedup))
             steps += ranked.tuning.steps(self.ranking.kernel.group)
-            grid, group = self.ranking.launch_of(ranked.tuning) or (grid, group)
+            with suppress(RefusalError):  # which the draft will raise again
+                grid, group = self.ranking.launch_of(ranked.tuning) or (grid, group)
         speedup, dimensions = self.given_us / us, max(len(given.grid), len(shape_sides(grid)))
         variant = Variant(
             us=rounded(us),

@@ -85,7 +85,7 @@ class Tuner:
             self.obstacle = str(error)
             return (yield from self.first_proved([None]))
         self.obstacle, refusal, platform = retiling.obstacle, None, self.platform_model.name
-        for tuning, variant in retiling.choices(self.is_free):
+        for tuning, variant in retiling.choices(self.is_free, is_writable=False):  # so that a refusal is told
             try:
                 draft = retiling.draft(tuning)
                 edits = yield from self._accepted(draft, is_checked=True)

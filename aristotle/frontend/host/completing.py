@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from aristotle.frontend.host.elsewhere import launches_elsewhere
 from aristotle.frontend.host.functions import host_launches
-from aristotle.frontend.project.includes import needs_cpp20, search_includes
+from aristotle.frontend.project.includes import needs_cpp20, pyopencl_folders, search_includes
 from aristotle.frontend.project.languages import kernel_names
 from aristotle.frontend.project.settings import HostLaunch
 from aristotle.frontend.project.sources import Source
@@ -16,7 +16,7 @@ _BUILT_IN = re.compile(r"((unsigned|signed|long|short|int|char|float|double|bool
 
 
 def completed(source: Source) -> Source:
-    given = source.input
+    given = source.input._replace(include_folders=source.input.include_folders + pyopencl_folders(source.input))
     folders, reached = search_includes(given) if given.path else ((), frozenset())
     is_newer = given.language != "opencl" and not given.standard and needs_cpp20(given.text, reached)
     given = given._replace(include_folders=given.include_folders + folders, standard=20 if is_newer else given.standard)

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -44,6 +45,13 @@ def search_includes(given: Input) -> IncludeSearch:
                 reached.add(real)
                 waiting.append((os.path.join(home, name), _includes_of(Path(real)) or []))
     return IncludeSearch(tuple(added), frozenset(reached))
+
+
+def pyopencl_folders(given: Input) -> tuple[str, ...]:
+    """PyOpenCL adds its own headers' folder to every build."""
+    is_wanted = given.path and any("".join(names).startswith("pyopencl-") for names in _includes(given.text))
+    package = find_spec("pyopencl") if is_wanted else None
+    return (str(Path(package.origin).with_name("cl")),) if package and package.origin else ()
 
 
 def _folder_with(name: str, includer: str, main: str) -> str | None:

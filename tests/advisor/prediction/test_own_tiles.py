@@ -121,3 +121,19 @@ def test_against_needs_two_source_files(run, write, arguments):
     write("a.cu", rows("plain"))
     status, _, error = run("predict", *arguments)
     assert (status, "--against" in error) == (2, True)
+
+
+def test_a_hash_with_a_64_bit_constant_can_index_a_tile():
+    text = """__global__ void k(const unsigned long long *keys, float *o) {
+        __shared__ float t[256];
+        t[threadIdx.x] = o[threadIdx.x];
+        __syncthreads();
+        o[blockIdx.x*256 + threadIdx.x] = t[(keys[0] + (threadIdx.x & 0xffffffffffffff00ull)) % 256];
+    }"""
+    assert [tile.name for tile in predict(text, group=256).tiles] == ["t"]
+
+
+def test_pyopencls_headers_need_no_folder(run, write):
+    body = "{ a[get_global_id(0)] = cfloat_conj(a[get_global_id(0)]); }"
+    write("k.cl", f"#include <pyopencl-complex.h>\n__kernel void k(__global cfloat_t *a) {body}")
+    assert json.loads(run("predict", "k.cl", "--platform", "h100", "--format", "json")[1])["verdict"] == "similar"

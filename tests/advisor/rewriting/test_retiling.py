@@ -79,6 +79,24 @@ def test_the_answer_for_a_result_is_not_about_its_fallback():
     assert [any("its own staging" in fact for fact in each.assumed) for each in (before, after)] == [True, False]
 
 
+def test_a_faster_variant_that_cannot_be_written_is_told():
+    text = """__global__ void k(const float *a, const float *b, float *c, int n) {
+        __shared__ float s[32][32], t[32][32];
+        int x = threadIdx.x, y = threadIdx.y;
+        a += blockIdx.y*32*n; b += blockIdx.x*32; c += blockIdx.y*32*n + blockIdx.x*32;
+        float sum = 0;
+        for (int at = 0; at < n; at += 32) {
+            s[y][x] = a[y*n + at + x]; t[y][x] = b[(at + y)*n + x];
+            __syncthreads();
+            for (int i = 0; i < 32; i++) sum += s[y][i]*t[i][x];
+            __syncthreads();
+        }
+        c[y*n + x] = sum;
+    }"""
+    tuned = aristotle.tune(source=text, grid=(4096, 4096), group=(32, 32), args={"n": 4096}, platform="h100")
+    assert tuned["source"] == text and "add them up first" in " ".join(tuned["notes"])
+
+
 def test_a_sum_is_left_out_with_the_reason():
     tuned = result_of(tuning(tiled("weighted_sums"), h100()))
     assert not tuned.edits
