@@ -417,6 +417,8 @@ template <class... T> __D void curand_init(T...);
 __RANDOM(unsigned, curand) __RANDOM(float, curand_uniform) __RANDOM(float, curand_normal)
 __RANDOM(double, curand_uniform_double) __RANDOM(double, curand_normal_double) __RANDOM(float2, curand_normal2)
 __RANDOM(float4, curand_uniform4) __RANDOM(float4, curand_normal4) __RANDOM(uint4, curand4)
+__ANY unsigned curand_poisson(T *, double);
+__ANY float curand_log_normal(T *, float, float);
 
 namespace cooperative_groups {
 #define __GROUP __device__ void sync() const; __device__ unsigned thread_rank() const;

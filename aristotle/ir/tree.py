@@ -156,6 +156,7 @@ class Function(NamedTuple):
     approximation: Problem | None = None  # what was read closely enough to predict, and not to prove
 
 
+NOT_FOUND = "' file not found"
 NOT_SUPPORTED = "is not supported"  # ends the problem of code that compiles, and that Aristotle cannot read
 BY_DEFAULT = "by default"  # ends the assumption for a template that the file never uses
 

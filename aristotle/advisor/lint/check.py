@@ -12,14 +12,15 @@ from aristotle.advisor.lint.rules.cannot_analyse import CODE as CANNOT_ANALYSE
 from aristotle.advisor.lint.unseen import unreadable_kernels
 from aristotle.advisor.prediction.choosing import choose_platform, is_configured, target_of
 from aristotle.errors import InputError
-from aristotle.frontend.project.languages import holds_kernels
+from aristotle.frontend.project.languages import kernel_names
 from aristotle.frontend.project.places import place_of
 from aristotle.frontend.project.settings import Settings
 from aristotle.frontend.project.sources import Source
 from aristotle.frontend.source.analysis import analyses, parsed
 from aristotle.frontend.source.expressions import UnreadableError
+from aristotle.frontend.syntax.headers import names_library
 from aristotle.frontend.syntax.soundness import first_problem
-from aristotle.ir.tree import BY_DEFAULT, NOT_SUPPORTED
+from aristotle.ir.tree import BY_DEFAULT, NOT_FOUND, NOT_SUPPORTED, TranslationUnit
 
 _FAULTS = "LM3"  # what their codes start with
 
@@ -56,11 +57,10 @@ def _checked(source: Source) -> CheckedFile:
     is_chosen = bool(settings.platforms) or is_configured()
     cases = [LintContext(analysis, platforms, is_chosen) for analysis in analyses(source, unit)]
     hints = [_hint(source, case.analysis.name, *found) for case in cases for found in findings(case, rules)]
-    if not unit.kernels and unit.problems and holds_kernels(source.input.text):
+    if not unit.kernels and unit.problems and kernel_names(source.input.text):
         message, span = unit.problems[0]
-        hints.append(
-            _hint(source, None, CANNOT_ANALYSE, Finding(span, _unparsed(source), f"No kernel can be read: {message}."))
-        )
+        finding = Finding(span, _unparsed(source, unit, message), f"No kernel can be read: {message}.")
+        hints.append(_hint(source, None, CANNOT_ANALYSE, finding))
     unparsed = frozenset(case.analysis.name for case in cases if first_problem(case.analysis.entry, unit))
     return CheckedFile(hints, cases, unparsed)
 
@@ -105,12 +105,14 @@ def _refusal(case: LintContext, error: UnreadableError) -> Finding:
     span = error.span if error.span and is_here else name_span
     is_guess = any(fact.endswith(BY_DEFAULT) for fact in analysis.entry.assumed)
     is_broken = error.is_parse_error and not is_guess and not str(error).endswith(NOT_SUPPORTED)
-    return Finding(span, _unparsed(analysis.source) if is_broken else "information", message, error.span)
+    severity = _unparsed(analysis.source, analysis.unit, str(error)) if is_broken else "information"
+    return Finding(span, severity, message, error.span)
 
 
-def _unparsed(source: Source) -> Severity:
-    """A Python string may be a part of a program, which its host completes."""
-    return "information" if source.embedded else "warning"
+def _unparsed(source: Source, unit: TranslationUnit, error: str) -> Severity:
+    """The code may compile where a Python host completes it, or with a header that is not read here."""
+    lacks_header = any(NOT_FOUND in problem.message for problem in unit.problems)
+    return "information" if source.embedded or lacks_header or names_library(error) else "warning"
 
 
 def _hint(source: Source, kernel: str | None, code: str, finding: Finding) -> Hint:

@@ -10,7 +10,7 @@ from itertools import filterfalse
 from pathlib import Path
 
 from aristotle.frontend.syntax import libclang
-from aristotle.frontend.syntax.headers import TORCH_HEADERS, is_vendors
+from aristotle.frontend.syntax.headers import COMPLEX_HEADERS, TORCH_HEADERS, is_vendors
 from aristotle.frontend.syntax.libclang import PRELUDE_FOLDER, UnsavedFile
 from aristotle.frontend.syntax.limits import MOST_TEXT_BYTES, Refusal
 from aristotle.frontend.syntax.raw_strings import unwrapped
@@ -23,6 +23,7 @@ DEFINES = "/aristotle/defines"
 NAMELESS = "/aristotle/source"
 STAND_INS = PRELUDE_FOLDER + "include/"
 TORCH_PRELUDE = PRELUDE_FOLDER + "torch_prelude.h"
+COMPLEX_PRELUDE = PRELUDE_FOLDER + "complex_prelude.h"
 _TORCH = re.compile(rb"\b(?:torch|c10)::|\bat::[A-Z]|\bAT_DISPATCH_")
 
 COMMON = (
@@ -47,6 +48,8 @@ class Compiler:
         self.index = c_void_p(libclang.create_index(0, 0))
         self.preludes = {PRELUDE_FOLDER + path.name: path.read_bytes() for path in Path(data_folder).glob("*.h")}
         self.preludes |= {STAND_INS + name: f'#include "{TORCH_PRELUDE}"'.encode() for name in TORCH_HEADERS}
+        self.preludes |= {STAND_INS + name: f'#include "{COMPLEX_PRELUDE}"'.encode() for name in COMPLEX_HEADERS}
+        self.preludes[STAND_INS + "cupy/complex.cuh"] += b"\nusing thrust::complex;"
         self.has_parsed: set[Language] = set()
 
     @contextmanager

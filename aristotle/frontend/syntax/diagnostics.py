@@ -11,15 +11,19 @@ from aristotle.frontend.syntax.headers import is_stood_in_for
 from aristotle.frontend.syntax.libclang import Cursor
 from aristotle.frontend.syntax.limits import Refusal
 from aristotle.frontend.syntax.places import Places
-from aristotle.ir.tree import Problem, Span
+from aristotle.ir.tree import NOT_FOUND, Problem, Span
 
 ERROR = 3
 KERNEL_MARK = "aristotle: kernel"
 DEPRECATED = "' is deprecated: " + KERNEL_MARK
 USE_MARK = "aristotle: uses "
-NOT_FOUND = "' file not found"
-# nvcc accepts these, and clang keeps the code: `%laneid` for `%%laneid`, and `alignas` after `__shared__`.
-HARMLESS = ("invalid % escape in inline assembly", "an attribute list cannot appear here")
+# nvcc accepts these, and clang keeps the code: `%laneid` for `%%laneid`, `alignas` after `__shared__`, and
+# `__restrict__` before the star.
+HARMLESS = (
+    "invalid % escape in inline assembly",
+    "an attribute list cannot appear here",
+    "restrict requires a pointer",
+)
 STRAY_BRACE = "extraneous closing brace"
 MOST_LISTED = 3
 
