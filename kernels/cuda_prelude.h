@@ -51,7 +51,8 @@
 #endif
 
 #define NULL __null
-#define assert(...) ((void)0)
+// The test never runs here, but a rewrite has to keep and rename the variables in it.
+#define assert(...) ((void)(0 && (__VA_ARGS__)))
 #define offsetof(T, field) __builtin_offsetof(T, field)
 #define EXIT_SUCCESS 0
 #define EXIT_FAILURE 1

@@ -24,7 +24,7 @@
 #define TORCH_INTERNAL_ASSERT(...) ((void)0)
 #define AT_ASSERT(...) ((void)0)
 #define AT_ASSERTM(...) ((void)0)
-#define CUDA_KERNEL_ASSERT(...) ((void)0)
+#define CUDA_KERNEL_ASSERT(...) ((void)(0 && (__VA_ARGS__)))
 #define C10_CUDA_KERNEL_LAUNCH_CHECK() ((void)0)
 #define AT_CUDA_CHECK(call) call
 #define C10_CUDA_CHECK(call) call

@@ -1,6 +1,7 @@
 """A step applied to a user's kernel and printed: a draft, which no user sees until it is proved."""
 
 from collections.abc import Callable, Collection, Sequence
+from math import prod
 from typing import NamedTuple
 
 from aristotle.codegen.pins import with_assertions
@@ -8,6 +9,7 @@ from aristotle.codegen.printer import print_edits
 from aristotle.codegen.text import Edit, text_of
 from aristotle.codegen.unflattening import Unflattened, unflattened
 from aristotle.frontend.source.analysis import Analysis
+from aristotle.frontend.source.launch_limits import MOST_BLOCK_THREADS
 from aristotle.ir.trace import Region
 from aristotle.ir.tree import KernelEntry, TranslationUnit
 from aristotle.ir.tuning import Tuning
@@ -21,6 +23,8 @@ from aristotle.transform.legality.tuning import tune_kernel
 from aristotle.transform.plan.plan import Plan
 from aristotle.transform.refusals import RefusalError
 from aristotle.transform.steps.padding import Padding
+
+_LARGEST_ROOMY_BLOCK = 512
 
 
 class Draft(NamedTuple):
@@ -50,7 +54,9 @@ def staging_draft(analysis: Analysis, plan: Plan, local_limit_bytes: int) -> Dra
     assumed = staged.assumed
     if analysis.name.endswith(">"):
         assumed += (f"only {analysis.name} is to be staged, and other instances run the original code",)
-    draft = Draft(analysis, _printed(analysis, staged.entry), prove, staged.plan.local_bytes, assumed)
+    draft = Draft(
+        analysis, _printed(analysis, still_starting(analysis, staged.entry)), prove, staged.plan.local_bytes, assumed
+    )
     return draft.pinned(staged.reordered)
 
 
@@ -91,7 +97,7 @@ def gathering_draft(analysis: Analysis, windows: Sequence[Window]) -> Draft:
         prove_gathering((analysis.unit, analysis.entry), (unit, entry), gathered.certificate)
 
     local_bytes = sum(window.local_bytes for window in windows)
-    return Draft(analysis, _printed(analysis, gathered.entry), prove, local_bytes).pinned()
+    return Draft(analysis, _printed(analysis, still_starting(analysis, gathered.entry)), prove, local_bytes).pinned()
 
 
 def padding_draft(analysis: Analysis, paddings: Sequence[Padding], local_limit_bytes: int) -> Draft:
@@ -104,6 +110,12 @@ def padding_draft(analysis: Analysis, paddings: Sequence[Padding], local_limit_b
         prove_padding((analysis.unit, analysis.entry), (unit, entry), paddings, local_limit_bytes)
 
     return Draft(analysis, edits, prove, sum(padding.added_bytes for padding in paddings)).pinned()
+
+
+def still_starting(analysis: Analysis, entry: KernelEntry) -> KernelEntry:
+    """A large block has 64 registers for each thread, and without bounds a compiler may give the new code more."""
+    is_tight = prod(analysis.facts.group) > _LARGEST_ROOMY_BLOCK and not entry.most_group_items
+    return entry._replace(most_group_items=MOST_BLOCK_THREADS) if is_tight else entry
 
 
 def _printed(analysis: Analysis, entry: KernelEntry) -> list[Edit]:

@@ -68,7 +68,9 @@ def _lines(analysis: Analysis, assertion: Assertion) -> list[str]:
     for other in others:
         is_full = len(lines[-1]) + len(other) > _LONGEST_LINE
         lines[-1:] = [lines[-1], f"    {other}"] if is_full else [f"{lines[-1]} {other}"]
-    return lines
+    # NVRTC, up to 13.0 at least, cannot give a field's offset.
+    is_optional = analysis.unit.language == "cuda" and "__builtin_offsetof" in test
+    return ["#ifndef __CUDACC_RTC__", *lines, "#endif"] if is_optional else lines
 
 
 @lru_cache(maxsize=2)

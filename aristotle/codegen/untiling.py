@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from aristotle.codegen.drafts import Draft
+from aristotle.codegen.drafts import Draft, still_starting
 from aristotle.codegen.fallback import body_lines, with_fallback
 from aristotle.codegen.printer import print_edits
 from aristotle.codegen.text import Edit, text_of
@@ -131,7 +131,9 @@ class Untiled:
             body = Edit(own.start, own.end, text_of(changed.source.input.text)(span.start, span.end, inside))
             plain = plain._replace(edits=[body, *(edit for edit in plain.edits if not edit.is_in(own.start, own.end))])
         if not further:
-            return plain._replace(prove=prove)
+            bounded = still_starting(given, given.entry)
+            bounds = print_edits(given.entry, bounded, given.unit.language, text_of(given.source.input.text))
+            return plain._replace(edits=[*bounds, *plain.edits], prove=prove)
         return further._replace(
             analysis=given,
             edits=[*plain.edits, *(edit for edit in outside if edit not in plain.edits)],

@@ -13,6 +13,8 @@ from aristotle.ir.logic import slack, unwrapped
 from aristotle.ir.simplify import with_global_ids
 from aristotle.ir.trace import Trace
 
+MOST_BLOCKS = 65_535  # along y and z
+
 
 def needed_grid(trace: Trace, facts: LaunchFacts, found: SizeRoles, axes: list[int], side: int) -> Shape:
     """As many work-items as the kernel's bounds checks let through, or else as cover arrays of that side."""
@@ -35,6 +37,8 @@ def needed_grid(trace: Trace, facts: LaunchFacts, found: SizeRoles, axes: list[i
         else:
             step = 1 if len(axes) == 1 else _group_step(trace, facts, axis, side)
             grid[axis] = -(-side // step) * facts.group[axis]
+    for axis in (1, 2) if trace.language == "cuda" else ():
+        grid[axis] = min(grid[axis], MOST_BLOCKS * facts.group[axis])
     return as_shape(tuple(min(items, 2**30) for items in grid))
 
 

@@ -5,13 +5,12 @@ from math import prod
 from aristotle.errors import InputError
 from aristotle.frontend.project.settings import Launch
 from aristotle.frontend.source.facts import LaunchFacts, given_values, option_name
-from aristotle.frontend.source.grids import bounds_checks
+from aristotle.frontend.source.grids import MOST_BLOCKS, bounds_checks
 from aristotle.ir.description import as_shape, shape_text
 from aristotle.ir.trace import Trace
 
 MOST_BLOCK_THREADS = 1024
 _DEEPEST_BLOCK = 64
-_MOST_BLOCKS = 65_535  # along y and z
 _LEAST_COVERED = 1 / 4
 
 
@@ -24,8 +23,8 @@ def check_launch(trace: Trace, launch: Launch, facts: LaunchFacts, prefix: str) 
         problem = f"{shape} cannot be launched: the __launch_bounds__ of {trace.name} allow {entry.most_group_items}"
         raise InputError(f"{prefix}group", problem)
     is_sized = (launch.grid or launch.blocks) and facts.is_group_known
-    if is_sized and trace.language == "cuda" and max(facts.groups[1:]) > _MOST_BLOCKS:
-        problem = f"{shape_text(facts.groups)} blocks cannot be launched: y and z take at most {_MOST_BLOCKS:,}"
+    if is_sized and trace.language == "cuda" and max(facts.groups[1:]) > MOST_BLOCKS:
+        problem = f"{shape_text(facts.groups)} blocks cannot be launched: y and z take at most {MOST_BLOCKS:,}"
         raise InputError(f"{prefix}{'grid' if launch.grid else 'blocks'}", problem)
     if not launch.grid:
         return
