@@ -35,6 +35,7 @@ _LIKE_TEST_FAMILIES = (
     "column_loop", "few_columns", "line_filter", "channel_window", "product_nt", "other_product", "product_in_memory",
     "batched_product", "listed_points", "scattering_transpose", "permuted_volume", "flipped_map", "volume_box",
 )  # fmt: skip
+_SHORT_US = 20
 
 # By a tuning, or by None for the kernel as given, or by REWRITE.
 Times = dict[Tuning | str | None, float]
@@ -51,6 +52,7 @@ class KernelScore(NamedTuple):
     said: float  # the best without local memory over the best with it
     measured: float
     time_errors: tuple[float, ...]
+    fastest_us: float
 
 
 def read_times(path: Path) -> dict[str, Times]:
@@ -90,14 +92,21 @@ def scored(case: Case, times: Times, platform_model: PlatformModel) -> KernelSco
     errors = tuple(abs(variant.us / us - 1) if variant and variant.us else np.nan for variant, us in said)
     counts = len(times) - 1, sum(1 for _ in tuner.ranking.modelled) + 1 if tuner.ranking else 1
     return KernelScore(
-        case, *counts, tuple(regrets), tuple(speedups), best.speedup or np.nan, sides[0] / sides[1], errors
+        case,
+        *counts,
+        tuple(regrets),
+        tuple(speedups),
+        best.speedup or np.nan,
+        sides[0] / sides[1],
+        errors,
+        min(times.values()),
     )
 
 
 def report(title: str, scores: list[KernelScore]) -> None:
     families = Counter(each.case.family for each in scores)
     weights = np.array([1 / families[each.case.family] for each in scores])
-    timed, candidates, regrets, speedups, said, measured, errors = map(np.array, list(zip(*scores, strict=True))[1:])
+    timed, candidates, regrets, speedups, said, measured, errors = map(np.array, list(zip(*scores, strict=True))[1:-1])
     print(
         f"{title}: {len(scores)} kernels in {len(families)} families, {timed.sum():.0f} of {candidates.sum():.0f} timed"
     )
@@ -118,6 +127,8 @@ def report(title: str, scores: list[KernelScore]) -> None:
     known, both = ~np.isnan(errors), np.broadcast_to(weights[:, None], errors.shape)
     middle, far = (quantile(errors[known], both[known], share) for share in (0.5, 0.9))
     print(f"  error of best's times: median {middle:.1%}, 90th percentile {far:.1%}")
+    known &= np.array([[each.fastest_us > _SHORT_US] for each in scores])
+    print(f"  the median for kernels over {_SHORT_US} us: {quantile(errors[known], both[known], 0.5):.1%}")
 
 
 def blinded(platform_model: PlatformModel) -> None:

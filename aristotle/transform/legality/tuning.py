@@ -126,6 +126,14 @@ def _check_shapes(analysis: Analysis, tuning: Tuning) -> None:
         raise RefusalError(f"a tile must cover whole {words.group}s of the caller's launch")
 
 
+def _changes_by_reference(node: Node) -> bool:
+    """The parser gives it an address that the text does not take."""
+    addresses = (
+        part for part in node.children if (part.kind, part.text) == ("unary", "&") and not build.is_added(part)
+    )
+    return node.kind == "call" and any(part.span == part.children[0].span for part in addresses)
+
+
 def _is_bounds_check(decision: Decision) -> bool:
     is_outermost = decision.node.kind == "if" and not decision.context.loops
     return is_outermost and any(part.kind == "return" or is_store(part) for part in walk(decision.node))
@@ -235,6 +243,8 @@ class _SourceTuning:
         body = with_whole_ids(body, self.interior_id, self.frame.given, constants)
         if self.tuning.output_count > 1 and uses_id_parts(body):
             raise RefusalError(f"it keeps the {words.group}'s id and the {words.item}'s apart; add them up first")
+        for call in filter(_changes_by_reference, walk(body)) if self.tuning.output_count > 1 else ():
+            refuse(call, "this library function changes a variable by reference, so it serves one output only")
         return self.as_another(body, self.interior_id)
 
     def as_another(self, body: Node, global_id: Callable[[int], Node]) -> list[Node]:

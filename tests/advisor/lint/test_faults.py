@@ -287,3 +287,26 @@ def test_no_barrier_is_offered_for_a_lost_update():
 def test_a_local_parameter_is_checked_against_its_given_length(length, expected):
     text = "__kernel void k(__global int *g, __local int *s) { int l = get_local_id(0); s[l] = l; g[l] = s[l]; }"
     assert faults(f"// aristotle: group=64 s={length}\n{text}") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("__global__ void k(float *a) { a[typo] = 0; }", ["warning"]),
+        ("__global__ void k(float *a) { a[0] = thrust::find(a, a + 1, 0)[0]; }", ["information"]),
+        ("__global__ void k(cufftHandle *a) { a[0] = lookup(a); }", ["information"]),
+        ('#include "theirs.h"\n__global__ void k(float *a) { a[theirs(1)] = 0; }', ["information"]),
+        ("__global__ void k(Unknown *a);", []),
+    ],
+)
+def test_only_code_that_surely_does_not_compile_is_warned_of(text, expected):
+    found = check(sent_source(text, Settings(select=("LM001",), language="cuda"))).hints
+    assert [hint.severity for hint in found] == expected
+
+
+@pytest.mark.parametrize("head", ["<thrust/complex.h>\nusing thrust::complex;", "<cupy/complex.cuh>"])
+def test_complex_numbers_are_loaded_whole(head):
+    body = "int i = blockIdx.x*256 + threadIdx.x; o[i] = abs(conj(a[8*i])*a[8*i] + 1.f);"
+    text = f"#include {head}\n__global__ void k(const complex<float> *a, float *o) {{ {body} }}"
+    found = check(sent_source(text, Settings(select=("LM001", "LM201")))).hints
+    assert [hint.code for hint in found] == ["LM201"] and "32 sectors" in found[0].message
