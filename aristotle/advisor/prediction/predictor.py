@@ -15,7 +15,7 @@ from aristotle.advisor.prediction.reasons import bottleneck, pattern
 from aristotle.advisor.prediction.unmeasured import CountedPlatform
 from aristotle.costmodel.counts.streams import Streams
 from aristotle.costmodel.model.features import count_pairs
-from aristotle.costmodel.model.rough import roughness
+from aristotle.costmodel.model.rough import lone_loop, roughness
 from aristotle.costmodel.model.scores import STANDARD_ERRORS, Verdict, interval_around, rounded, verdict
 from aristotle.costmodel.model.trust import MOST_EXTRAPOLATION, doubt
 from aristotle.errors import InputError
@@ -123,6 +123,7 @@ def _options(
     naive_us = next((pair.naive_us for pair in measured.values()), modelled_us)
     busiest = forecast.by_rules.resources.argmax(axis=-1).tolist()
     options, rough = {}, roughness(streams)
+    lone = lone_loop(streams, platform_model.platform.rates, naive_us, words)
     for number, plan in enumerate(plans):
         if pair := measured.get(plan.stage):
             margin = hypot(platform_model.model.repeat_margin, STANDARD_ERRORS * pair.uncertainty)
@@ -133,7 +134,7 @@ def _options(
             if forecast.extrapolation[number] > MOST_EXTRAPOLATION:
                 doubted = platform_model.unmeasured(counted.facts[number], words)
             margin = hypot(margin, rough.margin)
-            option = VariantPrediction(plan, speedup, margin, naive_us, platform_model.basis, doubted, "")
+            option = VariantPrediction(plan, speedup, margin, naive_us, platform_model.basis, lone or doubted, "")
         before, after = (platform_model.resources[resource] for resource in busiest[number])
         reason = bottleneck(option.verdict, before, after, platform_model.platform.device.kind == "cpu", words)
         reason = reason if pair else f"{reason} {rough.why}".strip()

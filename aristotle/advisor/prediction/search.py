@@ -13,7 +13,9 @@ from aristotle.advisor.prediction.answer import Basis
 from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.codegen.drafts import tuning_draft
 from aristotle.codegen.unflattening import unflattened
+from aristotle.costmodel.counts.streams import Streams
 from aristotle.costmodel.lending import can_borrow
+from aristotle.costmodel.model.rough import lone_loop
 from aristotle.costmodel.model.scores import interval_around
 from aristotle.costmodel.occupancy.architectures import architecture_of
 from aristotle.costmodel.variants.outline import KernelOutline, outline_of
@@ -127,6 +129,9 @@ class Ranking:
             return f"a condition other than a bounds check leaves many {words.item}s idle"
         if not all(stream.is_regular for stream in self._outline.streams):
             return f"an index does not move by a fixed stride from one {words.item} to the next"
+        if any(access.guard and access.loops for access in self.kernel.accesses):
+            # A variant's counts give every work-item that loop, so its own time is no measure.
+            return lone_loop(Streams(self.kernel), platform.rates, self._given_us or platform.rates.launch_us, words)
         return None
 
 

@@ -4,16 +4,28 @@ from math import log
 from typing import NamedTuple
 
 from aristotle.costmodel.counts.streams import Streams
-from aristotle.ir.vocabulary import as_code
+from aristotle.ir.vocabulary import Vocabulary, as_code
+from aristotle.store.records import Rates
 
 # With so many loads kept for another use, nine times in ten of an unrolled convolution on an H100 are within 2.7.
 _MANY_KEPT, _KEEPING_MARGIN = 64, log(2.7)
 _UNMEASURED_MARGIN = log(2)
+_FEW_WARPS = 1 / 8
+_LOADS_AT_ONCE = 4  # in a loop that a compiler unrolls
 
 
 class Roughness(NamedTuple):
     margin: float = 0
     why: str = ""
+
+
+def lone_loop(streams: Streams, rates: Rates, us: float, words: Vocabulary) -> str | None:
+    """Why a time that was counted for the average warp is too short: the launch waits for its slowest one."""
+    for stream in (stream for block in streams.streams for stream in block if stream.request.issued < _FEW_WARPS):
+        access = stream.accesses[0]
+        if access.guard and stream.repeats / _LOADS_AT_ONCE * rates.nearest_latency_ns > 1000 * us:
+            return f"a few {words.item}s run a long loop alone, which decides the kernel's time; share out that loop"
+    return None
 
 
 def roughness(streams: Streams) -> Roughness:

@@ -137,3 +137,15 @@ def test_pyopencls_headers_need_no_folder(run, write):
     body = "{ a[get_global_id(0)] = cfloat_conj(a[get_global_id(0)]); }"
     write("k.cl", f"#include <pyopencl-complex.h>\n__kernel void k(__global cfloat_t *a) {body}")
     assert json.loads(run("predict", "k.cl", "--platform", "h100", "--format", "json")[1])["verdict"] == "similar"
+
+
+@pytest.mark.parametrize(("turns", "is_judged"), [(8, True), (4096, False)])
+def test_a_long_loop_of_one_thread_leaves_no_time(turns, is_judged):
+    text = """__global__ void k(const float *w, float *c, float *o, int n) {
+        int i = blockIdx.x*256 + threadIdx.x;
+        o[i] = w[i]*2;
+        if (i == 0) for (int x = 1; x < n; x++) c[x] = w[x] + c[x - 1];
+    }"""
+    answer = predict(text, grid=4096, group=256, args={"n": turns})
+    assert ("long loop alone" not in answer.reason, bool(answer.naive_us)) == (is_judged, is_judged)
+    assert is_judged or answer.best.verdict == "unknown"
