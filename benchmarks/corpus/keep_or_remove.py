@@ -14,6 +14,7 @@ from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from joblib import Parallel, delayed
 
 from aristotle.advisor.lint.folders import kernel_files
@@ -86,15 +87,20 @@ def measure(kernels: list[TiledKernel], out: Path, device: str | None) -> None:
 
 def main(options) -> None:
     kernels, right = {kernel.label: kernel for kernel in tiled_kernels(options.folder)}, []
+    figures = []
     if not options.score:
         measure(list(kernels.values()), options.times, options.device)
     for row in read_rows(options.times):
         measured, kernel = float(row["without_us"]) / float(row["given_us"]), kernels.get(row["kernel"])
         advice = kernel and kernel.advice
         right.append(bool(advice) and (1 / measured if advice.advice == "keep" else measured) <= THRESHOLD)
+        if advice:
+            figures.append((abs(advice.speedup / measured - 1), advice.interval[0] <= measured <= advice.interval[1]))
         said = f"{advice.advice}, {advice.speedup:.2f}x" if advice else "no advice"
         print(f"{row['kernel']}: {said}; measured {measured:.2f}x at {row['given_us']} us{' WRONG' * (not right[-1])}")
     print(f"{len(kernels)} kernels. Of the {len(right)} that ran, the advice is right for {sum(right)}.")
+    errors, held = np.array(figures).T
+    print(f"The factor's median error is {np.median(errors):.0%}, and its interval holds {held.mean():.0%}.")
 
 
 if __name__ == "__main__":

@@ -24,12 +24,14 @@ from aristotle.ir.identity import kernel_key, matching_arrays
 from aristotle.ir.kernel import Kernel
 from aristotle.ir.vocabulary import OPENCL_WORDS, Vocabulary
 from aristotle.store.reading import MeasuredPair, stored_kernel
-from aristotle.store.records import Platform
+from aristotle.store.records import CUDA_RUNTIME, Platform
 from aristotle.transform.plan.plan import Plan, Planner
 from aristotle.transform.plan.view import PlanError
 
 # With more arrays than this, the subsets tried are each alone, all, and all but one.
 _MOST_FOR_ALL_SUBSETS = 4
+# Nine speed-ups in ten agree so well between OpenCL and CUDA, by `benchmarks.accuracy.both_apis`.
+_OTHER_API_MARGIN = log(1.04)
 
 
 class VariantPrediction(NamedTuple):
@@ -123,10 +125,12 @@ def _options(
     naive_us = next((pair.naive_us for pair in measured.values()), modelled_us)
     busiest = forecast.by_rules.resources.argmax(axis=-1).tolist()
     options, rough = {}, roughness(streams)
+    is_same_api = (words.language == "CUDA") == (platform_model.platform.device.runtime == CUDA_RUNTIME)
+    api_margin = 0 if is_same_api else _OTHER_API_MARGIN
     lone = lone_loop(streams, platform_model.platform.rates, naive_us, words)
     for number, plan in enumerate(plans):
         if pair := measured.get(plan.stage):
-            margin = hypot(platform_model.model.repeat_margin, STANDARD_ERRORS * pair.uncertainty)
+            margin = hypot(platform_model.model.repeat_margin, STANDARD_ERRORS * pair.uncertainty, api_margin)
             option = VariantPrediction(plan, pair.speedup, margin, pair.naive_us, "measured", None, "")
         else:
             speedup, margin = exp(forecast.log_speedups[number]), float(forecast.margins[number])

@@ -42,8 +42,9 @@ def tests_for(function: Function, analysis: Analysis) -> list[Node]:
         if found[1].split() in (["class"], ["typename"]):
             tests.append(build.call("__is_same", BOOL, parameter, value))
         else:
-            is_number = _PLAIN_NUMBER.fullmatch(found[1])
-            tests.append(build.binary("==", parameter if is_number else build.cast(parameter, build.LONG), value))
+            parameter = parameter if _PLAIN_NUMBER.fullmatch(found[1]) else build.cast(parameter, build.LONG)
+            is_literal = re.fullmatch(r"-?\d+|true|false", argument)
+            tests.append(build.binary("==", parameter, value if is_literal else build.cast(value, build.LONG)))
     return tests
 
 

@@ -1,6 +1,7 @@
 """Keep it or remove it, and the time of a kernel with its tiles as they are written."""
 
 import json
+from importlib.resources import files
 
 import pytest
 
@@ -149,3 +150,10 @@ def test_a_long_loop_of_one_thread_leaves_no_time(turns, is_judged):
     answer = predict(text, grid=4096, group=256, args={"n": turns})
     assert ("long loop alone" not in answer.reason, bool(answer.naive_us)) == (is_judged, is_judged)
     assert is_judged or answer.best.verdict == "unknown"
+
+
+def test_a_pair_that_opencl_measured_is_less_sure_for_cuda():
+    texts = (files("aristotle.kernels.applications").joinpath(f"transpose.{end}").read_text() for end in ("cl", "cu"))
+    opencl, cuda = (predict(text, group=(16, 16)) for text in texts)
+    assert (opencl.basis, cuda.basis, cuda.speedup) == ("measured", "measured", opencl.speedup)
+    assert opencl.interval[1] / opencl.speedup < 1.04 <= cuda.interval[1] / cuda.speedup

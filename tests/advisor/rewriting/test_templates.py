@@ -47,7 +47,7 @@ FILES = {
     [
         ("types", "__is_same(T, float) && R == 2 &&"),
         ("constructor", "__is_same(T, float) && R == 2 &&"),
-        ("values", "__is_same(T, unsigned int) && R == 2 && F == false && (long long)m == 0 &&"),
+        ("values", "__is_same(T, unsigned int) && R == 2 && F == false && (long long)m == (long long)t::M::A"),
         ("defaults", "__is_same(T, float) && R == 1 &&"),
     ],
 )
