@@ -7,7 +7,6 @@ from functools import cached_property, lru_cache
 from math import prod
 from typing import Any, Literal, NamedTuple
 
-from aristotle.ir.banks import WARP
 from aristotle.ir.bounds import Range, bounds
 from aristotle.ir.element import Element
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr, all_of, apply, name
@@ -109,10 +108,6 @@ class Kernel:
     @cached_property
     def group_items(self) -> int:
         return prod(self.group)
-
-    @property
-    def group_warps(self) -> int:
-        return -(-self.group_items // WARP)
 
     @cached_property
     def groups(self) -> Shape:

@@ -42,7 +42,7 @@ def is_moot(array: ArrayPrediction, analysis: Analysis, streams: Streams, platfo
 def is_streamed(name: str, streams: Streams) -> bool:
     """A group asks for no sector much more than once, or its one read is coalesced."""
     own = streams.of_array(name)
-    warps = streams.kernel.group_warps
+    warps = streams.warps
     asked = sum(warps * len(each.accesses) * each.repeats * each.request.sectors for each in own)
     touched = streams.footprints[own[0].accesses[0].array].group.sectors
     if not any(each.is_scattered for each in own):

@@ -18,6 +18,7 @@ from aristotle.costmodel.model.features import count_pairs
 from aristotle.costmodel.model.rough import lone_loop, roughness
 from aristotle.costmodel.model.scores import STANDARD_ERRORS, Verdict, interval_around, rounded, verdict
 from aristotle.costmodel.model.trust import MOST_EXTRAPOLATION, doubt
+from aristotle.costmodel.sheets.widths import widths_of
 from aristotle.errors import InputError
 from aristotle.ir.description import DescribedKernel
 from aristotle.ir.identity import kernel_key, matching_arrays
@@ -108,7 +109,7 @@ def predict_variants(
     for size in range(2 if len(stageable) <= _MOST_FOR_ALL_SUBSETS else len(stageable) - 1, len(stageable) + 1):
         for stage in combinations(stageable, size):
             attempt(stage)
-    streams = Streams(kernel)
+    streams = Streams(kernel, widths_of(platform_model.platform.device))
     return VariantPredictions(streams, arrays, _options(streams, plans, platform_model, words), refusals, words)
 
 

@@ -2,7 +2,6 @@
 
 from math import prod
 
-from aristotle.costmodel.counts.requests import SECTOR_BYTES
 from aristotle.costmodel.counts.streams import Stream, Streams
 from aristotle.costmodel.model.scores import Verdict
 from aristotle.ir.vocabulary import OPENCL_WORDS, Vocabulary
@@ -71,7 +70,7 @@ def _request_facts(stream: Stream, plan: Plan, words: Vocabulary) -> list[str]:
 
 def scatter(stream: Stream) -> str:
     kind = "load" if stream.accesses[0].mode == "read" else "store"
-    touched = f"{_figure(stream.request.sectors)} sectors of {SECTOR_BYTES} bytes"
+    touched = f"{_figure(stream.request.sectors)} sectors of {stream.sector_bytes} bytes"
     return f"A warp's {kind} touches {touched}, where a coalesced one would touch {stream.ideal_sectors:.0f}."
 
 

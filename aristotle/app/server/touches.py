@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aristotle.costmodel.counts.requests import SECTOR_BYTES, middle_group
+from aristotle.costmodel.counts.requests import middle_group
+from aristotle.costmodel.counts.widths import SECTOR_BYTES
 from aristotle.ir.banks import WARP, Integers
 from aristotle.ir.evaluate import evaluate
 from aristotle.ir.expr import GROUP_IDS

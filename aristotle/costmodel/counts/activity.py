@@ -21,7 +21,7 @@ class Activity(NamedTuple):
     lanes: Any = None  # if many are idle: their warps' global ids, by axis, warp and lane
 
 
-def activity(kernel: Kernel) -> Activity:
+def activity(kernel: Kernel, wave_items: int = WARP) -> Activity:
     if kernel.guard is None:
         return Activity()
     items = (SCATTERED * np.array(kernel.grid)[:, None]).astype(np.int64)
@@ -29,7 +29,7 @@ def activity(kernel: Kernel) -> Activity:
     items_per_active = 1 / max(float(passing), 1 / SCATTERED.shape[1])
     if items_per_active < _LEAST_SPARSE:
         return Activity(items_per_active)
-    lanes, weights = _lattice(kernel)
+    lanes, weights = _lattice(kernel, wave_items)
     passes = np.broadcast_to(evaluate(kernel.guard, kernel.values_for(lanes)) != 0, lanes.shape[1:])
     is_active = np.asarray(passes.any(axis=-1))
     if not is_active.any():
@@ -38,7 +38,7 @@ def activity(kernel: Kernel) -> Activity:
     return Activity(items_per_active, groups, float(weights @ is_active.mean(axis=1)) / groups, lanes[:, is_active])
 
 
-def _lattice(kernel: Kernel) -> tuple[Any, Any]:
+def _lattice(kernel: Kernel, wave_items: int) -> tuple[Any, Any]:
     """The ids of some groups by axis, group, warp and lane, and the share of the launch that each stands for.
 
     Guards often single out the first or the last group, so those stand only for themselves.
@@ -51,7 +51,7 @@ def _lattice(kernel: Kernel) -> tuple[Any, Any]:
         share[1:-1] = (count - 2) / max(1, len(share) - 2)
         shares.append(share / count)
     groups = np.reshape(np.meshgrid(*places, indexing="ij"), (3, -1, 1, 1))
-    width = min(WARP, kernel.group_items)
+    width = min(wave_items, kernel.group_items)
     item = np.arange(-(-kernel.group_items // width) * width).clip(max=kernel.group_items - 1).reshape(1, -1, width)
     local = np.array(np.unravel_index(item, kernel.group, order="F"))
     return groups * np.reshape(kernel.group, (3, 1, 1, 1)) + local, np.einsum("i,j,k", *shares).ravel()

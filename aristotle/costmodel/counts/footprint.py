@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aristotle.costmodel.counts.requests import SECTOR_BYTES, middle_group
-from aristotle.ir.banks import LINE_BYTES
+from aristotle.costmodel.counts.requests import middle_group
+from aristotle.costmodel.counts.widths import Widths
 from aristotle.ir.bounds import Range
 from aristotle.ir.evaluate import evaluate
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr
@@ -51,13 +51,13 @@ class _Cluster(NamedTuple):
     accesses: int
 
 
-def touched(walks: Iterable[Walk], element_bytes: int, origin_bytes: int = 0) -> CacheFootprint:
+def touched(walks: Iterable[Walk], element_bytes: int, origin_bytes: int, widths: Widths) -> CacheFootprint:
     """Exact for a box whose rows start on a line; else the mean over the alignments that its rows can have."""
-    run, runs, alignment, reach, last = element_bytes, 1.0, gcd(origin_bytes, LINE_BYTES), element_bytes, 0
+    run, runs, alignment, reach, last = element_bytes, 1.0, gcd(origin_bytes, widths.line_bytes), element_bytes, 0
     for stride, steps in sorted(walks):
         if steps < 2 or not stride:
             continue
-        if runs == 1 and stride <= max(run, SECTOR_BYTES):
+        if runs == 1 and stride <= max(run, widths.sector_bytes):
             run += stride * (steps - 1)
         else:
             overlaps = last and stride % last == 0 and stride < reach
@@ -70,10 +70,10 @@ def touched(walks: Iterable[Walk], element_bytes: int, origin_bytes: int = 0) ->
         step = min(size, max(alignment, element_bytes))
         return min(runs * (-(-run // step) * step + size - step) / size, -(-reach // size) + (step < size))
 
-    return CacheFootprint(blocks(SECTOR_BYTES), blocks(LINE_BYTES), runs)
+    return CacheFootprint(blocks(widths.sector_bytes), blocks(widths.line_bytes), runs)
 
 
-def footprint(kernel: Kernel, array: Array) -> Footprint:
+def footprint(kernel: Kernel, array: Array, widths: Widths) -> Footprint:
     accesses, size = kernel.arrays[array], array.element.bytes
     trips = {step_name(loop): most for loop, (_, most) in kernel.trips.items()}
     # A linear access has the same moves at any loop length, so one cached answer serves all.
@@ -86,7 +86,7 @@ def footprint(kernel: Kernel, array: Array) -> Footprint:
     sectors = lines = runs = step_lines = total = 0.0
     strides: dict[str, int] = {}
     for cluster in clusters:
-        placed = _Placed(cluster, kernel.sizes, size)
+        placed = _Placed(cluster, kernel.sizes, size, widths)
         strides |= placed.strides
         touched = placed.touched(trips)
         sectors, lines, runs = sectors + touched.sectors, lines + touched.lines, runs + touched.runs
@@ -96,18 +96,18 @@ def footprint(kernel: Kernel, array: Array) -> Footprint:
         shown = names.isdisjoint(GROUP_IDS) and whole.keys() <= placed.strides.keys()
         total += placed.touched(trips | whole).sectors if shown else touched.sectors * distinct_groups
     low, high = kernel.index_range(array)
-    span = (high - low + 1) * size + SECTOR_BYTES
-    group = CacheFootprint(min(sectors, span // SECTOR_BYTES), min(lines, span // LINE_BYTES + 1), runs)
-    found = Footprint(group, step_lines, min(total * SECTOR_BYTES, span), distinct_groups, strides)
+    span = (high - low + 1) * size + widths.sector_bytes
+    group = CacheFootprint(min(sectors, span // widths.sector_bytes), min(lines, span // widths.line_bytes + 1), runs)
+    found = Footprint(group, step_lines, min(total * widths.sector_bytes, span), distinct_groups, strides)
     is_boxed = any(not move.is_plain for cluster in clusters for move in cluster.moves)
     return (
-        _listed(kernel, accesses, found)
+        _listed(kernel, accesses, found, widths)
         if is_boxed and not any("random" in each.index.text for each in accesses)
         else found
     )
 
 
-def _listed(kernel: Kernel, accesses: tuple[Access, ...], box: Footprint) -> Footprint:
+def _listed(kernel: Kernel, accesses: tuple[Access, ...], box: Footprint, widths: Widths) -> Footprint:
     """From the middle group's addresses. The box around an index that is not linear can be the whole array."""
     size, sampled = accesses[0].array.element.bytes, accesses[:: -(-len(accesses) // _MOST_LISTED_ACCESSES)]
     middle = middle_group(kernel)
@@ -131,19 +131,23 @@ def _listed(kernel: Kernel, accesses: tuple[Access, ...], box: Footprint) -> Foo
             if mover not in strides and min(shape[axis], kernel.group[0] if mover == "lx" else 2) > 1:
                 strides[mover] = int(np.median(np.diff(places, axis=axis)))
     left_out *= len(accesses) / len(sampled)
-    sectors = np.unique(np.concatenate(whole) // SECTOR_BYTES)
-    counts = len(sectors), len(np.unique(sectors * SECTOR_BYTES // LINE_BYTES)), 1 + int(np.sum(np.diff(sectors) > 1))
+    sectors = np.unique(np.concatenate(whole) // widths.sector_bytes)
+    counts = (
+        len(sectors),
+        len(np.unique(sectors * widths.sector_bytes // widths.line_bytes)),
+        1 + int(np.sum(np.diff(sectors) > 1)),
+    )
     group = CacheFootprint(*(min(float(count * left_out), most) for count, most in zip(counts, box.group, strict=True)))
-    step_lines = min(box.step_lines, len(np.unique(np.concatenate(firsts) // LINE_BYTES)))
-    total_bytes = min(box.total_bytes, group.sectors * SECTOR_BYTES * box.distinct_groups)
+    step_lines = min(box.step_lines, len(np.unique(np.concatenate(firsts) // widths.line_bytes)))
+    total_bytes = min(box.total_bytes, group.sectors * widths.sector_bytes * box.distinct_groups)
     return Footprint(group, step_lines, total_bytes, box.distinct_groups, strides | box.strides)
 
 
 class _Placed:
     """A cluster at one kernel's sizes."""
 
-    def __init__(self, cluster: _Cluster, sizes: Mapping[str, int], element_bytes: int) -> None:
-        self.element_bytes = element_bytes
+    def __init__(self, cluster: _Cluster, sizes: Mapping[str, int], element_bytes: int, widths: Widths) -> None:
+        self.element_bytes, self.widths = element_bytes, widths
         self.accesses = cluster.accesses
         self.moves = [
             (mover, evaluate(stride, sizes) * factor * element_bytes, extent)
@@ -167,9 +171,9 @@ class _Placed:
         if len(self.strides) < len(self.moves):
             places = {mover: extents.get(mover, extent) for mover, _, extent in self.moves}
             options.append([(abs(stride), places[mover]) for mover, stride in self.strides.items()])
-        found = [touched(option + self.spans, self.element_bytes, self.origin) for option in options]
+        found = [touched(option + self.spans, self.element_bytes, self.origin, self.widths) for option in options]
         if self.spans:
-            alone = touched(options[-1], self.element_bytes, self.origin)
+            alone = touched(options[-1], self.element_bytes, self.origin, self.widths)
             found.append(CacheFootprint(*(count * self.accesses for count in alone)))
         return min(found)
 

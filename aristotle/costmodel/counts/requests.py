@@ -1,23 +1,22 @@
 """What one warp's request costs, counted from the addresses of a few sample requests."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from aristotle.costmodel.counts.activity import SCATTERED
-from aristotle.ir.banks import LINE_BYTES, WARP, Integers, wavefronts
+from aristotle.costmodel.counts.widths import NVIDIA_WIDTHS, Widths
+from aristotle.ir.banks import WARP, Integers, wavefronts
 from aristotle.ir.evaluate import evaluate
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS
 from aristotle.ir.kernel import Kernel, Shape
 from aristotle.transform.plan.view import first_name
 
-SECTOR_BYTES = 32
 SAMPLES = 8
 _MANY = 64
 
 _ROWS = np.arange(SAMPLES)[:, None]
-_SHIFTS = np.array([0, SECTOR_BYTES.bit_length() - 1, LINE_BYTES.bit_length() - 1])[:, None, None]
 
 
 class Request(NamedTuple):
@@ -30,7 +29,9 @@ class Request(NamedTuple):
     issued: float = 1.0  # the share of requests that some lane takes part in
 
 
-def count_requests(indices: Integers, element_bytes: int, taking_part: Any = None) -> Request:
+def count_requests(
+    indices: Integers, element_bytes: int, taking_part: Any = None, widths: Widths = NVIDIA_WIDTHS
+) -> Request:
     """A row of `indices` is one request, and `taking_part` marks the lanes that make it."""
     issued = 1.0
     if taking_part is not None and not taking_part.all():
@@ -41,11 +42,17 @@ def count_requests(indices: Integers, element_bytes: int, taking_part: Any = Non
             stand_in = np.take_along_axis(indices, taking_part.argmax(axis=1)[:, None], axis=1)
             indices = np.where(taking_part, indices, stand_in)[rows]
     count = len(indices)
-    blocks = np.sort(indices, axis=1) * element_bytes >> _SHIFTS
+    blocks = np.sort(indices, axis=1) * element_bytes >> _shifts(widths)
     elements, sectors, lines = (1 + int(np.count_nonzero(new)) / count for new in blocks[..., 1:] != blocks[..., :-1])
-    return Request(
-        elements, sectors, lines, int(wavefronts(indices, element_bytes, is_local=False).sum()) / count, issued
-    )
+    # A wide wave goes through the banks in halves, and the probed rate of loads allows for that.
+    halves = indices.reshape(-1, WARP) if indices.shape[1] == 2 * WARP else indices[:, :WARP]
+    passes = int(wavefronts(halves, element_bytes, is_local=False).sum()) / len(halves)
+    return Request(elements, sectors, lines, passes, issued)
+
+
+@cache
+def _shifts(widths: Widths) -> Any:
+    return np.array([size.bit_length() - 1 for size in (1, widths.sector_bytes, widths.line_bytes)])[:, None, None]
 
 
 def middle_group(kernel: Kernel, items: int | None = None) -> dict[str, Any]:
@@ -56,7 +63,7 @@ def middle_group(kernel: Kernel, items: int | None = None) -> dict[str, Any]:
     )
 
 
-def sample_values(kernel: Kernel, warps: Any = None) -> dict[str, Any]:
+def sample_values(kernel: Kernel, warps: Any = None, lanes: int = WARP) -> dict[str, Any]:
     """Every name's value in the sample requests: by request, and by lane where it differs between lanes.
 
     They come from groups in the middle of the grid, since the first group sits on any clamps, and from
@@ -64,7 +71,7 @@ def sample_values(kernel: Kernel, warps: Any = None) -> dict[str, Any]:
     and lane.
     """
     values: dict[str, Any] = dict(kernel.sizes)
-    for axis, local in enumerate(_local_ids(kernel.group)):
+    for axis, local in enumerate(_local_ids(kernel.group, lanes)):
         groups, side = kernel.groups[axis], kernel.group[axis]
         group = groups // 2 if axis or groups < SAMPLES else groups // 2 + _ROWS // 2 - 2
         values[LOCAL_IDS[axis]], values[GROUP_IDS[axis]] = local, group
@@ -79,11 +86,13 @@ def sample_values(kernel: Kernel, warps: Any = None) -> dict[str, Any]:
     return values
 
 
-def scattered_values(kernel: Kernel, warps: Any = None) -> dict[str, Any]:
+def scattered_values(kernel: Kernel, warps: Any = None, lanes: int = WARP) -> dict[str, Any]:
     """As `sample_values`, from all over the launch and its loops. A guard can hold in one part and fail in the rest."""
     if warps is None:
         groups = (SCATTERED[:, :_MANY, None] * np.reshape(kernel.groups, (3, 1, 1))).astype(np.int64)
-        local = [np.broadcast_to(ids, (SAMPLES, min(WARP, kernel.group_items))) for ids in _local_ids(kernel.group)]
+        local = [
+            np.broadcast_to(ids, (SAMPLES, min(lanes, kernel.group_items))) for ids in _local_ids(kernel.group, lanes)
+        ]
         warps = groups * np.reshape(kernel.group, (3, 1, 1)) + np.tile(local, (1, _MANY // SAMPLES, 1))
     values = kernel.values_for(warps[:, np.arange(_MANY) * warps.shape[1] // _MANY])
     for number, loop in enumerate(kernel.loops.values()):
@@ -100,10 +109,10 @@ def _steps(count: int) -> Any:
 
 
 @lru_cache(maxsize=256)
-def _local_ids(group: Shape) -> tuple[Any, ...]:
+def _local_ids(group: Shape, lanes: int) -> tuple[Any, ...]:
     items = group[0] * group[1] * group[2]
-    warps = max(1, items // WARP)
+    warps = max(1, items // lanes)
     # An odd stride reaches every warp of a small group and a spread of a large one's.
-    item = _ROWS * 3 % warps * WARP + np.arange(min(WARP, items))
+    item = _ROWS * 3 % warps * lanes + np.arange(min(lanes, items))
     ids = (item % group[0], item // group[0] % group[1], item // (group[0] * group[1]))
     return tuple(id_ if side > 1 or not axis else 0 for axis, (id_, side) in enumerate(zip(ids, group, strict=True)))

@@ -14,15 +14,14 @@ from aristotle.costmodel.counts.footprint import CacheFootprint, Footprint, foot
 from aristotle.costmodel.counts.indexing import addresses, operations
 from aristotle.costmodel.counts.requests import (
     SAMPLES,
-    SECTOR_BYTES,
     Request,
     count_requests,
     sample_values,
     scattered_values,
 )
 from aristotle.costmodel.counts.sharing import SharedLoads, shared_loads
+from aristotle.costmodel.counts.widths import NVIDIA_WIDTHS, Widths
 from aristotle.ir.arithmetic import place_arithmetic, straight_loops
-from aristotle.ir.banks import WARP
 from aristotle.ir.evaluate import evaluate
 from aristotle.ir.expr import GLOBAL_IDS, LOCAL_IDS, Expr
 from aristotle.ir.kernel import Access, Array, Block, Kernel
@@ -50,10 +49,11 @@ class Stream(NamedTuple):
     guard_ops: float
     walk_bytes: int  # how far a work-item's address moves from one iteration to the next
     addressed: float  # the share that needs an address worked out, and is no constant offset from another
+    sector_bytes: int
 
     @property
     def ideal_sectors(self) -> float:
-        return -(-self.request.elements * self.accesses[0].array.element.bytes // SECTOR_BYTES)
+        return -(-self.request.elements * self.accesses[0].array.element.bytes // self.sector_bytes)
 
     @property
     def is_scattered(self) -> bool:
@@ -72,28 +72,31 @@ class Copying(NamedTuple):
 class Streams:
     """What all plans of a kernel share, worked out once."""
 
-    def __init__(self, kernel: Kernel) -> None:
-        self.kernel = kernel
+    def __init__(self, kernel: Kernel, widths: Widths = NVIDIA_WIDTHS) -> None:
+        self.kernel, self.widths, self.warps = kernel, widths, widths.waves(kernel.group_items)
         self.arithmetic = place_arithmetic(kernel)
         self.blocks = kernel.body.walk()
         self.unrolled = straight_loops(kernel, self.arithmetic)
-        self.footprints: dict[Array, Footprint] = {array: footprint(kernel, array) for array in kernel.arrays}
-        self.activity = activity(kernel)
-        self._values = sample_values(kernel, self.activity.lanes)
+        self.footprints: dict[Array, Footprint] = {array: footprint(kernel, array, widths) for array in kernel.arrays}
+        self.activity = activity(kernel, widths.lanes)
+        self._values = sample_values(kernel, self.activity.lanes, widths.lanes)
         self._lanes = self._values["lx"].shape[1]
         self.streams = [self._streams(block) for block in self.blocks]
         self.footprints = {array: self._bounded(array, found) for array, found in self.footprints.items()}
         self._copyings: dict[tuple[Box, Any], Copying] = {}
 
+    def by(self, widths: Widths) -> "Streams":
+        return self if widths == self.widths else Streams(self.kernel, widths)
+
     def _bounded(self, array: Array, found: Footprint) -> Footprint:
         """A group fetches no more than its requests ask for, however loose the box around them is."""
-        warps = self.kernel.group_warps
+        warps = self.warps
         counts = [(warps * len(each.accesses) * each.repeats, each.request) for each in self.of_array(array.name)]
         sectors = sum(count * request.issued * request.sectors for count, request in counts)
         if found.group.sectors <= _LOOSEST_BOX * sectors or not sectors:
             return found
         lines = sum(count * request.issued * request.lines for count, request in counts)
-        total = min(found.total_bytes, sectors * SECTOR_BYTES * prod(self.kernel.groups))
+        total = min(found.total_bytes, sectors * self.widths.sector_bytes * prod(self.kernel.groups))
         group = CacheFootprint(sectors, lines, min(lines, found.group.runs))
         return found._replace(group=group, step_lines=min(found.step_lines, lines), total_bytes=total)
 
@@ -108,7 +111,7 @@ class Streams:
 
     @cached_property
     def _scattered(self) -> dict[str, Any]:
-        return scattered_values(self.kernel, self.activity.lanes)
+        return scattered_values(self.kernel, self.activity.lanes, self.widths.lanes)
 
     def _request(self, accesses: tuple[Access, ...], values: Mapping[str, Any]) -> Request:
         kernel = self.kernel
@@ -124,6 +127,7 @@ class Streams:
             indices.reshape(-1, self._lanes),
             accesses[0].array.element.bytes,
             None if taking_part is None else taking_part.reshape(-1, self._lanes),
+            self.widths,
         )
 
     def stream(self, accesses: tuple[Access, ...]) -> Stream:
@@ -157,6 +161,7 @@ class Streams:
             shared * (1 + operations(guards, sizes, changing, runtime)) if guards else 0,
             abs(self.footprints[first.array].strides.get(step_name(loops[-1].name), 0)) if loops else 0,
             addressed,
+            self.widths.sector_bytes,
         )
 
     def hoisted(self, access: Access, moving: frozenset[str], chunks: Mapping[str, int]) -> tuple[float, float]:
@@ -219,9 +224,9 @@ class Streams:
         ops = operations((box.source,), kernel.size_names, frozenset(coordinates), kernel.runtime_args)
         ops += 3 * (len(spans) - 1) * tile.copy.is_flat + 3 * bool(kernel.active or box.views[0].access.guard)
         return Copying(
-            count_requests(indices, size),
-            box.size / covered * -(-covered // WARP) if box.size > WARP else 1,
-            touched(walks, size, int(indices[0, 0]) * size),
+            count_requests(indices, size, widths=self.widths),
+            box.size / covered * self.widths.waves(covered) if box.size > self.widths.lanes else 1,
+            touched(walks, size, int(indices[0, 0]) * size, self.widths),
             ops,
         )
 

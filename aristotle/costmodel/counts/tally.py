@@ -3,9 +3,8 @@
 from math import ceil
 
 from aristotle.costmodel.counts.demand import Demand
-from aristotle.costmodel.counts.requests import SECTOR_BYTES, Request
+from aristotle.costmodel.counts.requests import Request
 from aristotle.costmodel.counts.streams import Stream, Streams
-from aristotle.ir.banks import LINE_BYTES
 from aristotle.ir.element import Element
 from aristotle.ir.kernel import Access, Array, Block
 from aristotle.transform.plan.copying import BATCH
@@ -21,7 +20,7 @@ _MOST_KEPT_WORDS, _KEPT_ONCE_SPILLING, _SPILLS_EACH = 235, 180, 1.4
 _CONSTANT_PASS = 0.5  # wavefronts for each distinct address, as the constant cache serves one at a time
 _CPU_LINE_BYTES = 64
 _CPU_SET_BYTES = 1024
-_NEAREST_CACHE_SECTORS = 2048
+_NEAREST_CACHE_BYTES = 2**16
 
 
 def tally(streams: Streams, plan: Plan) -> Demand:
@@ -33,7 +32,9 @@ class _Tally:
         self.streams = streams
         self.kernel = streams.kernel
         self.plan = plan
-        self.warps = self.kernel.group_warps
+        self.warps = streams.warps
+        lanes, self.sector_bytes, self.line_bytes = streams.widths
+        self.word_row_bytes = 4 * lanes  # of scratch memory, where the lanes' words lie side by side
         self.local = {view.access for tile in plan.tiles for view in tile.box.views}
         self.total = Demand(local_bytes=plan.local_bytes, tiles=len(plan.tiles))
         self.fetched: set[Array] = set()
@@ -75,7 +76,7 @@ class _Tally:
         self.whole_lines(requests)
         total.addresses += requests
         total.scratch_bytes += scratch.bytes
-        total.live_lines += scratch.bytes * self.kernel.group_items / LINE_BYTES
+        total.live_lines += scratch.bytes * self.kernel.group_items / self.line_bytes
         alone = sum(count for loop, count in scratch.requests if loop not in self.kernel.loops)
         total.hit_rounds += alone / _UNROLLING["runtime"]
 
@@ -87,16 +88,16 @@ class _Tally:
         total.scratch_bytes += 4 * words
         total.scratch_moved_bytes += 4 * words
         total.stores += words
-        total.store_lines += words
-        total.store_sectors += words * LINE_BYTES / SECTOR_BYTES
+        total.store_lines += words * self.word_row_bytes / self.line_bytes
+        total.store_sectors += words * self.word_row_bytes / self.sector_bytes
 
     def whole_lines(self, loads: float) -> None:
         total = self.total
         total.loads += loads
         total.load_wavefronts += loads
-        total.load_lines += loads
+        total.load_lines += loads * self.word_row_bytes / self.line_bytes
         total.scratch_moved_bytes += 4 * loads
-        total.load_sectors += loads * LINE_BYTES / SECTOR_BYTES
+        total.load_sectors += loads * self.word_row_bytes / self.sector_bytes
 
     def pace(self, block: Block) -> tuple[str, float]:
         """What limits the loads in flight in this block, and the iterations that the limit spans."""
@@ -197,11 +198,13 @@ class _Tally:
         total = self.total
         total.stores += count
         total.partial_store_lines += (
-            count * request.lines * (request.elements * array.element.bytes < 0.7 * SECTOR_BYTES * request.sectors)
+            count * request.lines * (request.elements * array.element.bytes < 0.7 * self.sector_bytes * request.sectors)
         )
         total.store_sectors += count * request.sectors
         total.store_lines += count * request.lines
-        total.partial_store_sectors += count * (request.sectors - request.elements * array.element.bytes / SECTOR_BYTES)
+        total.partial_store_sectors += count * (
+            request.sectors - request.elements * array.element.bytes / self.sector_bytes
+        )
 
     def load_requests(self, array: Array, request: Request, count: float) -> None:
         total = self.total
@@ -236,8 +239,8 @@ class _Tally:
 
     def is_shared(self, array: Array) -> bool:
         footprint = self.streams.footprints[array]
-        return footprint.total_bytes <= _NEAREST_CACHE_SECTORS * SECTOR_BYTES and (
-            footprint.distinct_groups == 1 or footprint.total_bytes <= 4 * footprint.group.sectors * SECTOR_BYTES
+        return footprint.total_bytes <= _NEAREST_CACHE_BYTES and (
+            footprint.distinct_groups == 1 or footprint.total_bytes <= 4 * footprint.group.sectors * self.sector_bytes
         )
 
     def fetch(self, array: Array, sectors: float, lines: float, runs: float) -> None:

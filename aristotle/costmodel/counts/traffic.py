@@ -3,7 +3,6 @@
 from math import prod
 from typing import NamedTuple
 
-from aristotle.costmodel.counts.requests import SECTOR_BYTES
 from aristotle.costmodel.counts.streams import Streams
 from aristotle.transform.plan.tiles import moving_loops
 
@@ -40,7 +39,7 @@ def traffic(streams: Streams) -> Traffic:
         written += moved * (modes != {"read"})
         passes = {a.loops[0] for a in kernel.arrays[array] if a.mode == "read" and moving_loops(a)}
         again += footprint.total_bytes * max(0, len(passes) - 1)
-        times = groups * footprint.group.sectors * SECTOR_BYTES / footprint.total_bytes
+        times = groups * footprint.group.sectors * streams.widths.sector_bytes / footprint.total_bytes
         if footprint.distinct_groups < groups or times > 8:
             reread = max(reread, (footprint.total_bytes, times))
     doubles = any(array.element.scalar == "double" for array in footprints)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aristotle.costmodel.counts.requests import SECTOR_BYTES
+from aristotle.costmodel.counts.widths import SECTOR_BYTES
 from aristotle.frontend.source.binding import Binding
 from aristotle.ir.banks import LINE_BYTES, ROW_BYTES, WARP, Integers
 from aristotle.ir.expr import ONE

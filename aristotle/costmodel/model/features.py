@@ -19,6 +19,7 @@ from aristotle.costmodel.model.cost import Cost
 from aristotle.costmodel.model.cpu_costs import cpu_costs
 from aristotle.costmodel.model.gpu_costs import gpu_costs
 from aristotle.costmodel.model.peaks import log_limits
+from aristotle.costmodel.sheets.widths import widths_of
 from aristotle.store.records import Platform
 from aristotle.transform.plan.plan import NAIVE, Plan
 
@@ -60,6 +61,7 @@ def count_as_written(first: Streams, second: Streams, platform: Platform) -> Pai
 
 def _variants(streams: Streams, plans: list[Plan], platform: Platform) -> list[tuple[tuple[Any, ...], ...]]:
     """The costs and the facts of each."""
+    streams = streams.by(widths_of(platform.device))
     moved = traffic(streams)
     shared = (*moved, miss_share(moved, platform), streams.kernel.may_alias)
     return [

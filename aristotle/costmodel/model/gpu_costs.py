@@ -1,21 +1,21 @@
 """What each part of a variant would cost a GPU alone, at its probed rates."""
 
 from aristotle.costmodel.counts.demand import Demand
-from aristotle.costmodel.counts.requests import SECTOR_BYTES
 from aristotle.costmodel.counts.traffic import Traffic
 from aristotle.costmodel.model.capacity import busy_share, miss_share, occupancy, scratch_memory_bytes, working_groups
 from aristotle.costmodel.model.cost import Cost
 from aristotle.costmodel.occupancy.architectures import architecture_of
-from aristotle.ir.banks import LINE_BYTES, WARP
+from aristotle.costmodel.sheets.widths import widths_of
 from aristotle.store.records import Platform
 
 
 def gpu_costs(d: Demand, traffic: Traffic, platform: Platform) -> list[Cost]:
     rates, units = platform.rates, platform.device.compute_units
     resident = occupancy(d, traffic, platform)
-    warps = -(-traffic.group_items // WARP)
+    wave_items, sector_bytes, line_bytes = widths = widths_of(platform.device)
+    warps, line_sectors = widths.waves(traffic.group_items), line_bytes / sector_bytes
     # What one instruction in every warp costs the busiest unit.
-    lanes = resident.busiest_groups * warps * WARP * units * busy_share(d, traffic, resident.busiest_groups)
+    lanes = resident.busiest_groups * warps * wave_items * units * busy_share(d, traffic, resident.busiest_groups)
     arch, multiply_add = architecture_of(platform), lanes / rates.plain_ops_per_ns
     wavefront, instruction = lanes / rates.local_loads_per_ns, multiply_add / arch.issued_per_float
     double = lanes / rates.double_ops_per_ns if traffic.doubles and rates.double_ops_per_ns else 0
@@ -26,16 +26,16 @@ def gpu_costs(d: Demand, traffic: Traffic, platform: Platform) -> list[Cost]:
         for requests, asked in ((d.loads, d.load_wavefronts), (d.local_accesses, d.local_wavefronts))
     )
     special = lanes / rates.special_ops_per_ns
-    sector = working_groups(d, traffic) * SECTOR_BYTES / rates.cache_bytes_per_ns
+    sector = working_groups(d, traffic) * sector_bytes / rates.cache_bytes_per_ns
     missed = miss_share(traffic, platform)
     byte = missed / rates.memory_bytes_per_ns
     scratch = scratch_memory_bytes(d, traffic, resident, platform) / rates.memory_bytes_per_ns
     # L1 is what local memory leaves of one array. Once resident groups fill half of it, loads start to miss again.
     nearest_bytes = max(1.15 * rates.resident_local_bytes - resident.groups * d.local_bytes, 16384)
-    crowding = min(1.0, max(0.0, resident.groups * d.live_lines * LINE_BYTES / nearest_bytes - 0.5))
+    crowding = min(1.0, max(0.0, resident.groups * d.live_lines * line_bytes / nearest_bytes - 0.5))
     refetched = crowding * max(0.0, warps * d.load_sectors - d.fetched_sectors - d.shared_sectors)
     # A round waits for memory, not L2, if any of its sectors is the first touch of one that L2 does not hold.
-    first_touch = min(1.0, traffic.read_bytes / max(1.0, traffic.groups * d.fetched_sectors * SECTOR_BYTES))
+    first_touch = min(1.0, traffic.read_bytes / max(1.0, traffic.groups * d.fetched_sectors * sector_bytes))
     far = missed * first_touch**0.5
     wait = resident.rounds * (rates.cache_latency_ns + far * (rates.memory_latency_ns - rates.cache_latency_ns))
     step = resident.rounds * rates.local_latency_ns / 7  # one dependent instruction
@@ -44,9 +44,9 @@ def gpu_costs(d: Demand, traffic: Traffic, platform: Platform) -> list[Cost]:
     reread_bytes = min(1.0, reread) * traffic.largest_reread_bytes * (min(traffic.rereads, resident.rounds) - 1)
     wavefronts = global_wavefronts + local_wavefronts
     operations = d.plain_ops + d.index_ops + d.guard_ops + 4 * d.special_ops
-    # 0 when whole lines are used, 3 when one sector of each is.
-    scatter = max(0.0, 4 * d.fetched_lines / max(1.0, d.fetched_sectors) - 1)
-    store_scatter = max(0.0, 4 * d.written_lines / max(1.0, d.written_sectors) - 1)
+    # 0 when whole lines are used, 3 when one of each one's four sectors is.
+    scatter = max(0.0, line_sectors * d.fetched_lines / max(1.0, d.fetched_sectors) - 1)
+    store_scatter = max(0.0, line_sectors * d.written_lines / max(1.0, d.written_sectors) - 1)
     return [
         ("launch", "launch", 1, rates.launch_us * 1000),
         ("dispatch", "groups", 1, traffic.groups / rates.groups_per_ns),
@@ -93,7 +93,7 @@ def gpu_costs(d: Demand, traffic: Traffic, platform: Platform) -> list[Cost]:
         ("cache", "refetched_singly", 0.5, sector * refetched / max(1.0, d.straight_words)),
         ("cache", "stored_sectors", 1.5, sector * warps * d.store_sectors),
         ("cache", "stored_requests", 1, sector * warps * d.store_lines),
-        ("cache", "partial_requests", 1, sector * warps * d.partial_store_lines * (d.store_spacing > SECTOR_BYTES / 2)),
+        ("cache", "partial_requests", 1, sector * warps * d.partial_store_lines * (d.store_spacing > sector_bytes / 2)),
         ("cache", "partial_misses", 0.5, sector * warps * d.partial_store_sectors * missed),
         ("cache", "written_lines", 1, sector * d.written_lines),
         ("cache", "partial_sectors", 1, sector * warps * d.partial_store_sectors),

@@ -10,9 +10,11 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
+from aristotle.costmodel.counts.widths import NVIDIA_WIDTHS
 from aristotle.costmodel.model.features import FACTS, cost_table
 from aristotle.costmodel.model.model import Model
 from aristotle.costmodel.occupancy.architectures import architecture_of
+from aristotle.costmodel.sheets.widths import widths_of
 from aristotle.errors import AristotleError
 from aristotle.store.records import Platform
 
@@ -44,6 +46,7 @@ def _inputs(platform: Platform) -> list[str]:
     """A cost means something else where an architecture's own units scale it."""
     arch = architecture_of(platform)
     units = [f"{name} {value}" for name in _SCALING_UNITS if (value := getattr(arch, name)) > 1]
+    units += [] if (widths := widths_of(platform.device)) == NVIDIA_WIDTHS else [str(widths)]
     return [*(cost[1] for cost in cost_table(platform)), *FACTS, *units]
 
 

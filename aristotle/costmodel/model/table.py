@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from aristotle.costmodel.counts.streams import Streams
 from aristotle.costmodel.model.features import Floats, PairCounts, count_pairs
 from aristotle.costmodel.model.parallel import in_processes
+from aristotle.costmodel.sheets.widths import widths_of
 from aristotle.errors import InputError
 from aristotle.ir.identity import family, structures
 from aristotle.store import checksums, reading
@@ -103,7 +104,9 @@ def _count(
         current = [(pair, plan) for pair in pairs if (plan := _todays_plan(planner, pair))]
         if not current:
             continue
-        counted.append(count_pairs(Streams(kernel), [plan for _, plan in current], platform))
+        counted.append(
+            count_pairs(Streams(kernel, widths_of(platform.device)), [plan for _, plan in current], platform)
+        )
         shapes = structures(kernel)
         shared = {
             "family": family(kernel),

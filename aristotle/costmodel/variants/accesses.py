@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aristotle.costmodel.counts.requests import SECTOR_BYTES
+from aristotle.costmodel.counts.widths import SECTOR_BYTES
 from aristotle.costmodel.variants.columns import TuningColumns, distinct_columns
 from aristotle.costmodel.variants.extents import dimensions
 from aristotle.costmodel.variants.merging import Walk, merged

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from aristotle.costmodel.counts.requests import SECTOR_BYTES
+from aristotle.costmodel.counts.widths import SECTOR_BYTES
 from aristotle.costmodel.variants.accesses import IssuedAccesses, issued, running_loops, turns, unrolling
 from aristotle.costmodel.variants.columns import TuningColumns
 from aristotle.costmodel.variants.extents import box_counts, dimensions, touched_box

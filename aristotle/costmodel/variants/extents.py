@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aristotle.costmodel.counts.requests import SECTOR_BYTES
+from aristotle.costmodel.counts.widths import SECTOR_BYTES
 from aristotle.costmodel.variants.outline import StridedAccesses
 from aristotle.ir.banks import LINE_BYTES
 from aristotle.ir.expr import GLOBAL_IDS

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aristotle.costmodel.counts.requests import SECTOR_BYTES
+from aristotle.costmodel.counts.widths import SECTOR_BYTES
 from aristotle.costmodel.variants.columns import TuningColumns, distinct_columns
 from aristotle.ir.banks import LINE_BYTES, WARP, wavefronts
 

@@ -36,7 +36,7 @@ SHEET = 'architecture = "sm_86"\nmultiprocessors = 30\nclock_mhz = 1500\nmemory_
         ("MI250X", "gfx90a"),
         ("gfx90a:xnack-", "gfx90a"),
         ("RX 7900 XTX", "gfx1100"),
-        ("gfx1201", "amd"),
+        ("gfx1201", "rdna"),
         ("Arc A770", "intel-gpu"),
         ("M2 Max", "apple"),
         ("Mali-G78", "arm"),

@@ -1,0 +1,17 @@
+"""A measured device's own waves and cache lines."""
+
+from functools import cache
+
+from aristotle.costmodel.counts.widths import NVIDIA_WIDTHS, Widths
+from aristotle.store.records import CUDA_RUNTIME, Device
+
+
+@cache
+def widths_of(device: Device) -> Widths:
+    """NVIDIA's also serve for a CPU, for a GPU that no sheet names, and for one that borrows the H100's model."""
+    if device.kind != "gpu" or device.runtime in ("", CUDA_RUNTIME) or "NVIDIA" in f"{device.name} {device.runtime}":
+        return NVIDIA_WIDTHS
+    from aristotle.costmodel.sheets.reading import counting_sheet_named  # most answers have no need of the sheets
+
+    sheet = counting_sheet_named(device.name)
+    return Widths(sheet.wave_items, sheet.line_bytes, sheet.line_bytes) if sheet else NVIDIA_WIDTHS

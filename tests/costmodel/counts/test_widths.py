@@ -1,0 +1,81 @@
+"""A collected GPU of another maker is counted by its own waves and cache lines."""
+
+import pytest
+
+from aristotle.advisor.prediction.choosing import choose_platform
+from aristotle.advisor.prediction.reasons import scatter
+from aristotle.costmodel.counts.streams import Streams
+from aristotle.costmodel.counts.widths import NVIDIA_WIDTHS, Widths
+from aristotle.costmodel.model.features import cost_table, count_as_written
+from aristotle.costmodel.model.storage import OutdatedModelError, load_model
+from aristotle.costmodel.sheets.widths import widths_of
+from aristotle.ir.description import read_description
+
+MI200 = Widths(64, 64, 64)
+
+
+def platform_named(name):
+    h100 = choose_platform("h100")[0].platform
+    return h100._replace(device=h100.device._replace(name=name, runtime="OpenCL 2.1", processor=""))
+
+
+def reading(index, group=256):
+    return read_description({"grid": [1 << 20], "group": [group], "maps": [{"name": "a", "index": index}]}).kernel
+
+
+@pytest.mark.parametrize(
+    ("name", "widths"),
+    [
+        ("gfx90a:sramecc+:xnack-", MI200),
+        ("gfx906", MI200),
+        ("gfx942", Widths(64, 128, 128)),
+        ("gfx1201", Widths(32, 128, 128)),
+        ("Intel(R) Arc(TM) A770 Graphics", Widths(16, 64, 64)),
+        ("Intel(R) Data Center GPU Max 1550", Widths(16, 64, 64)),
+        ("NVIDIA RTX A4000", NVIDIA_WIDTHS),
+        ("Some Other GPU", NVIDIA_WIDTHS),
+    ],
+)
+def test_a_drivers_name_gives_the_widths(name, widths):
+    assert widths_of(platform_named(name).device) == widths
+
+
+@pytest.mark.parametrize(
+    ("widths", "index", "request_"),
+    [
+        (MI200, "x", (64, 4, 4, 1)),
+        (MI200, "8*x", (64, 32, 32, 8)),
+        (MI200, "x/64", (1, 1, 1, 1)),
+        (Widths(16, 64, 64), "x", (16, 1, 1, 1)),
+        (NVIDIA_WIDTHS, "8*x", (32, 32, 8, 8)),
+    ],
+)
+def test_a_request_has_its_elements_sectors_lines_and_wavefronts(widths, index, request_):
+    (stream,) = Streams(reading(index), widths).of_array("a")
+    assert stream.request[:4] == request_
+    assert stream.is_scattered == (index == "8*x") and f"of {widths.sector_bytes} bytes" in scatter(stream)
+
+
+def cost(name, kernel, device):
+    platform = platform_named(device)
+    place = [each[1] for each in cost_table(platform)].index(name)
+    return count_as_written(Streams(kernel), Streams(kernel), platform).costs[0, 0, place]
+
+
+@pytest.mark.parametrize(
+    ("name", "index", "group", "ratio"),
+    [
+        ("global_wavefronts", "x", 256, 1),
+        ("global_wavefronts", "x", 32, 2),  # half of each wave is idle
+        ("fetched_sectors", "x", 256, 1),
+        ("fetched_sectors", "16*x", 256, 2),  # each element brings 64 bytes along
+    ],
+)
+def test_at_equal_rates_only_the_widths_change_a_cost(name, index, group, ratio):
+    theirs, ours = (cost(name, reading(index, group), device) for device in ("gfx90a", "NVIDIA H100"))
+    assert theirs / ours == pytest.approx(ratio, rel=0.02)
+
+
+def test_a_model_that_was_counted_by_other_widths_is_rebuilt():
+    with pytest.raises(OutdatedModelError):
+        load_model(platform_named("gfx90a"), choose_platform("h100")[0].place.model)
