@@ -18,6 +18,8 @@ def describe(kernel: Kernel) -> dict[str, Any]:
     }
     if kernel.guard:
         description["guard"] = _plain(kernel.guard)
+    if kernel.scratch.bytes:
+        description["scratch"] = {"bytes": kernel.scratch.bytes, "accesses": dict(kernel.scratch.requests)}
     hints = {"unrolled": sorted(kernel.unrolled), "operands": sorted(kernel.operands)}
     return description | {field: names for field, names in hints.items() if names}
 

@@ -11,16 +11,17 @@ from aristotle.ir.entries import read_maps
 from aristotle.ir.evaluate import evaluate
 from aristotle.ir.expr import Expr
 from aristotle.ir.fields import as_expression, as_integer, as_object, as_sizes, as_variable
-from aristotle.ir.kernel import GRID_SIZES, Access, Array, Block, Kernel, Ops, Shape
+from aristotle.ir.kernel import GRID_SIZES, Access, Array, Block, Kernel, Ops, Scratch, Shape
 from aristotle.ir.parse import parse
 
 SHAPES = ("grid", "group", "blocks", "block")
-FIELDS = ("maps", *SHAPES, "args", "runtime_args", "guard", "ops", "may_alias", "unrolled", "operands")
+FIELDS = ("maps", *SHAPES, "args", "runtime_args", "guard", "ops", "may_alias", "unrolled", "operands", "scratch")
 MAX_GRID_SIDE = 2**31 - 1
 MAX_GRID_ITEMS = 2**40
 MAX_GROUP_ITEMS = 8192
 MAX_ARGS = 64
 MAX_OPS = 2**40
+MAX_SCRATCH_BYTES = 2**24
 
 _DEFAULT_GRIDS = ((4194304,), (2048, 2048), (256, 256, 256))
 DEFAULT_GROUPS = ((256,), (16, 16), (32, 4, 2))
@@ -74,6 +75,7 @@ def read_description(description: Any) -> DescribedKernel:
         given.get("may_alias", False),
         _some_of(given, "unrolled", list(bare.loops)),
         _some_of(given, "operands", [array.name for array in bare.arrays if array.space == "constant"]),
+        scratch=_scratch(given["scratch"]) if "scratch" in given else Scratch(),
     )
     check_kernel(kernel, maps.fields)
     if kernel.launch_grid != grid:
@@ -182,6 +184,14 @@ def _some_of(given: Mapping[str, Any], field: str, known: list[str]) -> frozense
     if not isinstance(names, list | tuple) or any(name not in known for name in names):
         raise InputError(field, f"must be a list of names among: {', '.join(known) or 'none'}")
     return frozenset(names)
+
+
+def _scratch(given: Any) -> Scratch:
+    members = as_object(given, "scratch", ("bytes", "accesses"))
+    counts = as_object(members.get("accesses", {}), "scratch.accesses")
+    requests = ((loop, as_integer(count, f"scratch.accesses.{loop}", 0, MAX_OPS)) for loop, count in counts.items())
+    size = as_integer(members.get("bytes"), "scratch.bytes", 1, MAX_SCRATCH_BYTES)
+    return Scratch(("scratch",), size, tuple(requests))
 
 
 def _ops(given: Any, kernel: Kernel) -> Ops:

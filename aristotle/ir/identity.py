@@ -27,7 +27,9 @@ def kernel_key(kernel: Kernel) -> str:
     """Equal for kernels that differ only in the names and the order of their arrays."""
     facts = (kernel.grid, kernel.group, kernel.args, sorted(kernel.runtime_args), kernel.guard, *kernel.ops)
     own = kernel.own_local[:-1] if kernel.own_local.arrays else ()
-    text = repr((*facts, *own, kernel.may_alias, sorted(_array_texts(kernel).values())))
+    # Left out where they are empty, so that the keys which are stored stay the same.
+    hints = sorted(kernel.unrolled), sorted(kernel.operands), kernel.scratch.bytes, sorted(kernel.scratch.requests)
+    text = repr((*facts, *own, *(hints if any(hints) else ()), kernel.may_alias, sorted(_array_texts(kernel).values())))
     return blake2b(text.encode(), digest_size=10).hexdigest()
 
 

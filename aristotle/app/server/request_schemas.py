@@ -3,7 +3,7 @@
 from typing import Any, get_args
 
 from aristotle.ir.catalogue import EMAPS, IMAPS
-from aristotle.ir.description import MAX_ARGS, MAX_GRID_SIDE, MAX_GROUP_ITEMS
+from aristotle.ir.description import MAX_ARGS, MAX_GRID_SIDE, MAX_GROUP_ITEMS, MAX_OPS, MAX_SCRATCH_BYTES
 from aristotle.ir.element import ELEMENTS
 from aristotle.ir.entries import MAX_ACCESSES, MAX_NESTING, MAX_RADIUS
 from aristotle.ir.kernel import Mode, Space
@@ -95,6 +95,14 @@ def request_schemas() -> dict[str, Schema]:
             may_alias={"type": "boolean"},
             unrolled=listed(_NAME),
             operands=listed(_NAME),
+            scratch=_request_part(
+                ["bytes"],
+                bytes={"type": "integer", "minimum": 1, "maximum": MAX_SCRATCH_BYTES},
+                accesses={
+                    "type": "object",
+                    "additionalProperties": {"type": "integer", "minimum": 0, "maximum": MAX_OPS},
+                },
+            ),
             **launch,
         ),
         "SourceRequest": _request_part(

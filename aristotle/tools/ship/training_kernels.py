@@ -2,7 +2,8 @@
 
 About a quarter are the application suite's development kernels at random launches; its test families never appear.
 The rest are `collect`'s random kernels, with more thin launches, written as applications are: with a bounds check,
-mostly with run-time sizes and aliasing pointers, and with no unrolling pragmas.
+mostly with run-time sizes and aliasing pointers, and with no unrolling pragmas. A few have a private array or a
+constant table.
 """
 
 import re
@@ -22,9 +23,11 @@ from aristotle.frontend.project.settings import Launch, Settings
 from aristotle.frontend.project.sources import sent_source
 from aristotle.frontend.source.analysis import Analysis, chosen_kernels
 from aristotle.ir.description import read_description
+from aristotle.tools.ship.storage_kernels import storage_kernel
 from aristotle.transform.plan.plan import NAIVE
 
 _LEAST_EXTENT = 200  # a smaller argument is taken for a radius or a count
+_STORAGE_EVERY = 8
 
 
 class TrainingKernel(NamedTuple):
@@ -59,6 +62,8 @@ def training_kernels(scale: Scale, device_kind: str, seed: int) -> Iterator[Trai
         if number % 2:
             with suppress(AristotleError):
                 yield _relaunched(*random.choice(development), random)
+        if number % _STORAGE_EVERY == 0:
+            yield TrainingKernel("stored", *storage_kernel(Random(f"{seed} {number}"), scale.array_bytes))
 
 
 def _as_application(description: dict[str, Any], random: Random) -> TrainingKernel:
