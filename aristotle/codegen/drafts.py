@@ -12,7 +12,7 @@ from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.source.launch_limits import MOST_BLOCK_THREADS
 from aristotle.ir.trace import Region
 from aristotle.ir.tree import KernelEntry, TranslationUnit
-from aristotle.ir.tuning import Tuning
+from aristotle.ir.tuning import LARGEST_ROOMY_GROUP, Tuning
 from aristotle.transform.gathering.windows import Window
 from aristotle.transform.legality.gathering import gather_kernel
 from aristotle.transform.legality.padding import pad_kernel
@@ -23,8 +23,6 @@ from aristotle.transform.legality.tuning import tune_kernel
 from aristotle.transform.plan.plan import Plan
 from aristotle.transform.refusals import RefusalError
 from aristotle.transform.steps.padding import Padding
-
-_LARGEST_ROOMY_BLOCK = 512
 
 
 class Draft(NamedTuple):
@@ -114,7 +112,7 @@ def padding_draft(analysis: Analysis, paddings: Sequence[Padding], local_limit_b
 
 def still_starting(analysis: Analysis, entry: KernelEntry) -> KernelEntry:
     """A large block has 64 registers for each thread, and without bounds a compiler may give the new code more."""
-    is_tight = prod(analysis.facts.group) > _LARGEST_ROOMY_BLOCK and not entry.most_group_items
+    is_tight = prod(analysis.facts.group) > LARGEST_ROOMY_GROUP and not entry.most_group_items
     return entry._replace(most_group_items=MOST_BLOCK_THREADS) if is_tight else entry
 
 

@@ -3,18 +3,14 @@
 from aristotle.costmodel.model.model import Model
 from aristotle.costmodel.model.storage import load_model
 from aristotle.store.places import shipped_places
-from aristotle.store.records import CUDA_RUNTIME, Device
+from aristotle.store.records import Device
 
 FALLBACK = "h100"
 _ENOUGH_PAIRS = 20_000
 
 
-def can_borrow(device: Device) -> bool:
-    return device.kind == "gpu" and (device.runtime == CUDA_RUNTIME or "NVIDIA" in f"{device.name} {device.runtime}")
-
-
 def lent_model(device: Device, pairs: int) -> Model | None:
-    if pairs >= _ENOUGH_PAIRS or not can_borrow(device):
+    if pairs >= _ENOUGH_PAIRS or not device.is_nvidia_gpu:
         return None
     lender = next(place for place in shipped_places() if place.platform.name == FALLBACK)
     return load_model(lender.platform, lender.model).model

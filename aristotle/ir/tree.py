@@ -143,6 +143,10 @@ class Problem(NamedTuple):
     message: str
     span: Span
 
+    @property
+    def is_missing_include(self) -> bool:
+        return NOT_FOUND in self.message
+
 
 class Function(NamedTuple):
     name: str  # qualified, and with a template's arguments: `tile::sum<float, 16>`

@@ -8,6 +8,7 @@ from aristotle.ir.kernel import Shape
 from aristotle.ir.steps import Step
 
 ONES = (1, 1, 1)
+LARGEST_ROOMY_GROUP = 512  # in a larger one, a work-item has fewer than 128 registers
 MANY_OUTPUTS = 32  # from which on a CUDA kernel is held to 128 registers
 MOST_UNROLLED = 4096  # iterations times outputs, of loops that are unrolled whole
 USUAL_UNROLL = 4  # what NVIDIA's compilers do to an innermost loop that they cannot unroll whole

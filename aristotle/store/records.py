@@ -26,6 +26,10 @@ class Device(NamedTuple):
     buffer_bytes: int
     has_doubles: bool
 
+    @property
+    def is_nvidia_gpu(self) -> bool:
+        return self.kind == "gpu" and (self.runtime == CUDA_RUNTIME or "NVIDIA" in f"{self.name} {self.runtime}")
+
 
 class Rates(NamedTuple):
     """What the probes measured. Rates are for the whole device, limits for one compute unit."""

@@ -42,7 +42,7 @@ _LIBRARY_KERNELS = tomllib.loads(Path(__file__).with_name("library_kernels.toml"
 
 
 def job_of(small: Analysis, packed: dict, launch: Launch, seed: int, each: int) -> list[dict]:
-    """None if the kernel has a warning as it stands."""
+    """Empty if the kernel has a warning as it stands."""
     given, name = small.source.input, small.name
     label = f"{Path(given.path).name} {name}"
     if standing := hints(given, name, launch):

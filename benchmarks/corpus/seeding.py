@@ -11,13 +11,13 @@ from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.syntax.reaching import reached_from
 from aristotle.ir.trace import Barrier
 from aristotle.ir.tree import Node, walk
+from aristotle.transform.legality.padding import MOST_STATIC_BYTES
 
 HANGING = "grid's barrier skipped by a block"
 OVERLAPPING = "two arrays made extern"
 TOO_LARGE = "array grown past 48 KiB"
 _CONDITIONS = ("{} == 0", "{} % 2 == 1", "{} < 2")
 _LIBRARIES = {"collective": "CUB", "matrix": "WMMA"}
-_STATIC_BYTES = 48 * 1024
 _CALL = re.compile(r"[\w:. ]*(barrier|sync\w*)\s*(\((?:[^()]|\([^()]*\))*\))?", re.IGNORECASE)
 
 
@@ -101,7 +101,7 @@ def _of_arrays(analysis: Analysis) -> Iterator[Seed]:
         if head and (brackets := text.brackets_after(region.span.end)):
             lengths += [(region, start, *brackets[0])] * text(brackets[-1][1], brackets[-1][1] + 2).endswith(";")
     for region, _, start, end in lengths:
-        grown = f"({text(start, end)}) * {_STATIC_BYTES // region.bytes + 1}"
+        grown = f"({text(start, end)}) * {MOST_STATIC_BYTES // region.bytes + 1}"
         yield Seed(TOO_LARGE, region.span.line, Edit(start, end, grown))
     for (region, *first), (_, *second) in pairwise(sorted(lengths, key=lambda each: each[1])):
         both = f"extern {text(first[0], first[1])}{text(first[2], second[0])}extern {text(second[0], second[1])}"

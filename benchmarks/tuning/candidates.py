@@ -7,7 +7,6 @@ of candidates, so a run that is cut short has covered them evenly. The order is 
 caller's launch or free, with local memory or without. Outputs are compared with the original's on the device.
 """
 
-import csv
 from collections import Counter
 from functools import cache
 from itertools import chain, zip_longest
@@ -22,7 +21,7 @@ from aristotle.device.measure.devices import choose_device
 from aristotle.device.variants.timing import VariantBatch, timed_batches, tuned_programs
 from aristotle.device.verify.preparing import make_job
 from benchmarks import script_parser
-from benchmarks.tuning.running import compact, read_rows
+from benchmarks.tuning.running import compact, read_rows, row_writer
 from benchmarks.tuning.suite import tuning_cases
 from tests.applications.suite import Case
 
@@ -67,15 +66,13 @@ def main(options) -> None:
     makers = (
         CandidateBatch(case, options.polybench, options.platform, at, options.timed) for at in firsts for case in cases
     )
-    with options.out.open("w", newline="", encoding="utf-8", buffering=1) as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(COLUMNS)
+    with row_writer(options.out, COLUMNS) as write:
         for task, _, times, failure in timed_batches(makers, choose_device(options.device), start + options.seconds):
             if failure and (failure.kind != "build" or not task.first):
                 print(f"{task.case.name}: {failure.kind}: {failure.message[:200]}", flush=True)
             for time in times[1 if task.first else 0 :]:
                 figures = round(time.us, 2), round(times[0].us, 2), time.registers, time.spilled_bytes
-                writer.writerow((task.case.name, compact(time.label), time.status, *figures))
+                write((task.case.name, compact(time.label), time.status, *figures))
                 statuses[time.status] += 1
     print(f"{statuses.total()} variants in {monotonic() - start:.0f} s: {dict(statuses)}")
 

@@ -20,7 +20,7 @@ from aristotle.frontend.source.analysis import analyses, parsed
 from aristotle.frontend.source.expressions import UnreadableError
 from aristotle.frontend.syntax.headers import names_library
 from aristotle.frontend.syntax.soundness import first_problem
-from aristotle.ir.tree import BY_DEFAULT, NOT_FOUND, NOT_SUPPORTED, TranslationUnit
+from aristotle.ir.tree import BY_DEFAULT, NOT_SUPPORTED, TranslationUnit
 
 _FAULTS = "LM3"  # what their codes start with
 
@@ -111,7 +111,7 @@ def _refusal(case: LintContext, error: UnreadableError) -> Finding:
 
 def _unparsed(source: Source, unit: TranslationUnit, error: str) -> Severity:
     """The code may compile where a Python host completes it, or with a header that is not read here."""
-    lacks_header = any(NOT_FOUND in problem.message for problem in unit.problems)
+    lacks_header = any(problem.is_missing_include for problem in unit.problems)
     return "information" if source.embedded or lacks_header or names_library(error) else "warning"
 
 

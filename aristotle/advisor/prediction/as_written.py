@@ -9,7 +9,7 @@ from aristotle.advisor.prediction.predictor import predict_variants
 from aristotle.advisor.prediction.untiled import UntiledAnalysis
 from aristotle.costmodel.counts.streams import Streams
 from aristotle.costmodel.model.features import count_as_written
-from aristotle.costmodel.model.rough import lone_loop, roughness
+from aristotle.costmodel.model.rough import has_lone_loop, lone_loop, roughness
 from aristotle.costmodel.model.scores import interval_around
 from aristotle.costmodel.model.trust import MOST_EXTRAPOLATION
 from aristotle.frontend.source.analysis import Analysis
@@ -18,7 +18,6 @@ from aristotle.frontend.source.own_local import own_local
 from aristotle.frontend.source.tile_fills import Fills
 from aristotle.ir.kernel import Kernel
 from aristotle.ir.trace import Barrier, Region
-from aristotle.ir.vocabulary import OPENCL_WORDS
 from aristotle.transform.refusals import RefusalError
 
 HAS_VERSIONS = "it holds several versions of its code, and chooses between them as it runs"
@@ -131,5 +130,5 @@ def time_of(streams: Streams, platform_model: PlatformModel) -> float | None:
         return None
     forecast = platform_model.forecast(count_as_written(streams, streams, platform_model.platform))
     us = exp(forecast.log_naive_ns[0]) / 1000
-    is_lone = lone_loop(streams, platform_model.platform.rates, us, OPENCL_WORDS)
+    is_lone = has_lone_loop(streams, platform_model.platform.rates, us)
     return None if forecast.extrapolation[0] > MOST_EXTRAPOLATION or is_lone else us

@@ -14,7 +14,6 @@ from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.codegen.drafts import tuning_draft
 from aristotle.codegen.unflattening import unflattened
 from aristotle.costmodel.counts.streams import Streams
-from aristotle.costmodel.lending import can_borrow
 from aristotle.costmodel.model.rough import lone_loop
 from aristotle.costmodel.model.scores import interval_around
 from aristotle.costmodel.occupancy.architectures import architecture_of
@@ -118,7 +117,7 @@ class Ranking:
     def doubt(self) -> str | None:
         """Why the model's figures cannot be trusted, if there is a reason."""
         platform, words = self.platform_model.platform, vocabulary(self.language)
-        is_nvidia = architecture_of(platform).vendor == "nvidia" or can_borrow(platform.device)
+        is_nvidia = architecture_of(platform).vendor == "nvidia" or platform.device.is_nvidia_gpu
         if self.platform_model.doubt:
             return self.platform_model.doubt
         if not (is_nvidia or self.platform_model.has_measured_variants):

@@ -34,13 +34,13 @@ def run_collect(options: Namespace) -> None:
     # Not at the top, where `devices` would wait for them too.
     from aristotle.advisor.prediction.choosing import choose_platform
     from aristotle.advisor.prediction.platforms import collected
-    from aristotle.costmodel.lending import FALLBACK, can_borrow
+    from aristotle.costmodel.lending import FALLBACK
     from aristotle.costmodel.variants.model import VariantModel
     from aristotle.device.collect.collection import CALIBRATION, FULL, QUICK, Budget, collect
 
     address = choose_address(options.device) if options.scheduler is None else None
     device = None if address is None else device_at(address).device
-    effort = FULL if not options.quick else CALIBRATION if device and can_borrow(device) else QUICK
+    effort = FULL if not options.quick else CALIBRATION if device and device.is_nvidia_gpu else QUICK
     if options.budget:
         effort = effort._replace(seconds=options.budget) if options.quick else Budget(options.budget, None)
     if device and address is not None:

@@ -4,6 +4,7 @@ from math import log
 from typing import NamedTuple
 
 from aristotle.costmodel.counts.streams import Streams
+from aristotle.ir.tuning import USUAL_UNROLL
 from aristotle.ir.vocabulary import Vocabulary, as_code
 from aristotle.store.records import Rates
 
@@ -11,7 +12,6 @@ from aristotle.store.records import Rates
 _MANY_KEPT, _KEEPING_MARGIN = 64, log(2.7)
 _UNMEASURED_MARGIN = log(2)
 _FEW_WARPS = 1 / 8
-_LOADS_AT_ONCE = 4  # in a loop that a compiler unrolls
 
 
 class Roughness(NamedTuple):
@@ -19,13 +19,19 @@ class Roughness(NamedTuple):
     why: str = ""
 
 
+def has_lone_loop(streams: Streams, rates: Rates, us: float) -> bool:
+    """Whether a time that was counted for the average warp is too short: the launch waits for its slowest one."""
+    rare = (stream for block in streams.streams for stream in block if stream.request.issued < _FEW_WARPS)
+    return any(
+        stream.accesses[0].guard and stream.repeats / USUAL_UNROLL * rates.nearest_latency_ns > 1000 * us
+        for stream in rare
+    )
+
+
 def lone_loop(streams: Streams, rates: Rates, us: float, words: Vocabulary) -> str | None:
-    """Why a time that was counted for the average warp is too short: the launch waits for its slowest one."""
-    for stream in (stream for block in streams.streams for stream in block if stream.request.issued < _FEW_WARPS):
-        access = stream.accesses[0]
-        if access.guard and stream.repeats / _LOADS_AT_ONCE * rates.nearest_latency_ns > 1000 * us:
-            return f"a few {words.item}s run a long loop alone, which decides the kernel's time; share out that loop"
-    return None
+    """The same, as a reason to doubt that time."""
+    why = f"a few {words.item}s run a long loop alone, which decides the kernel's time; share out that loop"
+    return why if has_lone_loop(streams, rates, us) else None
 
 
 def roughness(streams: Streams) -> Roughness:

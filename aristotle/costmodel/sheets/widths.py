@@ -3,13 +3,13 @@
 from functools import cache
 
 from aristotle.costmodel.counts.widths import NVIDIA_WIDTHS, Widths
-from aristotle.store.records import CUDA_RUNTIME, Device
+from aristotle.store.records import Device
 
 
 @cache
 def widths_of(device: Device) -> Widths:
     """NVIDIA's also serve for a CPU, for a GPU that no sheet names, and for one that borrows the H100's model."""
-    if device.kind != "gpu" or device.runtime in ("", CUDA_RUNTIME) or "NVIDIA" in f"{device.name} {device.runtime}":
+    if device.kind != "gpu" or not device.runtime or device.is_nvidia_gpu:
         return NVIDIA_WIDTHS
     from aristotle.costmodel.sheets.reading import counting_sheet_named  # most answers have no need of the sheets
 

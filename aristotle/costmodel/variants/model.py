@@ -20,10 +20,9 @@ from aristotle.costmodel.variants.outline import KernelOutline
 from aristotle.costmodel.variants.registers import needed_registers, register_limit, usual_registers
 from aristotle.ir.banks import Integers
 from aristotle.ir.tree import Language
-from aristotle.ir.tuning import Tuning
+from aristotle.ir.tuning import LARGEST_ROOMY_GROUP, Tuning
 from aristotle.store.records import Platform
 
-_LARGEST_ROOMY_GROUP = 512
 _SAFE_REGISTERS = 40
 
 
@@ -83,7 +82,7 @@ def features_of(
     fits = needed <= limit
     fits &= (counts.local_bytes <= device.local_bytes) & (columns.items <= device.group_items)
     if language == "opencl":  # which has no launch bounds, so the compiler takes what it likes
-        fits &= (columns.items <= _LARGEST_ROOMY_GROUP) | (usual <= _SAFE_REGISTERS)
+        fits &= (columns.items <= LARGEST_ROOMY_GROUP) | (usual <= _SAFE_REGISTERS)
     # Outputs that are summed in memory wait for each other's stores, which takes up to ten times as long.
     fits &= counts.looped_sums == 0
     lane_axis, count = columns.is_swapped.astype(int), columns.count

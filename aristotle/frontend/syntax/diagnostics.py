@@ -39,13 +39,9 @@ def contains(outer: Span, inner: Span) -> bool:
     return outer.path == inner.path and outer.start <= inner.start < max(outer.end, outer.start + 1)
 
 
-def is_missing_include(problem: Problem) -> bool:
-    return NOT_FOUND in problem.message
-
-
 def missing_headers(problems: list[Problem]) -> str:
     """As an assumption: a kernel can compile without a header that would have changed its macros."""
-    missing = filter(is_missing_include, problems)
+    missing = (problem for problem in problems if problem.is_missing_include)
     names = list(dict.fromkeys(error.message[1:].partition(NOT_FOUND)[0] for error in missing))
     more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
     return f"nothing comes from {', '.join(names[:MOST_LISTED])}{more} (not found)" if names else ""

@@ -12,7 +12,6 @@ from aristotle.frontend.syntax.diagnostics import (
     Diagnostics,
     WatchedName,
     contains,
-    is_missing_include,
     missing_headers,
     watching,
 )
@@ -79,9 +78,9 @@ class UnitParse:
             error
             for error in dict.fromkeys(self.diagnostics.errors)
             if error.span.path or error.span.start <= text_bytes
-            if is_missing_include(error) or error not in inside
+            if error.is_missing_include or error not in inside
         ]
-        problems.sort(key=lambda problem: not is_missing_include(problem))
+        problems.sort(key=lambda problem: not problem.is_missing_include)
         if missing := missing_headers(problems):
             entries = [kernel._replace(assumed=(*kernel.assumed, missing)) for kernel in entries]
         entries = [self.with_error_directives(kernel) for kernel in entries]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from aristotle.costmodel.occupancy.architectures import Architecture
 from aristotle.costmodel.occupancy.limits import Usage, occupancy
 from aristotle.device.verify.job import Program
+from aristotle.frontend.source.grids import MOST_BLOCKS
 from aristotle.tools.profiling.instrumenting import with_definitions
 from aristotle.tools.profiling.summary import MOST_OVERHEAD
 
@@ -15,8 +16,6 @@ _NO_BOUNDS = """#ifdef __CUDACC__
 #else
 #define reqd_work_group_size(x, y, z) work_group_size_hint(x, y, z)
 #endif"""
-# OpenCL's driver runs a taller or deeper grid in pieces, and the hardware numbers each piece's groups from zero.
-_MOST_HARDWARE_ROWS = 65535
 
 
 def is_same_occupancy(arch: Architecture, usage: Usage | None, other: Usage | None) -> bool:
@@ -41,7 +40,8 @@ def with_same_occupancy(
     counts = range(usage.registers, arch.most_registers + 1)
     most = max(count for count in counts if is_same_occupancy(arch, usage, usage._replace(registers=count)))
     forms = [probed]
-    if max(probed.groups[1:]) <= _MOST_HARDWARE_ROWS:
+    # OpenCL's driver runs a taller or deeper grid in pieces, and the hardware numbers each piece's groups from zero.
+    if max(probed.groups[1:]) <= MOST_BLOCKS:
         forms.append(with_definitions(probed, "#define ARISTOTLE_HARDWARE_IDS"))
     capped = (with_definitions(form, _NO_BOUNDS)._replace(most_registers=most) for form in forms)
     builds = (build for build in (*forms, *capped) if is_same_occupancy(arch, usage, usage_of(build)))

@@ -17,6 +17,7 @@ from math import prod
 from typing import NamedTuple
 
 from aristotle.frontend.source.analysis import Analysis
+from aristotle.frontend.source.launch_limits import MOST_BLOCK_THREADS
 from aristotle.frontend.syntax.reaching import reached_from
 from aristotle.ir import build
 from aristotle.ir.description import shape_text
@@ -24,7 +25,7 @@ from aristotle.ir.evaluate import evaluate
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr, name
 from aristotle.ir.trace import Decision
 from aristotle.ir.tree import BOOL, KernelEntry, Node, walk
-from aristotle.ir.tuning import MANY_OUTPUTS, MOST_UNROLLED, Tuning
+from aristotle.ir.tuning import LARGEST_ROOMY_GROUP, MANY_OUTPUTS, MOST_UNROLLED, Tuning
 from aristotle.ir.vocabulary import as_code
 from aristotle.transform.legality import whitelist
 from aristotle.transform.legality.alignment import Multiple, claims, multiples
@@ -48,8 +49,6 @@ from aristotle.transform.steps.staging import Staging, stage
 from aristotle.transform.steps.versioning import can_be_copied
 from aristotle.transform.steps.whole_ids import uses_id_parts, with_whole_ids
 
-_LARGEST_BLOCK = 1024
-_ITEMS_AT_128_REGISTERS = 512
 _MOST_OUTPUTS = 128
 _INSIDE = "#inside"
 _MOST_PARTLY_UNROLLED = 16  # outputs
@@ -118,7 +117,7 @@ def _check_shapes(analysis: Analysis, tuning: Tuning) -> None:
         raise RefusalError("the launch does not have that dimension")
     if not tuning.is_free and tuning.items != prod(facts.group):
         raise RefusalError(f"at the caller's launch a {words.group} keeps its {prod(facts.group)} {words.item}s")
-    if tuning.items > (entry.most_group_items or _LARGEST_BLOCK):
+    if tuning.items > (entry.most_group_items or MOST_BLOCK_THREADS):
         raise RefusalError(f"{analysis.name} cannot have a {words.group} of {tuning.items} {words.item}s")
     if tuning.jams_edges and (tuning.is_held or tuning.shifted):
         raise RefusalError("a patch near an edge can neither hold sums nor move back")
@@ -241,10 +240,11 @@ class _SourceTuning:
         sizes, words = self.analysis.trace.sizes.values(), self.analysis.words
         constants = {size.label: size.constant for size in sizes if size.constant is not None}
         body = with_whole_ids(body, self.interior_id, self.frame.given, constants)
-        if self.tuning.output_count > 1 and uses_id_parts(body):
-            raise RefusalError(f"it keeps the {words.group}'s id and the {words.item}'s apart; add them up first")
-        for call in filter(_changes_by_reference, walk(body)) if self.tuning.output_count > 1 else ():
-            refuse(call, "this library function changes a variable by reference, so it serves one output only")
+        if self.tuning.output_count > 1:
+            if uses_id_parts(body):
+                raise RefusalError(f"it keeps the {words.group}'s id and the {words.item}'s apart; add them up first")
+            for call in filter(_changes_by_reference, walk(body)):
+                refuse(call, "this library function changes a variable by reference, so it serves one output only")
         return self.as_another(body, self.interior_id)
 
     def as_another(self, body: Node, global_id: Callable[[int], Node]) -> list[Node]:
@@ -301,14 +301,14 @@ class _SourceTuning:
     def with_bounds(self, body: Node) -> KernelEntry:
         """The jammed copy's registers must not keep the kernel from starting where it did."""
         entry, frame = self.analysis.entry, self.frame
-        most = max(prod(frame.sides), prod(frame.given)) if self.tuning.is_free else _LARGEST_BLOCK
+        most = max(prod(frame.sides), prod(frame.given)) if self.tuning.is_free else MOST_BLOCK_THREADS
         # With 64 outputs a product takes 130 registers, and is 1.6 times as fast when it is held to 128.
-        is_crowded = self.tuning.output_count >= MANY_OUTPUTS and most < _ITEMS_AT_128_REGISTERS
+        is_crowded = self.tuning.output_count >= MANY_OUTPUTS and most < LARGEST_ROOMY_GROUP
         return entry._replace(
             function=entry.function._replace(body=body),
             hinted_group=entry.hinted_group or (None if entry.required_group else frame.sides),
             most_group_items=entry.most_group_items or most,
-            least_groups=_ITEMS_AT_128_REGISTERS // most if is_crowded else None,
+            least_groups=LARGEST_ROOMY_GROUP // most if is_crowded else None,
         )
 
     def certificate(

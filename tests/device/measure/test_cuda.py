@@ -15,7 +15,6 @@ from types import SimpleNamespace
 import pytest
 
 from aristotle.codegen.generate.opencl import kernel_source
-from aristotle.costmodel.lending import can_borrow
 from aristotle.device.collect.collection import Budget, collect
 from aristotle.device.collect.scale import Scale
 from aristotle.device.collect.spread import spread
@@ -130,7 +129,7 @@ def test_a_collection_stores_pairs_under_its_own_platform(gpu, home):
         assert connection.execute("SELECT * FROM pairs").fetchall()
         assert connection.execute("SELECT * FROM failures").fetchall() == []
         assert connection.execute("SELECT runtime FROM platforms").fetchall() == [("CUDA",)]
-    assert can_borrow(gpu.device)
+    assert gpu.device.is_nvidia_gpu
 
 
 def test_probe_names_what_only_opencl_has(gpu, run):
