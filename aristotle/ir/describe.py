@@ -20,7 +20,11 @@ def describe(kernel: Kernel) -> dict[str, Any]:
         description["guard"] = _plain(kernel.guard)
     if kernel.scratch.bytes:
         description["scratch"] = {"bytes": kernel.scratch.bytes, "accesses": dict(kernel.scratch.requests)}
-    hints = {"unrolled": sorted(kernel.unrolled), "operands": sorted(kernel.operands)}
+    hints = {
+        "unrolled": sorted(kernel.unrolled),
+        "operands": sorted(kernel.operands),
+        "unsigned": sorted(kernel.unsigned),
+    }
     return description | {field: names for field, names in hints.items() if names}
 
 

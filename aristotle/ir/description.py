@@ -15,7 +15,19 @@ from aristotle.ir.kernel import GRID_SIZES, Access, Array, Block, Kernel, Ops, S
 from aristotle.ir.parse import parse
 
 SHAPES = ("grid", "group", "blocks", "block")
-FIELDS = ("maps", *SHAPES, "args", "runtime_args", "guard", "ops", "may_alias", "unrolled", "operands", "scratch")
+FIELDS = (
+    "maps",
+    *SHAPES,
+    "args",
+    "runtime_args",
+    "guard",
+    "ops",
+    "may_alias",
+    "unrolled",
+    "operands",
+    "scratch",
+    "unsigned",
+)
 MAX_GRID_SIDE = 2**31 - 1
 MAX_GRID_ITEMS = 2**40
 MAX_GROUP_ITEMS = 8192
@@ -76,6 +88,7 @@ def read_description(description: Any) -> DescribedKernel:
         _some_of(given, "unrolled", list(bare.loops)),
         _some_of(given, "operands", [array.name for array in bare.arrays if array.space == "constant"]),
         scratch=_scratch(given["scratch"]) if "scratch" in given else Scratch(),
+        unsigned=_some_of(given, "unsigned", [array.name for array in bare.arrays]),
     )
     check_kernel(kernel, maps.fields)
     if kernel.launch_grid != grid:

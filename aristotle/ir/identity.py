@@ -13,7 +13,8 @@ _ROLES = dict(zip(GLOBAL_IDS + LOCAL_IDS + GROUP_IDS, GLOBAL_IDS * 3, strict=Tru
 def _array_texts(kernel: Kernel) -> dict[str, str]:
     """Each array's accesses, spelled out without its name."""
     return {
-        array.name: f"{array.element.name} {array.space} " + "; ".join(map(_access_text, accesses))
+        array.name: f"{array.element.name} {array.space} {'unsigned ' * (array.name in kernel.unsigned)}"
+        + "; ".join(map(_access_text, accesses))
         for array, accesses in kernel.arrays.items()
     }
 

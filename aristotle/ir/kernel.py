@@ -104,6 +104,7 @@ class Kernel:
     operands: frozenset[str] = frozenset()  # constant arrays whose address the compiler knows
     own_local: OwnLocal = OwnLocal()  # noqa: RUF009 (immutable)
     scratch: Scratch = Scratch()  # noqa: RUF009 (immutable)
+    unsigned: frozenset[str] = frozenset()  # arrays whose 32-bit index may wrap, so each access needs its own address
 
     @cached_property
     def group_items(self) -> int:

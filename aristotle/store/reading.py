@@ -53,6 +53,10 @@ class MeasuredPair(NamedTuple):
     def speedup(self) -> float:
         return self.naive_us / self.staged_us
 
+    @property
+    def is_interior(self) -> bool:
+        return "interior" in json.loads(self.plan)
+
     def is_of(self, plan: Plan) -> bool:
         """Whether this pair's chunks and tiles are those of the plan, whatever the arrays are called."""
 

@@ -158,7 +158,7 @@ class Recorder:
             for each in timed:
                 variant = staged_variant(each.stage, each.recipe) if isinstance(each, Pair) else each.variant
                 variant, timing = normal_variant(variant, own).renamed(names), each.timing
-                if staging_of(variant) and each.plan.keys() != {"chunks", "tiles"}:
+                if staging_of(variant) and each.plan.keys() - {"interior"} != {"chunks", "tiles"}:
                     raise ValueError("a variant that only stages arrays is a pair, and needs its plan's summary")
                 figures = timing.naive_us, timing.staged_us, timing.uncertainty, _packed(timing.samples_ns)
                 time = StoredTime(generator, run, variant, compact(each.plan), _CACHE_POLICY, *figures)

@@ -26,6 +26,7 @@ from aristotle.ir.kernel import Kernel
 from aristotle.ir.vocabulary import OPENCL_WORDS, Vocabulary
 from aristotle.store.reading import MeasuredPair, stored_kernel
 from aristotle.store.records import CUDA_RUNTIME, Platform
+from aristotle.transform.plan.interior import as_rewritten
 from aristotle.transform.plan.plan import Plan, Planner
 from aristotle.transform.plan.view import PlanError
 
@@ -87,7 +88,10 @@ def predict_variants(
     labels: Mapping[str, str] | None = None,
     is_singly: bool = False,
 ) -> VariantPredictions:
-    """`only` limits it to these arrays, which are predicted even if none is a candidate. Refusals use `labels`."""
+    """`only` limits it to these arrays, which are predicted even if none is a candidate.
+
+    A kernel from source has `labels`, which refusals use, and is staged as `rewrite` would do it.
+    """
     if isinstance(platform_model, ExternalPlatform):
         return VariantPredictions(Streams(kernel), [], {}, {tuple(a.name for a in kernel.arrays): ONLY_THE_CATALOGUE})
     planner = planner_for(kernel, platform_model.platform, words)
@@ -99,7 +103,8 @@ def predict_variants(
 
     def attempt(stage: tuple[str, ...]) -> None:
         try:
-            plans.append(planner.plan(stage))
+            plan = planner.plan(stage)
+            plans.append(plan if labels is None else as_rewritten(kernel, plan))
         except PlanError as error:
             refusals[stage] = error.worded(words, labels or {})
 
@@ -156,7 +161,9 @@ def _measured(
     names = matching_arrays(kernel, stored_kernel(pairs[0].description))
     found = {frozenset(pair.stage): pair for pair in pairs}
     matches = ((plan, found.get(frozenset(names[array] for array in plan.stage))) for plan in plans)
-    return {plan.stage: pair for plan, pair in matches if pair and pair.is_of(plan)}
+    return {
+        plan.stage: pair for plan, pair in matches if pair and pair.is_of(plan) and pair.is_interior == plan.is_interior
+    }
 
 
 def answer(described: DescribedKernel, platform_model: PlatformModel) -> Prediction:

@@ -44,7 +44,8 @@ def recordable(analysis: Analysis, plan: Plan, platform_model: PlatformModel) ->
     if analysis.unstaged.sources:
         raise AristotleError("cannot record a kernel that has staging of its own; leave out --record")
     try:
-        is_modelled = planner_for(kernel, platform_model.platform).plan(plan.stage).summary() == plan.summary()
+        modelled = planner_for(kernel, platform_model.platform).plan(plan.stage)
+        is_modelled = modelled._replace(is_interior=plan.is_interior).summary() == plan.summary()
     except (UnstageableError, KeyError):
         is_modelled = False
     if not is_modelled:

@@ -116,7 +116,7 @@ def _as_tables(names: set[str], analysis: Analysis, platform_model: PlatformMode
     arrays = {name: region for name, region in reading.regions.items() if region in wanted and name == region.name}
     if not (reading.kernel and arrays):
         return {}
-    variants = predict_variants(reading.kernel, platform_model, arrays, analysis.words, is_singly=True)
+    variants = predict_variants(reading.kernel, platform_model, arrays, analysis.words, reading.labels, is_singly=True)
     found: dict[str, ArrayPrediction | None] = {}
     for name in arrays:
         if (option := variants.options.get((name,))) and not option.doubt:

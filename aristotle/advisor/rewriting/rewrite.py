@@ -22,6 +22,7 @@ from aristotle.frontend.source.tile_fills import Fills
 from aristotle.ir.bounds import UnboundedError
 from aristotle.ir.vocabulary import as_code
 from aristotle.transform.gathering.targets import has_atomics
+from aristotle.transform.plan.interior import as_rewritten
 from aristotle.transform.plan.plan import NAIVE, Plan
 from aristotle.transform.plan.view import PlanError
 from aristotle.transform.refusals import RefusalError, refuse
@@ -107,7 +108,8 @@ def _plan_for(analysis: Analysis, platform_model: PlatformModel, names: tuple[st
         raise RefusalError(f"`{name}` is never accessed at these sizes; give the real ones with --arg")
     assert reading.kernel
     try:
-        return planner_for(reading.kernel, platform_model.platform, analysis.words).plan(names)
+        planner = planner_for(reading.kernel, platform_model.platform, analysis.words)
+        return as_rewritten(reading.kernel, planner.plan(names))
     except PlanError as error:
         raise RefusalError(error.worded(analysis.words, reading.labels)) from None
     except UnboundedError:

@@ -42,7 +42,7 @@ def run_collect(options: Namespace) -> None:
     device = None if address is None else device_at(address).device
     effort = FULL if not options.quick else CALIBRATION if device and device.is_nvidia_gpu else QUICK
     if options.budget:
-        effort = effort._replace(seconds=options.budget) if options.quick else Budget(options.budget, None)
+        effort = effort._replace(seconds=options.budget) if options.quick else Budget(options.budget, None, None, None)
     if device and address is not None:
         through = " through CUDA" if isinstance(address, str) else ""
         print(f"Measuring {device.name}{through} for up to {effort.seconds:.0f} s.", file=sys.stderr)

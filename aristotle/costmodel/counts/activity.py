@@ -7,9 +7,8 @@ import numpy as np
 from aristotle.ir.banks import WARP
 from aristotle.ir.evaluate import evaluate
 from aristotle.ir.kernel import Kernel
+from aristotle.transform.plan.interior import SCATTERED
 
-# Points spread evenly over a unit cube, by steps that never repeat.
-SCATTERED = np.sqrt([[2], [3], [5]]) * np.arange(1, 257) % 1
 _LEAST_SPARSE = 1.25  # from here on, the middle of the grid may well be idle
 _GROUPS_ALONG_AN_AXIS = {0: 1, 1: 48, 2: 12, 3: 5}
 

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aristotle.costmodel.counts.activity import SCATTERED
 from aristotle.costmodel.counts.widths import NVIDIA_WIDTHS, Widths
 from aristotle.ir.banks import WARP, Integers, wavefronts
 from aristotle.ir.evaluate import evaluate
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS
 from aristotle.ir.kernel import Kernel, Shape
+from aristotle.transform.plan.interior import SCATTERED
 from aristotle.transform.plan.view import first_name
 
 SAMPLES = 8

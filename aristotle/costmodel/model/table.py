@@ -137,4 +137,4 @@ def _todays_plan(planner: Planner, pair: reading.MeasuredPair) -> Plan | None:
         plan = planner.plan(pair.stage)
     except UnstageableError:
         return None
-    return plan if pair.is_of(plan) else None
+    return plan._replace(is_interior=pair.is_interior) if pair.is_of(plan) else None

@@ -36,7 +36,7 @@ from aristotle.transform.plan.recipe import Recipe
 
 # A GPU's compiler is quickest on many kernels at once; a CPU's takes as long for each either way.
 _BATCHES = {"gpu": 8, "cpu": 3, "other": 3}
-_VARIANTS_SHARE = 1 / 3  # of the time
+_VARIANTS_SHARE, _SOURCES_SHARE = 1 / 3, 1 / 6  # of the time
 _BAR_FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
 
 
@@ -44,9 +44,10 @@ class Budget(NamedTuple):
     seconds: float
     kernels: int | None  # the length of the schedule; None goes on until the time is spent
     tuned_kernels: int | None = None  # the same for the kernels whose variants are timed
+    source_kernels: int | None = 0  # and for those that are timed as `rewrite` writes them
 
 
-FULL = Budget(300, 13000, 600)
+FULL = Budget(300, 13000, 600, 1000)
 QUICK = Budget(130, 1500, 80)
 CALIBRATION = Budget(60, 1500, 0)  # for a GPU whose model starts from a shipped one
 
@@ -66,32 +67,51 @@ def collect(address: Address, effort: Budget, seed: int, variant_model: VariantM
         device_lock(lock_slot(found), found.device.name, "collect"),
         connect(user_database(), create=True) as connection,
     ):
-        wanted = _variants_wanted(connection, found.device, effort) if variant_model else 0
-        deadline = monotonic() + effort.seconds
-        for_pairs = effort._replace(seconds=effort.seconds * (1 - _VARIANTS_SHARE)) if wanted else effort
-        with Collection(connection, found.device, open_queue(found).limits(), for_pairs) as collection:
+        can_parse = (variant_model is not None or effort.source_kernels != 0) and _can_parse()
+        wanted = _variants_wanted(connection, found.device, effort) if variant_model and can_parse else 0
+        for_variants = effort.seconds * _VARIANTS_SHARE * bool(wanted)
+        for_sources = effort.seconds * _SOURCES_SHARE * (can_parse and effort.source_kernels != 0)
+        deadline, limits = monotonic() + effort.seconds, open_queue(found).limits()
+        for_pairs = effort._replace(seconds=effort.seconds - for_variants - for_sources)
+        with Collection(connection, found.device, limits, for_pairs) as collection:
             if not collection.is_probed:
                 collection.add(measure_rates(found, shipped_rates(found.device), WaitNotifier()))
             with Pool(address, found.device, expected=collection.rates) as pool:
                 for round_ in collection.rounds(seed):
                     for outcome in pool.run(*round_):
                         collection.record(outcome)
+        if for_sources and monotonic() < deadline - for_variants:
+            _time_sources(collection, address, effort.source_kernels, seed, deadline - for_variants)
         if variant_model and wanted and monotonic() < deadline:
             from aristotle.device.variants.collecting import collect_variants  # which loads libclang
 
             counts = collect_variants(collection.recorder, collection.platform, variant_model, address, deadline, seed)
             with closing(counts):
-                _follow(counts, wanted, deadline)
+                _follow(counts, "variants", wanted, deadline)
     return collection.name
+
+
+def _can_parse() -> bool:
+    try:
+        parse(Input("", "opencl"))
+    except InputError as error:
+        print(f"Rewrites and tuned variants are skipped, since they must be parsed: {error.problem}.", file=sys.stderr)
+        return False
+    return True
+
+
+def _time_sources(collection: "Collection", address: Address, kernels: int | None, seed: int, deadline: float) -> None:
+    from aristotle.device.variants.rewrites import collect_rewrites, generated_sources  # which loads libclang
+    from aristotle.device.variants.timing import languages_of
+
+    scale = collection.scale
+    sources = islice(generated_sources(languages_of(device_at(address)), scale, seed), kernels)
+    with closing(collect_rewrites(collection.recorder, collection.platform, scale, sources, address, deadline)) as each:
+        _follow((pairs for pairs, _ in each), "rewrites", kernels or inf, deadline)
 
 
 def _variants_wanted(connection: Connection, device: Device, effort: Budget) -> float:
     """The number of kernels whose variants are yet to be timed."""
-    try:
-        parse(Input("", "opencl"))
-    except InputError as error:
-        print(f"Tuned variants are skipped, since their kernels must be parsed: {error.problem}.", file=sys.stderr)
-        return 0
     from aristotle.device.variants.collecting import tuned_kernels  # not at the top, since it loads libclang
 
     if effort.tuned_kernels is None:
@@ -101,13 +121,13 @@ def _variants_wanted(connection: Connection, device: Device, effort: Budget) -> 
     return max(0, effort.tuned_kernels - len(done))
 
 
-def _follow(counts: Iterable[int], wanted: float, deadline: float) -> None:
-    """Until so many kernels have given variants."""
-    start, tally = monotonic(), {"kernels": 0, "variants": 0, "left out": 0}
-    with tqdm(desc="timing variants", total=100, bar_format=_BAR_FORMAT, mininterval=1, miniters=0) as bar:
+def _follow(counts: Iterable[int], noun: str, wanted: float, deadline: float) -> None:
+    """Until so many kernels have given some."""
+    start, tally = monotonic(), {"kernels": 0, noun: 0, "left out": 0}
+    with tqdm(desc=f"timing {noun}", total=100, bar_format=_BAR_FORMAT, mininterval=1, miniters=0) as bar:
         for count in counts:
             tally["kernels" if count else "left out"] += 1
-            tally["variants"] += count
+            tally[noun] += count
             bar.set_postfix(tally, refresh=False)
             share = max((monotonic() - start) / (deadline - start), tally["kernels"] / wanted)
             bar.update(min(99, int(100 * share)) - bar.n)
@@ -154,13 +174,17 @@ class Collection(AbstractContextManager["Collection"]):
         assert recipe
         return Platform(self.name, self.device, self.rates, recipe)
 
+    @property
+    def scale(self) -> Scale:
+        return scale_for(self.device, self.rates, self._limits)
+
     def add(self, rates: Rates) -> None:
         while not self._platform:
             add_platform(self._connection, self.device, rates, [path.stem for path in shipped_databases()])
             self._platform = find_platform(self._connection, self.device)
 
     def rounds(self, seed: int) -> Iterator[Round]:
-        scale, recorder = scale_for(self.device, self.rates, self._limits), self.recorder
+        scale, recorder = self.scale, self.recorder
         done = recorder.done()
         if not recorder.recipe():
             self._bar.set_description_str("tuning")

@@ -1,7 +1,8 @@
 """One kernel on its way through planning, checking and timing."""
 
-from collections.abc import Callable, Mapping
-from itertools import combinations
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from itertools import combinations, islice
 from random import Random
 from typing import Any, NamedTuple
 
@@ -32,21 +33,20 @@ class PairResults(NamedTuple):
     failures: tuple[Failure, ...]
 
 
+def staging_plans(kernel: Kernel, recipe: Recipe, local_limit_bytes: int, random: Random) -> Iterator[Plan]:
+    """For all of its arrays, and then for fewer, in an order that owes nothing to a model."""
+    planner = Planner(kernel, recipe, local_limit_bytes)
+    arrays = planner.candidates()
+    fewer = [subset for size in range(1, len(arrays)) for subset in combinations(arrays, size)]
+    random.shuffle(fewer)
+    for stage in [tuple(arrays), *fewer] if arrays else []:
+        with suppress(UnstageableError):
+            yield planner.plan(stage)
+
+
 def plans_for(kernel: Kernel, job: PairJob, local_limit_bytes: int, seed: int) -> list[Plan]:
-    plans = []
-    for recipe in job.recipes:
-        planner = Planner(kernel, recipe, local_limit_bytes)
-        arrays = planner.candidates()
-        fewer = [subset for size in range(1, len(arrays)) for subset in combinations(arrays, size)]
-        Random(seed).shuffle(fewer)
-        own: list[Plan] = []
-        for stage in [tuple(arrays), *fewer] if arrays else []:
-            try:
-                own += [planner.plan(stage)] if len(own) < job.subsets else []
-            except UnstageableError:
-                continue
-        plans += own
-    return plans
+    each = (staging_plans(kernel, recipe, local_limit_bytes, Random(seed)) for recipe in job.recipes)
+    return [plan for plans in each for plan in islice(plans, job.subsets)]
 
 
 class PairTrial:

@@ -15,7 +15,14 @@ from aristotle.device.measure.pool import largest_array_bytes
 from aristotle.device.variants.kernels import FAMILIES, generated_kernel
 from aristotle.device.variants.kernels.writing import GeneratedKernel
 from aristotle.device.variants.sampling import VARIANTS_PER_KERNEL, worth_timing
-from aristotle.device.variants.timing import TimedBatch, VariantBatch, languages_of, timed_batches, tuned_programs
+from aristotle.device.variants.timing import (
+    GRACE_SECONDS,
+    TimedBatch,
+    VariantBatch,
+    languages_of,
+    timed_batches,
+    tuned_programs,
+)
 from aristotle.device.verify.preparing import make_job
 from aristotle.errors import AristotleError
 from aristotle.ir.identity import kernel_key
@@ -28,8 +35,6 @@ from aristotle.store.writing import Recorder
 
 # The kernels are sized for a large GPU. On a small one, a display's watchdog ends a launch after about 2 s.
 _LONGEST_US = 200_000
-# For kernels that are being built at the deadline. The variants of a large window take about as long.
-_GRACE_SECONDS = 10
 
 KernelIdentity = tuple[str, Language]  # its key is that of its description, which is the same in every language
 
@@ -77,7 +82,7 @@ def collect_variants(
         for each in range(seed * 1000, (seed + 1) * 1000)
         for family in FAMILIES
     )
-    for batch in timed_batches(makers, address, deadline, platform.rates, _GRACE_SECONDS):
+    for batch in timed_batches(makers, address, deadline, platform.rates, GRACE_SECONDS):
         if batch.times:
             kernel, language = batch.about
             done.add((kernel_key(kernel), language))
@@ -99,10 +104,7 @@ def record(recorder: Recorder, batch: TimedBatch, family: str) -> int:
     """A kernel that adds no time adds a failure, so that it is not measured again."""
     (kernel, language), (given, *times) = batch.about, batch.times
     if not given.is_right:
-        failure = (
-            Failure("launch", given.detail) if given.detail else Failure("mismatch", "two runs of the kernel differ")
-        )
-        recorder.add(kernel, MAIN_RUN, [], [failure])
+        recorder.add(kernel, MAIN_RUN, [], [given.failure("two runs of the kernel differ")])
         return 0
     timed = [
         timed_tuning(time.label, language, family, given.us, time.us, time.registers, time.spilled_bytes)

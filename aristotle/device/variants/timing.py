@@ -17,6 +17,7 @@ from aristotle.device.measure.busy import Waiting
 from aristotle.device.measure.choosing import Address, FoundDevice, device_at
 from aristotle.device.measure.cuda_devices import CudaDevice, find_cuda_devices
 from aristotle.device.measure.pool import Pool
+from aristotle.device.measure.timing import BRIEF_GPU_PRECISION, CPU_PRECISION, time_pair
 from aristotle.device.measure.trial import PairResults
 from aristotle.device.measure.watch import DriftMonitor
 from aristotle.device.measure.worker import DONE, READY, TIMED, at_stake
@@ -29,15 +30,19 @@ from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir.tree import Language
 from aristotle.ir.tuning import Tuning
-from aristotle.store.records import Failure, Rates
+from aristotle.store.records import Failure, Rates, Timing
 from aristotle.supervised import ParentPipe
 from aristotle.transform.refusals import RefusalError
+
+# For kernels that are being built at the deadline. The variants of a large window take about as long.
+GRACE_SECONDS = 10
 
 
 class VariantBatch(NamedTuple):
     job: VerifyJob
     programs: dict[Any, Program]  # by a label, such as its tuning
     about: Any = None  # comes back with the times
+    is_paired: bool = False  # each is also timed in turn with the original, as a pair is
 
 
 class VariantTime(NamedTuple):
@@ -47,10 +52,14 @@ class VariantTime(NamedTuple):
     registers: int = 0  # where the compiler tells
     spilled_bytes: int = 0
     detail: str = ""
+    paired: Timing | None = None
 
     @property
     def is_right(self) -> bool:
         return self.status in ("identical", "close")
+
+    def failure(self, mismatch: str) -> Failure:
+        return Failure("launch", self.detail) if self.detail else Failure("mismatch", mismatch)
 
 
 class TimedBatch(NamedTuple):
@@ -155,6 +164,8 @@ def _measured(
 ) -> list[VariantTime]:
     with at_stake(pipe, 0, AristotleError):
         bench = VariantBench(batch.job, backend)
+        original = bench.launcher(batch.job.original)
+    precision = BRIEF_GPU_PRECISION if backend.device.kind == "gpu" else CPU_PRECISION
     # CUDA's launches hold the device themselves.
     hold = watch.hold if isinstance(backend, OpenCLBackend) else lambda: None
 
@@ -165,9 +176,12 @@ def _measured(
             return VariantTime(label, "rejected", detail=str(error))
         with at_stake(pipe, 0, AristotleError):
             time = VariantTime(label, *bench.measure(launch, hold))
+            if batch.is_paired and label is not None and time.is_right:
+                time = time._replace(paired=time_pair(original, launch, precision, hold))
         report = backend.resources(launch)
         return time._replace(registers=report.registers, spilled_bytes=report.spilled_bytes) if report else time
 
     programs = {None: batch.job.original, **batch.programs}
     pipe.send(None)
-    return watch.measured([partial(timed, *pair) for pair in programs.items() if pair[0] not in rejected])
+    steps = [partial(timed, *pair) for pair in programs.items() if pair[0] not in rejected]
+    return watch.measured(steps, lambda time: not time.paired or watch.is_even(time.paired))

@@ -1,13 +1,15 @@
 """What a compiler makes of the accesses as written, in the terms of the microbenchmarks that were measured."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from aristotle.ir.arithmetic import place_arithmetic
 from aristotle.ir.banks import LINE_BYTES
-from aristotle.ir.expr import ONE, ZERO, Expr
-from aristotle.ir.kernel import Kernel, Loop, Mode, Ops
+from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, ONE, ZERO, Expr
+from aristotle.ir.kernel import Access, Kernel, Loop, Mode, Ops
 from aristotle.ir.trace import MemoryAccess, Trace
+from aristotle.ir.tree import INT
 
 _MOST_WAITS = 8
 
@@ -54,6 +56,24 @@ def as_measured(kernel: Kernel) -> Ops:
         # There, arithmetic on a product keeps it from fusing with the sum.
         plain -= round(kernel.repeats(busiest.loops))
     return Ops(plain if plain > round(arithmetic.combining) else 0, special)
+
+
+def unsigned_arrays(kernel: Kernel, sources: Mapping[Access, Sequence[MemoryAccess]]) -> frozenset[str]:
+    """Those whose accesses would share an address, were it not that a 32-bit unsigned index may wrap between them."""
+
+    def is_unsigned(source: MemoryAccess) -> bool:
+        index = source.node.children[1].type if source.node.kind == "index" else INT
+        return (index.kind, index.bytes, index.is_signed) == ("int", 4, False)
+
+    return frozenset(
+        array.name
+        for array, accesses in kernel.arrays.items()
+        for access in accesses
+        if (len(accesses) > 1 or not access.index.names.isdisjoint(kernel.loops))
+        and not access.index.names.isdisjoint(GLOBAL_IDS + GROUP_IDS)
+        and array.space == "global"
+        and any(map(is_unsigned, sources.get(access, ())))
+    )
 
 
 def without_shift(uses: list[CompiledAccess]) -> tuple[int, list[CompiledAccess]]:

@@ -13,6 +13,7 @@ from aristotle.frontend.source.compiled import (
     CompiledAccess,
     as_measured,
     may_alias,
+    unsigned_arrays,
     waiting_loops,
     with_updates,
     without_shift,
@@ -297,6 +298,7 @@ class _Describer:
         checked = replace(checked, ops=as_measured(checked))
         unrolled, operands = self.unrolled(checked), self.operands(checked)
         checked = replace(checked, unrolled=unrolled, operands=operands, own_local=self.own_local())
+        checked = replace(checked, unsigned=unsigned_arrays(checked, accesses))
         return replace(checked, scratch=scratch_of(self.bind)) if trace.private else checked, accesses
 
     def own_local(self) -> OwnLocal:

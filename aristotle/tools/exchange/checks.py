@@ -224,7 +224,7 @@ def _plan(value: Any) -> str:
     def sizes(listed: Any) -> list[int]:
         return [as_integer(size, "plan", 0, 2**31) for size in _as_list(listed, "plan")]
 
-    given = as_record(value, "plan", ("chunks", "tiles"))
+    given = as_record(value, "plan", ("chunks", "tiles", "interior"), optional=("interior",))
     chunks = as_object(given["chunks"], "plan.chunks")
     tiles = (_as_list(tile, "plan.tiles", 3) for tile in _as_list(given["tiles"], "plan.tiles"))
     return compact(
@@ -232,6 +232,7 @@ def _plan(value: Any) -> str:
             "chunks": dict(zip((as_text(loop, "plan") for loop in chunks), sizes([*chunks.values()]), strict=True)),
             "tiles": [[as_name(array, "plan"), sizes(extents), sizes(pitches)] for array, extents, pitches in tiles],
         }
+        | ({"interior": True} if given.get("interior") else {})
     )
 
 

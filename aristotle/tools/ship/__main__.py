@@ -1,6 +1,6 @@
 """Makes a shipped platform, in a checkout with an editable install.
 
-A new platform takes `database`, `model`, `applications`, `variants`, and then `model` again.
+A new platform takes `database`, `applications`, `model`, `variants`, and then `model` again.
 """
 
 import sys
@@ -11,7 +11,7 @@ from aristotle.costmodel.current import retrain
 from aristotle.costmodel.model.storage import save_model
 from aristotle.errors import AristotleError
 from aristotle.store.places import shipped_places
-from aristotle.tools.ship.applications import add_applications
+from aristotle.tools.ship.applications import add_applications, add_sources
 from aristotle.tools.ship.databases import ship_database, ship_probes, ship_shrunk
 from aristotle.tools.ship.variants import add_variants
 
@@ -38,6 +38,7 @@ def main(arguments: list[str]) -> None:
         step.set_defaults(run=run)
     for name, add, summary in (
         ("applications", add_applications, "measure kernels as `rewrite` writes them, and add those pairs"),
+        ("sources", add_sources, "the same for more of the source kernels that `collect` generates"),
         ("variants", add_variants, "measure generated kernels as `tune` writes them, and add those times"),
     ):
         step = steps.add_parser(name, help=summary)

@@ -2,8 +2,7 @@
 
 About a quarter are the application suite's development kernels at random launches; its test families never appear.
 The rest are `collect`'s random kernels, with more thin launches, written as applications are: with a bounds check,
-mostly with run-time sizes and aliasing pointers, and with no unrolling pragmas. A few have a private array or a
-constant table.
+mostly with run-time sizes and aliasing pointers, and with no unrolling pragmas.
 """
 
 import re
@@ -23,11 +22,10 @@ from aristotle.frontend.project.settings import Launch, Settings
 from aristotle.frontend.project.sources import sent_source
 from aristotle.frontend.source.analysis import Analysis, chosen_kernels
 from aristotle.ir.description import read_description
-from aristotle.tools.ship.storage_kernels import storage_kernel
 from aristotle.transform.plan.plan import NAIVE
 
 _LEAST_EXTENT = 200  # a smaller argument is taken for a radius or a count
-_STORAGE_EVERY = 8
+_MOST_ARRAY_BYTES = 2**27
 
 
 class TrainingKernel(NamedTuple):
@@ -53,6 +51,7 @@ def development_launches(device_kind: str) -> list[tuple[str, str, dict[str, Any
 
 def training_kernels(scale: Scale, device_kind: str, seed: int) -> Iterator[TrainingKernel]:
     random, development = Random(seed), development_launches(device_kind)
+    scale = scale._replace(array_bytes=min(scale.array_bytes, _MOST_ARRAY_BYTES))
     for number, description in enumerate(spread(scale, seed)):
         with suppress(AristotleError):
             yield _as_application(description, random)
@@ -62,8 +61,6 @@ def training_kernels(scale: Scale, device_kind: str, seed: int) -> Iterator[Trai
         if number % 2:
             with suppress(AristotleError):
                 yield _relaunched(*random.choice(development), random)
-        if number % _STORAGE_EVERY == 0:
-            yield TrainingKernel("stored", *storage_kernel(Random(f"{seed} {number}"), scale.array_bytes))
 
 
 def _as_application(description: dict[str, Any], random: Random) -> TrainingKernel:

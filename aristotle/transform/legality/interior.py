@@ -14,21 +14,20 @@ from aristotle.ir.tree import Node, walk
 from aristotle.transform.legality.conditions import Conditions
 from aristotle.transform.legality.intervals import Ends
 from aristotle.transform.legality.sites import Site, Sites
+from aristotle.transform.plan.interior import LEAST_INTERIOR, LEAST_ITEMS
 from aristotle.transform.refusals import RefusalError
 from aristotle.transform.steps.effects import is_harmless
 
-_LEAST_INTERIOR = 0.96  # of the planned groups
 _LEAST_SETTLED = 0.5
-_LEAST_ITEMS = 2**20  # several waves on the largest GPU; in a single wave, the slowest group sets the time
 
 
 def require_interior(accesses: Sequence[Site], sites: Sites, conditions: Conditions) -> bool:
     """Asks that every work-item passes all their guards, if nearly all the planned groups do."""
-    if prod(conditions.frame.facts.grid) < _LEAST_ITEMS or not all(site.is_certain for site in accesses):
+    if prod(conditions.frame.facts.grid) < LEAST_ITEMS or not all(site.is_certain for site in accesses):
         return False
     ranges = [(site.guard, sites.variables(site, conditions.prover)) for site in accesses]
     tests = [throughout(test, variables, conditions) for guard, variables in ranges for test in guard]
-    if not tests or conditions.share(tests) < _LEAST_INTERIOR:
+    if not tests or conditions.share(tests) < LEAST_INTERIOR:
         return False
     for test in tests:
         conditions.need(test, "its bounds checks differ between work-items", least_share=0)

@@ -31,6 +31,7 @@ class Plan(NamedTuple):
     recipe: Recipe
     chunks: dict[str, int]  # iterations per fill, for each loop that is cut
     tiles: tuple[Tile, ...]
+    is_interior: bool = False  # only groups that pass every test around the tiles' accesses are staged
 
     @property
     def local_bytes(self) -> int:
@@ -74,7 +75,7 @@ class Plan(NamedTuple):
             [array.name, [box.axes[axis].extent for axis in layout.order], [layout.pitches[a] for a in layout.order]]
             for array, box, layout, *_ in self.tiles
         ]
-        return {"chunks": self.chunks, "tiles": tiles}
+        return {"chunks": self.chunks, "tiles": tiles} | ({"interior": True} if self.is_interior else {})
 
 
 NAIVE = Plan((), Recipe(), {}, ())

@@ -119,15 +119,15 @@ class Alignment:
         waiting = deque(old for old in olds if not isinstance(old, Demand))
         resumed, first = None, len(self.located)
 
-        def upcoming() -> Happening | None:
-            while waiting and self.simple(waiting[0].condition) is FALSE:
+        def upcoming(new: Happening | None = None) -> Happening | None:
+            while waiting and self._never_runs(waiting[0], new):
                 waiting.popleft()
             return waiting[0] if waiting else None
 
         for new in news:
             if self.simple(new.condition) is FALSE or self._is_extra(new, within):
                 continue
-            old = upcoming()
+            old = upcoming(new)
             if _is_barrier(new) and not (old and _is_barrier(old) and self._runs_alike(old, new, within)):
                 self._note(new, within)
             elif old is None or type(old) is not type(new):
@@ -144,6 +144,13 @@ class Alignment:
         if old := upcoming():
             raise UnprovedError(f"the rewrite leaves out what {old.place.span.where} does")
         self._divisions([old for old in olds if isinstance(old, Demand)], first, within)
+
+    def _never_runs(self, old: Happening, new: Happening | None) -> bool:
+        """As in the other side of a branch that the group's tests settle. The solver is spared the usual cases."""
+        condition, other = self.simple(old.condition), self.simple(new.condition) if new else TRUE
+        if condition is FALSE or condition is TRUE or condition is other or (new and _is_barrier(new)):
+            return condition is FALSE
+        return self.holds(condition, FALSE) and (other is TRUE or not self.holds(other, FALSE))
 
     def _is_extra(self, new: Happening, within: _Within) -> bool:
         """Takes note of what has no counterpart in the original."""

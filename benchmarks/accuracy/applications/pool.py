@@ -11,7 +11,7 @@ from aristotle.advisor.prediction.choosing import choose_platform
 from aristotle.advisor.prediction.platforms import PlatformModel, known_platforms
 from aristotle.device.measure.devices import find_devices
 from aristotle.device.measure.pool import Pool
-from aristotle.device.measure.timing import CPU_PRECISION
+from aristotle.device.measure.timing import BRIEF_GPU_PRECISION, CPU_PRECISION
 from aristotle.device.measure.trial import PairResults
 from aristotle.device.measure.worker import DONE, READY
 from aristotle.device.verify.opencl import OpenCLBackend
@@ -21,7 +21,6 @@ from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.store.records import Device
 from aristotle.supervised import ParentPipe
-from aristotle.tools.ship.worker import BRIEF_GPU_PRECISION
 from tests.applications.suite import Case
 from tests.applications.variants import Variant, one_line
 

@@ -18,7 +18,9 @@ _GROUPS: dict[int, dict[tuple[int, ...], int]] = {
     3: {(8, 8, 4): 2, (32, 4, 2): 2, (32, 8, 1): 2, (16, 16, 1): 2, (8, 8, 8): 1, (16, 4, 4): 1},
 }
 _MOST_OPENCL_ITEMS = 256
-_CUDA_TYPES = {"uchar": "unsigned char"}
+_CUDA_TYPES = {"uchar": "unsigned char", "uint": "unsigned"}
+GPU_WORK = 2**32  # about the loads that a large GPU makes in half a millisecond
+_MOST_ITEMS = 2**25
 
 
 class GeneratedKernel(NamedTuple):
@@ -38,7 +40,7 @@ class GeneratedKernel(NamedTuple):
 class KernelWriter:
     """A family declares sizes and arrays, and then gives its body in terms of the ids `x`, `y` and `z`."""
 
-    def __init__(self, family: str, seed: int, language: Language, random: Random) -> None:
+    def __init__(self, family: str, seed: int, language: Language, random: Random, work: float = GPU_WORK) -> None:
         self.family, self.seed, self.language, self.random = family, seed, language, random
         self.is_restrict = self.chance(0.4)
         self.multiple = self.weighted({0: 5, 256: 2, 8: 3, 1: 1})
@@ -46,6 +48,9 @@ class KernelWriter:
         self._sizes: dict[str, int] = {}
         self._pointers: list[str] = []
         self._globals = ""
+        self._work = work * 2 ** -Random(f"{family} {seed} work").triangular(0, 5, 0)
+        self._group: tuple[int, ...] = ()
+        self._id_type = "int"
 
     def chance(self, share: float) -> bool:
         return self.random.random() < share
@@ -61,6 +66,27 @@ class KernelWriter:
         logarithm = self.random.uniform(log2(least), log2(most))
         step = self.multiple if 4 * self.multiple <= 2**logarithm else 8
         return max(1, round(2**logarithm / step)) * step if step else 1 << round(logarithm)
+
+    def items(self, loads: float) -> float:
+        """How many work-items with so many loads each suit the device. Starting one costs about as much as eight."""
+        return min(self._work / (loads + 8), _MOST_ITEMS)
+
+    def may_be_unsigned(self, share: float = 0.35) -> str:
+        """Chooses the type of the ids, and returns it."""
+        self._id_type = self.type("uint") if self.chance(share) else "int"
+        return self._id_type
+
+    def choose_group(self, groups: dict[tuple[int, ...], int]) -> tuple[int, ...]:
+        if self.language == "opencl":  # NVIDIA's compiler does not leave room for larger ones
+            groups = {shape: weight for shape, weight in groups.items() if prod(shape) <= _MOST_OPENCL_ITEMS}
+        self._group = self.weighted(groups)
+        return self._group
+
+    def group_id(self, axis: int) -> str:
+        return f"(int)blockIdx.{'xyz'[axis]}" if self.language == "cuda" else f"(int)get_group_id({axis})"
+
+    def local_id(self, axis: int) -> str:
+        return f"(int)threadIdx.{'xyz'[axis]}" if self.language == "cuda" else f"(int)get_local_id({axis})"
 
     def size(self, name: str, value: int, is_fixed: bool = False) -> int:
         if is_fixed:
@@ -81,10 +107,15 @@ class KernelWriter:
         if self.chance(0.5):
             self.array(name)
         elif self.language == "cuda":
-            values = ", ".join(f"{self.random.uniform(0.1, 1):.3f}f" for _ in range(length))
-            self._globals += f"__constant__ {self.real} {name}[{length}] = {{{values}}};\n"
+            self.table(name, length)
         else:
             self._pointers.append(f"__constant {self.real} *{name}")
+
+    def table(self, name: str, length: int) -> None:
+        """A constant array of the file."""
+        values = ", ".join(f"{self.random.uniform(0.1, 1):.3f}f" for _ in range(length))
+        space = "__constant__" if self.language == "cuda" else "__constant"
+        self._globals += f"{space} {self.real} {name}[{length}] = {{{values}}};\n"
 
     def type(self, element: str) -> str:
         return _CUDA_TYPES.get(element, element) if self.language == "cuda" else element
@@ -101,21 +132,20 @@ class KernelWriter:
             text += f"{value} = {self.call(self.pick('sqrt', 'rsqrt'), f'{value} * {value} + 1.0f')};\n"
         return text
 
-    def finish(self, extents: Sequence[str], body: str, margin: int = 0) -> GeneratedKernel:
+    def finish(self, extents: Sequence[str], body: str, margin: int = 0, is_checked: bool = True) -> GeneratedKernel:
         """`extents` name the size that bounds each id. Work-items within `margin` of an end do nothing."""
-        groups = _GROUPS[len(extents)]
-        if self.language == "opencl":  # NVIDIA's compiler does not leave room for larger ones
-            groups = {shape: weight for shape, weight in groups.items() if prod(shape) <= _MOST_OPENCL_ITEMS}
-        group = self.weighted(groups)
+        group = self._group or self.choose_group(_GROUPS[len(extents)])
         grid = tuple(-(-self._sizes[size] // side) * side for size, side in zip(extents, group, strict=True))
         ids, is_cuda = "xyz"[: len(extents)], self.language == "cuda"
         lines = [
-            f"int {id_} = "
+            f"{self._id_type} {id_} = "
             + (f"blockIdx.{id_} * blockDim.{id_} + threadIdx.{id_};" if is_cuda else f"get_global_id({axis});")
             for axis, id_ in enumerate(ids)
         ]
         pairs = list(zip(ids, extents, strict=True))
-        if self.chance(0.5):
+        if not is_checked:
+            lines.append(body)
+        elif self.chance(0.5):
             tests = (
                 f"{id_} < {margin} || {id_} >= {size} - {margin}" if margin else f"{id_} >= {size}"
                 for id_, size in pairs
