@@ -1,13 +1,14 @@
 """`aristotle tune --measure --free-launch` against Kernel Tuner's full search of the same candidates.
 
 pip install kernel_tuner
-python -m benchmarks.tuning.measuring run OUT.csv [--only KERNEL] [--seconds 60]
+python -m benchmarks.tuning.measuring run OUT.csv [--only KERNEL] [--seconds 60] [--shares 3]
 python -m benchmarks.tuning.measuring score OUT.csv [--candidates CANDIDATES.csv]
 
 The command's time is by the clock, from its start to its end. Kernel Tuner's searches, which are bound by one core's
 compiling, then run side by side for what is left of `--seconds`. Each takes its candidates in a seeded order, as its
 brute force does and at its defaults, and checks no output. Unless it covers them all, its full time is extrapolated.
-Its start, its first candidate's warm-up and the printing of the candidates are not counted. CANDIDATES.csv is from
+Its start, its first candidate's warm-up and the printing of the candidates are not counted. With `--shares`, so many
+processes each take a share of a kernel's candidates, and their times add up. CANDIDATES.csv is from
 benchmarks.tuning.candidates, and gives the winner's time over the best candidate's.
 """
 
@@ -19,7 +20,7 @@ import sys
 import warnings
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import chdir
 from functools import partial
 from multiprocessing import get_context
@@ -95,13 +96,14 @@ def _tuning_of(answer: dict[str, Any], case: Case) -> Tuning | str | None:
     return tuning if steps or is_free else None
 
 
-def with_kernel_tuner(case: Case, options: Namespace, seconds: float) -> SearchResult:
+def with_kernel_tuner(case: Case, options: Namespace, seconds: float, share: int) -> SearchResult:
     from kernel_tuner import tune_kernel
 
     deadline, analysis, platform_model = monotonic() + seconds, case.analysis(), choose_platform(options.platform)[0]
     job, limit = make_job(analysis), platform_model.platform.device.local_bytes
     tunings = [candidate.tuning for candidate in search(analysis, platform_model).modelled]
     Random(0).shuffle(tunings)
+    tunings = tunings[share :: options.shares]
     programs: dict[int, Program] = {}
     costs, times, drawn = [], {}, 0
 
@@ -144,6 +146,13 @@ def with_kernel_tuner(case: Case, options: Namespace, seconds: float) -> SearchR
     return SearchResult(len(costs), each * len(costs), times[winner], compact(winner), accepted, each * accepted)
 
 
+def _summed(shares: list[Future[SearchResult]]) -> SearchResult:
+    results = [share.result() for share in shares]
+    added = ("timings", "seconds", "candidates", "full_seconds")
+    best = min(results, key=lambda result: result.us)
+    return best._replace(**{field: sum(getattr(result, field) for result in results) for field in added})
+
+
 def _arguments(job: VerifyJob) -> list[Any]:
     """With the bits that Aristotle gives them."""
     arrays = {buffer.name: np.resize(buffer.period(job.seed), buffer.bytes) for buffer in job.buffers}
@@ -180,8 +189,10 @@ def run(options: Namespace) -> None:
         cases = [case for case in cases if attempt(case, OURS, partial(with_aristotle, case, options))]
         seconds = max(_LEAST_SECONDS, deadline - monotonic())
         with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-            for case, future in [(case, pool.submit(with_kernel_tuner, case, options, seconds)) for case in cases]:
-                attempt(case, THEIRS, future.result)
+            start = partial(pool.submit, with_kernel_tuner)
+            started = [[start(case, options, seconds, share) for share in range(options.shares)] for case in cases]
+            for case, shares in zip(cases, started, strict=True):
+                attempt(case, THEIRS, partial(_summed, shares))
     score(options)
 
 
@@ -216,6 +227,7 @@ def parser() -> ArgumentParser:
         own.add_argument("out", type=Path, metavar="OUT.csv")
         own.add_argument("--candidates", type=Path, metavar="CANDIDATES.csv")
     add_run_options(running)
+    running.add_argument("--shares", type=int, default=1, help="processes for each of Kernel Tuner's searches")
     return top
 
 
