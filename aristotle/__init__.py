@@ -42,6 +42,8 @@ def predict(
     may_alias: bool | None = None,
     unrolled: Sequence[str] | None = None,
     operands: Sequence[str] | None = None,
+    unsigned: Sequence[str] | None = None,
+    scratch: Mapping[str, Any] | None = None,
     best: bool | None = None,
 ) -> Prediction:
     """The answer of `POST /predict` to a request with these fields, which docs/reference/answer.md explains.

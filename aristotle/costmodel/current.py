@@ -1,12 +1,13 @@
 """Retrains a platform's model when its measurements have changed."""
 
 import logging
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 from aristotle.costmodel.lending import lent_model
+from aristotle.costmodel.model.features import staging_inputs
 from aristotle.costmodel.model.storage import OutdatedModelError, StoredModel, load_model, save_model
 from aristotle.errors import AristotleError
 from aristotle.store import earlier, reading
@@ -18,19 +19,18 @@ from aristotle.store.places import PlatformFiles
 if TYPE_CHECKING:
     from aristotle.costmodel.model.train import TrainingResult
 
+# A server's request has a time limit, so the server raises here and trains in another process.
+before_training: ContextVar[Callable[[], None]] = ContextVar("before_training", default=lambda: None)
+
 
 def load_current(files: PlatformFiles) -> StoredModel:
     """Raises OutdatedModelError unless the stored model came from the pairs that the database has now."""
-    stored = load_model(files.platform, files.model)
+    stored = load_model(staging_inputs(files.platform), files.model)
     if files.is_shipped:
         return stored
-    if stored.provenance is None:
-        # Where a new one cannot be kept, every command would have to train again.
-        if os.access(files.model.parent, os.W_OK):
-            raise OutdatedModelError(f"{files.model} does not say which measurements it came from")
-    elif stored.provenance.data != _fingerprint(files) and not (files.is_collected_here and is_collecting()):
+    if stored.provenance.data != _fingerprint(files) and not (files.is_collected_here and is_collecting()):
         raise OutdatedModelError(f"the measurements have changed since {files.model} was built")
-    elif count := stored.provenance.damaged_kernels:
+    if count := stored.provenance.damaged_kernels:
         name = files.platform.name
         report(damaged_path(files.database, f"the model of {name} was built without the pairs of {count} kernels"))
     return stored
@@ -40,7 +40,7 @@ def retrain(files: PlatformFiles) -> "TrainingResult":
     """A shipped platform's model is part of the installed package, and stays as it is."""
     trained = _trained(files)
     if not files.is_shipped:
-        save_model(trained.stored, files.platform, files.model)
+        save_model(trained.stored, staging_inputs(files.platform), files.model)
     return trained
 
 
@@ -53,24 +53,23 @@ def train_on_demand(files: PlatformFiles, why: OutdatedModelError) -> StoredMode
             # Another process may have finished first, and with more pairs.
             return load_current(files)
         except OutdatedModelError:
-            save_model(stored, files.platform, files.model)
+            save_model(stored, staging_inputs(files.platform), files.model)
     return stored
 
 
 @contextmanager
 def keeping_model(files: PlatformFiles) -> Iterator[None]:
     """Around the adding of one pair, which answers as measured and is not worth minutes of training."""
+    inputs = staging_inputs(files.platform)
     try:
-        stored = load_model(files.platform, files.model)
-        provenance = stored.provenance
+        stored = load_model(inputs, files.model)
     except AristotleError:
-        provenance = None
-    was_current = provenance is not None and provenance.data == _fingerprint(files)
+        stored = None
+    was_current = stored is not None and stored.provenance.data == _fingerprint(files)
     yield
-    if provenance and was_current:
-        save_model(
-            stored._replace(provenance=provenance._replace(data=_fingerprint(files))), files.platform, files.model
-        )
+    if stored and was_current:
+        provenance = stored.provenance._replace(data=_fingerprint(files))
+        save_model(stored._replace(provenance=provenance), inputs, files.model)
 
 
 def _fingerprint(files: PlatformFiles) -> str:

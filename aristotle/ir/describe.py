@@ -3,7 +3,7 @@
 from typing import Any
 
 from aristotle.ir.expr import ONE, ZERO, Expr
-from aristotle.ir.kernel import Access, Kernel, Loop
+from aristotle.ir.kernel import SCATTERED_SCRATCH, Access, Kernel, Loop
 
 
 def describe(kernel: Kernel) -> dict[str, Any]:
@@ -20,6 +20,9 @@ def describe(kernel: Kernel) -> dict[str, Any]:
         description["guard"] = _plain(kernel.guard)
     if kernel.scratch.bytes:
         description["scratch"] = {"bytes": kernel.scratch.bytes, "accesses": dict(kernel.scratch.requests)}
+        description["scratch"] |= {
+            field: count for field in SCATTERED_SCRATCH if (count := getattr(kernel.scratch, field))
+        }
     hints = {
         "unrolled": sorted(kernel.unrolled),
         "operands": sorted(kernel.operands),

@@ -11,7 +11,7 @@ from aristotle.ir.entries import read_maps
 from aristotle.ir.evaluate import evaluate
 from aristotle.ir.expr import Expr
 from aristotle.ir.fields import as_expression, as_integer, as_object, as_sizes, as_variable
-from aristotle.ir.kernel import GRID_SIZES, Access, Array, Block, Kernel, Ops, Scratch, Shape
+from aristotle.ir.kernel import GRID_SIZES, SCATTERED_SCRATCH, Access, Array, Block, Kernel, Ops, Scratch, Shape
 from aristotle.ir.parse import parse
 
 SHAPES = ("grid", "group", "blocks", "block")
@@ -200,11 +200,12 @@ def _some_of(given: Mapping[str, Any], field: str, known: list[str]) -> frozense
 
 
 def _scratch(given: Any) -> Scratch:
-    members = as_object(given, "scratch", ("bytes", "accesses"))
+    members = as_object(given, "scratch", ("bytes", "accesses", *SCATTERED_SCRATCH))
     counts = as_object(members.get("accesses", {}), "scratch.accesses")
     requests = ((loop, as_integer(count, f"scratch.accesses.{loop}", 0, MAX_OPS)) for loop, count in counts.items())
     size = as_integer(members.get("bytes"), "scratch.bytes", 1, MAX_SCRATCH_BYTES)
-    return Scratch(("scratch",), size, tuple(requests))
+    scattered = (as_integer(members.get(field, 0), f"scratch.{field}", 0, MAX_OPS) for field in SCATTERED_SCRATCH)
+    return Scratch(("scratch",), size, tuple(requests), *scattered)
 
 
 def _ops(given: Any, kernel: Kernel) -> Ops:

@@ -30,7 +30,17 @@ def kernel_key(kernel: Kernel) -> str:
     own = kernel.own_local[:-1] if kernel.own_local.arrays else ()
     # Left out where they are empty, so that the keys which are stored stay the same.
     hints = sorted(kernel.unrolled), sorted(kernel.operands), kernel.scratch.bytes, sorted(kernel.scratch.requests)
-    text = repr((*facts, *own, *(hints if any(hints) else ()), kernel.may_alias, sorted(_array_texts(kernel).values())))
+    scattered = kernel.scratch[-2:] if any(kernel.scratch[-2:]) else ()
+    text = repr(
+        (
+            *facts,
+            *own,
+            *scattered,
+            *(hints if any(hints) else ()),
+            kernel.may_alias,
+            sorted(_array_texts(kernel).values()),
+        )
+    )
     return blake2b(text.encode(), digest_size=10).hexdigest()
 
 

@@ -76,6 +76,12 @@ class Scratch(NamedTuple):
     names: tuple[str, ...] = ()
     bytes: int = 0  # that one work-item uses
     requests: tuple[tuple[str, float], ...] = ()  # by one work-item, for each innermost loop; its name may be empty
+    # Of those, the ones at an index that differs between work-items.
+    scattered_loads: int = 0
+    scattered_stores: int = 0
+
+
+SCATTERED_SCRATCH = Scratch._fields[-2:]
 
 
 class Block(NamedTuple):

@@ -155,6 +155,7 @@ class PrivateAccess(NamedTuple):
     key: int  # of its variable
     offset: Expr  # in bytes
     bytes: int
+    is_store: bool
 
 
 class Size(NamedTuple):

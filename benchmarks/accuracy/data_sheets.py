@@ -9,7 +9,7 @@ python -m benchmarks.accuracy.data_sheets calibration
 two set the width of the intervals. HUB is a checkout of AutoTuningAssociation/benchmark_hub. `convolution` scores that
 hub's times of a 15x15 convolution on an A100, to which nothing is fitted. PAIRS.csv has the columns device,
 block_size_x, block_size_y, tile_size_x, tile_size_y, read_only, time_without_ms, time_with_ms and time_with_padded_ms.
-`calibration` trains on a few of the H200's shipped pairs, as after `collect --quick`, and scores other families.
+`calibration` trains on what `collect --quick` stored on an H200, and scores shipped pairs of other families.
 """
 
 import gzip
@@ -35,12 +35,14 @@ from aristotle.costmodel.model.table import Table, load_table, read_table
 from aristotle.costmodel.model.train import train
 from aristotle.costmodel.sheets.reading import shipped_sheets
 from aristotle.store.connection import connect
+from aristotle.store.places import shipped_place
 from benchmarks import script_parser
 from benchmarks.tuning.convolution import Setting
 from benchmarks.tuning.running import read_rows
 
 _CARDS = {"rtx2080ti": "RTX_2080_Ti", "titanrtx": "RTX_Titan", "rtx3090": "RTX_3090"}
 _GEMM_FILES = ("common", "xgemm_part1", "xgemm_part2", "xgemm_part3")
+_QUICK = Path(__file__).parent / "collections/h200-quick.sqlite"
 _SIDE = 4096
 _PROMISE = 1.2
 
@@ -143,21 +145,21 @@ def convolution(options: Namespace) -> None:
 
 
 def calibration(options: Namespace) -> None:
-    platform_model = choose_platform("h200")[0]
-    table = load_table(platform_model.place)
-    is_test = table.folds(5, 1) == 0
-    known, test = table.take(~is_test), table.take(is_test)
-    few = known.take(
-        known.pairs["key"].isin(Random(0).sample(sorted(set(known.pairs["key"])), options.kernels)).to_numpy()
-    )
-    lent = choose_platform(FALLBACK)[0].model
-    for title, training, start in (("alone", few, None), ("from the H100's model", few, lent), ("alone", known, None)):
-        _report_table(
-            f"trained on {len(training.pairs):,} pairs {title}",
-            train(training, start).model.forecast(test.counted),
-            test,
-            platform_model,
-        )
+    platform_model, quick = choose_platform("h200")[0], load_table(shipped_place(options.collection))
+    whole = load_table(platform_model.place)
+    with connect(platform_model.place.database) as connection:
+        # The same pairs, counted at the rates that the short collection probed.
+        recounted = read_table(connection, platform_model.platform._replace(rates=quick.platform.rates))
+    is_test = whole.folds(5, 1) == 0
+    few = quick.take(~quick.pairs["family"].isin(whole.pairs["family"][is_test]).to_numpy())
+    for title, training, start, test in (
+        ("alone", few, None, recounted),
+        ("from the H100's model", few, choose_platform(FALLBACK)[0].model, recounted),
+        ("alone", whole.take(~is_test), None, whole),
+    ):
+        test = test.take(is_test)
+        forecast = train(training, start).model.forecast(test.counted)
+        _report_table(f"trained on {len(training.pairs):,} pairs {title}", forecast, test, platform_model)
 
 
 if __name__ == "__main__":
@@ -169,6 +171,6 @@ if __name__ == "__main__":
     steps[gemm].add_argument("hub", type=Path, metavar="HUB")
     steps[gemm].add_argument("--launches", type=int, default=150)
     steps[convolution].add_argument("pairs", type=Path, metavar="PAIRS.csv")
-    steps[calibration].add_argument("--kernels", type=int, default=600)
+    steps[calibration].add_argument("--collection", type=Path, default=_QUICK)
     given = parser.parse_args()
     given.run(given)

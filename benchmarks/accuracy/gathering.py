@@ -29,9 +29,11 @@ from aristotle.advisor.prediction.choosing import choose_platform
 from aristotle.codegen.drafts import gathering_draft
 from aristotle.codegen.text import Text
 from aristotle.costmodel.gathering.analysis import AtomicsAnalysis
-from aristotle.costmodel.gathering.fitting import GatheringModel
-from aristotle.costmodel.gathering.stored import pairs_from
+from aristotle.costmodel.gathering.stored import GatheringPair, pairs_from
+from aristotle.costmodel.gathering.training import gathering_table
+from aristotle.costmodel.model.model import Model
 from aristotle.costmodel.model.scores import score
+from aristotle.costmodel.model.train import train
 from aristotle.store.connection import connect
 from aristotle.store.places import user_database
 from aristotle.store.probes import read_probes
@@ -133,28 +135,29 @@ def _measured(case: Case, backend):
         yield case.path.name, case.label, data, status, *times
 
 
-def _probed(folder: Path) -> tuple[Platform, GatheringModel, int]:
+def _probed(folder: Path) -> tuple[Platform, list[GatheringPair], int]:
     """With the number of pairs that failed."""
     if not (folder / "gathering_probe.json").exists():
         sys.exit(f"{folder} has no results of the probe, so nothing can be scored.")
     stored = json.loads((folder / "gathering_probe.json").read_text(encoding="utf-8"))
     platform = Platform("measured", Device(**stored["device"]), Rates(**stored["rates"]), Recipe())
     pairs = list(pairs_from(row["figures"] for row in stored["rows"] if row["status"] == "ok"))
-    return platform, GatheringModel(platform, pairs), sum(row["status"] == "failed" for row in stored["rows"])
+    return platform, pairs, sum(row["status"] == "failed" for row in stored["rows"])
 
 
-def _of_platform(name: str) -> tuple[Platform, GatheringModel, int]:
+def _of_platform(name: str) -> tuple[Platform, list[GatheringPair], int]:
     platform_model = choose_platform(name)[0]
     if not platform_model.probed.gathering:
         sys.exit(f"{platform_model.name} has no results of the probe, so nothing can be scored.")
-    return platform_model.platform, platform_model.probed.gathering, 0
+    return platform_model.platform, platform_model.probed.gathering_pairs, 0
 
 
 def report(folder: Path, platform_name: str | None) -> int:
-    platform, model, faults = _of_platform(platform_name) if platform_name else _probed(folder)
-    errors = np.expm1(np.quantile(model.errors, [0.5, 0.9]))
-    print(f"\n{platform.device.name}: {len(model.errors)} pairs" + f", {faults} failed" * bool(faults))
-    print("cross-validated on those: median error {:.1%}, 90th percentile {:.1%}".format(*errors))
+    platform, pairs, faults = _of_platform(platform_name) if platform_name else _probed(folder)
+    trained = train(gathering_table(pairs, platform))
+    model = choose_platform(platform_name)[0].probed.gathering if platform_name else trained.model
+    print(f"\n{platform.device.name}: {len(pairs)} pairs" + f", {faults} failed" * bool(faults))
+    print("cross-validated on those: median error {:.1%}, 90th percentile {:.1%}".format(*trained.held_out[2:]))
     scored = {}
     for language, suffix in _SUFFIXES.items():
         if (path := folder / f"gathering_{language}.csv").exists():
@@ -165,7 +168,7 @@ def report(folder: Path, platform_name: str | None) -> int:
             known = {
                 (c.path.name, c.label): c for c in cases("cpu" if platform.device.kind == "cpu" else "gpu", suffix)
             }
-            scored[language] = list(_compared([row for row in rows if row["direct_us"]], known, model))
+            scored[language] = list(_compared([row for row in rows if row["direct_us"]], known, model, platform))
     print()
     every = list(chain(*scored.values()))
     aside = held_out((Path(row[0]).stem for row in every), "gathering")
@@ -176,11 +179,11 @@ def report(folder: Path, platform_name: str | None) -> int:
     return int(faults > 0)
 
 
-def _compared(rows: list[dict], known: dict[tuple[str, str], Case], model: GatheringModel):
+def _compared(rows: list[dict], known: dict[tuple[str, str], Case], model: Model, platform: Platform):
     rows.sort(key=lambda row: (row["kernel"], row["launch"]))
     for key, own in groupby(rows, key=lambda row: (row["kernel"], row["launch"])):
         survey = AtomicsAnalysis(known[key].analysis())
-        gathered = forecast_gathering(survey, tuple(survey.windows), model)
+        gathered = forecast_gathering(survey, tuple(survey.windows), model, platform)
         for row in own:
             speedup, forecast = float(row["direct_us"]) / float(row["gathered_us"]), gathered.forecasts.get(row["data"])
             interval = gathered.interval if row["data"] == TYPICAL else forecast and forecast.interval

@@ -22,6 +22,7 @@ from tempfile import TemporaryDirectory
 from time import monotonic
 
 from aristotle.advisor.prediction.choosing import choose_platform
+from aristotle.costmodel.model.features import staging_inputs
 from aristotle.costmodel.model.storage import Provenance, load_model, save_model
 from aristotle.ir.description import read_description
 from aristotle.store import reading
@@ -69,8 +70,8 @@ def enlarged(platform: str, home: Path, times: int, others: Callable[[Connection
             )
         seal_all(connection)
         data = reading.fingerprint(connection, place.id, place.platform)
-        model = load_model(place.platform, place.model)._replace(provenance=Provenance(data, True))
-        save_model(model, place.platform, home / "models" / "mine.npz")
+        model = load_model(staging_inputs(place.platform), place.model)._replace(provenance=Provenance(data, True))
+        save_model(model, staging_inputs(place.platform), home / "models" / "mine.npz")
         return reading.totals(connection, place.id).pairs
 
 

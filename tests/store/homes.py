@@ -12,10 +12,12 @@ from pathlib import Path
 
 from aristotle.advisor.prediction import platforms
 from aristotle.app.cli.main import main as aristotle
+from aristotle.costmodel.model.features import staging_inputs
 from aristotle.costmodel.model.storage import Provenance, load_model, save_model
 from aristotle.store import reading
 from aristotle.store.checksums import LAYOUTS, seal_all
 from aristotle.store.connection import connect, refuse_damaged, scratch_copy
+from aristotle.store.places import shipped_places
 from tests import ROOT
 
 # With a real collection's first 91 pairs, in format 2, so that the first write also migrates it.
@@ -77,12 +79,13 @@ def fresh(home: Path) -> Path:
 
 
 def vouched(home: Path, name: str = OLD) -> Path:
-    """Marks a model as current and good, which spares training it."""
+    """Gives a CPU the shipped one's model, marked as current and good, which spares training it."""
     with connect(home / DATABASE) as connection:
         stored = reading.stored_platform(connection, name)
         provenance = Provenance(reading.fingerprint(connection, stored.id, stored.current), True)
-    path = home / "models" / f"{name}.npz"
-    save_model(load_model(stored.current, path)._replace(provenance=provenance), stored.current, path)
+    shipped = next(place.model for place in shipped_places() if place.platform.device.kind == "cpu")
+    inputs = staging_inputs(stored.current)
+    save_model(load_model(inputs, shipped)._replace(provenance=provenance), inputs, home / "models" / f"{name}.npz")
     return home
 
 

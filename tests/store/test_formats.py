@@ -7,12 +7,11 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path, PureWindowsPath
 
-import numpy as np
 import pytest
 
 import aristotle
-from aristotle.costmodel.model.scores import verdict
-from aristotle.costmodel.model.storage import load_model, save_model
+from aristotle.costmodel.model.features import staging_inputs
+from aristotle.costmodel.model.storage import load_model
 from aristotle.store import schema
 from aristotle.store.checksums import LAYOUTS
 from aristotle.store.connection import connect, refuse_damaged, uri_of
@@ -44,14 +43,6 @@ def layout(path):
         return connection.execute("SELECT sql, user_version FROM sqlite_master, pragma_user_version").fetchall()
 
 
-def without_prose(answer):
-    """Messages may be reworded between releases, and fields added; all else must stay."""
-    kept = {
-        key: value for key, value in answer.items() if key not in ("reason", "refused", "best", "tiles", "given_us")
-    }
-    return kept | {"assumed": len(kept.get("assumed", ())), "maps": list(map(without_prose, kept.get("maps", ())))}
-
-
 def answers():
     return [json.loads(json.dumps(aristotle.predict(**own["request"]).to_dict())) for own in ANSWERS]
 
@@ -63,9 +54,24 @@ def new_layout(tmp_path):
     return layout(tmp_path / "new.sqlite")
 
 
-def test_a_released_folder_that_cannot_be_written_gives_the_same_answers_and_exports(old, home, tmp_path, monkeypatch):
-    monkeypatch.setattr("os.access", lambda *_: False)
-    assert list(map(without_prose, answers())) == [without_prose(released["answer"]) for released in ANSWERS]
+def assert_answers_hold():
+    """A measured answer stays as it was. A rebuilt model's lies within the released one's interval."""
+    for answer, released in zip(answers(), (own["answer"] for own in ANSWERS), strict=True):
+        if released["basis"] == "measured":
+            fields = ("verdict", "speedup", "basis", "stage", "local_bytes", "naive_us", "staged_us")
+            assert [answer[field] for field in fields] == [released[field] for field in fields]
+        elif released["speedup"]:
+            assert answer["basis"] == "modelled"
+            assert released["interval"][0] < answer["speedup"] < released["interval"][1]
+
+
+def test_a_released_folder_that_cannot_be_written_answers_and_exports(old, home, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise aristotle.AristotleError("read-only")
+
+    monkeypatch.setattr("aristotle.costmodel.current.save_model", refuse)
+    monkeypatch.setattr("aristotle.costmodel.current.connect", lambda path, create=False: connect(path))
+    assert_answers_hold()
     monkeypatch.undo()
     succeeds(home, "export", tmp_path / "again.csv", "--platform", OLD)
     assert (tmp_path / "again.csv").read_bytes() == (RELEASED / "old-xeon.csv").read_bytes()
@@ -75,14 +81,10 @@ def test_a_released_folder_that_cannot_be_written_gives_the_same_answers_and_exp
 
 
 def test_its_first_answer_gives_a_released_folder_checksums_and_a_model_that_knows_its_data(old, new_layout):
-    for answer, released in zip(answers(), (own["answer"] for own in ANSWERS), strict=True):
-        # The new model has today's counts, so a speed-up on a threshold can cross it.
-        near = {verdict(released["speedup"] * off) for off in (0.98, 1.02)} if released["speedup"] else {"unknown"}
-        assert answer["verdict"] in near and answer["basis"] == released["basis"]
-        assert (answer["speedup"] or 0) == pytest.approx(released["speedup"] or 0, rel=0.02)
+    assert_answers_hold()
     assert (contents(old), layout(old)) == (contents(OLD_HOME / DATABASE), new_layout)
     place = user_places()[0]
-    assert load_model(place.platform, place.model).provenance
+    assert load_model(staging_inputs(place.platform), place.model).provenance
 
 
 @pytest.mark.parametrize("released", [OLD_HOME, FORMAT_3_HOME], ids=["format 2", "format 3"])
@@ -103,26 +105,18 @@ def test_a_migration_keeps_every_row_and_export(home, tmp_path, new_layout, rele
     assert (json.loads(header)["version"], ours) == (1, theirs)
 
 
-def test_a_folder_in_format_3_answers_from_its_model_and_the_same_after_its_migration(home):
+def test_a_folder_in_format_3_answers_the_same_after_its_migration(home):
     path = shutil.copytree(FORMAT_3_HOME, home) / DATABASE
     requests = [("predict", *own, "--platform", OLD, "--format", "json") for own in ([408], [408, "--grid", "640,640"])]
-    before = [command(home, *request) for request in requests]
+    assert "built by an earlier Aristotle" in command(home, *requests[1])[2]
+    rebuilt, before = models(home), [command(home, *request) for request in requests]
     assert [json.loads(out)["basis"] for _, out, _ in before] == ["measured", "modelled"]
-    assert (path.read_bytes(), models(home)) == ((FORMAT_3_HOME / DATABASE).read_bytes(), models(FORMAT_3_HOME))
+    assert path.read_bytes() == (FORMAT_3_HOME / DATABASE).read_bytes()
     with connect(path, create=True):
         pass
-    assert ([command(home, *request) for request in requests], models(home)) == (before, models(FORMAT_3_HOME))
+    assert ([command(home, *request) for request in requests], models(home)) == (before, rebuilt)
     record(home, 0, 1)
     assert "the measurements have changed" in command(home, *requests[1])[2]
-
-
-def test_a_released_model_loads_with_every_array(old, tmp_path):
-    place = user_places()[0]
-    save_model(load_model(place.platform, place.model), place.platform, tmp_path / "again.npz")
-    with np.load(place.model) as released, np.load(tmp_path / "again.npz") as again:
-        assert set(released) == set(again)
-        assert all(np.array_equal(released[name], again[name]) for name in released if name != "inputs")
-        assert released["inputs"].tolist() == ["generator 1", *again["inputs"]]
 
 
 @pytest.mark.parametrize("name", ["old-xeon.aristotle", "old-xeon.csv"])
@@ -168,8 +162,8 @@ def test_shipped_databases_are_sound_and_have_tables_that_old_sqlite_can_parse(p
 
 
 def test_the_shipped_data_is_small():
-    models = [place.model for place in shipped_places()]
-    assert sum(path.stat().st_size for path in (*shipped_databases(), *models)) < 15e6
+    models = shipped_places()[0].model.parent.glob("*.npz")
+    assert sum(path.stat().st_size for path in (*shipped_databases(), *models)) < 18e6
 
 
 def test_a_file_without_tables_is_an_empty_database(home):

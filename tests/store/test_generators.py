@@ -36,9 +36,10 @@ print(json.dumps([answers, *shown]))
 
 def test_a_released_platform_and_a_shipped_one_answer_show_and_train_under_a_later_generator(home):
     shutil.copytree(OLD_HOME, home)
-    today, later = (json.loads(subprocess.check_output([sys.executable, "-c", LATER, rise])) for rise in "01")
+    today, rebuilt = json.loads(subprocess.check_output([sys.executable, "-c", LATER, "0"])), models(home)
+    later = json.loads(subprocess.check_output([sys.executable, "-c", LATER, "1"]))
     answers, totals, _, pairs, trained_on = later
-    assert later == today and models(home) == models(OLD_HOME)
+    assert later == today and models(home) == rebuilt
     assert [answer["basis"] for answer in answers] == ["measured", "modelled"] * 2
     assert (totals, trained_on) == ([91, 0, 1], 91) and pairs[0]["samples_us"]["naive"]
 

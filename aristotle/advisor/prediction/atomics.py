@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from math import hypot, log
+from math import exp, hypot, log
 from typing import NamedTuple
 
 from aristotle.advisor.prediction.answer import (
@@ -18,12 +18,14 @@ from aristotle.advisor.prediction.platforms import PlatformModel
 from aristotle.advisor.prediction.reasons import GPU_LIMITS
 from aristotle.advisor.prediction.writability import why_refused
 from aristotle.costmodel.gathering.analysis import HOT, UNIFORM, AtomicsAnalysis, survey_of
-from aristotle.costmodel.gathering.fitting import GatheringForecast, GatheringModel
-from aristotle.costmodel.model.scores import THRESHOLD, rounded, verdict
+from aristotle.costmodel.gathering.features import count_gatherings, gathering_inputs
+from aristotle.costmodel.model.model import Model
+from aristotle.costmodel.model.scores import THRESHOLD, interval_around, rounded, verdict
 from aristotle.costmodel.model.trust import MOST_EXTRAPOLATION, is_inconclusive
 from aristotle.frontend.project.settings import USUAL_BINS
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir.banks import WARP
+from aristotle.store.records import Platform
 from aristotle.transform.gathering.windows import Window
 from aristotle.transform.refusals import RefusalError
 
@@ -39,6 +41,17 @@ _LIMITS = GPU_LIMITS | {
     "line": "atomics that contend for one cache line",
     "address": "atomics that contend for one address",
 }
+
+
+class GatheringForecast(NamedTuple):
+    speedup: float
+    margin: float  # of its logarithm, for a 90% interval
+    direct_us: float
+    limits: tuple[str, ...]  # the busiest resources, direct and gathered
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return interval_around(self.speedup, self.margin)
 
 
 class GatheringPrediction(NamedTuple):
@@ -82,21 +95,29 @@ def predict_gathering(
     survey: AtomicsAnalysis, names: tuple[str, ...], platform_model: PlatformModel
 ) -> GatheringPrediction:
     if model := platform_model.probed.gathering:
-        return forecast_gathering(survey, names, model, platform_model.added_margin)
+        return forecast_gathering(survey, names, model, platform_model.platform, platform_model.added_margin)
     why = f"gathering is not measured on {platform_model.name}; run `aristotle probe` on that device"
     return GatheringPrediction(names, survey.local_bytes(names), {}, why)
 
 
 def forecast_gathering(
-    survey: AtomicsAnalysis, names: tuple[str, ...], model: GatheringModel, added_margin: float = 0
+    survey: AtomicsAnalysis, names: tuple[str, ...], model: Model, platform: Platform, added_margin: float = 0
 ) -> GatheringPrediction:
     kinds = survey.kinds_of_data(names) or {"uniform": UNIFORM}
-    forecasts = {kind: model.forecast(survey.work(names, data)) for kind, data in kinds.items()}
-    added = hypot(
-        added_margin, _APPLICATION_MARGIN, _FLOAT_MARGIN * any(survey.windows[name].has_floats for name in names)
-    )
-    forecasts = {kind: each._replace(margin=hypot(each.margin, added)) for kind, each in forecasts.items()}
-    if max(forecast.extrapolation for forecast in forecasts.values()) > MOST_EXTRAPOLATION:
+    counted = count_gatherings([survey.work(names, data) for data in kinds.values()], platform)
+    has_floats = any(survey.windows[name].has_floats for name in names)
+    found = model.forecast(counted, hypot(added_margin, _APPLICATION_MARGIN, _FLOAT_MARGIN * has_floats))
+    resources, busiest = gathering_inputs(platform).resources, found.by_rules.resources.argmax(axis=-1)
+    forecasts = {
+        kind: GatheringForecast(
+            exp(found.log_speedups[number]),
+            float(found.margins[number]),
+            exp(found.log_naive_ns[number]) / 1000,
+            tuple(resources[resource] for resource in busiest[number]),
+        )
+        for number, kind in enumerate(kinds)
+    }
+    if found.extrapolation.max() > MOST_EXTRAPOLATION:
         why = "these atomics are far outside the range measured on this platform; time them with `aristotle verify`"
     elif is_inconclusive(log(forecasts["uniform"].speedup), forecasts["uniform"].margin):
         why = "the 90% interval includes both a gain and a loss; a full `aristotle probe` would narrow it"

@@ -1,7 +1,5 @@
 """The platforms that were measured: the shipped ones, and those that the user collected or imported."""
 
-from collections.abc import Callable
-from contextvars import ContextVar
 from functools import cache, cached_property, lru_cache
 from itertools import count
 from pathlib import Path
@@ -10,12 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from aristotle.advisor.prediction.answer import Basis
 from aristotle.advisor.prediction.probe_figures import ProbeFigures
 from aristotle.codegen.generate import GENERATOR_VERSION
-from aristotle.costmodel.current import load_current, train_on_demand
+from aristotle.costmodel.current import before_training, load_current, train_on_demand
 from aristotle.costmodel.lending import FALLBACK
-from aristotle.costmodel.model.features import Floats, PairCounts
+from aristotle.costmodel.model.features import staging_inputs
+from aristotle.costmodel.model.inputs import Floats, PairCounts
 from aristotle.costmodel.model.model import Forecast, Model
 from aristotle.costmodel.model.outside import Accuracy, leave_one_map_out
-from aristotle.costmodel.model.rules import resource_names
 from aristotle.costmodel.model.storage import OutdatedModelError, StoredModel
 from aristotle.costmodel.model.trust import unmeasured
 from aristotle.errors import AristotleError, InputError
@@ -41,9 +39,6 @@ _OTHER_DEVICE = 1.5  # widens the interval of rules that were fitted on another
 # Reading all keys pays only in a process that looks many kernels up.
 _LOOK_UPS_BEFORE_READING_KEYS = 16
 
-# A server's request has a time limit, so the server raises here and trains in another process.
-before_training: ContextVar[Callable[[], None]] = ContextVar("before_training", default=lambda: None)
-
 
 class PlatformModel:
     """A platform, with its model and its measurements loaded when first needed."""
@@ -63,7 +58,7 @@ class PlatformModel:
 
     @cached_property
     def resources(self) -> list[str]:
-        return resource_names(self.platform)
+        return staging_inputs(self.platform).resources
 
     @cached_property
     def totals(self) -> reading.Totals:
@@ -83,7 +78,7 @@ class PlatformModel:
 
     def unmeasured(self, facts: Floats, words: Vocabulary) -> str:
         """Why a pair that lies far outside what was measured has no verdict."""
-        return unmeasured(facts, self.model.envelope, self.name, words)
+        return unmeasured(facts, staging_inputs(self.platform).facts, self.model.envelope, self.name, words)
 
     @cached_property
     def _stored_model(self) -> StoredModel:
@@ -115,10 +110,9 @@ class PlatformModel:
     @cached_property
     def beats_constant_guess(self) -> bool:
         try:
-            provenance = self._stored_model.provenance
+            return self._stored_model.provenance.beats_constant_guess
         except InputError:  # too few pairs or families for a model
             return False
-        return bool(provenance and provenance.beats_constant_guess)
 
     @property
     def probed(self) -> ProbeFigures:

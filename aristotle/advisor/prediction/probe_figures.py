@@ -4,6 +4,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from aristotle.costmodel.current import before_training
+from aristotle.costmodel.model.model import Model
 from aristotle.device.probing.registry import PROBES
 from aristotle.errors import AristotleError
 from aristotle.store import reading
@@ -14,7 +16,7 @@ from aristotle.store.probes import read_figures
 from aristotle.store.records import Device
 
 if TYPE_CHECKING:
-    from aristotle.costmodel.gathering.fitting import GatheringModel
+    from aristotle.costmodel.gathering.stored import GatheringPair
 
 Rows = dict[str, dict[str, Any]]
 
@@ -36,12 +38,17 @@ class ProbeFigures:
         return {launch: time for launch, time in found.items() if isinstance(time, int | float) and 0 < time < 1e9}
 
     @cached_property
-    def gathering(self) -> "GatheringModel | None":
-        """None until enough pairs are measured."""
-        from aristotle.costmodel.gathering import fitting, stored
+    def gathering_pairs(self) -> "list[GatheringPair]":
+        from aristotle.costmodel.gathering.stored import pairs_from  # few kernels need it
 
-        pairs = list(stored.pairs_from(self._rows("gathering").values()))
-        return fitting.GatheringModel(self._place.platform, pairs) if fitting.are_enough(pairs) else None
+        return list(pairs_from(self._rows("gathering").values()))
+
+    @cached_property
+    def gathering(self) -> Model | None:
+        """None until enough pairs are measured."""
+        from aristotle.costmodel.gathering.current import gathering_model
+
+        return gathering_model(self._place, self.gathering_pairs, before_training.get())
 
     def _rows(self, probe: str) -> Rows:
         platform, version = self._place.platform, PROBES[probe].version

@@ -1,6 +1,5 @@
 """Platforms that nobody measured. They borrow the model of one that was."""
 
-from copy import copy
 from functools import cache, cached_property
 from math import hypot, log
 from typing import TYPE_CHECKING
@@ -10,7 +9,7 @@ import numpy as np
 from aristotle.advisor.prediction.platforms import PlatformModel, shipped_named
 from aristotle.advisor.prediction.probe_figures import ProbeFigures
 from aristotle.costmodel.lending import FALLBACK
-from aristotle.costmodel.model.features import Floats, PairCounts
+from aristotle.costmodel.model.inputs import Floats, PairCounts
 from aristotle.costmodel.model.model import Forecast, Model
 from aristotle.costmodel.sheets.rates import counted_platform, estimated_platform
 from aristotle.costmodel.sheets.reading import CountingSheet, DataSheet, shipped_sheets
@@ -21,7 +20,6 @@ from aristotle.store.reading import MeasuredPair
 from aristotle.store.records import Platform
 
 if TYPE_CHECKING:
-    from aristotle.costmodel.gathering.fitting import GatheringModel
     from aristotle.costmodel.variants.model import VariantModel
 
 # What another device adds to the error of a speed-up, by `benchmarks.accuracy.data_sheets`.
@@ -46,7 +44,7 @@ class _Unmeasured(PlatformModel):
 
     @cached_property
     def probed(self) -> ProbeFigures:
-        return _Borrowed(None, self.platform)
+        return _Borrowed(None)
 
     def measured(self, key: str) -> list[MeasuredPair]:
         return []
@@ -68,7 +66,7 @@ class EstimatedPlatform(_Unmeasured):
 
     @cached_property
     def probed(self) -> ProbeFigures:
-        return _Borrowed(self.lender, self.platform)
+        return _Borrowed(self.lender)
 
 
 class CountedPlatform(_Unmeasured):
@@ -96,15 +94,12 @@ class CountedPlatform(_Unmeasured):
 class _Borrowed(ProbeFigures):
     """The cost of a launch depends on the host, so only the model of gathering is lent."""
 
-    def __init__(self, lender: PlatformModel | None, platform: Platform) -> None:
-        self._lender, self._platform, self.launch_overheads_us = lender, platform, {}
+    def __init__(self, lender: PlatformModel | None) -> None:
+        self._lender, self.launch_overheads_us = lender, {}
 
     @cached_property
-    def gathering(self) -> "GatheringModel | None":
-        if not (self._lender and (model := copy(self._lender.probed.gathering))):
-            return None
-        model.platform = self._platform
-        return model
+    def gathering(self) -> Model | None:
+        return self._lender.probed.gathering if self._lender else None
 
 
 def _lender() -> PlatformModel:

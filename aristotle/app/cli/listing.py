@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from aristotle.advisor.prediction.choosing import choose_platform
-from aristotle.advisor.prediction.platforms import before_training, known_platforms, shipped_named
+from aristotle.advisor.prediction.platforms import known_platforms, shipped_named
 from aristotle.app.cli.output import print_json, print_paragraph, print_table
+from aristotle.costmodel.current import before_training
 from aristotle.costmodel.sheets.reading import counting_sheets, data_sheets
 from aristotle.errors import AristotleError, InputError
 from aristotle.ir.catalogue import CATALOGUE

@@ -6,7 +6,7 @@ from aristotle.ir.catalogue import EMAPS, IMAPS
 from aristotle.ir.description import MAX_ARGS, MAX_GRID_SIDE, MAX_GROUP_ITEMS, MAX_OPS, MAX_SCRATCH_BYTES
 from aristotle.ir.element import ELEMENTS
 from aristotle.ir.entries import MAX_ACCESSES, MAX_NESTING, MAX_RADIUS
-from aristotle.ir.kernel import Mode, Space
+from aristotle.ir.kernel import SCATTERED_SCRATCH, Mode, Space
 from aristotle.ir.parse import MAX_CHARACTERS, NAME
 from aristotle.ir.tree import Language
 
@@ -95,6 +95,7 @@ def request_schemas() -> dict[str, Schema]:
             may_alias={"type": "boolean"},
             unrolled=listed(_NAME),
             operands=listed(_NAME),
+            unsigned=listed(_NAME),
             scratch=_request_part(
                 ["bytes"],
                 bytes={"type": "integer", "minimum": 1, "maximum": MAX_SCRATCH_BYTES},
@@ -102,6 +103,7 @@ def request_schemas() -> dict[str, Schema]:
                     "type": "object",
                     "additionalProperties": {"type": "integer", "minimum": 0, "maximum": MAX_OPS},
                 },
+                **{key: {"type": "integer", "minimum": 0, "maximum": MAX_OPS} for key in SCATTERED_SCRATCH},
             ),
             **launch,
         ),

@@ -14,11 +14,12 @@ from typing import Any, cast
 
 from flask import Flask
 
-from aristotle.advisor.prediction.platforms import before_training, collected, shipped
+from aristotle.advisor.prediction.platforms import collected, shipped
 from aristotle.app.server.app import create_app
 from aristotle.app.server.jobs import JSON_HEADERS, Deferred, HttpJob, LaneName, Limits, Reply, WorkerReply, too_costly
 from aristotle.app.server.pacing import leave_for_training, own_lane
 from aristotle.app.server.requests import prediction_json
+from aristotle.costmodel.current import before_training
 from aristotle.costmodel.lending import FALLBACK
 from aristotle.errors import AristotleError
 from aristotle.frontend.syntax.parser import PARSER
@@ -97,6 +98,9 @@ def _train(_: HttpJob) -> WorkerReply:
         for platform_model in collected():
             with suppress(AristotleError):
                 platform_model.model  # noqa: B018
+        for platform_model in (*collected(), *shipped()):
+            with suppress(AristotleError):
+                platform_model.probed.gathering  # noqa: B018
     return WorkerReply("slow", is_last=True)
 
 

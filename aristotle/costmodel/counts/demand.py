@@ -13,6 +13,8 @@ class Demand:
     load_lines: float = 0
     scattered_lines: float = 0  # beyond what a request's wavefronts already pay for
     constant_replays: float = 0  # where constant memory is real, it serves one address at a time
+    constant_passes: float = 0  # of a constant variable's cache, one for each distinct address
+    constant_misses: float = 0
     stores: float = 0
     store_sectors: float = 0
     store_lines: float = 0
@@ -73,6 +75,9 @@ class Demand:
     kept_words: float = 0  # hoisted out of loops
     straight_words: float = 0  # loaded in the longest run of straight code
     paced_loops: float = 0
-    scratch_bytes: float = 0  # of spills and private arrays
+    scratch_bytes: float = 0  # of private arrays
     scratch_moved_bytes: float = 0
+    scratch_requests: float = 0  # to private arrays
+    scratch_scattered: float = 0  # the further lines of those whose index differs between work-items
+    spilled_words: float = 0
     local_bytes: float = 0  # of the group

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+MOST_KEPT_WORDS = 235  # with more values to keep, ptxas spills
 _MOST_LISTED = 2**16
 
 

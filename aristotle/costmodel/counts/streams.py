@@ -1,6 +1,6 @@
 """The requests of one kernel: those of its accesses as written, and those of any tile's copies."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property, lru_cache
 from itertools import takewhile
 from math import prod
@@ -19,7 +19,7 @@ from aristotle.costmodel.counts.requests import (
     sample_values,
     scattered_values,
 )
-from aristotle.costmodel.counts.sharing import SharedLoads, shared_loads
+from aristotle.costmodel.counts.sharing import MOST_KEPT_WORDS, SharedLoads, shared_loads
 from aristotle.costmodel.counts.widths import NVIDIA_WIDTHS, Widths
 from aristotle.ir.arithmetic import place_arithmetic, straight_loops
 from aristotle.ir.evaluate import evaluate
@@ -160,7 +160,7 @@ class Streams:
             shared * operations(indexes, sizes, changing, runtime),
             shared * (1 + operations(guards, sizes, changing, runtime)) if guards else 0,
             abs(self.footprints[first.array].strides.get(step_name(loops[-1].name), 0)) if loops else 0,
-            addressed,
+            1 if first.array.name in kernel.unsigned else addressed,
             self.widths.sector_bytes,
         )
 
@@ -198,8 +198,20 @@ class Streams:
                 unit = evaluate(scale, kernel.sizes) if scale.names.isdisjoint(kernel.runtime_args) else _unknown(scale)
                 turns = kernel.ranges[loop.name][0] + loop.step.value * np.arange(kernel.trips[loop.name][1])
                 offsets[loop.name] = offsets.get(loop.name, 0) + factor * unit * evaluate(atom, {loop.name: turns})
-        walks = (tuple(offsets[key].tolist()) for key in reversed(loops) if np.any(offsets.get(key, 0)))
-        return shared_loads(tuple(walks))
+        order = self._as_scheduled(access, loops)
+        shared = shared_loads(tuple(tuple(offsets[key].tolist()) for key in order if np.any(offsets.get(key, 0))))
+        # With the outputs outermost, it runs only as many sums side by side as have room.
+        return shared if order == list(reversed(loops)) else shared._replace(live=min(shared.live, MOST_KEPT_WORDS - 1))
+
+    def _as_scheduled(self, access: Access, straight: Collection[str]) -> list[str]:
+        """Outermost first. ptxas interleaves the sums of several outputs, so loops like the stores' go inside."""
+        names = [loop.name for loop in access.loops if loop.name in straight]
+        trips = [self.kernel.trips[name][1] for name in names]
+        for store in (each for each in self.kernel.accesses if each.mode != "read" and each.loops):
+            outputs = [self.kernel.trips[loop.name][1] for loop in store.loops]
+            if trips[: len(outputs)] == outputs and trips[-len(outputs) :] != outputs:
+                return names[len(outputs) :] + names[: len(outputs)]
+        return names
 
     def is_operand(self, access: Access) -> bool:
         kernel = self.kernel

@@ -4,6 +4,7 @@ from math import ceil
 
 from aristotle.costmodel.counts.demand import Demand
 from aristotle.costmodel.counts.requests import Request
+from aristotle.costmodel.counts.sharing import MOST_KEPT_WORDS
 from aristotle.costmodel.counts.streams import Stream, Streams
 from aristotle.ir.element import Element
 from aristotle.ir.kernel import Access, Array, Block
@@ -15,9 +16,9 @@ from aristotle.transform.plan.tiles import Tile, moving_loops
 _LOADS_IN_FLIGHT = 16
 _UNROLLING = {"fixed": 16, "runtime": 4}
 _LINES_PER_PASS = 3  # the tags that L1 looks up in the time of one wavefront
-# From ptxas: with more values than the first to keep, it spills all but the second, and some of them again.
-_MOST_KEPT_WORDS, _KEPT_ONCE_SPILLING, _SPILLS_EACH = 235, 180, 1.4
-_CONSTANT_PASS = 0.5  # wavefronts for each distinct address, as the constant cache serves one at a time
+# From ptxas: once it spills, it spills all values but so many, and some of them again.
+_KEPT_ONCE_SPILLING, _SPILLS_EACH = 210, 1.1
+_CONSTANT_CACHE_BYTES = 2048
 _CPU_LINE_BYTES = 64
 _CPU_SET_BYTES = 1024
 _NEAREST_CACHE_BYTES = 2**16
@@ -25,6 +26,10 @@ _NEAREST_CACHE_BYTES = 2**16
 
 def tally(streams: Streams, plan: Plan) -> Demand:
     return _Tally(streams, plan).run()
+
+
+def _is_drawn(access: Access) -> bool:
+    return "random" in access.index.text
 
 
 class _Tally:
@@ -54,7 +59,7 @@ class _Tally:
                 total.written_lines += self.streams.footprints[array].group.lines
         self.own_local()
         self.scratch()
-        if total.kept_words > _MOST_KEPT_WORDS:
+        if total.kept_words > MOST_KEPT_WORDS:
             self.spill(_SPILLS_EACH * (total.kept_words - _KEPT_ONCE_SPILLING))
         return total
 
@@ -74,8 +79,18 @@ class _Tally:
         total, scratch = self.total, self.kernel.scratch
         requests = sum(count for _, count in scratch.requests)
         self.whole_lines(requests)
+        total.scratch_moved_bytes += 4 * requests
         total.addresses += requests
+        total.scratch_requests += requests
         total.scratch_bytes += scratch.bytes
+        words, lanes = scratch.bytes / 4, self.streams.widths.lanes
+        further = words * (1 - (1 - 1 / words) ** lanes) - 1 if words > 1 else 0
+        total.scratch_scattered += further * (scratch.scattered_loads + scratch.scattered_stores)
+        total.load_wavefronts += further * scratch.scattered_loads
+        total.load_lines += further * scratch.scattered_loads
+        total.scratch_moved_bytes += further * scratch.scattered_stores * self.sector_bytes / lanes
+        # Each word is stored at least once, and stores go through to L2.
+        self.scratch_stores(words + scratch.scattered_stores, further * scratch.scattered_stores)
         total.live_lines += scratch.bytes * self.kernel.group_items / self.line_bytes
         alone = sum(count for loop, count in scratch.requests if loop not in self.kernel.loops)
         total.hit_rounds += alone / _UNROLLING["runtime"]
@@ -83,20 +98,22 @@ class _Tally:
     def spill(self, words: float) -> None:
         """Each is stored and loaded again."""
         total = self.total
-        total.kept_words = _MOST_KEPT_WORDS
+        total.kept_words, total.spilled_words = MOST_KEPT_WORDS, words
         self.whole_lines(words)
-        total.scratch_bytes += 4 * words
-        total.scratch_moved_bytes += 4 * words
-        total.stores += words
-        total.store_lines += words * self.word_row_bytes / self.line_bytes
-        total.store_sectors += words * self.word_row_bytes / self.sector_bytes
+        self.scratch_stores(words)
+
+    def scratch_stores(self, requests: float, further_lines: float = 0) -> None:
+        total = self.total
+        total.stores += requests
+        total.store_lines += requests * self.word_row_bytes / self.line_bytes + further_lines
+        total.store_sectors += requests * self.word_row_bytes / self.sector_bytes + further_lines
+        total.partial_store_sectors += further_lines
 
     def whole_lines(self, loads: float) -> None:
         total = self.total
         total.loads += loads
         total.load_wavefronts += loads
         total.load_lines += loads * self.word_row_bytes / self.line_bytes
-        total.scratch_moved_bytes += 4 * loads
         total.load_sectors += loads * self.word_row_bytes / self.sector_bytes
 
     def pace(self, block: Block) -> tuple[str, float]:
@@ -132,7 +149,7 @@ class _Tally:
             if self.local:
                 outside -= sum(access in self.local for access in stream.accesses)
             each = self.executions(stream, block, fenced) * stream.request.issued
-            total.guard_ops += len(stream.accesses) * each * stream.guard_ops
+            total.guard_ops += len(stream.accesses) * each * stream.guard_ops * (not self.plan.is_interior)
             total.looped_accesses += len(stream.accesses) * each * (kind != "straight")
             self.convert(first.array.element, len(stream.accesses) * each)
             total.local_load_bytes += (len(stream.accesses) - outside) * each * first.array.element.bytes
@@ -210,8 +227,9 @@ class _Tally:
         total = self.total
         total.loads += count
         total.load_bytes += count * array.element.bytes
-        is_serial = array.name in self.kernel.operands
-        total.load_wavefronts += count * max(request.wavefronts, is_serial * request.elements * _CONSTANT_PASS)
+        is_serial = array.name in self.kernel.operands and request.elements > 1
+        total.load_wavefronts += count * request.wavefronts * (not is_serial)
+        total.constant_passes += count * request.elements * is_serial
         total.load_sectors += count * request.sectors
         total.load_lines += count * request.lines
         total.scattered_lines += count * max(0, request.lines / _LINES_PER_PASS - request.wavefronts)
@@ -227,7 +245,9 @@ class _Tally:
             total.set_striding_loads += count * (stream.walk_bytes % _CPU_SET_BYTES == 0)
         total.walk_bytes = max(total.walk_bytes, stream.walk_bytes)
         total.walk_alignment = max(total.walk_alignment, stream.walk_bytes & -stream.walk_bytes)
-        total.guarded_loads += count * bool(stream.guard_ops)
+        if array.name in self.kernel.operands and stream.request.elements > 1 and _is_drawn(stream.accesses[0]):
+            total.constant_misses += count * stream.request.elements * self.constant_miss_share()
+        total.guarded_loads += count * bool(stream.guard_ops and not self.plan.is_interior)
         if array not in self.fetched:
             self.fetched.add(array)
             self.fetch(array, *footprint.group)
@@ -236,6 +256,15 @@ class _Tally:
             total.load_spacing = max(total.load_spacing, spacing)
             total.load_alignment = max(total.load_alignment, spacing & -spacing)
         return 0 if self.is_shared(array) else footprint.group.sectors / stream.request.sectors
+
+    def constant_miss_share(self) -> float:
+        """Of look-ups by data, in the tables that are not staged."""
+        kernel = self.kernel
+        tables = {
+            a.array for a in kernel.accesses if a.array.name in kernel.operands and _is_drawn(a) and a not in self.local
+        }
+        held = sum(self.streams.footprints[table].total_bytes for table in tables)
+        return max(0.0, 1 - _CONSTANT_CACHE_BYTES / max(1.0, held)) ** 2
 
     def is_shared(self, array: Array) -> bool:
         footprint = self.streams.footprints[array]

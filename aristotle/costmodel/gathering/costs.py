@@ -9,15 +9,13 @@ from typing import NamedTuple
 
 from aristotle.costmodel.gathering.analysis import GatheringWork
 from aristotle.costmodel.gathering.contention import Contention, Global, Local
+from aristotle.costmodel.model.cost import Cost
 from aristotle.ir.banks import WARP
 from aristotle.store.records import Platform
 
-LAUNCH = "launch"
 _LINE_WORDS = 32
 # On an H100, atomics take turns in queues of the last cache. Each KiB of addresses has two, for alternate quarters.
 _RUN_WORDS, _QUEUE_WORDS = 64, 128
-
-Costs = list[tuple[str, float]]  # by resource; always the same list for one kind of device
 
 
 class _Asked(NamedTuple):
@@ -35,7 +33,7 @@ class _Asked(NamedTuple):
     barriers: int
 
 
-def costs(work: GatheringWork, platform: Platform, is_gathered: bool) -> Costs:
+def costs(work: GatheringWork, platform: Platform, is_gathered: bool) -> list[Cost]:
     asked = _asked(work, platform, is_gathered)
     return (_cpu_costs if platform.device.kind == "cpu" else _gpu_costs)(work, asked, platform)
 
@@ -87,7 +85,7 @@ def _memory_ns(work: GatheringWork, platform: Platform) -> tuple[float, float, f
     return moved * missing / rates.memory_bytes_per_ns, moved * (1 - missing) / rates.cache_bytes_per_ns, missing
 
 
-def _gpu_costs(work: GatheringWork, asked: _Asked, platform: Platform) -> Costs:
+def _gpu_costs(work: GatheringWork, asked: _Asked, platform: Platform) -> list[Cost]:
     rest, rates, local, units = work.rest, platform.rates, asked.local, platform.device.compute_units
     cycle_ns = units * WARP / rates.local_loads_per_ns
     busiest, warps = ceil(rest.groups / units), ceil(rest.group_items / WARP)
@@ -97,70 +95,75 @@ def _gpu_costs(work: GatheringWork, asked: _Asked, platform: Platform) -> Costs:
     zeroing_turns = ceil(local.cells / rest.group_items)
     sent = rest.groups * cycle_ns / slices
     return [
-        (LAUNCH, 1000 * rates.launch_us),
-        (LAUNCH, asked.barriers * rates.cache_latency_ns),
-        ("dispatch", rest.groups / rates.groups_per_ns),
-        ("memory", from_memory),
-        ("memory", from_cache),
-        ("issue", issue_ns * warps * (12 + 4 * rest.loads)),
-        ("issue", issue_ns * warps * rest.plain_ops),
-        ("issue", busiest * units * warps * WARP * rest.special_ops / rates.special_ops_per_ns),
-        ("issue", issue_ns * warps * 12 * asked.barriers),
-        ("issue", issue_ns * 12 * local.cells / WARP),
-        ("issue", issue_ns * 6 * (local.updates + asked.updates) / WARP),
-        ("local", pass_ns * warps * rest.wavefronts),
-        ("local", pass_ns * 2 * local.cells / WARP),
-        ("local", pass_ns * 2 * local.passes),
-        ("local", pass_ns * local.counting_repeats / 2),
-        ("local", pass_ns * local.adding_repeats),
-        ("local", pass_ns * 8 * local.wide_repeats),
+        ("launch", "launch", 1, 1000 * rates.launch_us),
+        ("launch", "barrier_start", 1, asked.barriers * rates.cache_latency_ns),
+        ("dispatch", "groups", 1, rest.groups / rates.groups_per_ns),
+        ("memory", "read", 1, from_memory),
+        ("memory", "cached", 1, from_cache),
+        ("issue", "requests", 1, issue_ns * warps * (12 + 4 * rest.loads)),
+        ("issue", "operations", 1, issue_ns * warps * rest.plain_ops),
+        ("issue", "special", 1, busiest * units * warps * WARP * rest.special_ops / rates.special_ops_per_ns),
+        ("issue", "barrier_instructions", 1, issue_ns * warps * 12 * asked.barriers),
+        ("issue", "zeroing", 1, issue_ns * 12 * local.cells / WARP),
+        ("issue", "updates", 1, issue_ns * 6 * (local.updates + asked.updates) / WARP),
+        ("local", "loads", 1, pass_ns * warps * rest.wavefronts),
+        ("local", "cells", 1, pass_ns * 2 * local.cells / WARP),
+        ("local", "passes", 1, pass_ns * 2 * local.passes),
+        ("local", "counting_repeats", 1, pass_ns * local.counting_repeats / 2),
+        ("local", "adding_repeats", 1, pass_ns * local.adding_repeats),
+        ("local", "wide_repeats", 1, pass_ns * 8 * local.wide_repeats),
         # A lane that must retry meets the other warps of its group again.
-        ("local", pass_ns * local.wide_repeats**2 / max(1, asked.wide_updates) * warps),
-        ("local", pass_ns * 8 * local.wide_sums),
-        ("local", pass_ns * 8 * asked.wide_updates**2 / WARP * bool(local.wide_sums)),
-        ("local", pass_ns * asked.packets),
-        ("latency", rounds * rates.cache_latency_ns),
-        ("latency", rounds * rest.rounds * rates.cache_latency_ns),
-        ("latency", rounds * rest.rounds * rates.memory_latency_ns * missing),
+        ("local", "retries", 1, pass_ns * local.wide_repeats**2 / max(1, asked.wide_updates) * warps),
+        ("local", "wide_sums", 1, pass_ns * 8 * local.wide_sums),
+        ("local", "wide_sum_retries", 1, pass_ns * 8 * asked.wide_updates**2 / WARP * bool(local.wide_sums)),
+        ("local", "packets", 1, pass_ns * asked.packets),
+        ("latency", "group_life", 1, rounds * rates.cache_latency_ns),
+        ("latency", "cached_rounds", 1, rounds * rest.rounds * rates.cache_latency_ns),
+        ("latency", "missed_rounds", 1, rounds * rest.rounds * rates.memory_latency_ns * missing),
         # No load moves ahead of an atomic, so in a loop each is waited for.
-        ("latency", rounds * rest.loads * rates.cache_latency_ns / 2),
-        ("latency", rounds * rest.loads * rates.memory_latency_ns * missing / 2),
-        ("latency", rounds * rest.plain_ops * 4 * cycle_ns),
-        ("latency", rounds * asked.barriers * rates.barrier_ns * 2),
-        ("latency", rounds * zeroing_turns * 2 * rates.local_latency_ns),
-        ("latency", rounds * local.updates / rest.group_items * rates.local_latency_ns),
-        ("latency", rounds * (local.wide_sums + local.wide_repeats / warps) * rates.local_latency_ns),
-        ("latency", rounds * asked.wide_updates * bool(local.wide_sums) * rates.local_latency_ns),
-        ("latency", rounds * local.wide_repeats * rates.local_latency_ns / 4),
-        ("cache", sent * warps * rest.sectors / 2),
-        ("cache", sent * asked.packets),
-        ("cache", sent * asked.wide_packets / 2),
-        ("cache", sent * asked.updates / 8),
-        ("line", cycle_ns * asked.shared_queue_packets),
-        ("line", cycle_ns * asked.queued.line_packets / 16),
-        ("line", cycle_ns * asked.queued.line_updates / 16),
-        ("address", cycle_ns * asked.queued.address_packets),
-        ("address", cycle_ns * asked.queued.address_updates / 16),
+        ("latency", "cached_loads", 1, rounds * rest.loads * rates.cache_latency_ns / 2),
+        ("latency", "missed_loads", 1, rounds * rest.loads * rates.memory_latency_ns * missing / 2),
+        ("latency", "chains", 1, rounds * rest.plain_ops * 4 * cycle_ns),
+        ("latency", "barrier_waits", 1, rounds * asked.barriers * rates.barrier_ns * 2),
+        ("latency", "zeroing_waits", 1, rounds * zeroing_turns * 2 * rates.local_latency_ns),
+        ("latency", "update_waits", 1, rounds * local.updates / rest.group_items * rates.local_latency_ns),
+        ("latency", "wide_waits", 1, rounds * (local.wide_sums + local.wide_repeats / warps) * rates.local_latency_ns),
+        ("latency", "wide_sum_waits", 1, rounds * asked.wide_updates * bool(local.wide_sums) * rates.local_latency_ns),
+        ("latency", "retry_waits", 1, rounds * local.wide_repeats * rates.local_latency_ns / 4),
+        ("cache", "sectors", 1, sent * warps * rest.sectors / 2),
+        ("cache", "sent_packets", 1, sent * asked.packets),
+        ("cache", "wide_packets", 1, sent * asked.wide_packets / 2),
+        ("cache", "sent_updates", 1, sent * asked.updates / 8),
+        ("line", "shared_queue", 1, cycle_ns * asked.shared_queue_packets),
+        ("line", "line_packets", 1, cycle_ns * asked.queued.line_packets / 16),
+        ("line", "line_updates", 1, cycle_ns * asked.queued.line_updates / 16),
+        ("address", "address_packets", 1, cycle_ns * asked.queued.address_packets),
+        ("address", "address_updates", 1, cycle_ns * asked.queued.address_updates / 16),
     ]
 
 
-def _cpu_costs(work: GatheringWork, asked: _Asked, platform: Platform) -> Costs:
+def _cpu_costs(work: GatheringWork, asked: _Asked, platform: Platform) -> list[Cost]:
     """A core runs a group's work-items in turn, and a cache line that another core has updated must travel."""
     rest, rates, local, cores = work.rest, platform.rates, asked.local, platform.device.compute_units
     busiest = ceil(rest.groups / cores)
     items, others = busiest * rest.group_items, 1 - 1 / min(cores, rest.groups)
     return [
-        (LAUNCH, 1000 * rates.launch_us),
-        ("memory", sum(_memory_ns(work, platform)[:2])),
-        ("issue", busiest * 20),
-        ("issue", items / 2),
-        ("issue", items * rest.loads / 2),
-        ("issue", items * (rest.plain_ops + 8 * rest.special_ops) / 2),
-        ("issue", items * asked.barriers / 2),
-        ("local", busiest * local.cells),
-        ("local", busiest * local.updates * 6),
-        ("cache", busiest * asked.updates * 6),
-        ("line", busiest * asked.shared_updates * others * 10),
-        ("line", busiest * asked.packets * asked.shared_updates / max(asked.updates, 1e-9) * others * 2),
-        ("line", asked.queued.line_updates * others * 5),
+        ("launch", "launch", 1, 1000 * rates.launch_us),
+        ("memory", "read", 1, sum(_memory_ns(work, platform)[:2])),
+        ("issue", "groups", 1, busiest * 20),
+        ("issue", "items", 1, items / 2),
+        ("issue", "loads", 1, items * rest.loads / 2),
+        ("issue", "operations", 1, items * (rest.plain_ops + 8 * rest.special_ops) / 2),
+        ("issue", "barriers", 1, items * asked.barriers / 2),
+        ("local", "cells", 1, busiest * local.cells),
+        ("local", "local_updates", 1, busiest * local.updates * 6),
+        ("cache", "global_updates", 1, busiest * asked.updates * 6),
+        ("line", "shared_updates", 1, busiest * asked.shared_updates * others * 10),
+        (
+            "line",
+            "shared_packets",
+            1,
+            busiest * asked.packets * asked.shared_updates / max(asked.updates, 1e-9) * others * 2,
+        ),
+        ("line", "line_updates", 1, asked.queued.line_updates * others * 5),
     ]

@@ -1,12 +1,17 @@
 """A measured pair as the figures of one row of the `gathering` probe."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from hashlib import blake2b
 from math import isfinite
 from typing import Any, NamedTuple
 
 from aristotle.costmodel.gathering.analysis import GatheringWork, NonAtomicWork
 from aristotle.costmodel.gathering.contention import Contention, Global, Local
+from aristotle.store.records import Platform
+
+_FEWEST_PAIRS = 40
+_FEWEST_KINDS = 3
 
 
 class GatheringPair(NamedTuple):
@@ -18,6 +23,15 @@ class GatheringPair(NamedTuple):
     @property
     def kind(self) -> str:
         return self.family.partition(" ")[0]
+
+
+def are_enough(pairs: Sequence[GatheringPair]) -> bool:
+    return len(pairs) >= _FEWEST_PAIRS and len({pair.kind for pair in pairs}) >= _FEWEST_KINDS
+
+
+def fingerprint(pairs: Sequence[GatheringPair], platform: Platform) -> str:
+    times = sorted((pair.family, pair.direct_us, pair.gathered_us) for pair in pairs)
+    return blake2b(repr((times, platform.rates)).encode(), digest_size=16).hexdigest()
 
 
 def figures_of(pair: GatheringPair) -> dict[str, Any]:

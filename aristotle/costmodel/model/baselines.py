@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from aristotle.costmodel.model.features import Floats
-from aristotle.costmodel.model.fitting import SPEEDUP_TREES, fit_trees
+from aristotle.costmodel.model.inputs import Floats
+from aristotle.costmodel.model.learning import fit_network
 from aristotle.costmodel.model.scores import quantile
 from aristotle.costmodel.model.table import Table
 
@@ -15,13 +15,13 @@ def constant_guess(training: Table, test: Table) -> Floats:
 
 
 def regressor_only(training: Table, test: Table) -> Floats:
-    """The same trees on the same counts, with no rules to start from."""
+    """The same network on the same counts, with no rules to start from."""
 
     def rows(table: Table) -> Floats:
         facts = table.counted.facts
         return np.concatenate([facts[:, 0], facts[:, 1] - facts[:, 0]], axis=1)
 
-    return fit_trees(rows(training), training.log_speedups, SPEEDUP_TREES).predict(rows(test))
+    return fit_network(rows(training), training.log_speedups, members=1).predict(rows(test))
 
 
 def product_of_lookups(training: Table, test: Table) -> Floats:

@@ -51,10 +51,17 @@ def miss_share(traffic: Traffic, platform: Platform) -> float:
 
 
 def scratch_memory_bytes(demand: Demand, traffic: Traffic, resident: Residency, platform: Platform) -> float:
-    """What spills and private arrays move to and from memory, once the resident work-items' outgrow the last cache."""
+    """What private arrays move to and from memory, once the resident work-items' outgrow the last cache."""
     groups = working_groups(demand, traffic)
     held = min(groups, resident.groups * platform.device.compute_units) * traffic.group_items * demand.scratch_bytes
     return _missed(held, platform) * groups * traffic.group_items * demand.scratch_moved_bytes
+
+
+def spilled_memory_bytes(demand: Demand, traffic: Traffic, resident: Residency, platform: Platform) -> float:
+    """The same for spills. Each is stored and loaded once, and only part of them are alive at a time."""
+    groups, spilled = working_groups(demand, traffic), 4 * demand.spilled_words * traffic.group_items
+    held = min(groups, resident.groups * platform.device.compute_units) * spilled
+    return max(0.0, 1 - platform.rates.cache_bytes / max(1.0, held)) ** 2 * 2 * groups * spilled
 
 
 def _missed(held_bytes: float, platform: Platform) -> float:

@@ -1,5 +1,6 @@
 """Accuracy on held-out families: each fold is predicted by a model trained, and calibrated, without it."""
 
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,9 @@ def evaluate(table: Table, lent: Model | None = None) -> dict[str, Any]:
 def _predict_fold(table: Table, held_out: np.ndarray, lent: Model | None) -> pd.DataFrame:
     training, test = table.take(~held_out), table.take(held_out)
     forecast = train(training, lent).model.forecast(test.counted)
-    doubts = map(doubt, forecast.log_speedups, forecast.margins, forecast.extrapolation)
+    doubts = map(
+        doubt, forecast.log_speedups, forecast.margins, forecast.extrapolation, repeat(table.inputs.is_stepwise)
+    )
     columns = {
         MODEL: forecast.log_speedups,
         "rules only": forecast.by_rules.log_speedups,

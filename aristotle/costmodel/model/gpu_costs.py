@@ -2,11 +2,20 @@
 
 from aristotle.costmodel.counts.demand import Demand
 from aristotle.costmodel.counts.traffic import Traffic
-from aristotle.costmodel.model.capacity import busy_share, miss_share, occupancy, scratch_memory_bytes, working_groups
+from aristotle.costmodel.model.capacity import (
+    busy_share,
+    miss_share,
+    occupancy,
+    scratch_memory_bytes,
+    spilled_memory_bytes,
+    working_groups,
+)
 from aristotle.costmodel.model.cost import Cost
 from aristotle.costmodel.occupancy.architectures import architecture_of
 from aristotle.costmodel.sheets.widths import widths_of
 from aristotle.store.records import Platform
+
+_INDEPENDENT_WORDS = 160
 
 
 def gpu_costs(d: Demand, traffic: Traffic, platform: Platform) -> list[Cost]:
@@ -47,6 +56,9 @@ def gpu_costs(d: Demand, traffic: Traffic, platform: Platform) -> list[Cost]:
     # 0 when whole lines are used, 3 when one of each one's four sectors is.
     scatter = max(0.0, line_sectors * d.fetched_lines / max(1.0, d.fetched_sectors) - 1)
     store_scatter = max(0.0, line_sectors * d.written_lines / max(1.0, d.written_sectors) - 1)
+    # Code that keeps many loads has many independent sums, so a warp seldom waits for its own last instruction.
+    independent = min(1.0, d.kept_words / _INDEPENDENT_WORDS)
+    chain = step * (1 - independent)
     return [
         ("launch", "launch", 1, rates.launch_us * 1000),
         ("dispatch", "groups", 1, traffic.groups / rates.groups_per_ns),
@@ -59,6 +71,8 @@ def gpu_costs(d: Demand, traffic: Traffic, platform: Platform) -> list[Cost]:
         ("load_store", "fetched_data", 0.2, wavefront * d.fetched_sectors / warps),
         ("load_store", "barriers", 0.5, wavefront * d.barriers),
         ("load_store", "constant_replays", 0.05, wavefront * d.constant_replays),
+        ("load_store", "constant_passes", 1.8, wavefront * d.constant_passes),
+        ("load_store", "constant_misses", 22, wavefront * d.constant_misses),
         ("issue", "start", 20, instruction),
         ("issue", "plain", 1, instruction * d.plain_ops),
         ("issue", "special", 5, instruction * d.special_ops),
@@ -97,7 +111,9 @@ def gpu_costs(d: Demand, traffic: Traffic, platform: Platform) -> list[Cost]:
         ("cache", "partial_misses", 0.5, sector * warps * d.partial_store_sectors * missed),
         ("cache", "written_lines", 1, sector * d.written_lines),
         ("cache", "partial_sectors", 1, sector * warps * d.partial_store_sectors),
-        ("memory", "read", 1, byte * traffic.read_bytes + scratch),
+        ("memory", "read", 1, byte * traffic.read_bytes),
+        ("memory", "scratch", 1, scratch),
+        ("memory", "spills", 2, spilled_memory_bytes(d, traffic, resident, platform) / rates.memory_bytes_per_ns),
         ("memory", "second_pass", 0.5, byte * traffic.second_pass_bytes),
         ("memory", "written", 1, byte * traffic.written_bytes),
         ("memory", "scattered", 0.1, byte * traffic.read_bytes * scatter),
@@ -113,10 +129,12 @@ def gpu_costs(d: Demand, traffic: Traffic, platform: Platform) -> list[Cost]:
         ("latency", "pipelined_rounds", 0.5, wait * d.pipelined_rounds),
         ("latency", "hit_rounds", 1, resident.rounds * rates.nearest_latency_ns * d.hit_rounds),
         ("latency", "barrier_waits", 1, resident.rounds * rates.barrier_ns * d.barriers),
-        ("latency", "chains", 0.5, step * operations * (1 + traffic.doubles)),
-        ("latency", "own_requests", 2, step * (d.loads + d.stores)),
-        ("latency", "own_local_requests", 1, step * d.local_accesses),
-        ("latency", "own_wavefronts", 0.3, step * (d.load_wavefronts + d.store_lines)),
+        ("latency", "chains", 0.5, chain * operations * (1 + traffic.doubles)),
+        ("latency", "own_requests", 2, chain * (d.loads - d.scratch_requests + d.stores)),
+        ("latency", "own_scratch_requests", 0.5, chain * d.scratch_requests),
+        ("latency", "own_local_requests", 1, chain * d.local_accesses),
+        ("latency", "independent_instructions", 0.2, step * independent * (operations + d.loads + d.local_accesses)),
+        ("latency", "own_wavefronts", 0.3, chain * (d.load_wavefronts + d.store_lines)),
         ("latency", "special_chains", 3, step * d.special_ops * (1 + 2 * traffic.doubles)),
         ("latency", "limit_chains", 5, step * bool(d.tiles) * traffic.checks_bounds),
         ("latency", "first_miss", 0.3, wait * (d.fetched_sectors > 0)),

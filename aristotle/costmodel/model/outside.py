@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aristotle.costmodel.model.features import Floats
+from aristotle.costmodel.model.inputs import Floats
 from aristotle.costmodel.model.scores import Score, Verdict, quantile, score, verdict
 from aristotle.ir.catalogue import CATALOGUE, EMAPS
 from aristotle.store.records import OutsidePair

@@ -1,16 +1,15 @@
-"""Kinds of kernel that are counted, but that no measured pair is like. Their intervals are wider than a model knows."""
+"""Unusual kinds of kernel, which get a sentence in their answer, and some a wider interval or no verdict."""
 
 from math import log
 from typing import NamedTuple
 
+from aristotle.costmodel.counts.sharing import MOST_KEPT_WORDS
 from aristotle.costmodel.counts.streams import Streams
 from aristotle.ir.tuning import USUAL_UNROLL
 from aristotle.ir.vocabulary import Vocabulary, as_code
 from aristotle.store.records import Rates
 
-# With so many loads kept for another use, nine times in ten of an unrolled convolution on an H100 are within 2.7.
-_MANY_KEPT, _KEEPING_MARGIN = 64, log(2.7)
-_UNMEASURED_MARGIN = log(2)
+_SPILLING_MARGIN = log(2)  # ptxas spills from half to twice the estimate, or nothing
 _FEW_WARPS = 1 / 8
 
 
@@ -35,14 +34,13 @@ def lone_loop(streams: Streams, rates: Rates, us: float, words: Vocabulary) -> s
 
 
 def roughness(streams: Streams) -> Roughness:
-    kernel, every = streams.kernel, [stream for block in streams.streams for stream in block]
-    if kernel.unrolled and sum(stream.kept * len(stream.accesses) for stream in every) >= _MANY_KEPT:
-        return Roughness(_KEEPING_MARGIN, "The time depends on how many unrolled loads the compiler keeps or spills.")
-    if names := kernel.scratch.names:
-        why = f"The kernel indexes {as_code(names)} at run time, which puts it in scratch memory; that cost is rough."
-        return Roughness(_UNMEASURED_MARGIN, why)
-    arrays = (stream.accesses[0].array.name for stream in every if stream.request.elements > 2)
-    if names := tuple(name for name in dict.fromkeys(arrays) if name in kernel.operands):
-        why = f"Constant memory serves the lanes' addresses in {as_code(names)} one at a time; that cost is rough."
-        return Roughness(_UNMEASURED_MARGIN, why)
+    every = [stream for block in streams.streams for stream in block]
+    kept = sum(stream.kept * len(stream.accesses) for stream in every)
+    if streams.kernel.unrolled and kept > MOST_KEPT_WORDS:
+        return Roughness(_SPILLING_MARGIN, "The time depends on how many unrolled loads the compiler spills.")
+    if names := streams.kernel.scratch.names:
+        return Roughness(0, f"The kernel indexes {as_code(names)} at run time, which puts it in scratch memory.")
+    divergent = (each.accesses[0].array.name for each in every if each.request.elements > 2)
+    if names := tuple(name for name in dict.fromkeys(divergent) if name in streams.kernel.operands):
+        return Roughness(0, f"Constant memory serves the lanes' addresses in {as_code(names)} one at a time.")
     return Roughness()

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aristotle.costmodel.model.features import Floats, cost_table
-from aristotle.store.records import Platform
+from aristotle.costmodel.model.inputs import Floats, Inputs
 
 
 class Estimate(NamedTuple):
@@ -42,15 +41,10 @@ class Rules(NamedTuple):
         return slopes
 
 
-def resource_names(platform: Platform) -> list[str]:
-    return list(dict.fromkeys(cost[0] for cost in cost_table(platform)))
-
-
-def first_rules(platform: Platform) -> Rules:
+def first_rules(inputs: Inputs) -> Rules:
     """From the probes alone, before any pair is measured."""
-    table, names = cost_table(platform), resource_names(platform)
     return Rules(
-        np.array([cost[2] for cost in table], dtype=float),
-        np.array(1.5 if platform.device.kind == "cpu" else 3.0),
-        np.array([[cost[0] == name for name in names] for cost in table], dtype=float),
+        np.array([cost[2] for cost in inputs.costs], dtype=float),
+        np.array(inputs.overlap),
+        np.equal.outer([cost[0] for cost in inputs.costs], inputs.resources).astype(float),
     )

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from aristotle.costmodel.model.features import Floats
+from aristotle.costmodel.model.inputs import Floats
 
 Verdict = Literal["gain", "similar", "loss", "unknown"]
 

@@ -5,24 +5,20 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
-from typing import Any, NamedTuple, get_type_hints
+from types import UnionType
+from typing import Any, NamedTuple, get_args, get_type_hints
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from aristotle.costmodel.counts.widths import NVIDIA_WIDTHS
-from aristotle.costmodel.model.features import FACTS, cost_table
+from aristotle.costmodel.model.inputs import Inputs
 from aristotle.costmodel.model.model import Model
-from aristotle.costmodel.occupancy.architectures import architecture_of
-from aristotle.costmodel.sheets.widths import widths_of
 from aristotle.errors import AristotleError
-from aristotle.store.records import Platform
 
 # Raise this when the counts, the costs or the features change meaning. Older models are then rebuilt.
-MODEL_VERSION = 2
+MODEL_VERSION = 3
 VARIANTS, VARIANTS_VERSION = "variants.", 2  # the same for the model of variants, whose arrays have this prefix
-_SCALING_UNITS = ("issued_per_float", "request_wavefronts")
-_DAMAGE = (BadZipFile, EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError, zlib.error)
+_DAMAGE = (BadZipFile, EOFError, LookupError, OSError, RuntimeError, StopIteration, TypeError, ValueError, zlib.error)
 
 
 class OutdatedModelError(AristotleError):
@@ -37,28 +33,20 @@ class Provenance(NamedTuple):
 
 class StoredModel(NamedTuple):
     model: Model
-    provenance: Provenance | None  # None in files that were written before models had one
+    provenance: Provenance
     # Of the model of variants, if enough were measured. Few answers need it, so `variants/storage.py` assembles it.
     variant_arrays: Mapping[str, Any] = {}
 
 
-def _inputs(platform: Platform) -> list[str]:
-    """A cost means something else where an architecture's own units scale it."""
-    arch = architecture_of(platform)
-    units = [f"{name} {value}" for name in _SCALING_UNITS if (value := getattr(arch, name)) > 1]
-    units += [] if (widths := widths_of(platform.device)) == NVIDIA_WIDTHS else [str(widths)]
-    return [*(cost[1] for cost in cost_table(platform)), *FACTS, *units]
-
-
-def save_model(stored: StoredModel, platform: Platform, path: Path) -> None:
+def save_model(stored: StoredModel, inputs: Inputs, path: Path) -> None:
     from aristotle.outputs import write_whole  # not at the top, to keep a prediction's start short
 
     arrays: dict[str, Any] = {
         "version": MODEL_VERSION,
-        "inputs": _inputs(platform),
+        "inputs": inputs.names,
         **dict(flattened(stored.model, "")),
         **stored.variant_arrays,
-        **(stored.provenance._asdict() if stored.provenance else {}),
+        **stored.provenance._asdict(),
     }
     content = BytesIO()
     np.savez_compressed(content, **arrays)
@@ -67,7 +55,7 @@ def save_model(stored: StoredModel, platform: Platform, path: Path) -> None:
     write_whole(path, content.getvalue())
 
 
-def load_model(platform: Platform, path: Path) -> StoredModel:
+def load_model(inputs: Inputs, path: Path) -> StoredModel:
     if not path.exists():
         raise OutdatedModelError(f"{path} is missing")
     content = path.read_bytes()
@@ -80,11 +68,9 @@ def load_model(platform: Platform, path: Path) -> StoredModel:
             }
         if arrays["version"] > MODEL_VERSION:
             raise AristotleError(f"{path} was built by a later Aristotle; upgrade, or run `aristotle train`")
-        # Earlier files also name the generator, but a model is as good as its pairs, which outlast that.
-        inputs = [name for name in map(str, arrays["inputs"].tolist()) if not name.startswith("generator ")]
-        if arrays["version"] < MODEL_VERSION or inputs != _inputs(platform):
+        if arrays["version"] < MODEL_VERSION or arrays["inputs"].tolist() != inputs.names:
             raise OutdatedModelError(f"{path} was built by an earlier Aristotle")
-        provenance = Provenance(*(arrays[field].item() for field in Provenance._fields)) if "data" in arrays else None
+        provenance = Provenance(*(arrays[field].item() for field in Provenance._fields))
         variants = {name: array for name, array in arrays.items() if name.startswith(VARIANTS)}
         if variants and variants[f"{VARIANTS}version"] != VARIANTS_VERSION:
             raise OutdatedModelError(f"{path} was built by another Aristotle")
@@ -99,9 +85,11 @@ def flattened(record: Any, prefix: str) -> Iterator[tuple[str, Any]]:
 
 
 def assembled(kind: Any, arrays: Mapping[str, Any], prefix: str) -> Any:
-    return kind(
-        *(
-            assembled(inner, arrays, f"{prefix}{field}.") if hasattr(inner, "_fields") else arrays[prefix + field]
-            for field, inner in get_type_hints(kind).items()
+    if isinstance(kind, UnionType):
+        # The members of a union differ in their last field.
+        kind = next(
+            each for each in get_args(kind) if any(name.startswith(prefix + each._fields[-1]) for name in arrays)
         )
-    )
+    if not hasattr(kind, "_fields"):
+        return arrays[prefix.removesuffix(".")]
+    return kind(*(assembled(inner, arrays, f"{prefix}{field}.") for field, inner in get_type_hints(kind).items()))

@@ -12,7 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from aristotle.costmodel.counts.streams import Streams
-from aristotle.costmodel.model.features import Floats, PairCounts, count_pairs
+from aristotle.costmodel.model.features import count_pairs, staging_inputs
+from aristotle.costmodel.model.inputs import Floats, Inputs, PairCounts
 from aristotle.costmodel.model.parallel import in_processes
 from aristotle.costmodel.sheets.widths import widths_of
 from aristotle.errors import InputError
@@ -25,6 +26,7 @@ from aristotle.transform.plan.plan import Plan, Planner
 from aristotle.transform.plan.view import UnstageableError
 
 _KERNELS_PER_TASK = 200
+_FEWEST_HASHED_FAMILIES = 40  # fewer are dealt out in turn, or the folds would be far from even
 
 
 class TooFewPairsError(InputError):
@@ -34,6 +36,7 @@ class TooFewPairsError(InputError):
 
 class Table(NamedTuple):
     platform: Platform
+    inputs: Inputs
     pairs: pd.DataFrame
     counted: PairCounts
     data: str = ""  # the fingerprint of what was read
@@ -41,7 +44,7 @@ class Table(NamedTuple):
 
     def take(self, chosen: NDArray[np.bool_]) -> "Table":
         counted = PairCounts(*(part[chosen] for part in self.counted))
-        return Table(self.platform, self.pairs[chosen].reset_index(drop=True), counted)
+        return Table(self.platform, self.inputs, self.pairs[chosen].reset_index(drop=True), counted)
 
     @property
     def log_times(self) -> Floats:
@@ -58,7 +61,11 @@ class Table(NamedTuple):
 
     def folds(self, count: int, purpose: int = 0) -> NDArray[np.intp]:
         """Each pair's fold, by a hash of its family. Each `purpose` splits the families another way."""
-        return np.array([blake2b(name.encode()).digest()[purpose] % count for name in self.pairs["family"]])
+        digests = {name: blake2b(name.encode()).digest()[purpose:] for name in self.pairs["family"].unique()}
+        folds = {name: digest[0] % count for name, digest in digests.items()}
+        if len(folds) < _FEWEST_HASHED_FAMILIES:
+            folds = {name: rank % count for rank, name in enumerate(sorted(digests, key=digests.__getitem__))}
+        return np.array([folds[name] for name in self.pairs["family"]])
 
 
 def load_table(files: PlatformFiles) -> Table:
@@ -87,10 +94,11 @@ def read_table(connection: Connection, platform: Platform) -> Table:
     if len(pairs) < reading.FEWEST_PAIRS:
         raise TooFewPairsError(platform.name, f"only {len(pairs)} pairs")
     pairs["repeat_speedup"] = [again.get(pair, np.nan) for pair in zip(pairs["key"], pairs["stage"], strict=True)]
-    return Table(platform, pairs, _joined([counted for _, part in parts for counted in part]), data, len(damaged))
+    counted = joined([counted for _, part in parts for counted in part])
+    return Table(platform, staging_inputs(platform), pairs, counted, data, len(damaged))
 
 
-def _joined(parts: list[PairCounts]) -> PairCounts:
+def joined(parts: list[PairCounts]) -> PairCounts:
     return PairCounts(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
@@ -129,7 +137,7 @@ def _count(
             }
             for pair, _ in current
         ]
-    return rows, [_joined(counted)] if counted else []
+    return rows, [joined(counted)] if counted else []
 
 
 def _todays_plan(planner: Planner, pair: reading.MeasuredPair) -> Plan | None:

@@ -1,26 +1,29 @@
 """Training a platform's model, with its interval calibrated on families that the fit has not seen."""
 
 from collections.abc import Mapping
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from aristotle.costmodel.model.baselines import constant_guess
-from aristotle.costmodel.model.features import Floats
-from aristotle.costmodel.model.fitting import fit_core, fit_further, fit_trees
-from aristotle.costmodel.model.model import Model, error_rows, estimate_and_rows, squash
+from aristotle.costmodel.model.fitting import fit_core
+from aristotle.costmodel.model.inputs import Floats
+from aristotle.costmodel.model.learning import fit_network, fit_trees
+from aristotle.costmodel.model.model import Model, error_rows, estimate_and_rows
 from aristotle.costmodel.model.scores import Score, quantile, score
 from aristotle.costmodel.model.storage import Provenance, StoredModel
 from aristotle.costmodel.model.table import Table, TooFewPairsError
 from aristotle.costmodel.model.trees import Trees
-from aristotle.costmodel.model.trust import doubt, extrapolation_of, widened
+from aristotle.costmodel.model.trust import Envelope, doubt, widened
 
 COVERAGE = 0.9
 _FOLDS = 5
 _CALIBRATION_SPLIT, _ERROR_SPLIT = 2, 3
 _ENOUGH_HELD_OUT = 3000
 _LEAST_ERROR = 0.005
+_FEWER_MEMBERS = 3  # for the time, and for calibrating
 # With fewer pairs, threads only spin while they wait for each other: ten times the work on a busy machine.
 _PAIRS_FOR_THREADS = 5000
 
@@ -61,19 +64,27 @@ def _trained(table: Table, lent: Model | None) -> TrainingResult:
     error_trees, margin_scale, expected = _calibrated(unseen, rows, errors)
     core = fit_core(table, lent and lent.core)
     estimate, features = estimate_and_rows(table.counted, core.rules)
-    time_residuals = squash(table.log_times[:, 0] - estimate.log_times[:, 0])
-    time_trees = fit_further(features, time_residuals, lent and lent.time_trees, 100, learning_rate=0.2, max_depth=5)
+    # A kernel with several plans has one time.
+    first = ~table.pairs["key"].duplicated().to_numpy()
+    left = (table.log_times - estimate.log_times)[first, 0]
+    time_network = fit_network(features.naive[first], left, lent and lent.time_network, _FEWER_MEMBERS)
     repeats = np.abs(np.log(table.pairs["repeat_speedup"].to_numpy()) - table.log_speedups)
     repeats = repeats[~np.isnan(repeats)]
     model = Model(
         core,
-        time_trees,
+        time_network,
         error_trees,
         np.array(margin_scale),
         np.array(np.quantile(repeats if len(repeats) else errors, COVERAGE)),
         _envelope(table, lent),
     )
-    doubts = map(doubt, predicted, widened(margin_scale * expected, extrapolation), extrapolation)
+    doubts = map(
+        doubt,
+        predicted,
+        widened(margin_scale * expected, extrapolation),
+        extrapolation,
+        repeat(table.inputs.is_stepwise),
+    )
     answered = np.array([why is None for why in doubts])
     held_out = score(predicted, unseen.log_speedups, unseen.weights, answered)
     unknown = float(np.average(~answered, weights=unseen.weights))
@@ -84,9 +95,9 @@ def _trained(table: Table, lent: Model | None) -> TrainingResult:
     )
 
 
-def _envelope(table: Table, lent: Model | None) -> Floats:
-    facts = np.concatenate([table.counted.facts, lent.envelope[None]]) if lent else table.counted.facts
-    return np.array([facts.min(axis=(0, 1)), facts.max(axis=(0, 1))])
+def _envelope(table: Table, lent: Model | None) -> Envelope:
+    facts = np.concatenate([table.counted.facts, [lent.envelope[:2]]]) if lent else table.counted.facts
+    return Envelope(facts.min(axis=(0, 1)), facts.max(axis=(0, 1)), table.inputs.surprise)
 
 
 def _held_out(table: Table, lent: Model | None) -> tuple[Table, Floats, Floats, Floats, Floats]:
@@ -98,11 +109,11 @@ def _held_out(table: Table, lent: Model | None) -> tuple[Table, Floats, Floats, 
         if done.sum() >= _ENOUGH_HELD_OUT:
             break
         seen, unseen = table.take(folds != fold), table.take(folds == fold)
-        core = fit_core(seen, lent and lent.core)
+        core = fit_core(seen, lent and lent.core, _FEWER_MEMBERS)
         estimate, features = estimate_and_rows(unseen.counted, core.rules)
         predicted = core.log_speedups(estimate, features)
         rows = error_rows(features, estimate, predicted)
-        extrapolation = extrapolation_of(unseen.counted.facts, _envelope(seen, lent))
+        extrapolation = _envelope(seen, lent).extrapolation(unseen.counted.facts)
         parts.append((np.flatnonzero(folds == fold), predicted, rows, extrapolation, constant_guess(seen, unseen)))
         done |= folds == fold
     places, predicted, rows, extrapolation, guessed = map(np.concatenate, zip(*parts, strict=True))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from aristotle.costmodel.model.features import Floats
+from aristotle.costmodel.model.inputs import Floats
 
 # One record for each node, so that a step down a tree costs one cache miss. Above the threshold is the
 # node after `child`. A leaf has an infinite threshold and is its own child.
@@ -33,23 +33,6 @@ class Trees(NamedTuple):
             places = nodes["child"] + (flat.take(starts + nodes["feature"]) > nodes["threshold"])
         total: Floats = np.zeros(len(rows)) + self.baseline + self.values.take(places).sum(axis=1)
         return total
-
-
-def joined(first: Trees, second: Trees) -> Trees:
-    """Their sum."""
-    counts, roots = (len(first.nodes), len(second.nodes)), (int(first.roots), int(second.roots))
-    places = np.arange(counts[0]), np.arange(counts[1])
-    moved = (
-        np.where(places[0] < roots[0], places[0], places[0] + roots[1]),
-        np.where(places[1] < roots[1], places[1] + roots[0], places[1] + counts[0]),
-    )
-    nodes, values = np.empty(sum(counts), dtype=_NODE), np.empty(sum(counts))
-    for trees, new in zip((first, second), moved, strict=True):
-        nodes[new], values[new] = trees.nodes, trees.values
-        nodes["child"][new] = new[trees.nodes["child"]]
-    return Trees(
-        nodes, values, np.array(sum(roots)), np.maximum(first.depth, second.depth), first.baseline + second.baseline
-    )
 
 
 def export_trees(regressor: Any) -> Trees:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aristotle.costmodel.counts.widths import SECTOR_BYTES
-from aristotle.costmodel.model.features import Floats
+from aristotle.costmodel.model.inputs import Floats
 from aristotle.costmodel.model.rules import Rules
 from aristotle.costmodel.occupancy.architectures import architecture_of
 from aristotle.costmodel.variants.columns import TuningColumns

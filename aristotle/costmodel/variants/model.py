@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from aristotle.costmodel.model.features import Floats
-from aristotle.costmodel.model.model import unsquash
+from aristotle.costmodel.model.inputs import Floats
 from aristotle.costmodel.model.peaks import log_limits, within
 from aristotle.costmodel.model.rules import Rules
 from aristotle.costmodel.model.scores import interval_around
@@ -24,6 +23,8 @@ from aristotle.ir.tuning import LARGEST_ROOMY_GROUP, Tuning
 from aristotle.store.records import Platform
 
 _SAFE_REGISTERS = 40
+# Trees learn a squashed residual, so that a few wild kernels do not pull the others.
+_SQUASH = 0.05
 
 
 class VariantFeatures(NamedTuple):
@@ -61,6 +62,14 @@ class VariantModel(NamedTuple):
             return VariantForecast(log_ns, self.margin * error_scale(log_ns[0] - log_ns))
         errors = np.exp(self.error_trees.predict(error_rows(rows, by_rules, log_ns)))
         return VariantForecast(log_ns, self.margin * errors)
+
+
+def squash(residuals: Floats) -> Floats:
+    return np.arcsinh(residuals / _SQUASH)
+
+
+def unsquash(learned: Floats) -> Floats:
+    return np.sinh(learned) * _SQUASH
 
 
 def error_scale(log_speedup: Any) -> Any:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aristotle.costmodel.model.features import Floats
+from aristotle.costmodel.model.inputs import Floats
 from aristotle.costmodel.variants.candidates import candidate_tunings
 from aristotle.costmodel.variants.model import VariantModel, fact_table, features_of
 from aristotle.costmodel.variants.outline import KernelOutline

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aristotle.costmodel.model.features import Floats
-from aristotle.costmodel.model.fitting import fit_trees, solved_rules
-from aristotle.costmodel.model.model import squash, unsquash
+from aristotle.costmodel.model.fitting import solved_rules
+from aristotle.costmodel.model.inputs import Floats
+from aristotle.costmodel.model.learning import fit_trees
 from aristotle.costmodel.model.rules import Rules
 from aristotle.costmodel.model.scores import quantile
 from aristotle.costmodel.model.trees import Trees
@@ -20,6 +20,8 @@ from aristotle.costmodel.variants.model import (
     fact_table,
     features_of,
     rows_for,
+    squash,
+    unsquash,
 )
 from aristotle.costmodel.variants.outline import outline_of
 from aristotle.costmodel.variants.stored import MeasuredTuning

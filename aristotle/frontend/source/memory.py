@@ -115,7 +115,7 @@ class MemoryEvaluator(Machine):
             whole = self.variables.get(target, ZERO)
             if where.offset == ZERO and self.private_types[target][:2] == type_[:2]:
                 return whole
-            self._record_private(target, where, type_)
+            self._record_private(target, where, type_, is_store=False)
             return self._held(target, where.offset_in(1), self.part(whole, where.offset_in(1), type_))
         if target is None:
             self.record_unanalysable(node, None, _LOST_POINTER, may_write=False)
@@ -130,9 +130,9 @@ class MemoryEvaluator(Machine):
         self._record_access(where, node, target, "read", type_, aligned, value)
         return self._loaded_pointer(where, label, node, type_) if type_.kind in ("pointer", "image") else value
 
-    def _record_private(self, key: int, where: Pointer, type_: Type) -> None:
+    def _record_private(self, key: int, where: Pointer, type_: Type, is_store: bool) -> None:
         if self.private_types[key].kind == "array" and not (offset := self.folded(where.offset_in(1))).is_const:
-            self.private.append(PrivateAccess(self.context, key, offset, type_.bytes))
+            self.private.append(PrivateAccess(self.context, key, offset, type_.bytes, is_store))
 
     def _held(self, key: int, offset: Expr, value: Value) -> Value:
         """Notes where an element of a private array was read, if its value was lost there."""
@@ -159,7 +159,7 @@ class MemoryEvaluator(Machine):
                 self.variables[target] = value
             else:
                 whole = self.variables.get(target, ZERO)
-                self._record_private(target, where, type_)
+                self._record_private(target, where, type_, is_store=True)
                 stores = self.unknowns.private_stores.setdefault(target, [])
                 stores += [(where.offset_in(1), part) for part in expressions(value)]
                 self.variables[target] = self.with_part(whole, where.offset_in(1), type_, value)

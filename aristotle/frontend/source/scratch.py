@@ -6,6 +6,7 @@ from aristotle.frontend.source.binding import Binding
 from aristotle.ir.kernel import Scratch
 from aristotle.ir.trace import PrivateAccess, SourceLoop
 from aristotle.ir.tree import walk
+from aristotle.ir.unknowns import ITEM_SOURCES
 
 _LONGEST_UNROLLED = 256  # more turns would need more registers than there are
 _SHORTEST_BYTES = 32  # a shorter array becomes a chain of selects
@@ -20,13 +21,15 @@ def scratch_of(bind: Binding) -> Scratch:
         whole, reach = declared[access.key].type.bytes, bind.reach(bind(access.offset))
         if whole > _SHORTEST_BYTES:
             used[access.key] = max(used.get(access.key, 0), min(whole, reach[1] + access.bytes if reach else whole))
-    requests = Counter[str]()
+    requests, scattered = Counter[str](), [0, 0]
     for access in (each for each in accesses if each.key in used):
-        loops = list(access.context.loops)
-        while loops and loops[-1].name not in trace.unknowns.sources([access.offset]):
+        loops, sources = list(access.context.loops), trace.unknowns.sources([access.offset])
+        while loops and loops[-1].name not in sources:
             loops.pop()
-        requests[loops[-1].name if loops else ""] += round(bind.repeats(tuple(loops)) * max(1, access.bytes / 4))
-    return Scratch(tuple(declared[key].name for key in used), sum(used.values()), tuple(requests.items()))
+        count = round(bind.repeats(tuple(loops)) * max(1, access.bytes / 4))
+        requests[loops[-1].name if loops else ""] += count
+        scattered[access.is_store] += count * (not ITEM_SOURCES.isdisjoint(sources))
+    return Scratch(tuple(declared[key].name for key in used), sum(used.values()), tuple(requests.items()), *scattered)
 
 
 def _runs(access: PrivateAccess, bind: Binding) -> bool:

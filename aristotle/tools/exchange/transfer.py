@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from aristotle.costmodel.lending import lent_model
+from aristotle.costmodel.model.features import staging_inputs
 from aristotle.costmodel.model.storage import save_model
 from aristotle.errors import AristotleError, InputError
 from aristotle.outputs import FileKind, check_output, write_output
@@ -150,7 +151,7 @@ def _finished(
         return ImportResult(merged, unused, None, outcome)
     assert platform
     try:
-        save_model(outcome.stored, platform, model)
+        save_model(outcome.stored, staging_inputs(platform), model)
     except AristotleError as error:
         raise AristotleError(f"{error}; the pairs are stored, and the model is built when first needed") from None
     return ImportResult(merged, unused, outcome, None)

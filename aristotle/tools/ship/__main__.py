@@ -7,7 +7,12 @@ import sys
 from argparse import ArgumentParser
 from pathlib import Path
 
+from aristotle.advisor.prediction.probe_figures import ProbeFigures
 from aristotle.costmodel.current import retrain
+from aristotle.costmodel.gathering.current import gathering_path, trained_gathering
+from aristotle.costmodel.gathering.features import gathering_inputs
+from aristotle.costmodel.gathering.stored import are_enough
+from aristotle.costmodel.model.features import staging_inputs
 from aristotle.costmodel.model.storage import save_model
 from aristotle.errors import AristotleError
 from aristotle.store.places import shipped_places
@@ -21,7 +26,9 @@ def ship_model(name: str) -> str:
     if not (place := places.get(name)):
         raise AristotleError(f"mapdb/ has no measured platform {name}; choose from {', '.join(places)}")
     trained = retrain(place)
-    save_model(trained.stored, place.platform, place.model)
+    save_model(trained.stored, staging_inputs(place.platform), place.model)
+    if are_enough(pairs := ProbeFigures(place, None).gathering_pairs):
+        save_model(trained_gathering(pairs, place.platform), gathering_inputs(place.platform), gathering_path(place))
     return f"Wrote {place.model}. On held-out families, {trained.held_out.verdicts_right:.1%} of verdicts are right."
 
 

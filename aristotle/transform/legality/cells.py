@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from itertools import permutations
-from typing import NamedTuple
+from itertools import combinations, permutations
+from typing import NamedTuple, NoReturn
 
 from aristotle.ir.expr import LOCAL_IDS, ONE, ZERO, Expr, apply, const, name, substitute, total
 from aristotle.ir.kernel import Loop
-from aristotle.ir.logic import conjunction, either
+from aristotle.ir.logic import conjunction, either, slack
 from aristotle.transform.legality.conditions import Conditions
 from aristotle.transform.legality.extremes import Domain, alternatives, domain
 from aristotle.transform.legality.intervals import Prover
@@ -80,12 +80,54 @@ def _of_site(tile: Tile, site: Site, chunk: int, conditions: Conditions) -> Iter
         ranges = []
         for position, axis in enumerate(tile.box.axes):
             low, high = _inverted(axis, site.view, name(coordinate_name(position)), where, chosen)
+            if not _favours_coarsest(axis, site.view, where, prover):
+                _refuse_tests(site)
             ranges.append((prover.simplified(low), prover.simplified(high)))
+        told = {part.value.text for axis in tile.box.axes for part in axis.shares[site.view][0]}
+        for variable in (variable for variable in where.ends if variable not in told):
+            chosen[variable] = _likeliest(variable, where, site, prover)
         others = [apply("<=", *ends) for ends in where.ends.values()]
         others += [substitute(test, chosen) for test in where.tests]
         execution = {id_: chosen[id_] for id_ in LOCAL_IDS if id_ in chosen}
         execution |= {loop: substitute(count, chosen) for loop, count in counts.items()}
         yield _Cells(tuple(ranges), frozenset(conditions.open_parts(others))), execution
+
+
+def _likeliest(variable: str, where: Domain, site: Site, prover: Prover) -> Expr:
+    """For a variable that no coordinate tells: the end of its range that passes the tests if any value does."""
+    ends, tests = where.ends[variable], [test for test in where.tests if variable in test.names]
+
+    def is_best(end: Expr, test: Expr) -> bool:
+        at_end, margin = prover.simplified(substitute(test, {variable: end})), slack(test)
+        most = margin and prover.ends(margin, {variable: ends})[1]
+        return prover.holds(at_end) or bool(
+            margin and most and prover.is_ordered(most, substitute(margin, {variable: end}))
+        )
+
+    best = [end for end in ends if all(is_best(end, test) for test in tests)]
+    return best[0] if best else _refuse_tests(site)
+
+
+def _favours_coarsest(axis: Axis, view: int, where: Domain, prover: Prover) -> bool:
+    """Where several executions touch one cell: whether the one that `_inverted` takes passes the tests if any does."""
+    parts = sorted(axis.shares[view][0], key=lambda part: -abs(part.factor))
+    for coarse, fine in combinations(parts, 2):
+        if (fine.extent - 1) * abs(fine.factor) < abs(coarse.factor):
+            continue
+        steps = (coarse, abs(fine.factor)), (fine, -abs(coarse.factor))
+        moved = {part.value.text: part.value + step * (1 if part.factor > 0 else -1) for part, step in steps}
+        for test in (test for test in where.tests if not test.names.isdisjoint(moved)):
+            margin, other = slack(test), substitute(test, moved)
+            is_no_worse = bool(margin and prover.is_ordered(margin, substitute(margin, moved)))
+            if not is_no_worse and prover.simplified(other) != prover.simplified(test):
+                return False
+    return True
+
+
+def _refuse_tests(site: Site) -> NoReturn:
+    refuse(
+        site.source.node, f"a test on the ids leaves no simple rule for the used part of `{site.source.region.name}`"
+    )
 
 
 def _inverted(axis: Axis, view: int, coordinate: Expr, where: Domain, chosen: dict[str, Expr]) -> Range:

@@ -190,12 +190,19 @@ class SourceStaging:
         if loop is None:
             return
         step = step_name(loop.name)
-        if loop.name in self.plan.chunks:
+        is_cut = loop.name in self.plan.chunks
+        # A fill further in also runs after this loop's last whole chunk, where no steps are counted.
+        is_around_fill = any(tile.cut != loop.name and loop.name in tile.box.source.names for tile in self.plan.tiles)
+        if is_cut and not is_around_fill:
             scope.definitions[loop.name] = loop.start + (name(first_name(loop.name)) + name(step)) * loop.step
         elif variable := self.own_counter(source):
             is_int = variable.type[:4] == INT[:4] and "<" not in self.analysis.name
             scope.values[loop.name] = build.use(variable) if is_int else build.cast(build.use(variable), INT)
-            scope.definitions[step] = apply("/", factored(name(loop.name) - loop.start, self.frame.sizes), loop.step)
+            if not is_cut:
+                since = factored(name(loop.name) - loop.start, self.frame.sizes)
+                scope.definitions[step] = apply("/", since, loop.step)
+        elif is_cut:
+            refuse(source.node, "this loop and one inside it would both be cut into chunks, and it has no counter")
         else:
             self.counters[id(source.node)] = scope.variable(step, INT)
             scope.definitions[loop.name] = loop.start + name(step) * loop.step
@@ -231,6 +238,9 @@ class SourceStaging:
             source = source._replace(index=self.clamped(tile, index, *ends))
         elif is_invertible(tile):
             guard, self.reaches[tile] = touched_cells(tile, sites, self.plan.chunks.get(tile.cut or "", 0), conditions)
+            folded = set(range(len(tile.box.axes))) - {span.axis for span in tile.copy.spans}
+            if any(tile.box.axes[axis].extent > 1 for axis in folded) and not guard.names <= conditions.uniform:
+                refuse(sites[0].source.node, f"only part of each row of `{region.name}` is used, and its rows abut")
             source = source._replace(fill_guard=guard, write_guard=guard)
             self.prologue.note(tile, self.plan, sites, [guard])
         else:
@@ -312,6 +322,10 @@ class SourceStaging:
         site = self.of_tile[tiles[0]][0]
         loop, context = next(loop for loop in site.loops if loop.name == source.name), site.source.context
         whitelist.check_cut(self.analysis, source, context.loops[: context.loops.index(source)], bool(context.guard))
+        if context.guard and any(
+            outer.name in self.plan.chunks for outer in context.loops[: context.loops.index(source)]
+        ):
+            refuse(source.node, "this loop and the one around it would both be cut into chunks, under a condition")
         span, chunk = self.span(loop), self.plan.chunks[source.name]
         self.prologue.note(tiles[0], self.plan, [site], [span, (name(first_name(loop.name)) + 2 * chunk) * loop.step])
         mine = ([site.source for site in self.of_tile[tile]] for tile in tiles)

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from functools import cache
 from itertools import islice
 from math import log
 from random import Random
@@ -16,9 +17,12 @@ from aristotle.advisor.prediction import probe_figures
 from aristotle.advisor.prediction.choosing import choose_platform
 from aristotle.advisor.rewriting.fixes import NoGainError
 from aristotle.app.lsp.actions import _fix
+from aristotle.costmodel.gathering import current
 from aristotle.costmodel.gathering.analysis import UNIFORM, AtomicsAnalysis
-from aristotle.costmodel.gathering.fitting import GatheringModel
+from aristotle.costmodel.gathering.current import gathering_model
+from aristotle.costmodel.gathering.features import count_gatherings
 from aristotle.costmodel.gathering.stored import pairs_from
+from aristotle.costmodel.gathering.training import gathering_table
 from aristotle.device.probing.gathering import PairBench, effort_for
 from aristotle.device.probing.gathering_pairs import CORE, points
 from aristotle.frontend.project.settings import Settings
@@ -29,6 +33,7 @@ from tests.advisor.gathering.support import kernel
 
 HISTOGRAM = kernel("if (i < n) atomic_inc(&h[bytes[i]]);")
 UNBOUNDED = kernel("if (i < n) atomic_inc(&h[keys[i]]);")
+trained_once = cache(current.trained_gathering)
 
 
 @pytest.fixture
@@ -46,7 +51,8 @@ def h100(monkeypatch):
 
 
 @pytest.fixture
-def measured(h100):
+def measured(h100, monkeypatch):
+    monkeypatch.setattr(current, "trained_gathering", lambda pairs, platform, _: trained_once(tuple(pairs), platform))
     invented.store(h100, "gathering", invented.gathering_rows())
 
 
@@ -82,13 +88,13 @@ def test_a_histogram_gets_a_range_from_uniform_data_to_one_hot_bin(measured):
     assert f"{hot.speedup:.2f}x if all updates hit one bin" in hint.message
 
 
-def test_the_hint_fires_when_only_a_part_of_the_range_gains(measured):
+def test_the_hint_fires_when_only_a_part_of_the_range_gains():
     source = "// aristotle: bins=4096 group=64\n" + UNBOUNDED
     assert [own.verdict for own in predict(source).by_data] == ["loss", "gain"]
     assert [hint.severity for hint in hints(source)] == ["information"]
 
 
-def test_a_short_histogram_that_hot_data_lengthens_is_not_called_too_short(measured):
+def test_a_short_histogram_that_hot_data_lengthens_is_not_called_too_short():
     answer = predict(HISTOGRAM, args={"n": 4096})
     assert (answer.by_data[1].verdict, answer.too_short) == ("gain", False)
 
@@ -150,26 +156,42 @@ def test_there_is_no_quick_fix_without_a_predicted_gain(h100):
         _fix(hints(HISTOGRAM)[0], checked.cases[0])
 
 
-def test_the_model_recovers_a_device_that_follows_other_formulas(h100):
-    model, errors, inside = GatheringModel(h100.platform, invented.pairs(38, 4)), [], []
-    for survey in (AtomicsAnalysis(case.analysis()) for case in list(cases("gpu", ".cl"))[1::3]):
-        for data in (survey.kinds_of_data(survey.windows) or {"": UNIFORM}).values():
-            work = survey.work(survey.windows, data)
-            forecast = model.forecast(work)
-            errors.append(abs(log(forecast.speedup * invented.time_us(work, True) / invented.time_us(work, False))))
-            inside.append(errors[-1] <= forecast.margin)
+def test_the_model_recovers_a_device_that_follows_other_formulas(measured, h100):
+    surveys = (AtomicsAnalysis(case.analysis()) for case in list(cases("gpu", ".cl"))[1::3])
+    works = [
+        survey.work(survey.windows, data)
+        for survey in surveys
+        for data in (survey.kinds_of_data(survey.windows) or {"": UNIFORM}).values()
+    ]
+    forecast = h100.probed.gathering.forecast(count_gatherings(works, h100.platform))
+    truth = [log(invented.time_us(work, False) / invented.time_us(work, True)) for work in works]
+    errors = np.abs(forecast.log_speedups - truth)
     assert np.median(errors) < 0.1
-    assert np.mean(inside) >= 0.75
+    assert np.mean(errors <= forecast.margins) >= 0.75
 
 
-def test_the_interval_allows_for_a_kind_of_update_that_was_not_measured(h100):
-    """Each kind is off by a factor of its own, which its other families would give away."""
-    plain = invented.pairs(38, 4)
-    factors = {kind: 1.6 ** (number % 3 - 1) for number, kind in enumerate(sorted({pair.kind for pair in plain}))}
-    skewed = [pair._replace(gathered_us=pair.gathered_us * factors[pair.kind]) for pair in plain]
-    apart = [pair._replace(family=pair.family.replace(" ", "-")) for pair in skewed]
-    by_kind, by_family = (np.median(GatheringModel(h100.platform, own).errors) for own in (skewed, apart))
-    assert by_kind > 1.2 * by_family
+def test_a_whole_kind_of_update_is_held_out_together(h100):
+    pairs = invented.pairs(38, 4)
+    folds = gathering_table(pairs, h100.platform).folds(5)
+    assert len(set(zip((pair.kind for pair in pairs), folds, strict=True))) == len({pair.kind for pair in pairs}) > 5
+
+
+def test_a_short_probe_of_an_nvidia_gpu_starts_from_the_h100s_model():
+    h200 = choose_platform("h200")[0]
+    pairs = h200.probed.gathering_pairs
+    rest = gathering_table(pairs[1::10], h200.platform)
+    forecast = gathering_model(h200.place, pairs[::10], lambda: None).forecast(rest.counted)
+    assert np.median(np.abs(forecast.log_speedups - rest.log_speedups)) < 0.07
+
+
+def test_a_model_is_kept_until_the_rows_change(measured, h100):
+    def refuse():
+        raise RuntimeError("it would train")
+
+    pairs, model = h100.probed.gathering_pairs, h100.probed.gathering
+    assert gathering_model(h100.place, pairs, refuse).margin_scale == model.margin_scale
+    with pytest.raises(RuntimeError, match="it would train"):
+        gathering_model(h100.place, pairs[1:], refuse)
 
 
 def test_rows_that_are_not_whole_are_passed_over(h100):

@@ -56,7 +56,8 @@ def test_every_sheet_gives_a_copy_the_time_of_its_memory(sheet):
     assert choose_platform(sheet.device)[0].name == sheet.name
     listed = architecture_of_device(sheet.device)
     assert listed is None or listed.name == sheet.architecture
-    answer = aristotle.predict(**COPY, platform=sheet.name)
+    # In groups of 256, a B200 is limited by their dispatch.
+    answer = aristotle.predict(**COPY, group=[32, 16], platform=sheet.name)
     assert 1 <= answer.naive_us / (2 * 4 * 8192**2 / sheet.memory_gb_per_s / 1000) < 2.6
 
 

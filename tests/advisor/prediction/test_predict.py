@@ -51,7 +51,7 @@ def test_shipped_pairs_are_of_todays_plans_and_answer_as_measured(known):
     for pair in pairs[:: len(pairs) // 150]:
         kernel = reading.stored_kernel(pair.description)
         assert pair.is_of(Planner(kernel, known.platform.recipe, known.platform.device.local_bytes).plan(pair.stage))
-        if len(pair.stage) == 1:
+        if len(pair.stage) == 1 and not pair.is_interior:  # which only source has
             arrays = aristotle.predict(**describe(kernel), platform=known.name).maps
             (array,) = [array for array in arrays if (array.name,) == pair.stage]
             assert (array.basis, array.speedup) == ("measured", pytest.approx(pair.speedup, rel=0.001))
@@ -81,8 +81,8 @@ def test_far_from_the_measurements_the_interval_widens_and_then_the_verdict_is_u
 
 def test_a_guard_that_turns_most_groups_away_is_unknown_where_no_such_launch_was_measured(monkeypatch):
     known = choose_platform("h100")[0]
-    envelope = known.model.envelope.copy()
-    envelope[1, FACTS.index("launch_items_per_active")] = log(2)
+    envelope = known.model.envelope._replace(most=known.model.envelope.most.copy())
+    envelope.most[FACTS.index("launch_items_per_active")] = log(2)
     monkeypatch.setattr(known, "model", known.model._replace(envelope=envelope))
     assert aristotle.predict(["408"], guard="x < 16", platform="h100").verdict == "unknown"
     assert aristotle.predict(["408"], guard="x < 3000", platform="h100").verdict != "unknown"

@@ -1,8 +1,8 @@
 """Kernels whose guards, indices or storage hide what they cost, each against a plain kernel that does the same."""
 
 from random import Random
+from types import SimpleNamespace
 
-import numpy as np
 import pytest
 
 import aristotle
@@ -107,10 +107,25 @@ __global__ void k(uint2 *blocks) {{
 }}"""
 
 
+def test_look_ups_in_constant_tables_miss_once_those_outgrow_their_cache():
+    source, launch = TABLES.format("s.x", "s.y"), {"grid": 2**20, "group": 256}
+    small, large = (demand_of(text, launch) for text in (source, source.replace("unsigned box", "long long box")))
+    assert small.constant_misses < 0.01 * small.constant_passes
+    assert large.constant_misses == pytest.approx(large.constant_passes / 4, rel=0.1)
+
+
+def test_a_private_array_that_data_indexes_takes_a_line_for_each_work_item():
+    body = "int bins[64]; for (int p = 0; p < 64; p++) bins[p] = 0;"
+    body += " for (int p = 0; p < n; p++) bins[{} & 63]++; o[y*2048 + x] = bins[7];"
+    launch = SQUARE | {"args": {"n": 10}}
+    alike, apart = (demand_of(opencl(body.format(index)), launch) for index in ("p", "(int)a[p*2048 + x]"))
+    assert (alike.scratch_scattered, apart.scratch_scattered) == (0, pytest.approx(2 * 10 * 24.3, rel=0.02))
+
+
 def test_divergent_reads_of_constant_memory_are_each_counted_and_worth_staging():
     source, launch = TABLES.format("s.x", "s.y"), {"grid": 2**20, "group": 256}
     demand = demand_of(source, launch)
-    assert demand.loads == 4 * 20 + 1 and demand.load_wavefronts > 10 * demand.loads
+    assert demand.loads == 4 * 20 + 1 and demand.constant_passes > 20 * demand.loads
     assert answer(source, launch).verdict == "gain"
     assert "box_tile[" in rewrite(analysis_of(source, launch), choose_platform("h100")[0]).text
 
@@ -134,6 +149,6 @@ def test_no_time_lies_outside_what_the_peak_rates_allow(seed):
     least, most = counted.log_limits[0, 0]
     for shift in (-5, 5):
         model = platform_model.model
-        wild = model._replace(time_trees=model.time_trees._replace(baseline=np.array(shift)))
+        wild = model._replace(time_network=SimpleNamespace(predict=lambda _, shift=shift: shift))
         assert least <= wild.forecast(counted).log_naive_ns[0] <= most
     assert least < platform_model.forecast(counted).log_naive_ns[0] < most

@@ -6,7 +6,7 @@ from aristotle.advisor.prediction.choosing import choose_platform
 from aristotle.advisor.prediction.reasons import scatter
 from aristotle.costmodel.counts.streams import Streams
 from aristotle.costmodel.counts.widths import NVIDIA_WIDTHS, Widths
-from aristotle.costmodel.model.features import cost_table, count_as_written
+from aristotle.costmodel.model.features import count_as_written, staging_inputs
 from aristotle.costmodel.model.storage import OutdatedModelError, load_model
 from aristotle.costmodel.sheets.widths import widths_of
 from aristotle.ir.description import read_description
@@ -58,7 +58,7 @@ def test_a_request_has_its_elements_sectors_lines_and_wavefronts(widths, index, 
 
 def cost(name, kernel, device):
     platform = platform_named(device)
-    place = [each[1] for each in cost_table(platform)].index(name)
+    place = [each[1] for each in staging_inputs(platform).costs].index(name)
     return count_as_written(Streams(kernel), Streams(kernel), platform).costs[0, 0, place]
 
 
@@ -78,4 +78,4 @@ def test_at_equal_rates_only_the_widths_change_a_cost(name, index, group, ratio)
 
 def test_a_model_that_was_counted_by_other_widths_is_rebuilt():
     with pytest.raises(OutdatedModelError):
-        load_model(platform_named("gfx90a"), choose_platform("h100")[0].place.model)
+        load_model(staging_inputs(platform_named("gfx90a")), choose_platform("h100")[0].place.model)

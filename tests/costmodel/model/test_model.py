@@ -3,16 +3,26 @@ import pytest
 from joblib import parallel_config
 from sklearn.ensemble import HistGradientBoostingRegressor
 
+import aristotle
 from aristotle import AristotleError
 from aristotle.advisor.prediction.choosing import choose_platform
 from aristotle.advisor.prediction.platforms import shipped
 from aristotle.costmodel.lending import lent_model
 from aristotle.costmodel.model import evaluate as evaluation
+from aristotle.costmodel.model.learning import fit_network
 from aristotle.costmodel.model.scores import score, verdict
-from aristotle.costmodel.model.storage import MODEL_VERSION, OutdatedModelError, StoredModel, load_model, save_model
+from aristotle.costmodel.model.storage import (
+    MODEL_VERSION,
+    OutdatedModelError,
+    Provenance,
+    StoredModel,
+    load_model,
+    save_model,
+)
 from aristotle.costmodel.model.table import load_table
 from aristotle.costmodel.model.train import train
-from aristotle.costmodel.model.trees import export_trees, joined
+from aristotle.costmodel.model.trees import export_trees
+from aristotle.costmodel.model.trust import doubt
 
 
 @pytest.fixture(scope="module")
@@ -28,21 +38,39 @@ def test_exported_trees_predict_what_scikit_learn_does():
     assert export_trees(regressor).predict(unseen) == pytest.approx(regressor.predict(unseen), abs=1e-5)
 
 
-def test_joined_trees_predict_the_sum():
-    rows = np.random.default_rng(0).normal(size=(400, 4))
-    first, second = (
-        export_trees(HistGradientBoostingRegressor(max_iter=count, max_depth=depth).fit(rows, np.sin(rows[:, depth])))
-        for count, depth in ((7, 2), (12, 3))
-    )
-    assert joined(first, second).predict(rows) == pytest.approx(first.predict(rows) + second.predict(rows))
+def wave(rows):
+    return 0.3 * np.sin(rows[:, 0]) * rows[:, 1]
 
 
-def test_a_few_pairs_do_better_from_a_lent_model(table):
-    few, others = (table.take((table.folds(6) == 0) == side) for side in (True, False))
-    alone, helped = (train(few, lent).model for lent in (None, choose_platform(table.platform.name)[0].model))
-    errors = [np.abs(model.forecast(others.counted).log_speedups - others.log_speedups) for model in (alone, helped)]
-    assert np.median(errors[1]) < 0.8 * np.median(errors[0])
-    assert not helped.forecast(others.counted).extrapolation.any()
+def test_a_network_learns_a_curve_and_holds_its_ends_beyond_what_it_saw():
+    rows, unseen = np.random.default_rng(0).uniform(-2, 2, size=(2, 1500, 4))
+    network = fit_network(rows, wave(rows), members=1)
+    assert np.median(np.abs(network.predict(unseen) - wave(unseen))) < 0.02
+    assert network.predict(np.full((1, 4), 1e6)) == network.predict(rows.max(axis=0)[None])
+
+
+def test_a_few_rows_do_better_from_a_lent_network():
+    rows, unseen = np.random.default_rng(0).uniform(-2, 2, size=(2, 1500, 8))
+    lent = fit_network(rows, wave(rows), members=1)
+    alone, helped = (fit_network(rows[:60], 1.1 * wave(rows[:60]), start, members=1) for start in (None, lent))
+    errors = [np.median(np.abs(network.predict(unseen) - 1.1 * wave(unseen))) for network in (alone, helped)]
+    assert errors[1] < 0.5 * errors[0]
+
+
+@pytest.mark.parametrize("maps", [["408"], ["205", "302"]])
+def test_near_launches_get_near_answers(maps):
+    """Odd multiples of the group, so that no alignment changes."""
+    grids = ([side, 3000] for side in range(3024, 3500, 32))
+    logs = np.log([aristotle.predict(maps, grid=grid, args={"n": 1008}, platform="h100").speedup for grid in grids])
+    assert np.abs(np.diff(logs)).max() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("speedup", "extrapolation", "is_stepwise", "is_given"),
+    [(0.6, 0, True, True), (0.9, 0, True, False), (0.6, 0.5, True, False), (0.6, 0, False, False)],
+)
+def test_a_wide_interval_keeps_only_a_cpus_clear_verdict(speedup, extrapolation, is_stepwise, is_given):
+    assert (doubt(np.log(speedup), 1.0, extrapolation, is_stepwise) is None) == is_given
 
 
 def test_only_an_nvidia_gpu_with_few_pairs_borrows():
@@ -100,8 +128,8 @@ def test_evaluation_holds_out_whole_families_and_beats_a_constant(table, monkeyp
 
 def test_a_saved_model_forecasts_the_same(table, tmp_path):
     model = choose_platform(table.platform.name)[0].model
-    save_model(StoredModel(model, None), table.platform, tmp_path / "model.npz")
-    again = load_model(table.platform, tmp_path / "model.npz").model
+    save_model(StoredModel(model, Provenance("", True)), table.inputs, tmp_path / "model.npz")
+    again = load_model(table.inputs, tmp_path / "model.npz").model
     assert np.array_equal(again.forecast(table.counted)[:4], model.forecast(table.counted)[:4])
 
 
@@ -116,4 +144,4 @@ def test_a_saved_model_forecasts_the_same(table, tmp_path):
 def test_pickled_newer_and_outdated_models_are_not_loaded(table, tmp_path, arrays, error, message):
     np.savez(tmp_path / "model.npz", **arrays)
     with pytest.raises(error, match=message):
-        load_model(table.platform, tmp_path / "model.npz")
+        load_model(table.inputs, tmp_path / "model.npz")

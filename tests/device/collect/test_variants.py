@@ -103,7 +103,7 @@ def test_pairs_leave_a_third_of_the_time_only_while_variants_are_wanted(recorder
     monkeypatch.setattr(PARSER, "parse", lambda _: "libclang could not be loaded")
     collect(cpu_number, Budget(3000, None), 0, VariantModel())
     assert shares == [0.67, 1, 1, 1, 1]
-    assert "Tuned variants are skipped, since their kernels must be parsed: libclang" in capsys.readouterr().err
+    assert "tuned variants are skipped, since they must be parsed: libclang" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("kind", "is_tried_again"), [("hang", False), ("build", True)])

@@ -21,7 +21,8 @@ def _scrambled(key: str, length: int) -> str:
 
 def private_counts(k: KernelWriter) -> GeneratedKernel:
     length = _rows(k, 8)
-    k.array("in", "int"), k.array("out", is_written=True)
+    k.array("in", "int")
+    k.array("out", is_written=True)
     return k.finish(
         ("n",),
         f"int counts[{length}];\n{counted('b', str(length), 'counts[b] = 0;')}\n"
@@ -33,7 +34,8 @@ def private_counts(k: KernelWriter) -> GeneratedKernel:
 def private_lags(k: KernelWriter) -> GeneratedKernel:
     lags = k.size("lags", k.pick(1, 2, 4, 8, 16), k.chance(0.5))
     length = _rows(k, 4 + 2 * lags)
-    k.array("in"), k.array("out", is_written=True)
+    k.array("in")
+    k.array("out", is_written=True)
     products = counted("lag", "lags", counted("t", "len", "sum += kept[t] * kept[t - lag];", "lag"))
     fill = counted("t", "len", f"kept[t] = in[{k.pick(*_LAYOUTS)}];")
     return k.finish(("n",), f"{k.real} kept[{length}], sum = 0;\n{fill}\n{products}\nout[x] = sum;")
@@ -43,7 +45,9 @@ def private_features(k: KernelWriter) -> GeneratedKernel:
     """A work-item keeps its own elements, and sets them against each of many shared rows."""
     others = k.size("m", k.pick(4, 8, 16, 50, 100, 200, 400))
     length = _rows(k, 4 * others)
-    k.array("in"), k.array("shared_rows"), k.array("out", is_written=True)
+    k.array("in")
+    k.array("shared_rows")
+    k.array("out", is_written=True)
     other = k.pick("shared_rows[c * len + t]", "shared_rows[t * m + c]")
     term = k.pick(f"sum += kept[t] * {other};", f"{k.real} gap = kept[t] - {other};\nsum += gap * gap;")
     result, last = k.pick(
@@ -59,7 +63,9 @@ def private_features(k: KernelWriter) -> GeneratedKernel:
 def constant_by_data(k: KernelWriter) -> GeneratedKernel:
     length, turns = k.pick(4, 16, 64, 256, 256, 1024, 4096), k.size("len", k.pick(1, 2, 4, 8, 16, 64), k.chance(0.5))
     k.size("n", k.extent(k.items(16 * turns) / 2, k.items(16 * turns)))
-    k.array("in", "int"), k.array("out", is_written=True), k.table("table", length)
+    k.array("in", "int")
+    k.array("out", is_written=True)
+    k.table("table", length)
     key = k.pick("key + x + t", "in[t * n + x] + x", "in[x + t] + x")
     look_ups = counted("t", "len", f"sum += table[{_scrambled(key, length)}];")
     return k.finish(("n",), f"int key = in[x];\n{k.real} sum = 0;\n{look_ups}\n{k.worked('sum')}out[x] = sum;")
@@ -70,7 +76,9 @@ def constant_by_id(k: KernelWriter) -> GeneratedKernel:
     phases, taps = k.size("phases", k.pick(1, 2, 4, 8, 16, 32, 64), True), k.pick(4, 8, 16, 32)
     k.size("taps", taps, k.chance(0.7))
     k.size("n", k.extent(k.items(taps * (2 + phases / 4)) / 2, k.items(taps * (2 + phases / 4))))
-    k.array("in"), k.array("out", is_written=True), k.table("table", phases * taps)
+    k.array("in")
+    k.array("out", is_written=True)
+    k.table("table", phases * taps)
     weight = k.pick(f"table[x % phases * {taps} + t]", "table[t * phases + x % phases]")
     products = counted("t", "taps", f"sum += {weight} * {k.pick('in[x + t]', 'in[x / phases + t]', 'in[x]')};")
     return k.finish(("n",), f"{k.real} sum = 0;\n{products}\nout[x] = sum;")
@@ -89,9 +97,11 @@ def unrolled_outputs(k: KernelWriter) -> GeneratedKernel:
     )
     side = min(6144, (k.items(across * down)) ** 0.5)
     columns, rows = (max(2, round(side / each / count)) * each for each, count in zip(group, (wide, high), strict=True))
-    k.size("w", columns), k.size("h", rows)
+    k.size("w", columns)
+    k.size("h", rows)
     k.size("pitch", columns * wide + k.pick(across - 1, 32), k.chance(0.8))
-    k.array("in"), k.array("out", is_written=True)
+    k.array("in")
+    k.array("out", is_written=True)
     if k.chance(0.75):
         k.table("f", across * down)
     else:
