@@ -9,7 +9,6 @@ from aristotle.advisor.prediction.predictor import predict_variants
 from aristotle.advisor.prediction.untiled import UntiledAnalysis
 from aristotle.costmodel.counts.streams import Streams
 from aristotle.costmodel.model.features import count_as_written
-from aristotle.costmodel.model.peaks import within
 from aristotle.costmodel.model.rough import has_lone_loop, lone_loop, roughness
 from aristotle.costmodel.model.scores import interval_around
 from aristotle.costmodel.model.trust import MOST_EXTRAPOLATION
@@ -129,10 +128,7 @@ def time_of(streams: Streams, platform_model: PlatformModel) -> float | None:
     """In microseconds, of a kernel that has no plan to be set against."""
     if isinstance(platform_model, ExternalPlatform):
         return None
-    counted = count_as_written(streams, streams, platform_model.platform)
-    forecast = platform_model.forecast(counted)
-    # The correction of a time has seen no kernel that comes with local memory.
-    by_rules = within(forecast.by_rules.log_times, counted.log_limits)[0, 0]
-    us = exp(by_rules if streams.kernel.own_local.arrays else forecast.log_naive_ns[0]) / 1000
+    forecast = platform_model.forecast(count_as_written(streams, streams, platform_model.platform))
+    us = exp(forecast.log_naive_ns[0]) / 1000
     is_lone = has_lone_loop(streams, platform_model.platform.rates, us)
     return None if forecast.extrapolation[0] > MOST_EXTRAPOLATION or is_lone else us

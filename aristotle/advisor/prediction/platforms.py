@@ -10,7 +10,7 @@ from aristotle.advisor.prediction.probe_figures import ProbeFigures
 from aristotle.codegen.generate import GENERATOR_VERSION
 from aristotle.costmodel.current import before_training, load_current, train_on_demand
 from aristotle.costmodel.lending import FALLBACK
-from aristotle.costmodel.model.features import staging_inputs
+from aristotle.costmodel.model.features import has_own_tiles, staging_inputs
 from aristotle.costmodel.model.inputs import Floats, PairCounts
 from aristotle.costmodel.model.model import Forecast, Model
 from aristotle.costmodel.model.outside import Accuracy, leave_one_map_out
@@ -74,7 +74,7 @@ class PlatformModel:
         return not self.place.is_shipped
 
     def forecast(self, counted: PairCounts) -> Forecast:
-        return self.model.forecast(counted, self.added_margin)
+        return self.model.forecast(counted, self.added_margin, has_own_tiles(counted))
 
     def unmeasured(self, facts: Floats, words: Vocabulary) -> str:
         """Why a pair that lies far outside what was measured has no verdict."""

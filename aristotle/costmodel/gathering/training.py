@@ -11,9 +11,8 @@ from aristotle.store.records import Platform
 
 
 def gathering_table(pairs: Sequence[GatheringPair], platform: Platform) -> Table:
-    """A whole kind of update is held out together, since a user's kernel has no twin that only differs in its bins."""
     columns = {
-        "family": [pair.kind for pair in pairs],
+        "family": [pair.family for pair in pairs],
         "key": range(len(pairs)),
         "naive_us": [pair.direct_us for pair in pairs],
         "staged_us": [pair.gathered_us for pair in pairs],

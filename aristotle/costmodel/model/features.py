@@ -30,6 +30,7 @@ _read_demand = attrgetter(*_DEMANDS)
 _TIME = itemgetter(3)
 _LAUNCH_FACTS = (*(f"launch_{name}" for name in Traffic._fields), "miss_share", "may_alias")
 FACTS = (*_DEMANDS, *(f"resident_{name}" for name in Residency._fields), *_LAUNCH_FACTS)
+_TILES = FACTS.index("tiles")  # as a logarithm, which is below 0 for none
 
 # More of the same work is predictable; a kind of launch that was never measured is not.
 _KINDS = ("launch_group_items", "launch_arrays", "launch_items_per_active")
@@ -56,6 +57,11 @@ def staging_inputs(platform: Platform) -> Inputs:
     units = [f"{name} {value}" for name in _SCALING_UNITS if (value := getattr(arch, name)) > 1]
     units += [] if widths == NVIDIA_WIDTHS else [str(widths)]
     return Inputs(tuple(costs), facts, surprise, 1.5 if is_cpu else 3.0, is_cpu, tuple(units))
+
+
+def has_own_tiles(counted: PairCounts) -> bool:
+    """Of one kernel's pairs."""
+    return bool(counted.facts[0, 0, _TILES] > 0)
 
 
 def count_pairs(streams: Streams, plans: list[Plan], platform: Platform) -> PairCounts:

@@ -26,6 +26,7 @@ _BATCH = 256
 _RATE, _LENT_RATE = 2.5e-3, 3e-4
 _SCHEDULE = ((0.55, 1), (0.27, 1 / 4), (0.18, 1 / 16))  # shares of the epochs, and of the learning rate
 _DECAY = 1e-3
+_REACH = 0.99  # of its targets. Far from what it saw, a network's largest corrections are its least sure.
 _LEAST_UNIT = 0.02
 _LEAST_SPREAD = 1e-4
 
@@ -52,7 +53,7 @@ def fit_network(rows: Floats, targets: Floats, lent: Network | None = None, memb
         Layer(_stacked([each.coefs_[n] for each in fitted]), _stacked([each.intercepts_[n][None] for each in fitted]))
         for n in range(3)
     )
-    reach = max(np.quantile(np.abs(squashed), 0.999), lent.reach if lent else 0)
+    reach = max(np.quantile(np.abs(squashed), _REACH), lent.reach if lent else 0)
     return Network(scaling, first, second, last, unit, np.array(reach))
 
 

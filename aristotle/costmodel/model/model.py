@@ -60,13 +60,16 @@ class Model(NamedTuple):
     repeat_margin: Floats  # 90% of repeated measurements agree within this
     envelope: Envelope
 
-    def forecast(self, counted: PairCounts, added_margin: float = 0) -> Forecast:
-        """`added_margin` is for an error of which the measured pairs know nothing."""
+    def forecast(self, counted: PairCounts, added_margin: float = 0, has_own_tiles: bool = False) -> Forecast:
+        """`added_margin` is for an error of which the measured pairs know nothing.
+
+        The time's network has seen no kernel that comes with local memory, so it corrects none.
+        """
         estimate, rows = estimate_and_rows(counted, self.core.rules)
         log_speedups = self.core.log_speedups(estimate, rows)
         extrapolation = self.envelope.extrapolation(counted.facts)
         errors = self.error_trees.predict(error_rows(rows, estimate, log_speedups))
-        log_naive_ns = estimate.log_times[:, 0] + self.time_network.predict(rows.naive)
+        log_naive_ns = estimate.log_times[:, 0] + (0 if has_own_tiles else self.time_network.predict(rows.naive))
         log_naive_ns = within(log_naive_ns, counted.log_limits[:, 0])
         return Forecast(
             log_naive_ns - within(log_naive_ns - log_speedups, counted.log_limits[:, 1]),

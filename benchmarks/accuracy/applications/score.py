@@ -78,6 +78,7 @@ def figures(scored: list[Scored]) -> dict[str, str]:
     ends = [own.prediction.interval or (np.inf, np.inf) for own in scored]
     covered = [low <= own.measured <= high for own, (low, high) in zip(scored, ends, strict=True)]
     misled = answered & (predicted > np.log(_CLEAR_GAIN)) & (measured < -np.log(THRESHOLD))
+    margins = np.array([own.option.margin for own in scored])
     advised = np.array([own.prediction.verdict == "gain" for own in scored])
     # The median of these very measurements is a stronger guess than any that could be made beforehand.
     constant = quantile(measured, weights, 0.5)
@@ -93,6 +94,7 @@ def figures(scored: list[Scored]) -> dict[str, str]:
         "median error": f"{found.median_error:.1%}",
         "90th-percentile error": f"{found.p90_error:.1%}",
         "interval coverage": f"{np.average(covered, weights=weights):.1%}",
+        "the interval's median half-width": f"{np.expm1(quantile(margins, weights, 0.5)):.1%}",
         f"predicted gains above {_CLEAR_GAIN}x that measured as a loss": str(np.sum(misled)),
         "time against always choosing right: following the advice": cost(advised),
         "  always staging": cost(True),

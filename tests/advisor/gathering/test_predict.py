@@ -170,12 +170,6 @@ def test_the_model_recovers_a_device_that_follows_other_formulas(measured, h100)
     assert np.mean(errors <= forecast.margins) >= 0.75
 
 
-def test_a_whole_kind_of_update_is_held_out_together(h100):
-    pairs = invented.pairs(38, 4)
-    folds = gathering_table(pairs, h100.platform).folds(5)
-    assert len(set(zip((pair.kind for pair in pairs), folds, strict=True))) == len({pair.kind for pair in pairs}) > 5
-
-
 def test_a_short_probe_of_an_nvidia_gpu_starts_from_the_h100s_model():
     h200 = choose_platform("h200")[0]
     pairs = h200.probed.gathering_pairs
