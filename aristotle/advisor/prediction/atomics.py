@@ -32,7 +32,7 @@ from aristotle.transform.refusals import RefusalError
 # No sums of floats are measured. They count as those of 64-bit integers, for which a GPU runs the same loop.
 _FLOAT_MARGIN = log(1.5)
 # What real kernels add to the error on generated ones, by `benchmarks.accuracy.gathering`.
-_APPLICATION_MARGIN = log(1.2)
+_APPLICATION_MARGIN = log(1.3)
 _DATA = {"uniform": "on uniform data", "hot": "if all updates hit one bin", "rare": "if 1 in 100 passes the condition"}
 _LIMITS = GPU_LIMITS | {
     "local": "its work in {words.local_memory}",

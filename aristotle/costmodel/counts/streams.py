@@ -176,6 +176,9 @@ class Streams:
                 is_straight &= loop.name in self.unrolled and loop.name not in chunks
             elif not is_straight:
                 repeats *= trips
+            elif self.kernel.may_alias and loop.name in self.kernel.own_local.loops:
+                # Behind the kernel's own barrier, another work-item may have stored there.
+                repeats, is_straight = repeats * trips, False
             elif loop.name in chunks:
                 repeats, is_straight = repeats * trips / chunks[loop.name], False
             else:

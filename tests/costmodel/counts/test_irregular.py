@@ -152,3 +152,10 @@ def test_no_time_lies_outside_what_the_peak_rates_allow(seed):
         wild = model._replace(time_network=SimpleNamespace(predict=lambda _, shift=shift: shift))
         assert least <= wild.forecast(counted).log_naive_ns[0] <= most
     assert least < platform_model.forecast(counted).log_naive_ns[0] < most
+
+
+@pytest.mark.parametrize(("barrier", "loads"), [("", 16), ("barrier(CLK_LOCAL_MEM_FENCE);", 16 * 100)])
+def test_no_load_is_hoisted_across_the_kernels_own_barrier(barrier, loads):
+    body = "__local float best[256]; int l = get_local_id(1)*16 + get_local_id(0); for (int r = 0; r < n; r++) {"
+    body += f" for (int d = 0; d < 16; d++) s += a[x*16 + d]*r; best[l] += s; {barrier} }} o[y*2048 + x] = best[l];"
+    assert demand_of(opencl(body), SQUARE | {"args": {"n": 100}}).loads == loads
