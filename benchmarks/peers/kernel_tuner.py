@@ -16,11 +16,11 @@ import numpy as np
 
 from aristotle.codegen.generate.buffers import buffers
 from aristotle.codegen.generate.opencl import kernel_source, preamble
-from aristotle.device.collect.scale import scale_for
 from aristotle.device.collect.spread import spread
 from aristotle.device.measure.devices import OpenCLDevice, choose_device, find_devices
 from aristotle.device.measure.pool import Pool, worker_count
 from aristotle.device.measure.probes import measure_rates
+from aristotle.device.measure.scale import scale_for
 from aristotle.device.measure.trial import PairJob, PairResults
 from aristotle.ir.description import read_description
 from aristotle.transform.plan.plan import NAIVE, Planner

@@ -20,9 +20,9 @@ from typing import Any
 import numpy as np
 
 import aristotle
-from aristotle.device.collect.scale import Scale
 from aristotle.device.collect.spread import spread
 from aristotle.device.measure.groups import GroupLimits
+from aristotle.device.measure.scale import Scale
 from aristotle.ir.catalogue import CATALOGUE
 from benchmarks import script_parser
 

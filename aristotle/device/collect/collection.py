@@ -13,7 +13,6 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from aristotle.costmodel.variants.model import VariantModel
-from aristotle.device.collect.scale import Scale, scale_for
 from aristotle.device.collect.schedule import jobs
 from aristotle.device.collect.tuning import FILL_RECIPES, best_recipe, chunk_recipes, tuning_kernels
 from aristotle.device.measure.busy import WaitNotifier, shipped_rates
@@ -22,6 +21,7 @@ from aristotle.device.measure.groups import GroupLimits
 from aristotle.device.measure.lock import device_lock
 from aristotle.device.measure.pool import Pool
 from aristotle.device.measure.probes import measure_rates
+from aristotle.device.measure.scale import Scale, scale_for
 from aristotle.device.measure.trial import PairJob, PairResults
 from aristotle.errors import InputError
 from aristotle.frontend.syntax.parser import parse

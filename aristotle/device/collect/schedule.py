@@ -6,8 +6,8 @@ from itertools import product
 from random import Random
 from typing import Any
 
-from aristotle.device.collect.scale import Scale, fits, largest_fitting
 from aristotle.device.collect.spread import spread
+from aristotle.device.measure.scale import Scale, fits, largest_fitting
 from aristotle.device.measure.trial import PairJob
 from aristotle.ir.catalogue import CATALOGUE
 from aristotle.ir.description import read_description

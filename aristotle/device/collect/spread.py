@@ -7,7 +7,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from aristotle.device.collect.patterns import COMMON, IRREGULAR, IRREGULAR_MIXES, READS, STORES, Draw
-from aristotle.device.collect.scale import Scale, fits, work_per_item
+from aristotle.device.measure.scale import Scale, fits, work_per_item
 from aristotle.errors import InputError
 from aristotle.ir.arithmetic import place_arithmetic
 from aristotle.ir.checks import CONSTANT_BYTES

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import geometric_mean
 from typing import Any
 
-from aristotle.device.collect.scale import Scale, largest_fitting
+from aristotle.device.measure.scale import Scale, largest_fitting
 from aristotle.transform.plan.recipe import Recipe
 
 # A recipe must beat the first one listed by this much, so that noise does not choose.

@@ -8,8 +8,8 @@ from random import Random
 from typing import Protocol
 
 from aristotle.codegen.drafts import staging_draft
-from aristotle.device.collect.scale import Scale, fits
 from aristotle.device.measure.choosing import Address
+from aristotle.device.measure.scale import Scale, fits
 from aristotle.device.measure.trial import staging_plans
 from aristotle.device.variants.kernels import FAMILIES, IRREGULAR_FAMILIES, generated_kernel
 from aristotle.device.variants.kernels.writing import GeneratedKernel

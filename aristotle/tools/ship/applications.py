@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from time import monotonic
 
-from aristotle.device.collect.scale import Scale, scale_for
 from aristotle.device.measure.devices import choose_device, find_devices, slot_of
 from aristotle.device.measure.lock import device_lock
+from aristotle.device.measure.scale import Scale, scale_for
 from aristotle.device.variants.rewrites import SourceKernel, collect_rewrites, generated_sources
 from aristotle.device.variants.timing import languages_of
 from aristotle.errors import AristotleError

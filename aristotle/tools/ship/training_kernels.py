@@ -15,8 +15,8 @@ from random import Random
 from typing import Any, NamedTuple
 
 from aristotle.codegen.generate.opencl import kernel_source, preamble
-from aristotle.device.collect.scale import Scale
 from aristotle.device.collect.spread import GROUPS, RUNTIME_SIZES, bounds_check, spread, thin
+from aristotle.device.measure.scale import Scale
 from aristotle.errors import AristotleError
 from aristotle.frontend.project.settings import Launch, Settings
 from aristotle.frontend.project.sources import sent_source

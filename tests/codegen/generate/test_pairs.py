@@ -9,9 +9,9 @@ from hypothesis import Phase, assume, given, settings
 
 from aristotle import InputError
 from aristotle.codegen.generate.opencl import kernel_source, preamble
-from aristotle.device.collect.scale import Scale
 from aristotle.device.collect.spread import spread
 from aristotle.device.measure.groups import GroupLimits
+from aristotle.device.measure.scale import Scale
 from aristotle.device.measure.trial import PairJob, PairTrial
 from aristotle.transform.plan.plan import NAIVE
 from aristotle.transform.plan.recipe import Recipe

@@ -3,11 +3,11 @@ from math import prod
 from random import Random
 
 from aristotle.costmodel.counts.activity import activity
-from aristotle.device.collect.scale import Scale, fits
 from aristotle.device.collect.schedule import jobs
 from aristotle.device.collect.spread import spread, thin
 from aristotle.device.collect.tuning import FILL_RECIPES, best_recipe
 from aristotle.device.measure.groups import GroupLimits
+from aristotle.device.measure.scale import Scale, fits
 from aristotle.ir.description import read_description
 from aristotle.transform.plan.recipe import Recipe
 

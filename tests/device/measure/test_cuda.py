@@ -16,7 +16,6 @@ import pytest
 
 from aristotle.codegen.generate.opencl import kernel_source
 from aristotle.device.collect.collection import Budget, collect
-from aristotle.device.collect.scale import Scale
 from aristotle.device.collect.spread import spread
 from aristotle.device.measure import choosing, cuda_queue, probes
 from aristotle.device.measure.bench import Bench
@@ -26,6 +25,7 @@ from aristotle.device.measure.cuda_queue import CudaQueue, cuda_source
 from aristotle.device.measure.devices import kernel_files
 from aristotle.device.measure.groups import GroupLimits
 from aristotle.device.measure.queues import InConstant
+from aristotle.device.measure.scale import Scale
 from aristotle.device.measure.trial import PairJob, PairTrial
 from aristotle.device.measure.worker import _build
 from aristotle.device.probing import barriers, gathering, sum_trials

@@ -11,13 +11,13 @@ from types import SimpleNamespace
 import pyopencl as cl
 import pytest
 
-from aristotle.device.collect.scale import Scale
 from aristotle.device.collect.schedule import jobs
 from aristotle.device.collect.tuning import tuning_kernels
 from aristotle.device.measure import groups
 from aristotle.device.measure.bench import Bench
 from aristotle.device.measure.groups import GroupLimits, kernel_limits
 from aristotle.device.measure.probes import _Probes, measure_rates
+from aristotle.device.measure.scale import Scale
 from aristotle.device.measure.trial import PairJob, PairTrial
 from aristotle.device.measure.worker import _build
 from aristotle.device.probing import atomics, barriers, transfers

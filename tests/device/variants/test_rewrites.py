@@ -11,7 +11,7 @@ import pytest
 from aristotle.advisor.prediction.choosing import choose_platform
 from aristotle.device.collect import collection
 from aristotle.device.collect.collection import Budget, collect
-from aristotle.device.collect.scale import scale_for
+from aristotle.device.measure.scale import scale_for
 from aristotle.device.variants import rewrites
 from aristotle.device.variants.kernels import IRREGULAR_FAMILIES, generated_kernel
 from aristotle.device.variants.kernels.writing import GeneratedKernel

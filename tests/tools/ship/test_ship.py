@@ -8,8 +8,8 @@ from aristotle.advisor.prediction.outside import catalogue_kernel
 from aristotle.costmodel.model.features import staging_inputs
 from aristotle.costmodel.model.storage import load_model
 from aristotle.costmodel.variants.stored import measured_tunings, timed_tuning
-from aristotle.device.collect.scale import scale_for
 from aristotle.device.measure.lock import lock_folder
+from aristotle.device.measure.scale import scale_for
 from aristotle.ir.catalogue import CATALOGUE
 from aristotle.ir.tuning import Tuning
 from aristotle.store import reading
