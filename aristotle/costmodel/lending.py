@@ -13,7 +13,8 @@ _ENOUGH_PAIRS = 20_000
 def lent_model(device: Device, pairs: int) -> Model | None:
     if pairs >= _ENOUGH_PAIRS or not device.is_nvidia_gpu:
         return None
-    return load_model(staging_inputs(lender().platform), lender().model).model
+    files = lender()
+    return load_model(staging_inputs(files.platform), files.model).model
 
 
 def lender() -> PlatformFiles:

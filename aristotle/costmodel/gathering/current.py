@@ -51,4 +51,5 @@ def trained_gathering(pairs: Sequence[GatheringPair], platform: Platform, lent: 
 def _lent(platform: Platform) -> Model | None:
     if not platform.device.is_nvidia_gpu:
         return None
-    return load_model(gathering_inputs(lender().platform), gathering_path(lender())).model
+    files = lender()
+    return load_model(gathering_inputs(files.platform), gathering_path(files)).model
