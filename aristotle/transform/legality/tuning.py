@@ -160,7 +160,7 @@ class _SourceTuning:
         predication = Predication(scope, after_loop)
         fill, fast = stage(self.body, staging._replace(pragmas=self.pragmas(), held=held), predication)
         self.jamming.held += [element.variable.name for element in held]
-        limits = [node for nodes in source.limits.values() for node in nodes]
+        limits = [node for nodes in source.fills.limits.values() for node in nodes]
         own = [shifting.ownership()] if shifting else []
         fast = shifting.with_own_loads(fast) if shifting else fast
         local_ids = self.declared(frame.local_ids(name("#o")))
@@ -199,7 +199,7 @@ class _SourceTuning:
         needs = (
             f"`{parameter.name}` is a multiple of {of}" for parameter, of in aligned if parameter.type.kind == "int"
         )
-        return TunedKernel(entry, self.plan, certificate, (*source.assumed, *needs), launch)
+        return TunedKernel(entry, self.plan, certificate, (*source.fills.assumed, *needs), launch)
 
     def edge(self, staging: Staging) -> list[Node]:
         """Jammed, with its clamps and without tiles."""
@@ -269,9 +269,9 @@ class _SourceTuning:
         source, count, found = self.staging, self.tuning.output_count, {}
         loops = self.analysis.trace.loops
         nests = dict.fromkeys(event.context.loops for event in self.analysis.trace.events)
-        for loop in (loop for loop in loops if source.may_unroll(loop)):
+        for loop in (loop for loop in loops if source.loops.may_unroll(loop)):
             inside = [nest[nest.index(loop) :] for nest in nests if loop in nest]
-            is_fixed = all(source.has_fixed_length(inner) for nest in inside for inner in nest)
+            is_fixed = all(source.loops.has_fixed_length(inner) for nest in inside for inner in nest)
             if is_fixed and max(map(source.sites.bind.repeats, inside)) * count <= MOST_UNROLLED:
                 found[id(loop.node)] = "unroll"
             elif all(len(nest) == 1 for nest in inside) and count <= _MOST_PARTLY_UNROLLED:
@@ -296,7 +296,7 @@ class _SourceTuning:
         lines = [f"Tuned for {words.groups_of(shape_text(self.frame.sides))}: {'; '.join(does) or 'reshaped'}."]
         if launch:
             lines.append(f"{launch.rule}.")
-        return [*lines, *(f"{fact}." for fact in self.staging.assumed)]
+        return [*lines, *(f"{fact}." for fact in self.staging.fills.assumed)]
 
     def with_bounds(self, body: Node) -> KernelEntry:
         """The jammed copy's registers must not keep the kernel from starting where it did."""
