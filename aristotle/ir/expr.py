@@ -104,6 +104,11 @@ class Expr:
         return apply("*", self, other)
 
     @property
+    def is_drawn(self) -> bool:
+        """Whether a random draw stands for data in it."""
+        return "random(" in self.text
+
+    @property
     def is_const(self) -> bool:
         return self.op == "const"
 

@@ -18,6 +18,7 @@ from aristotle.frontend.source.own_local import own_local
 from aristotle.frontend.source.tile_fills import Fills
 from aristotle.ir.kernel import Kernel
 from aristotle.ir.trace import Barrier, Region
+from aristotle.ir.vocabulary import Vocabulary
 from aristotle.transform.refusals import RefusalError
 
 HAS_VERSIONS = "it holds several versions of its code, and chooses between them as it runs"
@@ -29,6 +30,7 @@ class OwnTilesEffect(NamedTuple):
     plain_us: float
     given_us: float
     margin: float
+    on_regular_data: "OwnTilesEffect | None" = None  # if data gives an index or a loop's length
 
     @property
     def speedup(self) -> float:
@@ -36,7 +38,9 @@ class OwnTilesEffect(NamedTuple):
 
     @property
     def interval(self) -> tuple[float, float]:
-        return interval_around(self.speedup, self.margin)
+        other = self.on_regular_data
+        ends = interval_around(self.speedup, self.margin) + (other.interval if other else ())
+        return min(ends), max(ends)
 
 
 def own_tiles_effect(analysis: Analysis, platform_model: PlatformModel) -> OwnTilesEffect:
@@ -51,13 +55,21 @@ def own_tiles_effect(analysis: Analysis, platform_model: PlatformModel) -> OwnTi
         raise RefusalError("none of its accesses to global memory can be analysed")
     if given is None or not _drawn(given) <= _drawn(plain) or _loads_ahead(analysis):
         return _as_planned(analysis, plain, platform_model)
+    effect = _counted(plain, given, analysis.words, platform_model)
+    plain, given = analysis.on_regular_data() if analysis.reading.is_ranged else (None, None)
+    if plain and given:
+        return effect._replace(on_regular_data=_counted(plain, given, analysis.words, platform_model))
+    return effect
+
+
+def _counted(plain: Kernel, given: Kernel, words: Vocabulary, platform_model: PlatformModel) -> OwnTilesEffect:
     streams = Streams(plain)
     counted = count_as_written(streams, Streams(given), platform_model.platform)
     forecast = platform_model.forecast(counted)
     if forecast.extrapolation[0] > MOST_EXTRAPOLATION:
-        raise RefusalError(platform_model.unmeasured(counted.facts[0], analysis.words))
+        raise RefusalError(platform_model.unmeasured(counted.facts[0], words))
     plain_us = exp(forecast.log_naive_ns[0]) / 1000
-    if lone := lone_loop(streams, platform_model.platform.rates, plain_us, analysis.words):
+    if lone := lone_loop(streams, platform_model.platform.rates, plain_us, words):
         raise RefusalError(lone)
     return OwnTilesEffect(
         plain_us,
@@ -111,7 +123,7 @@ def _loads_ahead(analysis: Analysis) -> bool:
 
 def _drawn(kernel: Kernel) -> set[str]:
     """The arrays with an index that is only guessed at."""
-    return {access.array.name for access in kernel.accesses if "random" in access.index.text}
+    return {access.array.name for access in kernel.accesses if access.index.is_drawn}
 
 
 def _as_planned(analysis: Analysis, plain: Kernel, platform_model: PlatformModel) -> OwnTilesEffect:

@@ -53,7 +53,13 @@ def _advice(analysis: Analysis, region: Region, effect: OwnTilesEffect | str) ->
         return replace(found, reason=f"The kernel stores to {stored}, and other {item}s may still need the old values.")
     if not removed or isinstance(effect, str):
         return replace(found, advice="unknown", reason=cannot_tell(str(effect) if removed else _UNFITTED))
-    speedup = rounded(effect.speedup)
+    speedup, other = rounded(effect.speedup), effect.on_regular_data
+    if other and min(speedup, other.speedup) < 1 / THRESHOLD and max(speedup, other.speedup) > THRESHOLD:
+        why = (
+            f"that depends on the data. Without its tiles the kernel takes {other.speedup:.2f}x as long for short loops"
+            f" and regular data, and {speedup:.2f}x for long loops and scattered data; time both on yours"
+        )
+        return replace(found, advice="unknown", reason=cannot_tell(why))
     reason = f"The kernel takes {speedup:.2f}x as long without its tiles."
     advice = replace(found, advice="keep" if speedup > THRESHOLD else "remove", reason=reason)
     return replace(advice, speedup=speedup, interval=effect.interval)

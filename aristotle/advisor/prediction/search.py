@@ -161,7 +161,7 @@ def search_described(kernel: Kernel, platform_model: PlatformModel, given_us: fl
     """As if it were OpenCL with bounds checks. Raises RefusalError if it cannot be tuned."""
     if any(not expr.names.isdisjoint(LOCAL_IDS + GROUP_IDS) for expr in kernel.expressions):
         raise RefusalError("its indices depend on the group, and not on the global id alone")
-    doubt = "an index depends on data" if any("random" in expr.text for expr in kernel.expressions) else None
+    doubt = "an index depends on data" if any(expr.is_drawn for expr in kernel.expressions) else None
 
     def write(tuning: Tuning) -> LaunchShape | None:
         tuned_plan(kernel, tuning, platform_model.platform.device.local_bytes)

@@ -39,7 +39,7 @@ def _picture(
             "name": names[array.name],
             "type": array.element.name,
             "is_written": all(access.mode != "read" for access in accesses),
-            "depends_on_data": any("random" in access.index.text for access in accesses),
+            "depends_on_data": any(access.index.is_drawn for access in accesses),
             **found,
         }
         for array, accesses in kernel.arrays.items()

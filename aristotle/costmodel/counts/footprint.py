@@ -102,7 +102,7 @@ def footprint(kernel: Kernel, array: Array, widths: Widths) -> Footprint:
     is_boxed = any(not move.is_plain for cluster in clusters for move in cluster.moves)
     return (
         _listed(kernel, accesses, found, widths)
-        if is_boxed and not any("random" in each.index.text for each in accesses)
+        if is_boxed and not any(each.index.is_drawn for each in accesses)
         else found
     )
 

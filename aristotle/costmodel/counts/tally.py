@@ -28,10 +28,6 @@ def tally(streams: Streams, plan: Plan) -> Demand:
     return _Tally(streams, plan).run()
 
 
-def _is_drawn(access: Access) -> bool:
-    return "random" in access.index.text
-
-
 class _Tally:
     def __init__(self, streams: Streams, plan: Plan) -> None:
         self.streams = streams
@@ -245,7 +241,7 @@ class _Tally:
             total.set_striding_loads += count * (stream.walk_bytes % _CPU_SET_BYTES == 0)
         total.walk_bytes = max(total.walk_bytes, stream.walk_bytes)
         total.walk_alignment = max(total.walk_alignment, stream.walk_bytes & -stream.walk_bytes)
-        if array.name in self.kernel.operands and stream.request.elements > 1 and _is_drawn(stream.accesses[0]):
+        if array.name in self.kernel.operands and stream.request.elements > 1 and stream.accesses[0].index.is_drawn:
             total.constant_misses += count * stream.request.elements * self.constant_miss_share()
         total.guarded_loads += count * bool(stream.guard_ops and not self.plan.is_interior)
         if array not in self.fetched:
@@ -260,9 +256,8 @@ class _Tally:
     def constant_miss_share(self) -> float:
         """Of look-ups by data, in the tables that are not staged."""
         kernel = self.kernel
-        tables = {
-            a.array for a in kernel.accesses if a.array.name in kernel.operands and _is_drawn(a) and a not in self.local
-        }
+        drawn = (access for access in kernel.accesses if access.index.is_drawn and access not in self.local)
+        tables = {access.array for access in drawn if access.array.name in kernel.operands}
         held = sum(self.streams.footprints[table].total_bytes for table in tables)
         return max(0.0, 1 - _CONSTANT_CACHE_BYTES / max(1.0, held)) ** 2
 

@@ -12,6 +12,7 @@ from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, ZERO, Expr,
 from aristotle.ir.kernel import Access, Array, Kernel, Loop, Mode
 from aristotle.ir.linear import simplify, terms
 from aristotle.ir.tuning import WIDEST_BYTES
+from aristotle.transform.plan.interior import SCATTERED
 
 ITEM_IDS = frozenset(GLOBAL_IDS + LOCAL_IDS + GROUP_IDS)
 
@@ -21,7 +22,6 @@ _SLOPE_STEP = 12  # ids apart, so that an index such as x/2 or x/3 has its mean 
 _LARGEST_DIVISOR = 4
 _WIDEST_BORDER = 160
 _MOST_BORDER_ACCESSES = 32
-_SCATTERED = np.sqrt([[2], [3], [5]]) * np.arange(1, 129) % 1
 
 
 class LoopOutline(NamedTuple):
@@ -228,8 +228,8 @@ def _active(kernel: Kernel, margins: tuple[tuple[int, int], ...]) -> float:
     # A guard that fails far from the ends is no bounds check: all of the grid counts.
     ends = [pair if max(pair) < side // 3 else (0, 0) for pair, side in zip(margins, kernel.launch_grid, strict=True)]
     spans = [max(1, side - low - high) for side, (low, high) in zip(kernel.launch_grid, ends, strict=True)]
-    ids = (_SCATTERED * np.array(spans)[:, None]).astype(np.int64) + np.array(ends)[:, :1]
-    return max(float(np.mean(evaluate(kernel.guard, kernel.values_for(ids)) != 0)), 1 / _SCATTERED.shape[1])
+    ids = (SCATTERED * np.array(spans)[:, None]).astype(np.int64) + np.array(ends)[:, :1]
+    return max(float(np.mean(evaluate(kernel.guard, kernel.values_for(ids)) != 0)), 1 / SCATTERED.shape[1])
 
 
 def repeats(loops: tuple[LoopOutline, ...]) -> float:

@@ -34,8 +34,9 @@ from aristotle.store.records import CHUNK_RUN, FILL_RUN, Device, Platform, Rates
 from aristotle.store.writing import Recorder, add_platform, find_platform
 from aristotle.transform.plan.recipe import Recipe
 
-# A GPU's compiler is quickest on many kernels at once; a CPU's takes as long for each either way.
-_BATCHES = {"gpu": 8, "cpu": 3, "other": 3}
+# A GPU's compiler is quickest on many kernels at once. On a CPU all workers wait for the slowest batch, and long ones
+# differ less.
+_BATCH = 8
 _VARIANTS_SHARE, _SOURCES_SHARE = 1 / 3, 1 / 6  # of the time
 _BAR_FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
 
@@ -196,7 +197,7 @@ class Collection(AbstractContextManager["Collection"]):
         recipe = self.platform.recipe
         self._bar.set_description_str("measuring")
         scheduled = islice(jobs(scale, recipe, seed), self._effort.kernels)
-        yield Round(self._new(scheduled, done), _BATCHES[self.device.kind], self.deadline)
+        yield Round(self._new(scheduled, done), _BATCH, self.deadline)
         self._bar.update(100 - self._bar.n)
 
     def record(self, outcome: PairResults) -> None:

@@ -13,7 +13,7 @@ from aristotle.store.records import Device, Rates
 # A kernel may do what the device loads from its nearest cache in this time. Conflicts make some 30 times
 # slower on a GPU; on a CPU, a kernel can run longer before that outweighs compiling it.
 _GPU_TARGET_NS = 5e5
-_CPU_TARGET_NS = 2e7
+_CPU_TARGET_NS = 1e7
 # On a GPU, the catalogue at the paper's largest size is worth a longer wait than any other kernel.
 _GPU_REFERENCE_LEEWAY = 40
 # Starting a work-item and storing its result costs about as much as this many loads.
@@ -36,7 +36,7 @@ def scale_for(device: Device, rates: Rates, limits: GroupLimits | None = None) -
     target_ns = _GPU_TARGET_NS if device.kind == "gpu" else _CPU_TARGET_NS
     work = 2 ** round(log2(rates.cached_loads_per_ns * target_ns))
     array_bytes = largest_array_bytes(device)
-    reference_work = work * (_GPU_REFERENCE_LEEWAY if device.kind == "gpu" else 1.5)
+    reference_work = work * (_GPU_REFERENCE_LEEWAY if device.kind == "gpu" else 3)
     return Scale(work, reference_work, array_bytes // 8, array_bytes, limits, device.has_doubles)
 
 

@@ -28,6 +28,7 @@ class Precision(NamedTuple):
 GPU_PRECISION = Precision(0.004, 3e7)
 BRIEF_GPU_PRECISION = GPU_PRECISION._replace(cap_ns=1.5e7)
 CPU_PRECISION = Precision(0.015, 2.5e8)
+BRIEF_CPU_PRECISION = CPU_PRECISION._replace(cap_ns=1e8)
 
 
 def duration_ns(event: cl.Event) -> int:

@@ -10,7 +10,7 @@ from aristotle.codegen.generate.opencl import kernel_source
 from aristotle.codegen.generate.reference import expected_outputs
 from aristotle.device.measure.bench import Bench
 from aristotle.device.measure.queues import Function
-from aristotle.device.measure.timing import CPU_PRECISION, GPU_PRECISION, time_pair
+from aristotle.device.measure.timing import BRIEF_CPU_PRECISION, GPU_PRECISION, time_pair
 from aristotle.ir.description import read_description
 from aristotle.ir.identity import kernel_key
 from aristotle.ir.kernel import Kernel
@@ -91,7 +91,7 @@ class PairTrial:
     def time(self, name: str, hold: Callable[[], object] | None = None) -> Pair:
         """The plan of this name against the naive kernel."""
         bench, kernel, plan = self.bench, self.kernel, self.plans[name]
-        precision = GPU_PRECISION if bench.device.kind == "gpu" else CPU_PRECISION
+        precision = GPU_PRECISION if bench.device.kind == "gpu" else BRIEF_CPU_PRECISION
         arguments = bench.arguments(kernel, "naive")
         naive, staged = (bench.launcher(self.functions[each], kernel, arguments) for each in (self.naive_name, name))
         return Pair(plan.stage, plan.recipe, plan.summary(), time_pair(naive, staged, precision, hold))

@@ -30,7 +30,7 @@ from aristotle.store.probes import VariantResult
 
 _WIDE_ATOMICS = "cl_khr_int64_base_atomics"
 _SHARE_STEPS = 2**16
-_MOST_PAIRS = 600  # which keeps fitting quick
+_MOST_PAIRS = 1600  # which keeps fitting quick
 
 
 class ProbeBudget(NamedTuple):
@@ -42,7 +42,7 @@ class ProbeBudget(NamedTuple):
 
 def effort_for(kind: str, quick: bool) -> ProbeBudget:
     if kind != "cpu":
-        return ProbeBudget(10 if quick else 38, (16, 26), 4, Precision(0.01, 1e7))
+        return ProbeBudget(10 if quick else 90, (16, 26), 4, Precision(0.01, 1e7))
     if quick:
         return ProbeBudget(0, (14, 19), 8, Precision(0.03, 2e7))
     return ProbeBudget(80, (14, 21), 8, Precision(0.02, 6e7))
@@ -74,7 +74,7 @@ class PairBench:
         self.queue = self._harness.queue
         self._kernels: dict[str, Function] = {}
         self._fill = self.queue.build(kernel_files("prelude.cl", "gathering_keys.cl"))["fill_keys"]
-        self._keys = self._harness.zeros(1)
+        self._keys, self._zeros = self._harness.zeros(1), self._harness.zeros(1)
         self._bins = [self._harness.zeros(2 * MOST_BINS) for _ in range(2)]
 
     def measure(self, point: LaunchPoint, precision: Precision) -> VariantResult | None:
@@ -102,6 +102,8 @@ class PairBench:
     def _make_keys(self, point: LaunchPoint) -> None:
         if self._keys.size < 4 * point.keys:
             self._keys = self._harness.zeros(1 << (point.keys - 1).bit_length())
+        if self._zeros.size < 4 * point.zeros:
+            self._zeros = self._harness.zeros(point.zeros)
         shares = (round(share * _SHARE_STEPS) for share in point.data)
         # A sum has no bins, and its keys are only amounts.
         bins = point.shape.bins if KINDS[point.shape.kind].has_bins else 256
@@ -109,8 +111,9 @@ class PairBench:
         self._harness.launcher(self._fill, [point.keys], [self._harness.limits(self._fill).line(64)], *arguments)()
 
     def _launcher(self, source: str, point: LaunchPoint) -> Launch:
-        arguments = (self._keys, *self._bins, *map(np.int32, (point.keys, point.length, point.turns)))
-        return self._harness.launcher(self._kernel(source), point.launch.grid or (), [point.group], *arguments)
+        launch = point.launch
+        arguments = (self._keys, *self._bins, self._zeros, *map(np.int32, launch.args.values()))
+        return self._harness.launcher(self._kernel(source), launch.grid or (), launch.group or (), *arguments)
 
     def _result(self, launch: Launch, point: LaunchPoint) -> np.ndarray:
         found = np.zeros((2, MOST_BINS if point.length else 2 * point.shape.bins + 2), np.uint32)

@@ -17,7 +17,7 @@ from aristotle.device.measure.busy import Waiting
 from aristotle.device.measure.choosing import Address, FoundDevice, device_at
 from aristotle.device.measure.cuda_devices import CudaDevice, find_cuda_devices
 from aristotle.device.measure.pool import Pool
-from aristotle.device.measure.timing import BRIEF_GPU_PRECISION, CPU_PRECISION, time_pair
+from aristotle.device.measure.timing import BRIEF_CPU_PRECISION, BRIEF_GPU_PRECISION, time_pair
 from aristotle.device.measure.trial import PairResults
 from aristotle.device.measure.watch import DriftMonitor
 from aristotle.device.measure.worker import DONE, READY, TIMED, at_stake
@@ -165,7 +165,7 @@ def _measured(
     with at_stake(pipe, 0, AristotleError):
         bench = VariantBench(batch.job, backend)
         original = bench.launcher(batch.job.original)
-    precision = BRIEF_GPU_PRECISION if backend.device.kind == "gpu" else CPU_PRECISION
+    precision = BRIEF_GPU_PRECISION if backend.device.kind == "gpu" else BRIEF_CPU_PRECISION
     # CUDA's launches hold the device themselves.
     hold = watch.hold if isinstance(backend, OpenCLBackend) else lambda: None
 

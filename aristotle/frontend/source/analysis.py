@@ -196,6 +196,12 @@ class Analysis:
             return None
         return (self.own_reading if self.interior is self.trace else describe_trace(self.interior, self.facts)).kernel
 
+    def on_regular_data(self) -> tuple[Kernel | None, Kernel | None]:
+        """Without its tiles and with them, at the other end of what data allows."""
+        traces = self.unstaged.trace, self.interior
+        plain, given = (trace and describe_trace(trace, self.facts, is_scattered=False).kernel for trace in traces)
+        return plain, given
+
     @property
     def is_unfolded(self) -> bool:
         """Whether a flat launch is modelled as one with more dimensions."""

@@ -1,6 +1,8 @@
 """A trace's expressions and loops at one launch, in the terms of a description."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from math import prod
 from typing import Any
 
@@ -23,6 +25,7 @@ ASSUMED_TRIPS = 16
 _LONGEST_TRIED = 4096
 _LEAST_NAMED_CONSTANT = 65
 _LONG_LOOP = 64
+_MOST_BOUNDS = 16
 _ITEM_IDS = frozenset(GLOBAL_IDS + LOCAL_IDS)
 
 
@@ -120,7 +123,9 @@ class Binding:
         length = simplify(stop - start) if stop else None
         is_plain = step.names <= self.sizes and (self.reach(step) or (0, 0))[0] > 0
         shorter = join(terms(length, self.sizes)) if length else None
-        if length and shorter and is_plain and shorter.names < length.names:  # from `y*n` to `(y + 1)*n`
+        if length and is_plain and (longest := self._unclipped(length)):
+            loop = self._guarded(source_loop, length, longest, step)
+        elif length and shorter and is_plain and shorter.names < length.names:  # from `y*n` to `(y + 1)*n`
             loop = self._counted(source_loop, shorter)
         elif stop and length and is_plain and not has_unknown(start + stop) and self.reach(length):
             loop = Loop(source_loop.name, start, stop, step)
@@ -155,10 +160,7 @@ class Binding:
         leaves = [e for e in self.trace.events if isinstance(e, LoopExit) and e.context.loops[-1] is loop]
         tests = [self(test) for test in conjuncts(loop.test)]
         tests += [apply("==", self(conjunction(leave.context.guard)), 0) for leave in leaves]
-        values: dict[str, Any] = {symbol: (low + high) // 2 for symbol, (low, high) in self.ranges.items()}
-        for axis, side in enumerate(self.facts.group):
-            values[LOCAL_IDS[axis]], values[GLOBAL_IDS[axis]] = 0, values[GROUP_IDS[axis]] * side
-        running = np.ones(_LONGEST_TRIED, dtype=bool)
+        values, running = self._middle(), np.ones(_LONGEST_TRIED, dtype=bool)
         with np.errstate(all="ignore"), suppress(*EVALUATION_FAULTS):
             start, step = (evaluate(self(part), values) for part in (loop.start, loop.step))
             values[loop.name] = start + np.arange(_LONGEST_TRIED) * step
@@ -177,10 +179,45 @@ class Binding:
                 last = const((side - 1) * (term.factor > 0))
                 ends = {LOCAL_IDS[axis]: last, GLOBAL_IDS[axis]: name(GROUP_IDS[axis]) * side + last}
                 longest = substitute(longest, {id_: end for id_, end in ends.items() if id_ in term.atom.names})
-        self.own_lengths[loop.name] = apply("/", length + (loop.step - 1), loop.step)
-        self.guards[source_loop] = apply("<", name(loop.name) * loop.step, length)
-        self._rename(source_loop)
-        return Loop(loop.name, ZERO, apply("/", longest + (loop.step - 1), loop.step), ONE)
+        return self._guarded(source_loop, length, longest, loop.step)
+
+    def _unclipped(self, length: Expr) -> Expr | None:
+        """Of a loop that only a border cuts short, as from `max(0, x - r)` or to `min(n, first + each)`."""
+        options = list(islice(_upper_bounds(length, self.sizes), _MOST_BOUNDS))
+        if len(options) < 2 or length.names <= self.sizes or has_unknown(length):
+            return None
+        with suppress(*EVALUATION_FAULTS):
+            middle = self._middle()
+            usual = min(options, key=lambda option: (evaluate(option, middle), len(option.names)))
+            low, high = self.reach(usual) or (0, 0)
+            if 0 < high <= 2 * low:
+                return usual if usual.names <= self.sizes else const(high)
+        return None
+
+    def _middle(self) -> dict[str, Any]:
+        """The first work-item of the middle group, in the middle of each loop."""
+        values: dict[str, Any] = {symbol: (low + high) // 2 for symbol, (low, high) in self.ranges.items()}
+        for axis, side in enumerate(self.facts.group):
+            values[LOCAL_IDS[axis]], values[GLOBAL_IDS[axis]] = 0, values[GROUP_IDS[axis]] * side
+        return values
+
+    def _guarded(self, loop: SourceLoop, length: Expr, longest: Expr, step: Expr) -> Loop:
+        self.own_lengths[loop.name] = apply("/", length + (step - 1), step)
+        self.guards[loop] = apply("<", name(loop.name) * step, length)
+        self._rename(loop)
+        return Loop(loop.name, ZERO, apply("/", longest + (step - 1), step), ONE)
 
     def repeats(self, loops: tuple[SourceLoop, ...]) -> float:
         return prod(self.trips[loop] for loop in loops)
+
+
+def _upper_bounds(length: Expr, sizes: frozenset[str]) -> Iterator[Expr]:
+    """With each side of each `min` and `max` that clips it. It is the least of them."""
+    parts = terms(length, sizes)
+    for number, term in enumerate(parts):
+        if term.scale == ONE and term.atom.op == ("min" if term.factor > 0 else "max"):
+            others = join(parts[:number] + parts[number + 1 :])
+            for side in term.atom.operands:
+                yield from _upper_bounds(simplify(others + side * term.factor), sizes)
+            return
+    yield join(parts)

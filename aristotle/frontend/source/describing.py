@@ -282,6 +282,7 @@ class _Describer:
             self.ops(),
             may_alias(trace),
         )
+        kernel = self.with_open_lengths(kernel)
         if renamed:
             kernel = changed(kernel, partial(substitute, replacements={s: name(aliases[s]) for s in renamed}))
         kernel, self.simplifications.unfoldings[:] = unfold_launch(kernel)
@@ -300,6 +301,22 @@ class _Describer:
         checked = replace(checked, unrolled=unrolled, operands=operands, own_local=self.own_local())
         checked = replace(checked, unsigned=unsigned_arrays(checked, accesses))
         return replace(checked, scratch=scratch_of(self.bind)) if trace.private else checked, accesses
+
+    def with_open_lengths(self, kernel: Kernel) -> Kernel:
+        """A length that data gives is an argument, since the compiler cannot unroll that loop whole."""
+        loops = [kernel.loops[loop.name] for loop in self.bind.open_ended if loop.name in kernel.loops]
+        if not loops:
+            return kernel
+        taken = {*kernel.sizes, *kernel.loops}
+        lengths = {loop: description_name(f"{loop.name}_turns", taken) for loop in loops}
+        opened = {loop: loop._replace(stop=name(length)) for loop, length in lengths.items()}
+        accesses = (each._replace(loops=tuple(map(opened.get, each.loops, each.loops))) for each in kernel.accesses)
+        return replace(
+            kernel,
+            accesses=tuple(accesses),
+            args=tuple(sorted((*kernel.args, *((length, loop.stop.value) for loop, length in lengths.items())))),
+            runtime_args=kernel.runtime_args.union(lengths.values()),
+        )
 
     def own_local(self) -> OwnLocal:
         if not any(access.region.storage == "local" for access in self.trace.accesses):

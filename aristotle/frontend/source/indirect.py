@@ -6,7 +6,8 @@ from math import prod
 from aristotle.frontend.source.binding import Binding
 from aristotle.frontend.source.facts import LaunchFacts
 from aristotle.ir.bounds import Range
-from aristotle.ir.expr import GLOBAL_IDS, ZERO, Expr, apply, name, substitute, total
+from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, ONE, ZERO, Expr, apply, name, substitute, total
+from aristotle.ir.linear import terms
 from aristotle.ir.parse import OPEN_DRAW
 from aristotle.ir.trace import MemoryAccess, SourceLoop, Trace
 from aristotle.ir.unknowns import CARRIED, DATA, INT_RANGE, ITEM_SOURCES, has_unknown, is_unknown
@@ -15,6 +16,8 @@ LARGEST_TABLE_BYTES = 48 * 1024
 SUPPOSED_TABLE = 256  # elements
 _DRAWS_APART = 1021  # more than most loops' turns
 _SCATTERED_ELEMENTS = 2**18  # more than L1 holds
+_SEGMENTS_APART = 61
+_MOST_SEGMENTED_ELEMENTS = 2**26
 
 
 def drawn_parts(
@@ -101,10 +104,33 @@ def stand_in(
     unknowns = bind.trace.unknowns
     rest = substitute(index, dict.fromkeys(filter(is_unknown, index.names), ZERO))
     rest = rest if bind.reach(rest) else ZERO
-    if unknowns.sources(map(name, filter(is_unknown, index.names))).isdisjoint(ITEM_SOURCES):
-        return rest
+    sources = unknowns.sources(map(name, filter(is_unknown, index.names)))
+    if sources.isdisjoint(ITEM_SOURCES):
+        return rest + _segment_start(rest, sources, access, bind, is_scattered) if elements > SUPPOSED_TABLE else rest
     extent = min(prod(bind.facts.grid), elements)
     return rest + (apply("random", extent, name(OPEN_DRAW)) if is_scattered else item_element(bind.facts))
+
+
+def _segment_start(
+    within: Expr, sources: frozenset[str], access: MemoryAccess, bind: Binding, is_scattered: bool
+) -> Expr:
+    """For a base that data gives a whole group, as a row's or a cell's start. Each group has a segment of its own.
+
+    A loop that picks the base visits other groups' segments: the next ones, or ones far apart.
+    """
+    counts = [-(-items // side) for items, side in zip(bind.facts.grid, bind.facts.group, strict=True)]
+    segment, segments = ZERO, 1
+    for axis, count in enumerate(counts):
+        if GROUP_IDS[axis] in sources and within.names.isdisjoint((GROUP_IDS[axis], GLOBAL_IDS[axis])):
+            segment, segments = segment + bind(name(GROUP_IDS[axis])) * segments, segments * count
+    for loop in access.context.loops:
+        if loop.name in sources - within.names and bind.loops.get(loop):
+            low, high = bind.ranges[loop.name]
+            apart = _SEGMENTS_APART if is_scattered else 1
+            segment, segments = segment + (name(loop.name) - low) * apart, segments + (high - low) * apart
+    # Members of one record, and a cell's neighbours, must agree on the length.
+    reach = bind.reach(total(term.expr for term in terms(within, bind.sizes) if term.atom != ONE)) or (0, 0)
+    return segment * max(1, min(reach[1] - reach[0] + 1, _MOST_SEGMENTED_ELEMENTS // segments))
 
 
 def why_not_followed(index: Expr, trace: Trace) -> tuple[str, bool]:

@@ -128,8 +128,18 @@ def _direct_reads(tile: Region, fills: Fills, executions: list[GroupExecution]) 
         moving = {loop.name for loop in access.context.loops if any(loop.name in load.offset.names for load in loads)}
         if offset is None or not moving <= offset.names:
             return None
+        offset += _base_from_data(access, loads, unit, fills.trace)
         direct[key] = access._replace(region=array, offset=offset, unit=unit, type=like.type, alignment=like.alignment)
     return direct
+
+
+def _base_from_data(read: MemoryAccess, loads: list[MemoryAccess], unit: int, trace: Trace) -> Expr:
+    """What the fit left out, as a cell's start. Without it, every fill would seem to load the same elements."""
+    load = max(loads, key=lambda each: len(each.context.loops))
+    others = {loop.name for loop in load.context.loops if loop not in read.context.loops}
+    data = [term for term in terms(load.offset, size_names(trace)) if has_unknown(term.atom)]
+    shared = [term.expr for term in data if trace.unknowns.sources([term.atom]).isdisjoint(ITEM_SOURCES | others)]
+    return total(shared) * max(1, load.unit // unit)
 
 
 def _as_loaded(read: MemoryAccess, load: MemoryAccess) -> MemoryAccess:

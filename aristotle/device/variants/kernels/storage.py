@@ -44,7 +44,20 @@ def private_lags(k: KernelWriter) -> GeneratedKernel:
 def private_features(k: KernelWriter) -> GeneratedKernel:
     """A work-item keeps its own elements, and sets them against each of many shared rows."""
     others = k.size("m", k.pick(4, 8, 16, 50, 100, 200, 400))
-    length = _rows(k, 4 * others)
+    return _against_shared_rows(k, _rows(k, 4 * others))
+
+
+def few_private_rows(k: KernelWriter) -> GeneratedKernel:
+    """The same in so few work-items that each one's own long loops decide the time."""
+    length = k.pick(128, 256, 512, 1024, 2048)
+    turns = k.size("len", k.random.randint(length // 3, length))
+    others = k.size("m", max(2, min(k.extent(40, 1500), round(k.items(turns) / 2**10))))
+    k.choose_group({(32,): 2, (64,): 2, (128,): 1, (256,): 1})
+    k.size("n", k.extent(128, max(128, min(8192, k.items(4 * others * turns)))))
+    return _against_shared_rows(k, length)
+
+
+def _against_shared_rows(k: KernelWriter, length: int) -> GeneratedKernel:
     k.array("in")
     k.array("shared_rows")
     k.array("out", is_written=True)
@@ -125,4 +138,12 @@ def unrolled_outputs(k: KernelWriter) -> GeneratedKernel:
     return k.finish(("w", "h"), body, is_checked=k.chance(0.3))
 
 
-FAMILIES = (private_counts, private_lags, private_features, constant_by_data, constant_by_id, unrolled_outputs)
+FAMILIES = (
+    private_counts,
+    private_lags,
+    private_features,
+    few_private_rows,
+    constant_by_data,
+    constant_by_id,
+    unrolled_outputs,
+)
