@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import count, islice
 from math import prod
 from typing import Any
 
@@ -26,6 +26,8 @@ _LONGEST_TRIED = 4096
 _LEAST_NAMED_CONSTANT = 65
 _LONG_LOOP = 64
 _MOST_BOUNDS = 16
+_SAMPLES = 256
+_LOOSEST = 8  # the bound on a length, over the length that is seen
 _ITEM_IDS = frozenset(GLOBAL_IDS + LOCAL_IDS)
 
 
@@ -132,6 +134,16 @@ class Binding:
         else:
             loop = self._counted(source_loop, length if is_plain else None)
         fewest, most = trip_range(loop, self.ranges) if self.reach(loop.stop) else (0, 0)
+        if (
+            most > _LONG_LOOP
+            and source_loop not in self.estimated
+            and (found := self._far_fewer(source_loop, loop, most))
+        ):
+            self.estimated.add(source_loop)
+            self.guards.pop(source_loop, None)
+            if source_loop not in self.renamed:
+                self._rename(source_loop)
+            loop, fewest, most = Loop(loop.name, ZERO, const(found), ONE), found, found
         if most > _LONG_LOOP and fewest < most - 1 and not _ITEM_IDS.isdisjoint(loop.start.names | loop.stop.names):
             loop = self._lengthened(source_loop, loop)
         low, high = self.reach(loop.start) or (0, 0), self.reach(loop.stop) or (0, 1)
@@ -139,13 +151,40 @@ class Binding:
         self.loops[source_loop], self.trips[source_loop] = loop if runs else None, (fewest + most) / 2
         self.ranges[loop.name] = (low[0], max(low[0], high[1] - 1))
 
+    def _far_fewer(self, source_loop: SourceLoop, loop: Loop, most: int) -> int | None:
+        """The usual iterations, where a break comes early or the bounds are loose, as of `n*(x + 1)/p - n*x/p`."""
+        with np.errstate(all="ignore"), suppress(*EVALUATION_FAULTS):
+            values = self._scattered()
+            start, stop, step = (evaluate(part, values) for part in loop[1:])
+            trips = np.maximum(0, -((start - stop) // step))
+            if np.max(trips) * _LOOSEST < most:
+                return max(1, round(float(np.mean(trips))))
+        tried = self._exits(source_loop) and source_loop not in self.renamed and self._tried_trips(source_loop)
+        return tried if tried and tried * _LOOSEST < most else None
+
+    def _scattered(self) -> dict[str, Any]:
+        """Work-items from all over the launch, each somewhere in every loop."""
+        shares = (np.arange(_SAMPLES) * (number + 1.5) ** 0.5 % 1 for number in count())
+        values: dict[str, Any] = {
+            symbol: low + (share * (high - low + 1)).astype(np.int64)
+            for (symbol, (low, high)), share in zip(self.ranges.items(), shares, strict=False)
+        }
+        for axis, side in enumerate(self.facts.group):
+            values[GROUP_IDS[axis]], values[LOCAL_IDS[axis]] = divmod(values[GLOBAL_IDS[axis]], side)
+        return values
+
+    def _exits(self, loop: SourceLoop) -> list[LoopExit]:
+        return [each for each in self.trace.events if isinstance(each, LoopExit) and each.context.loops[-1] is loop]
+
     def _counted(self, loop: SourceLoop, length: Expr | None) -> Loop:
         """A loop over the iterations' numbers."""
         step = self(loop.step)
         if length and not has_unknown(length) and self.reach(length):
             trips = apply("/", length + (step - 1), step)
         else:
-            trips = const(self._tried_trips(loop))
+            tried = self._tried_trips(loop)
+            self.open_ended += [loop] if tried is None else []
+            trips = const(self._assumed_trips if tried is None else tried)
             self.estimated.add(loop)
         self._rename(loop)
         return Loop(loop.name, ZERO, trips, ONE)
@@ -155,21 +194,17 @@ class Binding:
         self._bound.clear()
         self.renamed.add(loop)
 
-    def _tried_trips(self, loop: SourceLoop) -> int:
-        """How long the loop runs in the first work-item of the middle group."""
-        leaves = [e for e in self.trace.events if isinstance(e, LoopExit) and e.context.loops[-1] is loop]
+    def _tried_trips(self, loop: SourceLoop) -> int | None:
+        """How long the loop runs in the first work-item of the middle group. None if only data ends it."""
         tests = [self(test) for test in conjuncts(loop.test)]
-        tests += [apply("==", self(conjunction(leave.context.guard)), 0) for leave in leaves]
+        tests += [apply("==", self(conjunction(leave.context.guard)), 0) for leave in self._exits(loop)]
         values, running = self._middle(), np.ones(_LONGEST_TRIED, dtype=bool)
         with np.errstate(all="ignore"), suppress(*EVALUATION_FAULTS):
             start, step = (evaluate(self(part), values) for part in (loop.start, loop.step))
             values[loop.name] = start + np.arange(_LONGEST_TRIED) * step
             for test in (test for test in tests if not has_unknown(test + loop.start + loop.step)):
                 running &= evaluate(test, values) != 0
-        if running.all():
-            self.open_ended.append(loop)
-            return self._assumed_trips
-        return int(running.argmin())
+        return None if running.all() else int(running.argmin())
 
     def _lengthened(self, source_loop: SourceLoop, loop: Loop) -> Loop:
         """A triangular loop runs as long as its group's longest, under a guard. Then it can hold barriers."""
