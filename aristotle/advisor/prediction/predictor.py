@@ -14,10 +14,10 @@ from aristotle.advisor.prediction.platforms import ExternalPlatform, PlatformMod
 from aristotle.advisor.prediction.reasons import bottleneck, pattern
 from aristotle.advisor.prediction.unmeasured import CountedPlatform
 from aristotle.costmodel.counts.streams import Streams
-from aristotle.costmodel.model.features import count_pairs, staging_inputs
+from aristotle.costmodel.model.features import count_pairs
 from aristotle.costmodel.model.rough import lone_loop, roughness
 from aristotle.costmodel.model.scores import STANDARD_ERRORS, Verdict, interval_around, rounded, verdict
-from aristotle.costmodel.model.trust import MOST_EXTRAPOLATION, doubt
+from aristotle.costmodel.model.trust import MOST_EXTRAPOLATION
 from aristotle.costmodel.sheets.widths import widths_of
 from aristotle.errors import InputError
 from aristotle.ir.description import DescribedKernel
@@ -130,7 +130,7 @@ def _options(
     modelled_us = exp(sum(forecast.log_naive_ns.tolist()) / len(plans)) / 1000
     naive_us = next((pair.naive_us for pair in measured.values()), modelled_us)
     busiest = forecast.by_rules.resources.argmax(axis=-1).tolist()
-    options, rough, is_stepwise = {}, roughness(streams), staging_inputs(platform_model.platform).is_stepwise
+    options, rough, doubts = {}, roughness(streams), forecast.doubts
     is_same_api = (words.language == "CUDA") == (platform_model.platform.device.runtime == CUDA_RUNTIME)
     api_margin = 0 if is_same_api else _OTHER_API_MARGIN
     lone = lone_loop(streams, platform_model.platform.rates, naive_us, words)
@@ -140,7 +140,7 @@ def _options(
             option = VariantPrediction(plan, pair.speedup, margin, pair.naive_us, "measured", None, "")
         else:
             speedup, margin = exp(forecast.log_speedups[number]), float(forecast.margins[number])
-            doubted = doubt(log(speedup), margin, forecast.extrapolation[number], is_stepwise)
+            doubted = doubts[number]
             if forecast.extrapolation[number] > MOST_EXTRAPOLATION:
                 doubted = platform_model.unmeasured(counted.facts[number], words)
             margin = hypot(margin, rough.margin)

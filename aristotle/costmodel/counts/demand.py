@@ -15,6 +15,8 @@ class Demand:
     constant_replays: float = 0  # where constant memory is real, it serves one address at a time
     constant_passes: float = 0  # of a constant variable's cache, one for each distinct address
     constant_misses: float = 0
+    constant_loads: float = 0  # at one address, which is no operand as it is known only at run time
+    constant_pairs: float = 0  # passes that an unrolled loop could join with the next
     stores: float = 0
     store_sectors: float = 0
     store_lines: float = 0

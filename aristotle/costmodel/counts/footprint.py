@@ -14,7 +14,7 @@ from aristotle.ir.evaluate import evaluate
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, Expr
 from aristotle.ir.kernel import Access, Array, Kernel, Shape
 from aristotle.transform.plan.tiles import is_linear, moving_loops, ranges_read
-from aristotle.transform.plan.view import Frame, View, step_name, view
+from aristotle.transform.plan.view import Direction, Frame, View, step_name, view
 
 Walk = tuple[int, int]  # a stride in bytes, and the places along it
 _MOST_LISTED = 2**14
@@ -41,6 +41,7 @@ class _Move(NamedTuple):
     factor: int
     extent: int
     is_plain: bool  # the mover is an id or a loop's step, and no function of them
+    is_scaled: bool  # as in `x*w/n`, where one step of the mover is not one of the stride
 
 
 class _Cluster(NamedTuple):
@@ -99,12 +100,13 @@ def footprint(kernel: Kernel, array: Array, widths: Widths) -> Footprint:
     span = (high - low + 1) * size + widths.sector_bytes
     group = CacheFootprint(min(sectors, span // widths.sector_bytes), min(lines, span // widths.line_bytes + 1), runs)
     found = Footprint(group, step_lines, min(total * widths.sector_bytes, span), distinct_groups, strides)
-    is_boxed = any(not move.is_plain for cluster in clusters for move in cluster.moves)
-    return (
-        _listed(kernel, accesses, found, widths)
-        if is_boxed and not any(each.index.is_drawn for each in accesses)
-        else found
-    )
+    moves = [move for cluster in clusters for move in cluster.moves]
+    if all(move.is_plain and not move.is_scaled for move in moves) or any(each.index.is_drawn for each in accesses):
+        return found
+    if any(move.is_scaled for move in moves):  # then the box can be too small as well
+        whole = CacheFootprint(span / widths.sector_bytes, *[span / widths.line_bytes + 1] * 2)
+        found = Footprint(whole, whole.lines, span, distinct_groups, {})
+    return _listed(kernel, accesses, found, widths)
 
 
 def _listed(kernel: Kernel, accesses: tuple[Access, ...], box: Footprint, widths: Widths) -> Footprint:
@@ -151,7 +153,7 @@ class _Placed:
         self.accesses = cluster.accesses
         self.moves = [
             (mover, evaluate(stride, sizes) * factor * element_bytes, extent)
-            for mover, stride, factor, extent, _ in cluster.moves
+            for mover, stride, factor, extent, *_ in cluster.moves
         ]
         self.strides: dict[str, int] = {}
         for mover, stride, _ in self.moves:
@@ -178,6 +180,10 @@ class _Placed:
         return min(found)
 
 
+def _scales(direction: Direction) -> bool:
+    return not direction.is_linear and any(sign in direction.template.text for sign in ("/", ">>"))
+
+
 @lru_cache(maxsize=4096)
 def _clusters(
     accesses: tuple[Access, ...],
@@ -195,7 +201,8 @@ def _clusters(
     clusters = []
     for views in alike.values():
         moves = tuple(
-            _Move(p.value.text, p.direction.stride, p.factor, p.extent, not p.value.operands) for p in views[0].parts
+            _Move(p.value.text, p.direction.stride, p.factor, p.extent, not p.value.operands, _scales(p.direction))
+            for p in views[0].parts
         )
         directions = dict.fromkeys(direction for seen in views for direction in seen.offsets)
         offsets = tuple((d.stride, tuple(sorted({seen.offsets.get(d, 0) for seen in views}))) for d in directions)

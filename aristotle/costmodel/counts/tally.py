@@ -225,6 +225,7 @@ class _Tally:
         total.load_bytes += count * array.element.bytes
         is_serial = array.name in self.kernel.operands and request.elements > 1
         total.load_wavefronts += count * request.wavefronts * (not is_serial)
+        total.constant_loads += count * (array.name in self.kernel.operands and not is_serial)
         total.constant_passes += count * request.elements * is_serial
         total.load_sectors += count * request.sectors
         total.load_lines += count * request.lines
@@ -243,6 +244,9 @@ class _Tally:
         total.walk_alignment = max(total.walk_alignment, stream.walk_bytes & -stream.walk_bytes)
         if array.name in self.kernel.operands and stream.request.elements > 1 and stream.accesses[0].index.is_drawn:
             total.constant_misses += count * stream.request.elements * self.constant_miss_share()
+        if array.name in self.kernel.operands and stream.request.elements > 1 and self.walks_by_words(stream):
+            total.constant_passes -= count * stream.request.elements
+            total.constant_pairs += count * stream.request.elements / 2
         total.guarded_loads += count * bool(stream.guard_ops and not self.plan.is_interior)
         if array not in self.fetched:
             self.fetched.add(array)
@@ -252,6 +256,10 @@ class _Tally:
             total.load_spacing = max(total.load_spacing, spacing)
             total.load_alignment = max(total.load_alignment, spacing & -spacing)
         return 0 if self.is_shared(array) else footprint.group.sectors / stream.request.sectors
+
+    def walks_by_words(self, stream: Stream) -> bool:
+        first = stream.accesses[0]
+        return stream.walk_bytes == first.array.element.bytes == 4 and first.loops[-1].name in self.streams.unrolled
 
     def constant_miss_share(self) -> float:
         """Of look-ups by data, in the tables that are not staged."""

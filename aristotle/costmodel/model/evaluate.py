@@ -1,6 +1,5 @@
 """Accuracy on held-out families: each fold is predicted by a model trained, and calibrated, without it."""
 
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from aristotle.costmodel.model.parallel import in_processes
 from aristotle.costmodel.model.scores import THRESHOLD, quantile, score
 from aristotle.costmodel.model.table import Table
 from aristotle.costmodel.model.train import train
-from aristotle.costmodel.model.trust import doubt
 
 MODEL = "rules and regressor"
 _BASELINES = {
@@ -55,15 +53,12 @@ def evaluate(table: Table, lent: Model | None = None) -> dict[str, Any]:
 def _predict_fold(table: Table, held_out: np.ndarray, lent: Model | None) -> pd.DataFrame:
     training, test = table.take(~held_out), table.take(held_out)
     forecast = train(training, lent).model.forecast(test.counted)
-    doubts = map(
-        doubt, forecast.log_speedups, forecast.margins, forecast.extrapolation, repeat(table.inputs.is_stepwise)
-    )
     columns = {
         MODEL: forecast.log_speedups,
         "rules only": forecast.by_rules.log_speedups,
         **{name: predictor(training, test) for name, predictor in _BASELINES.items()},
         "margin": forecast.margins,
-        "answered": [reason is None for reason in doubts],
+        "answered": [reason is None for reason in forecast.doubts],
         "log_naive_ns": forecast.log_naive_ns,
     }
     return pd.DataFrame(columns, index=np.flatnonzero(held_out))

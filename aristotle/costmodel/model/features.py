@@ -40,7 +40,8 @@ _SIZES = (
     "resident_rounds", "resident_busiest_groups", "local_bytes", "load_bytes", "local_load_bytes", "walk_bytes",
     "walk_alignment", "load_spacing", "load_alignment", "store_spacing", "store_alignment",
     "scratch_bytes", "scratch_moved_bytes", "scratch_requests", "spilled_words", "constant_passes",
-    "striding_loads", "set_striding_loads", "constant_misses", "scratch_scattered", *CPU_FACTS,
+    "striding_loads", "set_striding_loads", "constant_misses", "constant_loads", "constant_pairs",
+    "scratch_scattered", *CPU_FACTS,
 )  # fmt: skip
 _SCALING_UNITS = ("issued_per_float", "request_wavefronts")
 

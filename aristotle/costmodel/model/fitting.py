@@ -1,13 +1,12 @@
 """Fits the rules' coefficients to measured pairs, and a network to what they leave."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy.optimize import least_squares
 
 from aristotle.costmodel.model.inputs import Floats
-from aristotle.costmodel.model.learning import MEMBERS, fit_network, fit_trees
+from aristotle.costmodel.model.learning import MEMBERS, fit_forest, fit_network
 from aristotle.costmodel.model.model import STEPWISE_UNIT, SpeedupModel, StepwiseModel, estimate_and_rows
 from aristotle.costmodel.model.rules import Rules, first_rules
 from aristotle.costmodel.model.table import Table
@@ -17,13 +16,6 @@ _PAIRS_FOR_RULES = 8000
 _TIME_WEIGHT = 0.5
 _PRIOR_WEIGHT, _LENT_PRIOR_WEIGHT = 0.1, 0.5
 _USUAL_ERROR = 0.04
-_STEPWISE_TREES = 400
-_STEPWISE_SETTINGS: dict[str, Any] = {
-    "max_depth": 10,
-    "max_leaf_nodes": 31,
-    "min_samples_leaf": 10,
-    "max_features": 0.1,
-}
 
 
 def fit_rules(table: Table, lent: Rules | None = None) -> Rules:
@@ -75,6 +67,6 @@ def fit_core(
     estimate, rows = estimate_and_rows(table.counted, rules)
     if table.inputs.is_stepwise:
         targets = np.arcsinh(table.log_speedups / STEPWISE_UNIT)
-        return StepwiseModel(rules, fit_trees(rows.pair, targets, _STEPWISE_TREES, **_STEPWISE_SETTINGS))
+        return StepwiseModel(rules, fit_forest(rows.stepwise(estimate), targets))
     start = lent.network if isinstance(lent, SpeedupModel) else None
     return SpeedupModel(rules, fit_network(rows.pair, table.log_speedups - estimate.log_speedups, start, members))

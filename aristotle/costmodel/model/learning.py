@@ -4,13 +4,13 @@ import warnings
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
 from aristotle.costmodel.model.inputs import Floats
 from aristotle.costmodel.model.network import Layer, Network, Scaling, Singles
-from aristotle.costmodel.model.trees import Trees, export_trees
+from aristotle.costmodel.model.trees import Trees, export_forest, export_trees
 
 _TREE_SETTINGS = {
     "learning_rate": 0.07,
@@ -19,6 +19,7 @@ _TREE_SETTINGS = {
     "min_samples_leaf": 15,
     "max_features": 0.2,
 }
+_FOREST_SETTINGS = {"n_estimators": 61, "min_samples_leaf": 3, "max_features": 0.15}
 MEMBERS = 6
 _WIDTH = 64
 _EPOCHS, _FEWEST_STEPS = 20, 600
@@ -41,6 +42,10 @@ def fit_trees(rows: Floats, targets: Floats, most: int, weights: Floats | None =
         random_state=0,
     )
     return export_trees(regressor.fit(rows, targets, weights))
+
+
+def fit_forest(rows: Floats, targets: Floats) -> Trees:
+    return export_forest(ExtraTreesRegressor(**_FOREST_SETTINGS, random_state=0).fit(rows, targets))
 
 
 def fit_network(rows: Floats, targets: Floats, lent: Network | None = None, members: int = MEMBERS) -> Network:

@@ -26,6 +26,11 @@ def verdict(speedup: float) -> Verdict:
     return "gain" if speedup > THRESHOLD else "loss" if speedup < 1 / THRESHOLD else "similar"
 
 
+def sides(log_speedups: Floats) -> Floats:
+    """Verdicts as 1, 0 and -1."""
+    return np.asarray(np.sign(log_speedups) * (np.abs(log_speedups) > np.log(THRESHOLD)))
+
+
 def is_sure_gain(speedup: float, interval: tuple[float, float]) -> bool:
     """Whether it is a gain, with an interval that allows no loss."""
     return speedup > THRESHOLD and interval[0] >= 1 / THRESHOLD
@@ -46,8 +51,7 @@ def quantile(values: Floats, weights: Floats, share: float) -> float:
 def score(predicted: Floats, measured: Floats, weights: Floats, answered: Floats | bool = True) -> Score:
     """From logarithms of speed-ups. A pair that was not `answered` counts as a wrong verdict."""
     errors = np.abs(np.exp(predicted - measured) - 1)
-    sides = [np.sign(logs) * (np.abs(logs) > np.log(THRESHOLD)) for logs in (predicted, measured)]
-    same = sides[0] == sides[1]
+    same = sides(predicted) == sides(measured)
     return Score(
         float(np.average((same | (errors <= _NEAR_ENOUGH)) * answered, weights=weights)),
         float(np.average(same * answered, weights=weights)),

@@ -16,7 +16,7 @@ from aristotle.costmodel.model.model import Model
 from aristotle.errors import AristotleError
 
 # Raise this when the counts, the costs or the features change meaning. Older models are then rebuilt.
-MODEL_VERSION = 3
+MODEL_VERSION = 4
 VARIANTS, VARIANTS_VERSION = "variants.", 2  # the same for the model of variants, whose arrays have this prefix
 _DAMAGE = (BadZipFile, EOFError, LookupError, OSError, RuntimeError, StopIteration, TypeError, ValueError, zlib.error)
 

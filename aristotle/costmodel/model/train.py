@@ -1,7 +1,6 @@
 """Training a platform's model, with its interval calibrated on families that the fit has not seen."""
 
 from collections.abc import Mapping
-from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,8 +20,8 @@ from aristotle.costmodel.model.trust import Envelope, doubt, widened
 COVERAGE = 0.9
 _FOLDS = 5
 _CALIBRATION_SPLIT, _ERROR_SPLIT = 2, 3
-_ENOUGH_HELD_OUT = 3000
-_LEAST_ERROR = 0.005
+_ENOUGH_HELD_OUT = 12000
+_LEAST_ERROR = 0.02
 _FEWER_MEMBERS = 3  # for the time, and for calibrating
 # With fewer pairs, threads only spin while they wait for each other: ten times the work on a busy machine.
 _PAIRS_FOR_THREADS = 5000
@@ -50,6 +49,14 @@ class TrainingResult(NamedTuple):
         return StoredModel(self.model, provenance, self.variant_arrays)
 
 
+class _HeldOut(NamedTuple):
+    log_speedups: Floats
+    agreement: Floats
+    error_rows: Floats
+    extrapolation: Floats
+    guessed: Floats
+
+
 def train(table: Table, lent: Model | None = None) -> TrainingResult:
     """`lent` is the model of a like device, to start from."""
     if any(len(set(table.folds(*split))) < 2 for split in ((_FOLDS, _CALIBRATION_SPLIT), (3, _ERROR_SPLIT))):
@@ -59,7 +66,7 @@ def train(table: Table, lent: Model | None = None) -> TrainingResult:
 
 
 def _trained(table: Table, lent: Model | None) -> TrainingResult:
-    unseen, predicted, rows, extrapolation, guessed = _held_out(table, lent)
+    unseen, (predicted, agreement, rows, extrapolation, guessed) = _held_out(table, lent)
     errors = np.abs(predicted - unseen.log_speedups)
     error_trees, margin_scale, expected = _calibrated(unseen, rows, errors)
     core = fit_core(table, lent and lent.core)
@@ -78,13 +85,7 @@ def _trained(table: Table, lent: Model | None) -> TrainingResult:
         np.array(np.quantile(repeats if len(repeats) else errors, COVERAGE)),
         _envelope(table, lent),
     )
-    doubts = map(
-        doubt,
-        predicted,
-        widened(margin_scale * expected, extrapolation),
-        extrapolation,
-        repeat(table.inputs.is_stepwise),
-    )
+    doubts = map(doubt, predicted, widened(margin_scale * expected, extrapolation), extrapolation, agreement)
     answered = np.array([why is None for why in doubts])
     held_out = score(predicted, unseen.log_speedups, unseen.weights, answered)
     unknown = float(np.average(~answered, weights=unseen.weights))
@@ -100,8 +101,8 @@ def _envelope(table: Table, lent: Model | None) -> Envelope:
     return Envelope(facts.min(axis=(0, 1)), facts.max(axis=(0, 1)), table.inputs.surprise)
 
 
-def _held_out(table: Table, lent: Model | None) -> tuple[Table, Floats, Floats, Floats, Floats]:
-    """Pairs of families that a fit did not see, with its predictions, their features and extrapolation, and a guess."""
+def _held_out(table: Table, lent: Model | None) -> tuple[Table, _HeldOut]:
+    """Pairs of families that a fit did not see, and what it said of them."""
     folds = table.folds(_FOLDS, _CALIBRATION_SPLIT)
     done = np.zeros(len(folds), dtype=bool)
     parts = []
@@ -111,14 +112,13 @@ def _held_out(table: Table, lent: Model | None) -> tuple[Table, Floats, Floats, 
         seen, unseen = table.take(folds != fold), table.take(folds == fold)
         core = fit_core(seen, lent and lent.core, _FEWER_MEMBERS)
         estimate, features = estimate_and_rows(unseen.counted, core.rules)
-        predicted = core.log_speedups(estimate, features)
-        rows = error_rows(features, estimate, predicted)
+        found = core.speedups(estimate, features)
+        rows = error_rows(features, estimate, found)
         extrapolation = _envelope(seen, lent).extrapolation(unseen.counted.facts)
-        parts.append((np.flatnonzero(folds == fold), predicted, rows, extrapolation, constant_guess(seen, unseen)))
+        parts.append(_HeldOut(found.logs, found.agreement, rows, extrapolation, constant_guess(seen, unseen)))
         done |= folds == fold
-    places, predicted, rows, extrapolation, guessed = map(np.concatenate, zip(*parts, strict=True))
-    order = np.argsort(places)
-    return table.take(done), predicted[order], rows[order], extrapolation[order], guessed[order]
+    order = np.argsort(np.argsort(folds[done], kind="stable"))
+    return table.take(done), _HeldOut._make(np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True))
 
 
 def _calibrated(unseen: Table, rows: Floats, errors: Floats) -> tuple[Trees, float, Floats]:
@@ -126,7 +126,7 @@ def _calibrated(unseen: Table, rows: Floats, errors: Floats) -> tuple[Trees, flo
     targets, weights = np.log(errors + _LEAST_ERROR), unseen.weights
 
     def fitted(chosen: slice | np.ndarray) -> Trees:
-        return fit_trees(rows[chosen], targets[chosen], 80, max_depth=4, min_samples_leaf=40)
+        return fit_trees(rows[chosen], targets[chosen], 120, max_depth=6, min_samples_leaf=40)
 
     expected, folds = np.zeros(len(errors)), unseen.folds(3, _ERROR_SPLIT)
     for fold in np.unique(folds):

@@ -1,4 +1,4 @@
-"""Boosted trees as plain arrays, so that predicting needs no scikit-learn and loading runs no code."""
+"""Trees as plain arrays, so that predicting needs no scikit-learn and loading runs no code."""
 
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from aristotle.costmodel.model.inputs import Floats
 _NODE = np.dtype([("threshold", "<f8"), ("feature", "<i4"), ("child", "<i4")])
 _ROWS_AT_ONCE = 512
 _LEAF_STEP = 2.0**-24  # of a logarithm. Finer bits are noise, and would be a quarter of a model's file.
+_FOREST_STEP = 2.0**-10
 
 
 class Trees(NamedTuple):
@@ -24,20 +25,45 @@ class Trees(NamedTuple):
     baseline: Floats
 
     def predict(self, rows: Floats) -> Floats:
+        """Of boosted trees, which add up."""
+        total: Floats = self.baseline + self.leaves(rows).sum(axis=1)
+        return total
+
+    def leaves(self, rows: Floats) -> Floats:
+        """By row and tree."""
         if len(rows) > _ROWS_AT_ONCE:
-            return np.concatenate([self.predict(part) for part in np.array_split(rows, len(rows) // 256)])
+            return np.concatenate([self.leaves(part) for part in np.array_split(rows, len(rows) // 256)])
         flat, starts = rows.ravel(), np.arange(0, rows.size, rows.shape[1])[:, None]
         places = np.arange(int(self.roots))[None, :]
         for _ in range(self.depth):
             nodes = self.nodes.take(places)
             places = nodes["child"] + (flat.take(starts + nodes["feature"]) > nodes["threshold"])
-        total: Floats = np.zeros(len(rows)) + self.baseline + self.values.take(places).sum(axis=1)
-        return total
+        return np.broadcast_to(self.values.take(places), (len(rows), int(self.roots)))
 
 
 def export_trees(regressor: Any) -> Trees:
     """From a fitted HistGradientBoostingRegressor, which has no public view of its nodes."""
     trees = [predictors[0].nodes for predictors in regressor._predictors]
+    return _packed(trees, max(tree["depth"].max() for tree in trees), regressor._baseline_prediction)
+
+
+def export_forest(regressor: Any) -> Trees:
+    """From a fitted ExtraTreesRegressor. Its thresholds are random, so rounding them loses nothing."""
+    trees = [each.tree_ for each in regressor.estimators_]
+    tables = [
+        np.rec.fromarrays(
+            [
+                *(np.round(column / _FOREST_STEP) * _FOREST_STEP for column in (tree.value.ravel(), tree.threshold)),
+                *(tree.children_left < 0, tree.feature, tree.children_left, tree.children_right),
+            ],
+            names=("value", "num_threshold", "is_leaf", "feature_idx", "left", "right"),
+        ).view(np.ndarray)
+        for tree in trees
+    ]
+    return _packed(tables, max(tree.max_depth for tree in trees), 0.0)
+
+
+def _packed(trees: list[NDArray[Any]], depth: int, baseline: Any) -> Trees:
     queue = [(tree, tree[0]) for tree in trees]
     nodes, values = [], []
     for place, (tree, node) in enumerate(queue):
@@ -51,6 +77,6 @@ def export_trees(regressor: Any) -> Trees:
         np.array(nodes, dtype=_NODE),
         np.round(np.array(values) / _LEAF_STEP) * _LEAF_STEP,
         np.array(len(trees)),
-        np.array(max(tree["depth"].max() for tree in trees), dtype=np.intp),
-        np.array(regressor._baseline_prediction).reshape(()),
+        np.array(depth, dtype=np.intp),
+        np.array(baseline).reshape(()),
     )

@@ -12,9 +12,8 @@ from aristotle.ir.vocabulary import Vocabulary
 
 MOST_EXTRAPOLATION = 3.0
 _WIDEST_MARGIN = log(2)
-# A CPU's wide intervals are mostly about the size of a loss. A verdict this share of its margin from 1 is right three
-# times in four there, and a nearer one little over half the time.
-_TELLING_SHARE = 0.2
+# A CPU's wide intervals are mostly about the size of a loss, so there a verdict stands if so many trees share it.
+_LEAST_AGREEMENT = 0.5
 
 # What a message calls a fact, by a pattern for its name. The first that matches counts.
 _QUANTITIES = {
@@ -53,11 +52,11 @@ def is_inconclusive(log_speedup: float, margin: float) -> bool:
     return margin > _WIDEST_MARGIN and margin - abs(log_speedup) > log(THRESHOLD)
 
 
-def doubt(log_speedup: float, margin: float, extrapolation: float, is_stepwise: bool) -> str | None:
+def doubt(log_speedup: float, margin: float, extrapolation: float, agreement: float) -> str | None:
     """Why a forecast should not be given as a verdict, if there is a reason."""
     if extrapolation > MOST_EXTRAPOLATION:
         return "this kernel or its launch is far outside the range that was measured on this platform"
-    is_telling = is_stepwise and not extrapolation and abs(log_speedup) > _TELLING_SHARE * margin
+    is_telling = agreement >= _LEAST_AGREEMENT and extrapolation < 1
     if is_inconclusive(log_speedup, margin) and not is_telling:
         return "the 90% interval includes both a gain and a loss; a longer `aristotle collect` would narrow it"
     return None

@@ -164,13 +164,13 @@ def _probes(kernel: Kernel) -> dict[str, Any]:
 
 
 def _without_data(index: Expr) -> Expr:
-    if "random" not in index.text:
+    if not index.is_drawn:
         return index
     return ZERO if index.op == "random" else Expr(index.op, tuple(map(_without_data, index.operands)))
 
 
 def _scatter(kernel: Kernel, access: Access) -> int:
-    if "random" not in access.index.text:
+    if not access.index.is_drawn:
         return 0
     extents = (node.operands[0] for node in nodes(access.index) if node.op == "random")
     return max((int(evaluate(substitute(at, dict.fromkeys(at.names - kernel.size_names, ZERO)), kernel.sizes))

@@ -14,6 +14,8 @@ _WRAP_MATTERS = frozenset((*OPPOSITES, "/", "%", ">>", "min", "max"))
 # Multiplying by a larger odd number overflows on purpose.
 _LEAST_HASH_FACTOR = 2**22
 
+_PLAIN_IN_EXACT_DIVISION = 10
+
 
 class OperatorEvaluator(MemoryEvaluator):
     def __init__(self) -> None:
@@ -49,7 +51,9 @@ class OperatorEvaluator(MemoryEvaluator):
                 return result
             lanes = max(1, operand_type.length)
             is_division = op == "/" and not self._is_literal(right)
-            self.count(result, 0 if is_division else lanes, lanes * is_division)
+            # CUDA's division is rounded exactly, and OpenCL's need not be.
+            plain = _PLAIN_IN_EXACT_DIVISION * (self.unit.language != "opencl") if is_division else 1
+            self.count(result, lanes * plain, lanes * is_division)
             return self._fuse(op, result, left, right)
         return self.lanewise(operand_type, (left, right), lambda a, b: self.integer(op, a, b, lane))
 

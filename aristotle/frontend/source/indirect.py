@@ -126,7 +126,7 @@ def _segment_start(
     for loop in access.context.loops:
         if loop.name in sources - within.names and bind.loops.get(loop):
             low, high = bind.ranges[loop.name]
-            apart = _SEGMENTS_APART if is_scattered else 1
+            apart = _SEGMENTS_APART if is_scattered and sources & DATA else 1
             segment, segments = segment + (name(loop.name) - low) * apart, segments + (high - low) * apart
     # Members of one record, and a cell's neighbours, must agree on the length.
     reach = bind.reach(total(term.expr for term in terms(within, bind.sizes) if term.atom != ONE)) or (0, 0)

@@ -77,7 +77,7 @@ class Fitting:
                 if key != tile.cut and tile.is_written_back:
                     self._at_least(stop - start - step * (steps - 1), 1, site, variables, why)
         why = f"the index of `{array}` has no bound that holds for other sizes"
-        for part in (part for part in view.parts if part.value.operands and "random" not in part.value.text):
+        for part in (part for part in view.parts if part.value.operands and not part.value.is_drawn):
             self._at_least(self.frame.local(part.value), 0, site, variables, why)
             self._at_least(const(part.extent - 1) - self.frame.local(part.value), 0, site, variables, why)
         if has_unknown(site.index):

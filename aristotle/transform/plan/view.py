@@ -167,7 +167,7 @@ class _Splitter:
         inner = min(sums, key=self.plainness, default=ZERO)
         signs = {other: sign for other in sums for sign in (1, -1) if not self.moves(simplify(other - inner * sign))}
         # A mirrored border has one sum in several spellings: `x + i`, `-(x + i)` and `2*w - 2 - (x + i)`.
-        if "random" not in local.text and sums and len(signs) == len(sums):
+        if not local.is_drawn and sums and len(signs) == len(sums):
             fixed, moving, offset = self.split(inner)
             if sum(abs(part.factor) * (self.extents[part.atom.text] - 1) for part in moving) < high - low:
                 holed = join(fixed) + HOLE
