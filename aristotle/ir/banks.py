@@ -12,18 +12,21 @@ ROW_BYTES = WARP * BANK_BYTES
 Integers = NDArray[np.int64]
 
 
-def wavefronts(indices: Integers, element_bytes: int, is_local: bool = True) -> Integers:
+def wavefronts(indices: Integers, element_bytes: int, is_local: bool = True, banks: int = WARP) -> Integers:
     """The passes that each request needs. A row of `indices` is the elements that one warp asks for.
+
+    Lanes beyond the number of banks take further passes, and are left out: a probed rate of loads allows for them.
 
     One pass serves one word from each bank. Wide elements go by half or quarter warps, and in local
     memory two such parts go together when neighbouring lanes ask for the same element.
     """
+    indices = indices[:, :banks]
     requests, lanes = indices.shape
     if element_bytes <= BANK_BYTES:
-        return _most_in_one_bank(indices if element_bytes == BANK_BYTES else indices * element_bytes >> 2, WARP)
-    if lanes < WARP:
-        indices = indices[:, np.minimum(np.arange(WARP), lanes - 1)]
-    per_pass = ROW_BYTES // element_bytes
+        return _most_in_one_bank(indices if element_bytes == BANK_BYTES else indices * element_bytes >> 2, banks)
+    if lanes < banks:
+        indices = indices[:, np.minimum(np.arange(banks), lanes - 1)]
+    per_pass = max(1, banks * BANK_BYTES // element_bytes)
 
     def in_parts(part_lanes: int) -> Integers:
         parts = _most_in_one_bank(indices.reshape(-1, part_lanes), per_pass).reshape(requests, -1)

@@ -95,6 +95,7 @@ def predict_gathering(
     survey: AtomicsAnalysis, names: tuple[str, ...], platform_model: PlatformModel
 ) -> GatheringPrediction:
     if model := platform_model.probed.gathering:
+        survey = survey.by(platform_model.probed.gathering_pairs[0].work.widths)
         return forecast_gathering(survey, names, model, platform_model.platform, platform_model.added_margin)
     why = f"gathering is not measured on {platform_model.name}; run `aristotle probe` on that device"
     return GatheringPrediction(names, survey.local_bytes(names), {}, why)

@@ -13,18 +13,20 @@ from aristotle.ir.evaluate import evaluate
 from aristotle.ir.kernel import Kernel
 from aristotle.ir.vocabulary import Vocabulary
 from aristotle.transform.plan.plan import Plan
+from aristotle.transform.plan.tiles import with_banks
 
 
 def counts(streams: Streams, plan: Plan, sheet: CountingSheet, words: Vocabulary) -> str:
     """Of a plan's one array, by the device's own waves and cache lines."""
     kernel, stream = streams.kernel, busiest_stream(streams, plan)
     sentences = [reuse(streams, plan), _coalescing(kernel, stream, sheet, words)]
-    if sheet.architecture:
-        arch = architecture(sheet.architecture)
-        uses = [use for tile in plan.tiles for use in tile.layout.uses if use.requests]
+    if sheet.banks:
+        uses = [use for tile in plan.tiles for use in with_banks(kernel, tile, sheet.banks).uses if use.requests]
         width = max(1, stream.accesses[0].array.element.bytes // 4)
         degree = max((use.wavefronts / use.requests / width for use in uses), default=1)
         sentences.append(f"Its tile would have {f'{degree:.0f}-way' if degree >= 1.5 else 'no'} bank conflicts.")
+    if sheet.architecture:
+        arch = architecture(sheet.architecture)
         before, after = (
             occupancy(arch, Usage(kernel.group_items, local_bytes=size)).waves_per_unit
             for size in (0, plan.local_bytes)

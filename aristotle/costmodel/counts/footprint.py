@@ -104,8 +104,8 @@ def footprint(kernel: Kernel, array: Array, widths: Widths) -> Footprint:
     if all(move.is_plain and not move.is_scaled for move in moves) or any(each.index.is_drawn for each in accesses):
         return found
     if any(move.is_scaled for move in moves):  # then the box can be too small as well
-        whole = CacheFootprint(span / widths.sector_bytes, *[span / widths.line_bytes + 1] * 2)
-        found = Footprint(whole, whole.lines, span, distinct_groups, {})
+        spanned = CacheFootprint(span / widths.sector_bytes, *[span / widths.line_bytes + 1] * 2)
+        found = Footprint(spanned, spanned.lines, span, distinct_groups, {})
     return _listed(kernel, accesses, found, widths)
 
 

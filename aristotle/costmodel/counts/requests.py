@@ -45,8 +45,8 @@ def count_requests(
     blocks = np.sort(indices, axis=1) * element_bytes >> _shifts(widths)
     elements, sectors, lines = (1 + int(np.count_nonzero(new)) / count for new in blocks[..., 1:] != blocks[..., :-1])
     # A wide wave goes through the banks in halves, and the probed rate of loads allows for that.
-    halves = indices.reshape(-1, WARP) if indices.shape[1] == 2 * WARP else indices[:, :WARP]
-    passes = int(wavefronts(halves, element_bytes, is_local=False).sum()) / len(halves)
+    halves = indices.reshape(-1, widths.banks) if indices.shape[1] == 2 * widths.banks else indices
+    passes = int(wavefronts(halves, element_bytes, is_local=False, banks=widths.banks).sum()) / len(halves)
     return Request(elements, sectors, lines, passes, issued)
 
 

@@ -27,8 +27,8 @@ from aristotle.ir.expr import GLOBAL_IDS, LOCAL_IDS, Expr
 from aristotle.ir.kernel import Access, Array, Block, Kernel
 from aristotle.ir.linear import terms
 from aristotle.transform.plan.box import Box, coordinate_name
-from aristotle.transform.plan.layout import copy_coordinates
-from aristotle.transform.plan.tiles import Tile, moving_loops
+from aristotle.transform.plan.layout import TileLayout, copy_coordinates
+from aristotle.transform.plan.tiles import Tile, moving_loops, with_banks
 from aristotle.transform.plan.view import step_name
 
 _SAMPLED_ACCESSES = 6
@@ -221,6 +221,12 @@ class Streams:
         return access.array.name in kernel.operands and access.index.names - self.unrolled <= (
             kernel.size_names - kernel.runtime_args
         )
+
+    def layout(self, tile: Tile) -> TileLayout:
+        """With the passes that this device's banks need."""
+        if self.widths.banks == NVIDIA_WIDTHS.banks:
+            return tile.layout
+        return with_banks(self.kernel, tile, self.widths.banks)
 
     def copying(self, tile: Tile) -> Copying:
         key = (tile.box, tile.copy)

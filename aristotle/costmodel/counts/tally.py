@@ -34,7 +34,7 @@ class _Tally:
         self.kernel = streams.kernel
         self.plan = plan
         self.warps = streams.warps
-        lanes, self.sector_bytes, self.line_bytes = streams.widths
+        lanes, self.sector_bytes, self.line_bytes, _ = streams.widths
         self.word_row_bytes = 4 * lanes  # of scratch memory, where the lanes' words lie side by side
         self.local = {view.access for tile in plan.tiles for view in tile.box.views}
         self.total = Demand(local_bytes=plan.local_bytes, tiles=len(plan.tiles))
@@ -325,20 +325,20 @@ class _Tally:
             self.tile(tile, times)
 
     def tile(self, tile: Tile, times: float) -> None:
-        total, copying = self.total, self.streams.copying(tile)
+        total, copying, layout = self.total, self.streams.copying(tile), self.streams.layout(tile)
         request, count = copying.request, times * copying.requests / self.warps
         copies = tile.is_filled + tile.is_written_back
         total.copy_turns += copies * times * tile.copy.turns
         total.copied_cells += copies * times * tile.box.size
         total.fill_index_ops += copies * count * copying.index_ops
         total.local_accesses += copies * count
-        total.local_wavefronts += copies * count * tile.layout.copy_wavefronts
+        total.local_wavefronts += copies * count * layout.copy_wavefronts
         if tile.is_written_back:
             self.store_requests(tile.array, request, count)
         if tile.is_filled:
             self.load_requests(tile.array, request, count)
             self.fetch(tile.array, *(times * amount for amount in copying.touched))
-        for use in tile.layout.uses:
+        for use in layout.uses:
             repeats, kept = self.streams.hoisted(use.access, moving_loops(use.access), self.plan.chunks)
             total.kept_words += kept * ceil(use.access.array.element.bytes / 4)
             repeats *= 1 + (use.access.mode == "update")

@@ -13,6 +13,7 @@ class Widths(NamedTuple):
     lanes: int = WARP
     sector_bytes: int = SECTOR_BYTES
     line_bytes: int = LINE_BYTES
+    banks: int = WARP
 
     def waves(self, items: int) -> int:
         return -(-items // self.lanes)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from aristotle.costmodel.counts.demand import Demand
 from aristotle.costmodel.counts.streams import Streams
 from aristotle.costmodel.counts.tally import tally
+from aristotle.costmodel.counts.widths import NVIDIA_WIDTHS, Widths
 from aristotle.costmodel.gathering.contention import Contention, contention
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.frontend.source.binding import Binding
@@ -46,18 +47,22 @@ class GatheringWork(NamedTuple):
     rest: NonAtomicWork
     gathered: tuple[Contention, ...]
     left: tuple[Contention, ...] = ()  # the arrays whose atomics stay as they are
+    widths: Widths = NVIDIA_WIDTHS  # by which all this is counted
 
 
 class AtomicsAnalysis:
     """Raises UnreadableError as an analysis does."""
 
-    def __init__(self, analysis: Analysis) -> None:
-        self.analysis = analysis
+    def __init__(self, analysis: Analysis, widths: Widths = NVIDIA_WIDTHS) -> None:
+        self.analysis, self.widths = analysis, widths
         targets = find_targets(analysis.trace, analysis.unit)
         self.bind = Binding(analysis.trace, analysis.facts)
         found = (window_of(target, self.bind, analysis.launch.bins) for target in targets)
         self.windows = {window.name: window for window in found if window}
         self._counted: dict[tuple[str, DataAssumption], Contention] = {}
+
+    def by(self, widths: Widths) -> "AtomicsAnalysis":
+        return self if widths == self.widths else AtomicsAnalysis(self.analysis, widths)
 
     def contention(self, name: str, data: DataAssumption) -> Contention:
         sites = self.windows[name].sites
@@ -66,13 +71,13 @@ class AtomicsAnalysis:
             data.passing_share if any(site.is_conditional for site in sites) else 1,
         )
         if (name, data) not in self._counted:
-            self._counted[name, data] = contention(self.windows[name], self.bind, data)
+            self._counted[name, data] = contention(self.windows[name], self.bind, data, self.widths)
         return self._counted[name, data]
 
     def work(self, names: Collection[str], data: DataAssumption) -> GatheringWork:
         gathered = tuple(self.contention(name, data) for name in names)
         left = tuple(self.contention(name, data) for name in self.windows if name not in names)
-        return GatheringWork(self.rest, gathered, left)
+        return GatheringWork(self.rest, gathered, left, self.widths)
 
     def kinds_of_data(self, names: Collection[str]) -> dict[str, DataAssumption]:
         """The ends of what these arrays' contention can be. Empty if data has no say."""
@@ -122,7 +127,7 @@ class AtomicsAnalysis:
             if not any(isinstance(event, MemoryAccess) and event.mode == "atomic" for event in events)
         ]
         if reading.kernel and others:
-            streams = Streams(replace(reading.kernel, accesses=tuple(others)))
+            streams = Streams(replace(reading.kernel, accesses=tuple(others)), self.widths)
             asked = tally(streams, NAIVE)
             moved = sum(footprint.total_bytes for footprint in streams.footprints.values())
         rounds = asked.straight_rounds + asked.fixed_loop_rounds + asked.runtime_loop_rounds + asked.fenced_rounds

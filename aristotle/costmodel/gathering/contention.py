@@ -1,13 +1,13 @@
-"""Device-independent contention counts for one array's atomics, both direct and gathered in local memory."""
+"""Contention counts for one array's atomics, both direct and gathered in local memory."""
 
-from math import prod, sqrt
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from aristotle.costmodel.counts.widths import SECTOR_BYTES
+from aristotle.costmodel.counts.widths import Widths
 from aristotle.frontend.source.binding import Binding
-from aristotle.ir.banks import LINE_BYTES, ROW_BYTES, WARP, Integers
+from aristotle.ir.banks import BANK_BYTES, LINE_BYTES, Integers
 from aristotle.ir.expr import ONE
 from aristotle.transform.gathering.sampling import DataAssumption, Flags, Sample, value_of
 from aristotle.transform.gathering.targets import is_retried
@@ -49,17 +49,17 @@ class Contention(NamedTuple):
     spacing: float = 0  # from one window to the next, in cells; 0 if that is not known
 
 
-def contention(window: Window, bind: Binding, data: DataAssumption) -> Contention:
+def contention(window: Window, bind: Binding, data: DataAssumption, widths: Widths) -> Contention:
     size = window.target.type.bytes
     direct, local = np.zeros(2), np.zeros(len(Local._fields))
     cells, weights, reached = [], [], []
     for sample in window.samples:
         addresses, is_made = sample.addresses(data, bind), sample.passing(data.passing_share)
         each = sample.weight / len(addresses)
-        warps = _Warps(addresses, is_made)
-        sent = warps.requests if sample.site.is_joined else warps.packets(SECTOR_BYTES // size)
+        warps = _Warps(addresses, is_made, widths)
+        sent = warps.requests if sample.site.is_joined else warps.packets(widths.sector_bytes // size)
         direct += each * np.array([is_made.sum(), sent])
-        local += _summed(sample, data) if window.is_sum(sample.site) else each * _binned(sample, warps, size)
+        local += _summed(sample, data, widths) if window.is_sum(sample.site) else each * _binned(sample, warps, size)
         bins = np.clip(addresses - value_of(window.start, sample.values), 0, window.cells - 1)
         cells.append(bins[sample.is_made])
         weights.append(np.full(len(cells[-1]), sample.weight * (data.passing_share**sample.site.is_conditional)))
@@ -68,12 +68,12 @@ def contention(window: Window, bind: Binding, data: DataAssumption) -> Contentio
         reached.append((bins + np.arange(len(bins))[:, None, None] * _padded(window.cells))[is_reached])
     updates, packets = direct.tolist()
     hits = np.concatenate(cells), np.concatenate(weights)
-    on_address, on_line = (_busiest_share(hits[0] // span, hits[1]) for span in (1, LINE_BYTES // size))
+    on_address, on_line = (_busiest_share(hits[0] // span, hits[1]) for span in (1, widths.line_bytes // size))
     address_packets = min(updates * on_address, packets)
     windows, run, spacing = sharing(window, bind)
     return Contention(
         Global(updates, packets, address_packets, packets * on_line, updates * on_address, updates * on_line),
-        _flush(np.unique(np.concatenate(reached)), window, size),
+        _flush(np.unique(np.concatenate(reached)), window, size, widths),
         Local._make(local.tolist())._replace(cells=window.cells),
         windows,
         run,
@@ -94,24 +94,24 @@ def _busiest_share(places: Integers, weights: np.ndarray) -> float:
     return max(float(shares.max()) - chance, float(shares @ shares) - 1 / len(places), 1 / len(places))
 
 
-def _flush(reached: Integers, window: Window, size: int) -> Global:
+def _flush(reached: Integers, window: Window, size: int, widths: Widths) -> Global:
     """`reached` has each group's cells, one padded window after another."""
     groups, cells = len(window.samples[0].steady), reached % _padded(window.cells)
     if not len(reached):
         return Global()
-    sectors = np.unique(reached // (SECTOR_BYTES // size))
-    lines = sectors * SECTOR_BYTES % (_padded(window.cells) * size) // LINE_BYTES
+    sectors = np.unique(reached // (widths.sector_bytes // size))
+    lines = sectors * widths.sector_bytes % (_padded(window.cells) * size) // widths.line_bytes
     on_address, on_line, line_updates = (
         int(np.unique(places, return_counts=True)[1].max()) / groups
-        for places in (cells, lines, cells * size // LINE_BYTES)
+        for places in (cells, lines, cells * size // widths.line_bytes)
     )
     return Global(len(reached) / groups, len(sectors) / groups, on_address, on_line, on_address, line_updates)
 
 
-def _summed(sample: Sample, data: DataAssumption) -> np.ndarray:
+def _summed(sample: Sample, data: DataAssumption, widths: Widths) -> np.ndarray:
     """Each work-item brings its sum to local memory once, unless that is zero."""
     has_sum, groups = np.asarray(sample.passing(data.passing_share * sample.weight).any(axis=1)), len(sample.steady)
-    warps = int(has_sum.reshape(-1, WARP).any(axis=1).sum()) / groups
+    warps = int(_by_wave(has_sum, widths, False).any(axis=1).sum()) / groups
     return np.array(
         Local(0, int(has_sum.sum()) / groups, warps, wide_sums=warps * is_retried(sample.site.source_access.type))
     )
@@ -121,21 +121,27 @@ def _binned(sample: Sample, warps: "_Warps", size: int) -> np.ndarray:
     updates, is_wide = int(warps.is_made.sum()), is_retried(sample.site.source_access.type)
     if sample.site.is_joined:
         return np.array(Local(0, updates, warps.requests, wide_sums=warps.requests * is_wide))
-    passes, turns = warps.passes(ROW_BYTES // size)
+    passes, turns = warps.passes(size)
     kind = "wide" if is_wide else "counting" if sample.site.source_access.value == ONE else "adding"
     return np.array(Local(0, updates, passes)._replace(**{f"{kind}_repeats": turns - passes * (not is_wide)}))
+
+
+def _by_wave(items: np.ndarray, widths: Widths, idle: int) -> np.ndarray:
+    """The last axis is a group's work-items."""
+    padding = [(0, 0)] * (items.ndim - 1) + [(0, -items.shape[-1] % widths.lanes)]
+    return np.pad(items, padding, constant_values=idle).reshape(-1, widths.lanes)
 
 
 class _Warps:
     """The distinct addresses of each request that a warp makes, and how many of its lanes have each."""
 
-    def __init__(self, addresses: Integers, is_made: Flags) -> None:
-        self.is_made, self._rows = is_made, prod(is_made.shape) // WARP
+    def __init__(self, addresses: Integers, is_made: Flags, widths: Widths) -> None:
         unused = np.iinfo(np.int64).max
-        lanes = np.sort(np.where(is_made, addresses, unused).reshape(-1, WARP))
+        lanes = np.sort(_by_wave(np.where(is_made, addresses, unused), widths, unused))
+        self.is_made, self._rows, self._banks = is_made, len(lanes), widths.banks
         firsts = np.flatnonzero(np.c_[np.ones(self._rows, bool), lanes[:, 1:] != lanes[:, :-1]])
         is_used = lanes.flat[firsts] != unused
-        self._addresses, self._row = lanes.flat[firsts][is_used], firsts[is_used] // WARP
+        self._addresses, self._row = lanes.flat[firsts][is_used], firsts[is_used] // widths.lanes
         self._lanes = np.diff(firsts, append=lanes.size)[is_used]
         self.requests = int(np.count_nonzero(lanes[:, 0] != unused))
 
@@ -145,8 +151,9 @@ class _Warps:
         is_new = (np.diff(self._addresses // sector_cells) != 0) | (np.diff(self._row) != 0)
         return int(np.maximum.reduceat(self._lanes, np.flatnonzero(np.r_[True, is_new])).sum())
 
-    def passes(self, banks: int) -> tuple[float, float]:
+    def passes(self, cell_bytes: int) -> tuple[float, float]:
         """If the lanes of one address go together, and if they take turns."""
+        banks = self._banks * BANK_BYTES // cell_bytes
         places = self._row * banks + self._addresses % banks
         together, in_turn = (
             float(np.bincount(places, lanes, self._rows * banks).reshape(-1, banks).max(axis=1).sum())

@@ -10,10 +10,8 @@ from typing import NamedTuple
 from aristotle.costmodel.gathering.analysis import GatheringWork
 from aristotle.costmodel.gathering.contention import Contention, Global, Local
 from aristotle.costmodel.model.cost import Cost
-from aristotle.ir.banks import WARP
 from aristotle.store.records import Platform
 
-_LINE_WORDS = 32
 # On an H100, atomics take turns in queues of the last cache. Each KiB of addresses has two, for alternate quarters.
 _RUN_WORDS, _QUEUE_WORDS = 64, 128
 
@@ -40,24 +38,25 @@ def costs(work: GatheringWork, platform: Platform, is_gathered: bool) -> list[Co
 
 def _asked(work: GatheringWork, platform: Platform, is_gathered: bool) -> _Asked:
     rest, rates = work.rest, platform.rates
+    line_words = work.widths.line_bytes // 4
     gathered = work.gathered if is_gathered else ()
     sent = [(array, array.flush if is_gathered else array.direct) for array in work.gathered]
     sent += [(array, array.direct) for array in work.left]
     local_bytes = sum(array.local.cells * (4 + 4 * array.is_wide) for array in gathered)
-    by_items = rates.resident_items // (ceil(rest.group_items / WARP) * WARP)
+    by_items = rates.resident_items // (ceil(rest.group_items / work.widths.lanes) * work.widths.lanes)
     resident = max(1, min(rates.resident_groups, by_items, rates.resident_local_bytes // (local_bytes + 1024)))
 
     def queue(array: Contention, atomics: Global) -> Global:
         """Windows that are in use at one time share the load, though small ones lie in one line."""
         in_use = min(array.windows, max(1, resident * platform.device.compute_units / array.run))
-        lines = max(1, in_use * min(1, array.local.cells * (1 + array.is_wide) / _LINE_WORDS))
+        lines = max(1, in_use * min(1, array.local.cells * (1 + array.is_wide) / line_words))
         spread = Global(1, 1, in_use, lines, in_use, lines)
         return Global._make(count * rest.groups / ways for count, ways in zip(atomics, spread, strict=True))
 
     def shared_queue(array: Contention, atomics: Global) -> float:
         words = array.local.cells * (1 + array.is_wide)
         spacing = (array.spacing or array.local.cells) * (1 + array.is_wide)
-        lines, queues = ceil(words / _LINE_WORDS), 1 if words <= _RUN_WORDS else max(2, words / _QUEUE_WORDS)
+        lines, queues = ceil(words / line_words), 1 if words <= _RUN_WORDS else max(2, words / _QUEUE_WORDS)
         others = (atomics.packets - atomics.line_packets) * (lines / queues - 1) / max(1, lines - 1)
         # As groups move on from one window to the next, both are in use.
         in_flight = rates.resident_items * platform.device.compute_units / (array.run * rest.group_items)
@@ -87,9 +86,10 @@ def _memory_ns(work: GatheringWork, platform: Platform) -> tuple[float, float, f
 
 def _gpu_costs(work: GatheringWork, asked: _Asked, platform: Platform) -> list[Cost]:
     rest, rates, local, units = work.rest, platform.rates, asked.local, platform.device.compute_units
-    cycle_ns = units * WARP / rates.local_loads_per_ns
-    busiest, warps = ceil(rest.groups / units), ceil(rest.group_items / WARP)
-    pass_ns, issue_ns = busiest * cycle_ns, busiest * units * WARP / rates.plain_ops_per_ns
+    lanes = work.widths.lanes
+    cycle_ns = units * lanes / rates.local_loads_per_ns
+    busiest, warps = ceil(rest.groups / units), ceil(rest.group_items / lanes)
+    pass_ns, issue_ns = busiest * cycle_ns, busiest * units * lanes / rates.plain_ops_per_ns
     rounds, slices = max(1, busiest / asked.resident), max(1, units / 2)
     from_memory, from_cache, missing = _memory_ns(work, platform)
     zeroing_turns = ceil(local.cells / rest.group_items)
@@ -102,12 +102,12 @@ def _gpu_costs(work: GatheringWork, asked: _Asked, platform: Platform) -> list[C
         ("memory", "cached", 1, from_cache),
         ("issue", "requests", 1, issue_ns * warps * (12 + 4 * rest.loads)),
         ("issue", "operations", 1, issue_ns * warps * rest.plain_ops),
-        ("issue", "special", 1, busiest * units * warps * WARP * rest.special_ops / rates.special_ops_per_ns),
+        ("issue", "special", 1, busiest * units * warps * lanes * rest.special_ops / rates.special_ops_per_ns),
         ("issue", "barrier_instructions", 1, issue_ns * warps * 12 * asked.barriers),
-        ("issue", "zeroing", 1, issue_ns * 12 * local.cells / WARP),
-        ("issue", "updates", 1, issue_ns * 6 * (local.updates + asked.updates) / WARP),
+        ("issue", "zeroing", 1, issue_ns * 12 * local.cells / lanes),
+        ("issue", "updates", 1, issue_ns * 6 * (local.updates + asked.updates) / lanes),
         ("local", "loads", 1, pass_ns * warps * rest.wavefronts),
-        ("local", "cells", 1, pass_ns * 2 * local.cells / WARP),
+        ("local", "cells", 1, pass_ns * 2 * local.cells / lanes),
         ("local", "passes", 1, pass_ns * 2 * local.passes),
         ("local", "counting_repeats", 1, pass_ns * local.counting_repeats / 2),
         ("local", "adding_repeats", 1, pass_ns * local.adding_repeats),
@@ -115,7 +115,7 @@ def _gpu_costs(work: GatheringWork, asked: _Asked, platform: Platform) -> list[C
         # A lane that must retry meets the other warps of its group again.
         ("local", "retries", 1, pass_ns * local.wide_repeats**2 / max(1, asked.wide_updates) * warps),
         ("local", "wide_sums", 1, pass_ns * 8 * local.wide_sums),
-        ("local", "wide_sum_retries", 1, pass_ns * 8 * asked.wide_updates**2 / WARP * bool(local.wide_sums)),
+        ("local", "wide_sum_retries", 1, pass_ns * 8 * asked.wide_updates**2 / lanes * bool(local.wide_sums)),
         ("local", "packets", 1, pass_ns * asked.packets),
         ("latency", "group_life", 1, rounds * rates.cache_latency_ns),
         ("latency", "cached_rounds", 1, rounds * rest.rounds * rates.cache_latency_ns),

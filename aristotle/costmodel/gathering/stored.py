@@ -6,12 +6,14 @@ from hashlib import blake2b
 from math import isfinite
 from typing import Any, NamedTuple
 
+from aristotle.costmodel.counts.widths import NVIDIA_WIDTHS, Widths
 from aristotle.costmodel.gathering.analysis import GatheringWork, NonAtomicWork
 from aristotle.costmodel.gathering.contention import Contention, Global, Local
 from aristotle.store.records import Platform
 
 _FEWEST_PAIRS = 40
 _FEWEST_KINDS = 3
+_WIDTHS = (8, 16, 32, 64, 128)
 
 
 class GatheringPair(NamedTuple):
@@ -42,7 +44,7 @@ def figures_of(pair: GatheringPair) -> dict[str, Any]:
         "gathered_us": _short(pair.gathered_us),
         "family": pair.family,
         "counts": [_short(pair.work.rest), *map(_short, pair.work.gathered)],
-    }
+    } | ({} if pair.work.widths == NVIDIA_WIDTHS else {"widths": list(pair.work.widths)})
 
 
 def pairs_from(rows: Iterable[Mapping[str, Any]]) -> Iterator[GatheringPair]:
@@ -50,11 +52,16 @@ def pairs_from(rows: Iterable[Mapping[str, Any]]) -> Iterator[GatheringPair]:
     for figures in rows:
         with suppress(KeyError, TypeError, ValueError):
             rest, *arrays = figures["counts"]
-            work = GatheringWork(NonAtomicWork._make(_counts(rest)), tuple(map(_contention, arrays)))
+            widths = Widths._make(map(int, _counts(figures.get("widths", NVIDIA_WIDTHS))))
+            work = GatheringWork(NonAtomicWork._make(_counts(rest)), tuple(map(_contention, arrays)), widths=widths)
             pair = GatheringPair(str(figures["family"]), work, *_counts([figures["direct_us"], figures["gathered_us"]]))
             sizes = [size for array in work.gathered for size in (array.windows, array.run, array.local.cells)]
-            if arrays and min(pair.direct_us, pair.gathered_us, *work.rest[:2], *sizes) > 0:
+            if arrays and min(pair.direct_us, pair.gathered_us, *work.rest[:2], *sizes) > 0 and _are_widths(widths):
                 yield pair
+
+
+def _are_widths(widths: Widths) -> bool:
+    return all(size in _WIDTHS for size in widths) and widths.sector_bytes <= widths.line_bytes
 
 
 def _contention(stored: list[Any]) -> Contention:

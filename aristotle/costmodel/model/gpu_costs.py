@@ -21,7 +21,7 @@ _INDEPENDENT_WORDS = 160
 def gpu_costs(d: Demand, traffic: Traffic, platform: Platform) -> list[Cost]:
     rates, units = platform.rates, platform.device.compute_units
     resident = occupancy(d, traffic, platform)
-    wave_items, sector_bytes, line_bytes = widths = widths_of(platform.device)
+    wave_items, sector_bytes, line_bytes, _ = widths = widths_of(platform.device)
     warps, line_sectors = widths.waves(traffic.group_items), line_bytes / sector_bytes
     # What one instruction in every warp costs the busiest unit.
     lanes = resident.busiest_groups * warps * wave_items * units * busy_share(d, traffic, resident.busiest_groups)

@@ -50,17 +50,20 @@ def export_trees(regressor: Any) -> Trees:
 def export_forest(regressor: Any) -> Trees:
     """From a fitted ExtraTreesRegressor. Its thresholds are random, so rounding them loses nothing."""
     trees = [each.tree_ for each in regressor.estimators_]
-    tables = [
-        np.rec.fromarrays(
-            [
-                *(np.round(column / _FOREST_STEP) * _FOREST_STEP for column in (tree.value.ravel(), tree.threshold)),
-                *(tree.children_left < 0, tree.feature, tree.children_left, tree.children_right),
-            ],
-            names=("value", "num_threshold", "is_leaf", "feature_idx", "left", "right"),
-        ).view(np.ndarray)
-        for tree in trees
-    ]
-    return _packed(tables, max(tree.max_depth for tree in trees), 0.0)
+    return _packed(list(map(_table, trees)), max(tree.max_depth for tree in trees), 0.0)
+
+
+def _table(tree: Any) -> NDArray[Any]:
+    """In the layout of a boosted tree's nodes."""
+    columns = {
+        "value": np.round(tree.value.ravel() / _FOREST_STEP) * _FOREST_STEP,
+        "num_threshold": np.round(tree.threshold / _FOREST_STEP) * _FOREST_STEP,
+        "is_leaf": tree.children_left < 0,
+        "feature_idx": tree.feature,
+        "left": tree.children_left,
+        "right": tree.children_right,
+    }
+    return np.array(list(zip(*columns.values(), strict=True)), [(key, each.dtype) for key, each in columns.items()])
 
 
 def _packed(trees: list[NDArray[Any]], depth: int, baseline: Any) -> Trees:

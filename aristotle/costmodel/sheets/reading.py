@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
+from aristotle.costmodel.counts.widths import Widths
 from aristotle.costmodel.occupancy.architectures import architecture
 from aristotle.errors import InputError, quoted
 from aristotle.frontend.project.files import read_text
@@ -53,6 +54,11 @@ class CountingSheet(NamedTuple):
     line_bytes: int
     local_bytes: int
     architecture: str = ""
+    banks: int = 0  # where they are known
+
+    @property
+    def widths(self) -> Widths:
+        return Widths(self.wave_items, self.line_bytes, self.line_bytes, self.banks or self.wave_items)
 
 
 def user_sheets_folder() -> Path:

@@ -1,4 +1,4 @@
-"""A measured device's own waves and cache lines."""
+"""A measured device's own waves, cache lines and banks."""
 
 from functools import cache
 
@@ -14,4 +14,4 @@ def widths_of(device: Device) -> Widths:
     from aristotle.costmodel.sheets.reading import counting_sheet_named  # most answers have no need of the sheets
 
     sheet = counting_sheet_named(device.name)
-    return Widths(sheet.wave_items, sheet.line_bytes, sheet.line_bytes) if sheet else NVIDIA_WIDTHS
+    return sheet.widths if sheet else NVIDIA_WIDTHS

@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aristotle.costmodel.counts.widths import SECTOR_BYTES
 from aristotle.costmodel.variants.columns import TuningColumns, distinct_columns
 from aristotle.costmodel.variants.extents import dimensions
 from aristotle.costmodel.variants.merging import Walk, merged
 from aristotle.costmodel.variants.outline import LoopOutline, StridedAccesses, repeats
 from aristotle.costmodel.variants.warps import WarpRequests, warp_requests
-from aristotle.ir.banks import LINE_BYTES, WARP
+from aristotle.ir.banks import WARP
 from aristotle.ir.expr import GLOBAL_IDS
 from aristotle.ir.tuning import MOST_UNROLLED, WIDEST_BYTES
 
@@ -87,8 +86,9 @@ def issued(stream: StridedAccesses, columns: TuningColumns, can_widen: Any, is_l
     shifts = len(offsets) > 1 or not stream.is_aligned or any(abs(stride) == 1 for stride in stream.loop_strides)
     each = warp_requests(columns, stream.id_strides, size, width, shifts)
     if stream.scatter:
-        sectors, lines = (min(WARP, 1 + stream.scatter * size / unit) for unit in (SECTOR_BYTES, LINE_BYTES))
-        each = WarpRequests(*np.outer([WARP, sectors, lines, min(lines, 3.5), min(lines, 3.5)], np.ones(len(width))))
+        lanes, *units, _ = columns.widths
+        sectors, lines = (min(lanes, 1 + stream.scatter * size / unit) for unit in units)
+        each = WarpRequests(*np.outer([lanes, sectors, lines, min(lines, 3.5), min(lines, 3.5)], np.ones(len(width))))
     rows = rows if stream.runtime_strides else np.zeros(len(rows))
     return IssuedAccesses(passes, passes * elements, passes * requests, request_bytes, passes * rows, each)
 

@@ -5,6 +5,7 @@ from functools import cache, partial
 from itertools import product
 from math import prod
 
+from aristotle.costmodel.counts.widths import NVIDIA_WIDTHS
 from aristotle.costmodel.variants.accesses import turns
 from aristotle.costmodel.variants.counting import cut_loop
 from aristotle.costmodel.variants.extents import box_counts, touched_box
@@ -151,7 +152,7 @@ def _stagings(outline: KernelOutline) -> Iterator[tuple[tuple[str, ...], int]]:
         if stream.array.name in written or stream.array.space == "constant":
             continue
         reads = prod(sides) * repeats(stream.loops) * len(stream.offsets)
-        is_reused = reads >= _LEAST_REUSE * touched_box(stream, box_counts(stream, sides)).elements
+        is_reused = reads >= _LEAST_REUSE * touched_box(stream, box_counts(stream, sides), NVIDIA_WIDTHS).elements
         is_across = lanes_across and abs(stream.id_strides[0]) > 4 and 1 in (*stream.id_strides, *stream.loop_strides)
         if (is_reused and (stream.loops or len(stream.offsets) > 1 or stream.scatter)) or is_across:
             worthwhile[stream.array.name] = None

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aristotle.ir.banks import WARP, Integers
+from aristotle.costmodel.counts.widths import NVIDIA_WIDTHS, Widths
+from aristotle.ir.banks import Integers
 from aristotle.ir.kernel import Kernel
 from aristotle.ir.tuning import Tuning
 
@@ -27,6 +28,7 @@ class TuningColumns(NamedTuple):
     chunk: Integers
     unrolled: Integers
     is_staged: dict[str, Any]  # for each array
+    widths: Widths
 
     @property
     def count(self) -> Any:
@@ -43,13 +45,14 @@ class TuningColumns(NamedTuple):
     @property
     def warp(self) -> Integers:
         """The lanes of a warp along each id."""
-        first = np.minimum(np.where(self.is_swapped, self.group[1], self.group[0]), WARP)
-        second = np.minimum(np.where(self.is_swapped, self.group[0], self.group[1]), -(-WARP // first))
-        third = np.minimum(self.group[2], -(-WARP // (first * second)))
+        lanes = self.widths.lanes
+        first = np.minimum(np.where(self.is_swapped, self.group[1], self.group[0]), lanes)
+        second = np.minimum(np.where(self.is_swapped, self.group[0], self.group[1]), -(-lanes // first))
+        third = np.minimum(self.group[2], -(-lanes // (first * second)))
         return np.array([np.where(self.is_swapped, second, first), np.where(self.is_swapped, first, second), third])
 
 
-def columns_of(kernel: Kernel, tunings: Sequence[Tuning]) -> TuningColumns:
+def columns_of(kernel: Kernel, tunings: Sequence[Tuning], widths: Widths = NVIDIA_WIDTHS) -> TuningColumns:
     every = [Tuning(kernel.group), *tunings]
     flagged = attrgetter("is_swapped", "is_wide", "is_free", "is_held", "jams_edges", "chunk", "unrolled")
     rows = [(*tuning.group, *tuning.outputs, *tuning.runs, *flagged(tuning)) for tuning in every]
@@ -59,7 +62,7 @@ def columns_of(kernel: Kernel, tunings: Sequence[Tuning]) -> TuningColumns:
     staged = {array.name: np.array([array.name in tuning.stage for tuning in every]) for array in kernel.arrays}
     is_tuned = np.arange(len(every)) > 0
     flags = is_swapped, is_wide, is_free, is_tuned, is_held, jams_edges, is_shifted
-    return TuningColumns(table[:3], table[3:6], table[6:9], *flags, table[14], table[15], staged)
+    return TuningColumns(table[:3], table[3:6], table[6:9], *flags, table[14], table[15], staged, widths)
 
 
 def distinct_columns(*keys: Any) -> tuple[Integers, Integers]:

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aristotle.costmodel.counts.widths import SECTOR_BYTES
 from aristotle.costmodel.model.inputs import Floats
 from aristotle.costmodel.model.rules import Rules
 from aristotle.costmodel.occupancy.architectures import architecture_of
@@ -13,7 +12,6 @@ from aristotle.costmodel.variants.counting import VariantCounts
 from aristotle.costmodel.variants.layout import group_layout, resident_groups
 from aristotle.costmodel.variants.outline import KernelOutline
 from aristotle.costmodel.variants.registers import needed_registers, register_limit
-from aristotle.ir.banks import LINE_BYTES, WARP
 from aristotle.store.records import Platform
 
 _FIRST_OVERLAP = 4.0
@@ -32,7 +30,8 @@ def variant_costs(
 ) -> VariantCosts:
     rates, units = platform.rates, platform.device.compute_units
     layout = group_layout(outline, columns)
-    warps = -(-columns.items // WARP)
+    wave_items, sector_bytes, line_bytes, _ = columns.widths
+    warps = -(-columns.items // wave_items)
     arch = architecture_of(platform)
     fitting = np.maximum(1, resident_groups(arch, columns.items, registers, c.local_bytes))
     working = np.maximum(1, layout.interior * outline.active)
@@ -50,7 +49,7 @@ def variant_costs(
         """Border patches cost their share of what the kernel as given does."""
         return interior * has_interior + border * interior[0]
 
-    lanes = busiest * warps * WARP * units
+    lanes = busiest * warps * wave_items * units
     multiply_add = lanes / rates.plain_ops_per_ns
     wavefront, instruction = lanes / rates.local_loads_per_ns, multiply_add / arch.issued_per_float
     is_double = outline.scalar == "double"
@@ -61,13 +60,13 @@ def variant_costs(
         for requests, asked in ((c.loads, c.load_wavefronts), (c.local_loads, c.local_wavefronts))
     )
     special = lanes / rates.special_ops_per_ns
-    sector = working * SECTOR_BYTES / rates.cache_bytes_per_ns
+    sector = working * sector_bytes / rates.cache_bytes_per_ns
     missed = np.clip(((c.read_bytes + c.written_bytes) / rates.cache_bytes - 0.75) / 0.8, 0, 1)
     byte = missed / rates.memory_bytes_per_ns
     nearest_bytes = np.maximum(1.15 * rates.resident_local_bytes - resident * c.local_bytes, 16384)
-    crowding = np.clip(resident * c.live_lines * LINE_BYTES / nearest_bytes - 0.5, 0, 1)
+    crowding = np.clip(resident * c.live_lines * line_bytes / nearest_bytes - 0.5, 0, 1)
     refetched = crowding * np.maximum(0, warps * c.load_sectors - c.fetched_sectors)
-    fetched_bytes = working * c.fetched_sectors * SECTOR_BYTES
+    fetched_bytes = working * c.fetched_sectors * sector_bytes
     far = missed * np.minimum(1, c.read_bytes / np.maximum(1, fetched_bytes)) ** 0.5
     wait = rates.cache_latency_ns + far * (rates.memory_latency_ns - rates.cache_latency_ns)
     step = rates.local_latency_ns / 7  # one dependent instruction
@@ -127,7 +126,7 @@ def variant_costs(
         ("constant", "constant_replays", 2, mixed(wavefront * c.constant_replays)),
         ("issue", "start", 15, mixed(instruction)),
         ("issue", "tests", 30, instruction * tuned),
-        ("issue", "spare_tests", 30, spare * warps * WARP / rates.plain_ops_per_ns),
+        ("issue", "spare_tests", 30, spare * warps * wave_items / rates.plain_ops_per_ns),
         ("issue", "plain", 1.05, mixed(instruction * c.plain_ops)),
         ("issue", "special", 5, mixed(instruction * c.special_ops)),
         ("issue", "border_ops", 1, mixed(instruction * c.border_ops)),

@@ -1,16 +1,15 @@
-"""The device-independent counts of every variant of a kernel."""
+"""The counts of every variant of a kernel."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from aristotle.costmodel.counts.widths import SECTOR_BYTES
 from aristotle.costmodel.variants.accesses import IssuedAccesses, issued, running_loops, turns, unrolling
 from aristotle.costmodel.variants.columns import TuningColumns
 from aristotle.costmodel.variants.extents import box_counts, dimensions, touched_box
 from aristotle.costmodel.variants.outline import KernelOutline, LoopOutline, StridedAccesses, repeats
-from aristotle.ir.banks import BANK_BYTES, LINE_BYTES, WARP
+from aristotle.ir.banks import BANK_BYTES
 from aristotle.ir.tree import Language
 
 _LONG_LOOP = 32
@@ -156,7 +155,7 @@ def _count_stores(
     """A sum is stored at every turn if it may alias an input or another output's, or if a barrier comes between."""
     is_held = (not outline.kernel.may_alias) & (columns.count == 1) & (columns.chunk == 0)
     requests = made.requests * np.where(is_held | columns.is_held, 1, turns(stream))
-    whole = made.each.addresses * made.request_bytes / SECTOR_BYTES
+    whole = made.each.addresses * made.request_bytes / columns.widths.sector_bytes
     counts.stores += requests
     counts.store_sectors += requests * made.each.sectors
     counts.store_lines += requests * made.each.lines
@@ -185,7 +184,8 @@ def _count_tile(counts: VariantCounts, outline: KernelOutline, stream: StridedAc
     copies = np.ceil(cells / columns.items)
     counts.local_bytes += is_staged * cells * size
     counts.fill_turns += is_staged * fills * copies
-    counts.fill_lines += is_staged * fills * touched_box(stream, sides).lines * WARP / columns.items
+    lines = touched_box(stream, sides, columns.widths).lines
+    counts.fill_lines += is_staged * fills * lines * columns.widths.lanes / columns.items
     counts.fills = np.maximum(counts.fills, is_staged * fills)
     counts.held_words += is_staged * (fills > 1) * copies * max(1, size // BANK_BYTES)
 
@@ -193,11 +193,12 @@ def _count_tile(counts: VariantCounts, outline: KernelOutline, stream: StridedAc
 def _count_traffic(
     counts: VariantCounts, outline: KernelOutline, stream: StridedAccesses, columns: TuningColumns
 ) -> None:
-    group = touched_box(stream, box_counts(stream, columns.covered))
-    launch_bytes = touched_box(stream, box_counts(stream, outline.kernel.grid)).sectors * SECTOR_BYTES
+    widths = columns.widths
+    group = touched_box(stream, box_counts(stream, columns.covered), widths)
+    launch_bytes = touched_box(stream, box_counts(stream, outline.kernel.grid), widths).sectors * widths.sector_bytes
     # A loop that walks along a row takes a line or so at a time.
-    at_once = touched_box(stream, box_counts(stream, columns.covered, {at.name: 1 for at in stream.loops}))
-    short = launch_bytes * LINE_BYTES / np.maximum(at_once.run_bytes, SECTOR_BYTES)
+    at_once = touched_box(stream, box_counts(stream, columns.covered, {at.name: 1 for at in stream.loops}), widths)
+    short = launch_bytes * widths.line_bytes / np.maximum(at_once.run_bytes, widths.sector_bytes)
     if stream.mode != "read":
         counts.written_lines += group.lines
         counts.written_bytes += launch_bytes

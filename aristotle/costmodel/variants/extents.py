@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aristotle.costmodel.counts.widths import SECTOR_BYTES
+from aristotle.costmodel.counts.widths import Widths
 from aristotle.costmodel.variants.outline import StridedAccesses
-from aristotle.ir.banks import LINE_BYTES
 from aristotle.ir.expr import GLOBAL_IDS
 
 _WIDEST_STEP = 8  # a stride of more than this many of a dimension's steps starts another dimension
@@ -61,7 +60,7 @@ def box_counts(stream: StridedAccesses, sides: Any, trips: Mapping[str, Any] | N
     return {**dict(zip(GLOBAL_IDS, sides, strict=True)), **{at.name: at.trips for at in stream.loops}, **(trips or {})}
 
 
-def touched_box(stream: StridedAccesses, counts: Mapping[str, Any]) -> TouchedBox:
+def touched_box(stream: StridedAccesses, counts: Mapping[str, Any], widths: Widths) -> TouchedBox:
     row, *others = dimensions(stream)
     rows: Any = 1.0
     for dimension in others:
@@ -77,4 +76,4 @@ def touched_box(stream: StridedAccesses, counts: Mapping[str, Any]) -> TouchedBo
         spanned = run_bytes / unit_bytes + 1 - size / unit_bytes if is_ragged else np.ceil(run_bytes / unit_bytes)
         return rows * np.minimum(spanned, along)
 
-    return TouchedBox(rows * along, units(SECTOR_BYTES), units(LINE_BYTES), run_bytes)
+    return TouchedBox(rows * along, units(widths.sector_bytes), units(widths.line_bytes), run_bytes)

@@ -12,6 +12,7 @@ from aristotle.costmodel.model.peaks import log_limits, within
 from aristotle.costmodel.model.rules import Rules
 from aristotle.costmodel.model.scores import interval_around
 from aristotle.costmodel.model.trees import Trees
+from aristotle.costmodel.sheets.widths import widths_of
 from aristotle.costmodel.variants.columns import columns_of
 from aristotle.costmodel.variants.costs import VariantCosts, variant_costs
 from aristotle.costmodel.variants.counting import VariantCounts, count_variants
@@ -84,7 +85,7 @@ def speedup_interval(speedup: float, margin: float) -> tuple[float, float]:
 def features_of(
     outline: KernelOutline, tunings: Sequence[Tuning], language: Language, platform: Platform
 ) -> VariantFeatures:
-    columns, device = columns_of(outline.kernel, tunings), platform.device
+    columns, device = columns_of(outline.kernel, tunings, widths_of(platform.device)), platform.device
     counts = count_variants(outline, columns, language)
     needed, usual, limit = needed_registers(counts, columns), usual_registers(counts, columns), register_limit(columns)
     costs = variant_costs(outline, columns, counts, usual, platform)

@@ -12,6 +12,7 @@ from aristotle.codegen.drafts import gathering_draft
 from aristotle.codegen.text import Text
 from aristotle.costmodel.gathering.analysis import AtomicsAnalysis
 from aristotle.costmodel.gathering.stored import GatheringPair, figures_of
+from aristotle.costmodel.sheets.widths import widths_of
 from aristotle.device.measure.choosing import FoundDevice
 from aristotle.device.measure.devices import kernel_files
 from aristotle.device.measure.queues import Function
@@ -91,7 +92,7 @@ class PairBench:
         if not direct_bins.any() or not np.array_equal(direct_bins, gathered_bins):
             raise WrongResultError("the two kernels give different sums, or none")
         timing = time_pair(before, after, precision)
-        work = survey.work(survey.windows, point.data)
+        work = survey.by(widths_of(self._harness.device)).work(survey.windows, point.data)
         return figures_of(GatheringPair(shape.family, work, timing.naive_us, timing.staged_us))
 
     def _kernel(self, source: str) -> Function:

@@ -49,12 +49,12 @@ class GeneratedVariants:
     done: frozenset[KernelIdentity] = field(default=frozenset(), repr=False)
 
     @property
-    def generated(self) -> GeneratedKernel:
+    def source(self) -> GeneratedKernel:
         return generated_kernel(self.family, self.seed, self.languages)
 
     def __call__(self) -> VariantBatch | None:
         """None for a kernel that is done. Only parsing tells that, so it is left to a worker."""
-        generated = self.generated
+        generated = self.source
         analysis, device = generated.analysis(), self.platform.device
         kernel = analysis.reading.kernel
         if kernel and (kernel_key(kernel), generated.language) in self.done:
@@ -88,9 +88,7 @@ def collect_variants(
             done.add((kernel_key(kernel), language))
             yield record(recorder, batch, batch.task.family)
         elif batch.failure:
-            # One that does not build is tried again: that may be the installation's fault, and it ran nothing.
-            if batch.failure.kind != "build" and (kernel := batch.task.generated.analysis().reading.kernel):
-                recorder.add(kernel, MAIN_RUN, [], [batch.failure])
+            batch.record_failure(recorder)
             yield 0
 
 

@@ -88,9 +88,7 @@ def collect_rewrites(
             recorder.add(batch.about[0], MAIN_RUN, pairs, failures, replaces=True)
             yield len(pairs), failures
         elif batch.failure:
-            # One that does not build is tried again: that may be the installation's fault, and it ran nothing.
-            if batch.failure.kind != "build" and (kernel := batch.task.source.analysis().reading.kernel):
-                recorder.add(kernel, MAIN_RUN, [], [batch.failure])
+            batch.record_failure(recorder)
             yield 0, [batch.failure]
 
 

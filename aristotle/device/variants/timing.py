@@ -30,7 +30,8 @@ from aristotle.errors import AristotleError
 from aristotle.frontend.source.analysis import Analysis
 from aristotle.ir.tree import Language
 from aristotle.ir.tuning import Tuning
-from aristotle.store.records import Failure, Rates, Timing
+from aristotle.store.records import MAIN_RUN, Failure, Rates, Timing
+from aristotle.store.writing import Recorder
 from aristotle.supervised import ParentPipe
 from aristotle.transform.refusals import RefusalError
 
@@ -67,6 +68,11 @@ class TimedBatch(NamedTuple):
     about: Any
     times: tuple[VariantTime, ...]  # the kernel as given is the first; none if the batch failed
     failure: Failure | None = None
+
+    def record_failure(self, recorder: Recorder) -> None:
+        """One that does not build is tried again: that may be the installation's fault, and it ran nothing."""
+        if self.failure and self.failure.kind != "build" and (kernel := self.task.source.analysis().reading.kernel):
+            recorder.add(kernel, MAIN_RUN, [], [self.failure])
 
 
 # It goes to a worker by pickling, and gives None if there is nothing to time.

@@ -198,8 +198,10 @@ class Analysis:
 
     def on_regular_data(self) -> tuple[Kernel | None, Kernel | None]:
         """Without its tiles and with them, at the other end of what data allows."""
-        traces = self.unstaged.trace, self.interior
-        plain, given = (trace and describe_trace(trace, self.facts, is_scattered=False).kernel for trace in traces)
+        plain, given = (
+            None if trace is None else describe_trace(trace, self.facts, is_scattered=False).kernel
+            for trace in (self.unstaged.trace, self.interior)
+        )
         return plain, given
 
     @property
@@ -230,7 +232,7 @@ class Analysis:
         if not error.is_parse_error:
             return str(error)
         is_undeclared = any(word in str(error) for word in _UNDECLARED)
-        missing = next((problem.message for problem in self.unit.problems if "not found" in problem.message), None)
+        missing = next((problem.message for problem in self.unit.problems if problem.is_missing_include), None)
         if is_undeclared and missing:
             return f"{error}; {missing}, so give its folder with -I"
         if any(word in str(error) for word in _UNDECLARED[:2]):

@@ -7,19 +7,19 @@ from aristotle.frontend.source.values import Aggregate, Pointer, PointerChoice, 
 from aristotle.ir.bounds import Range
 from aristotle.ir.expr import ONE, ZERO, Expr, apply, const
 from aristotle.ir.logic import OPPOSITES, WRAP, truth
-from aristotle.ir.tree import Type
+from aristotle.ir.tree import TranslationUnit, Type
 from aristotle.ir.unknowns import has_unknown
 
 _WRAP_MATTERS = frozenset((*OPPOSITES, "/", "%", ">>", "min", "max"))
 # Multiplying by a larger odd number overflows on purpose.
 _LEAST_HASH_FACTOR = 2**22
-
 _PLAIN_IN_EXACT_DIVISION = 10
 
 
 class OperatorEvaluator(MemoryEvaluator):
-    def __init__(self) -> None:
+    def __init__(self, unit: TranslationUnit) -> None:
         super().__init__()
+        self.unit = unit
         self._products: set[Expr] = set()
         self._literals: set[Expr] = set()
 

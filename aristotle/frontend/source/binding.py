@@ -1,17 +1,12 @@
 """A trace's expressions and loops at one launch, in the terms of a description."""
 
-from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count, islice
 from math import prod
-from typing import Any
-
-import numpy as np
 
 from aristotle.frontend.source.facts import LaunchFacts
 from aristotle.frontend.source.roles import size_names, sums
+from aristotle.frontend.source.trips import longest_in_group, sampled_trips, tried_trips, unclipped
 from aristotle.ir.bounds import Range, UnboundedError, bounds
-from aristotle.ir.evaluate import EVALUATION_FAULTS, evaluate
 from aristotle.ir.expr import GLOBAL_IDS, GROUP_IDS, LOCAL_IDS, ONE, ZERO, Expr, apply, const, name, substitute
 from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES, Loop, trip_range
 from aristotle.ir.linear import join, simplify, terms
@@ -22,11 +17,8 @@ from aristotle.ir.trace import GROUP_COUNTS, LoopExit, SourceLoop, Trace
 from aristotle.ir.unknowns import has_unknown, is_unknown
 
 ASSUMED_TRIPS = 16
-_LONGEST_TRIED = 4096
 _LEAST_NAMED_CONSTANT = 65
 _LONG_LOOP = 64
-_MOST_BOUNDS = 16
-_SAMPLES = 256
 _LOOSEST = 8  # the bound on a length, over the length that is seen
 _ITEM_IDS = frozenset(GLOBAL_IDS + LOCAL_IDS)
 
@@ -125,7 +117,7 @@ class Binding:
         length = simplify(stop - start) if stop else None
         is_plain = step.names <= self.sizes and (self.reach(step) or (0, 0))[0] > 0
         shorter = join(terms(length, self.sizes)) if length else None
-        if length and is_plain and (longest := self._unclipped(length)):
+        if length and is_plain and (longest := unclipped(length, self.sizes, self.ranges, self.facts.group)):
             loop = self._guarded(source_loop, length, longest, step)
         elif length and shorter and is_plain and shorter.names < length.names:  # from `y*n` to `(y + 1)*n`
             loop = self._counted(source_loop, shorter)
@@ -153,25 +145,11 @@ class Binding:
 
     def _far_fewer(self, source_loop: SourceLoop, loop: Loop, most: int) -> int | None:
         """The usual iterations, where a break comes early or the bounds are loose, as of `n*(x + 1)/p - n*x/p`."""
-        with np.errstate(all="ignore"), suppress(*EVALUATION_FAULTS):
-            values = self._scattered()
-            start, stop, step = (evaluate(part, values) for part in loop[1:])
-            trips = np.maximum(0, -((start - stop) // step))
-            if np.max(trips) * _LOOSEST < most:
-                return max(1, round(float(np.mean(trips))))
+        trips = sampled_trips(loop, self.ranges, self.facts.group)
+        if trips is not None and trips.max() * _LOOSEST < most:
+            return max(1, round(float(trips.mean())))
         tried = self._exits(source_loop) and source_loop not in self.renamed and self._tried_trips(source_loop)
         return tried if tried and tried * _LOOSEST < most else None
-
-    def _scattered(self) -> dict[str, Any]:
-        """Work-items from all over the launch, each somewhere in every loop."""
-        shares = (np.arange(_SAMPLES) * (number + 1.5) ** 0.5 % 1 for number in count())
-        values: dict[str, Any] = {
-            symbol: low + (share * (high - low + 1)).astype(np.int64)
-            for (symbol, (low, high)), share in zip(self.ranges.items(), shares, strict=False)
-        }
-        for axis, side in enumerate(self.facts.group):
-            values[GROUP_IDS[axis]], values[LOCAL_IDS[axis]] = divmod(values[GLOBAL_IDS[axis]], side)
-        return values
 
     def _exits(self, loop: SourceLoop) -> list[LoopExit]:
         return [each for each in self.trace.events if isinstance(each, LoopExit) and each.context.loops[-1] is loop]
@@ -195,46 +173,15 @@ class Binding:
         self.renamed.add(loop)
 
     def _tried_trips(self, loop: SourceLoop) -> int | None:
-        """How long the loop runs in the first work-item of the middle group. None if only data ends it."""
         tests = [self(test) for test in conjuncts(loop.test)]
         tests += [apply("==", self(conjunction(leave.context.guard)), 0) for leave in self._exits(loop)]
-        values, running = self._middle(), np.ones(_LONGEST_TRIED, dtype=bool)
-        with np.errstate(all="ignore"), suppress(*EVALUATION_FAULTS):
-            start, step = (evaluate(self(part), values) for part in (loop.start, loop.step))
-            values[loop.name] = start + np.arange(_LONGEST_TRIED) * step
-            for test in (test for test in tests if not has_unknown(test + loop.start + loop.step)):
-                running &= evaluate(test, values) != 0
-        return None if running.all() else int(running.argmin())
+        counter = Loop(loop.name, self(loop.start), ZERO, self(loop.step))
+        return tried_trips(counter, tests, self.ranges, self.facts.group)
 
     def _lengthened(self, source_loop: SourceLoop, loop: Loop) -> Loop:
         """A triangular loop runs as long as its group's longest, under a guard. Then it can hold barriers."""
-        length = longest = simplify(loop.stop - loop.start)
-        for term in terms(length, self.sizes):
-            for axis, side in enumerate(self.facts.group):
-                last = const((side - 1) * (term.factor > 0))
-                ends = {LOCAL_IDS[axis]: last, GLOBAL_IDS[axis]: name(GROUP_IDS[axis]) * side + last}
-                longest = substitute(longest, {id_: end for id_, end in ends.items() if id_ in term.atom.names})
-        return self._guarded(source_loop, length, longest, loop.step)
-
-    def _unclipped(self, length: Expr) -> Expr | None:
-        """Of a loop that only a border cuts short, as from `max(0, x - r)` or to `min(n, first + each)`."""
-        options = list(islice(_upper_bounds(length, self.sizes), _MOST_BOUNDS))
-        if len(options) < 2 or length.names <= self.sizes or has_unknown(length):
-            return None
-        with suppress(*EVALUATION_FAULTS):
-            middle = self._middle()
-            usual = min(options, key=lambda option: (evaluate(option, middle), len(option.names)))
-            low, high = self.reach(usual) or (0, 0)
-            if 0 < high <= 2 * low:
-                return usual if usual.names <= self.sizes else const(high)
-        return None
-
-    def _middle(self) -> dict[str, Any]:
-        """The first work-item of the middle group, in the middle of each loop."""
-        values: dict[str, Any] = {symbol: (low + high) // 2 for symbol, (low, high) in self.ranges.items()}
-        for axis, side in enumerate(self.facts.group):
-            values[LOCAL_IDS[axis]], values[GLOBAL_IDS[axis]] = 0, values[GROUP_IDS[axis]] * side
-        return values
+        length = simplify(loop.stop - loop.start)
+        return self._guarded(source_loop, length, longest_in_group(length, self.sizes, self.facts.group), loop.step)
 
     def _guarded(self, loop: SourceLoop, length: Expr, longest: Expr, step: Expr) -> Loop:
         self.own_lengths[loop.name] = apply("/", length + (step - 1), step)
@@ -244,15 +191,3 @@ class Binding:
 
     def repeats(self, loops: tuple[SourceLoop, ...]) -> float:
         return prod(self.trips[loop] for loop in loops)
-
-
-def _upper_bounds(length: Expr, sizes: frozenset[str]) -> Iterator[Expr]:
-    """With each side of each `min` and `max` that clips it. It is the least of them."""
-    parts = terms(length, sizes)
-    for number, term in enumerate(parts):
-        if term.scale == ONE and term.atom.op == ("min" if term.factor > 0 else "max"):
-            others = join(parts[:number] + parts[number + 1 :])
-            for side in term.atom.operands:
-                yield from _upper_bounds(simplify(others + side * term.factor), sizes)
-            return
-    yield join(parts)

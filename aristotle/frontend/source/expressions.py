@@ -22,7 +22,7 @@ from aristotle.ir.expr import ONE, ZERO, Expr, const, name
 from aristotle.ir.kernel import GRID_SIZES, GROUP_SIZES
 from aristotle.ir.logic import OPPOSITES, both, either, negate
 from aristotle.ir.trace import GROUP_COUNTS, Region
-from aristotle.ir.tree import LAMBDA, Node, Span, Type
+from aristotle.ir.tree import LAMBDA, Node, Span, TranslationUnit, Type
 
 MAX_STEPS = 150_000
 _WHOLE_GRID = {
@@ -41,8 +41,8 @@ class UnreadableError(AristotleError):
 
 
 class ExpressionEvaluator(OperatorEvaluator, ABC):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, unit: TranslationUnit) -> None:
+        super().__init__(unit)
         # Variables that name a place outside the private ones: references, and arrays in other memories.
         self.places: dict[int, Address] = {}
         self.this: Address = Pointer(None)

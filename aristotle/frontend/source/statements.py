@@ -50,8 +50,7 @@ class Exits:
 
 class StatementEvaluator(ExpressionEvaluator):
     def __init__(self, unit: TranslationUnit) -> None:
-        super().__init__()
-        self.unit = unit
+        super().__init__(unit)
         self.frames: list[_Frame] = []
         self.exits: list[Exits] = []
         self.warp_size = WAVE if unit.language == "hip" else WARP

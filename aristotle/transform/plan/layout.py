@@ -92,11 +92,29 @@ def _laid_out(
         least = float(cost.min())
         pads = choices[None, np.argmax(cost <= 1.01 * least)]
     pitches, cells = _pitches(extents, stored, pads)
+    costs = _costs(samples, copied, pitches, element_bytes, WARP)
+    return least, TileLayout(order, tuple(pitches[0].tolist()), int(cells[0]), *costs)
+
+
+@lru_cache(maxsize=4096)
+def recounted(
+    box: Box, layout: TileLayout, group: Shape, ranges: tuple[tuple[str, Range], ...], banks: int
+) -> TileLayout:
+    """The same pitches, on a device with another number of banks."""
+    copied = copy_coordinates([axis.extent for axis in box.axes], layout.order, min(banks, prod(group)))
+    pitches, element_bytes = np.array([layout.pitches], np.int64), box.views[0].access.array.element.bytes
+    uses, copy = _costs(_samples(box, group, dict(ranges)), copied, pitches, element_bytes, banks)
+    return layout._replace(uses=uses, copy_wavefronts=copy)
+
+
+def _costs(
+    samples: list[_Sample], copied: Integers, pitches: Integers, element_bytes: int, banks: int
+) -> tuple[tuple[TileAccessCost, ...], float]:
     uses = tuple(
-        TileAccessCost(s.access, *(float(cost[0]) for cost in _use_cost(s, pitches, element_bytes))) for s in samples
+        TileAccessCost(each.access, *(float(cost[0]) for cost in _use_cost(each, pitches, element_bytes, banks)))
+        for each in samples
     )
-    copy = float(_copy_wavefronts(copied, pitches, element_bytes)[0])
-    return least, TileLayout(order, tuple(pitches[0].tolist()), int(cells[0]), uses, copy)
+    return uses, float(_copy_wavefronts(copied, pitches, element_bytes, banks)[0])
 
 
 def copy_coordinates(extents: list[int], order: tuple[int, ...], lanes: int) -> Integers:
@@ -153,12 +171,13 @@ def _samples(box: Box, group: Shape, ranges: Mapping[str, Range]) -> list[_Sampl
     return samples
 
 
-def _copy_wavefronts(coordinates: Integers, pitches: Integers, element_bytes: int) -> Any:
+def _copy_wavefronts(coordinates: Integers, pitches: Integers, element_bytes: int, banks: int = WARP) -> Any:
     cells = (coordinates @ pitches.T).transpose(2, 0, 1)
-    return wavefronts(cells.reshape(-1, cells.shape[-1]), element_bytes).reshape(len(pitches), -1).mean(axis=1)
+    passes = wavefronts(cells.reshape(-1, cells.shape[-1]), element_bytes, banks=banks)
+    return passes.reshape(len(pitches), -1).mean(axis=1)
 
 
-def _use_cost(sample: _Sample, pitches: Integers, element_bytes: int) -> tuple[Any, Any]:
+def _use_cost(sample: _Sample, pitches: Integers, element_bytes: int, banks: int = WARP) -> tuple[Any, Any]:
     """Requests and wavefronts per iteration, for each row of pitches.
 
     The compiler joins neighbouring accesses into one of up to 16 bytes where every lane's is aligned.
@@ -181,7 +200,7 @@ def _use_cost(sample: _Sample, pitches: Integers, element_bytes: int) -> tuple[A
             count = np.full(len(pitches), len(sample.coordinates) / sample.steps)
         joins = aligned & ((count < requests) | (width == 1))
         if joins.any():
-            each = wavefronts(cells[joins].reshape(-1, cells.shape[-1]) // width, width * element_bytes)
+            each = wavefronts(cells[joins].reshape(-1, cells.shape[-1]) // width, width * element_bytes, banks=banks)
             requests[joins] = count[joins]
             passes[joins] = count[joins] * each.reshape(-1, len(chosen)).mean(axis=1)
     return requests, passes

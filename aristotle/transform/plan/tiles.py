@@ -12,7 +12,7 @@ from aristotle.ir.kernel import Access, Array, Kernel, Shape
 from aristotle.ir.linear import terms
 from aristotle.transform.plan.box import Box, cluster
 from aristotle.transform.plan.copying import Copy, share_out
-from aristotle.transform.plan.layout import TileLayout, lay_out
+from aristotle.transform.plan.layout import TileLayout, lay_out, recounted
 from aristotle.transform.plan.owners import owners
 from aristotle.transform.plan.view import Frame, PlanError, skewed, step_name, view
 
@@ -112,6 +112,10 @@ def make_tile(kernel: Kernel, box: Box, padded: bool) -> Tile:
         )
     copy = share_out(order, extents, tuple(continues), kernel.group_items)
     return Tile(access.array, box, layout, copy, frame.cut, access.mode != "write", access.mode != "read")
+
+
+def with_banks(kernel: Kernel, tile: Tile, banks: int) -> TileLayout:
+    return recounted(tile.box, tile.layout, kernel.group, ranges_read(kernel, kernel.arrays[tile.array]), banks)
 
 
 def _check_write_back(kernel: Kernel, box: Box) -> None:
