@@ -24,7 +24,7 @@ from aristotle.costmodel.gathering.features import count_gatherings
 from aristotle.costmodel.gathering.stored import pairs_from
 from aristotle.costmodel.gathering.training import gathering_table
 from aristotle.device.probing.gathering import PairBench, effort_for
-from aristotle.device.probing.gathering_pairs import CORE, points
+from aristotle.device.probing.gathering_pairs import CORE, Shape, points
 from aristotle.frontend.project.settings import Settings
 from aristotle.frontend.project.sources import sent_source
 from tests.advisor.gathering import invented
@@ -202,6 +202,12 @@ def test_the_probe_checks_and_times_a_pair_that_the_rewriter_made(cpu):
         finding = bench.measure(point, effort_for("cpu", quick=True).precision)
         (pair,) = pairs_from([json.loads(json.dumps(finding.figures))])
         assert (finding.status, pair.work.gathered[0].local.cells) == ("ok", 16)
+
+
+@pytest.mark.parametrize("form", ["plane", "window", "run", "column_loop", "query_loop", "search"])
+def test_each_form_of_the_probe_gives_the_same_sums_when_gathered(cpu, form):
+    point = next(points(Shape("count", form, 64, 64), (14, 15), 1024, Random(1)))
+    assert PairBench(cpu).measure(point, effort_for("cpu", quick=True).precision).status == "ok"
 
 
 def test_the_gain_per_launch_counts_the_launch(h100, run):

@@ -157,3 +157,32 @@ def test_a_pair_that_opencl_measured_is_less_sure_for_cuda():
     opencl, cuda = (predict(text, group=(16, 16)) for text in texts)
     assert (opencl.basis, cuda.basis, cuda.speedup) == ("measured", "measured", opencl.speedup)
     assert opencl.interval[1] / opencl.speedup < 1.04 <= cuda.interval[1] / cuda.speedup
+
+
+NEIGHBOURS = """__global__ void k(const float3 *a, const int *first, const int *around, float *o) {
+    __shared__ float3 t[64];
+    int x = blockIdx.x*64 + threadIdx.x;
+    float3 own = a[x];
+    float s = 0;
+    for (int c = 0; c < 27; c++) {
+        int cell = around[blockIdx.x*27 + c], start = first[cell], count = first[cell + 1] - start;
+        if (threadIdx.x < count) t[threadIdx.x] = a[start + threadIdx.x];
+        __syncthreads();
+        for (int j = 0; j < count; j++) s += fmaxf(own.x*t[j].x + own.y*t[j].y + own.z*t[j].z, 0.f);
+        __syncthreads();
+    }
+    o[x] = s;
+}"""
+CELLS = {"group": (64,), "grid": (2**21,)}
+
+
+def test_without_its_tile_a_kernel_keeps_the_base_that_data_gives():
+    kernel = analysis(NEIGHBOURS, **CELLS).reading.kernel
+    looped = [access.index.names for access in kernel.accesses if len(access.loops) == 2]
+    assert looped and all({"c", "j"} <= names for names in looped)
+
+
+def test_a_tile_that_pays_on_some_data_only_is_not_to_be_removed():
+    """On an H100, such a kernel takes 0.91x as long without its tile at 4 points to a cell, and 1.36x at 60."""
+    (tile,) = predict(NEIGHBOURS, **CELLS).tiles
+    assert tile.advice == "unknown" and "depends on the data" in tile.reason

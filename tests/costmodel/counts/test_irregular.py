@@ -159,3 +159,24 @@ def test_no_load_is_hoisted_across_the_kernels_own_barrier(barrier, loads):
     body = "__local float best[256]; int l = get_local_id(1)*16 + get_local_id(0); for (int r = 0; r < n; r++) {"
     body += f" for (int d = 0; d < 16; d++) s += a[x*16 + d]*r; best[l] += s; {barrier} }} o[y*2048 + x] = best[l];"
     assert demand_of(opencl(body), SQUARE | {"args": {"n": 100}}).loads == loads
+
+
+def test_an_argument_that_is_called_random_is_no_random_index():
+    plain, named = (
+        read_description({"grid": [4096], "args": {size: 7}, "maps": [{"name": "a", "index": f"x/{size}"}]}).kernel
+        for size in ("n", "random_n")
+    )
+    assert not named.accesses[0].index.is_drawn
+    assert tally(Streams(named), NAIVE) == tally(Streams(plain), NAIVE)
+
+
+def test_an_index_that_a_ratio_scales_spans_what_it_reaches():
+    body = "o[y*n + x] = a[({0})*2*n + ({1})];"
+    scaled, plain = (demand_of(opencl(body.format(*ids))) for ids in (("y*2*n/2048", "x*2*n/2048"), ("2*y", "2*x")))
+    assert scaled.fetched_sectors == pytest.approx(plain.fetched_sectors, rel=0.3)
+
+
+def test_cudas_exact_division_costs_more_than_opencls():
+    cuda = "__global__ void k(const float *a, const float *b, float *o) { int x = threadIdx.x; o[x] = a[x]/b[x]; }"
+    exact, fast = demand_of(cuda), demand_of(opencl("o[x] = a[x]/b[x];"))
+    assert (exact.special_ops, exact.plain_ops) == (fast.special_ops, fast.plain_ops + 10)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from joblib import parallel_config
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
 
 import aristotle
 from aristotle import AristotleError
@@ -21,7 +21,7 @@ from aristotle.costmodel.model.storage import (
 )
 from aristotle.costmodel.model.table import load_table
 from aristotle.costmodel.model.train import train
-from aristotle.costmodel.model.trees import export_trees
+from aristotle.costmodel.model.trees import export_forest, export_trees
 from aristotle.costmodel.model.trust import doubt
 
 
@@ -36,6 +36,14 @@ def test_exported_trees_predict_what_scikit_learn_does():
     rows, unseen = random.normal(size=(2, 900, 6))
     regressor = HistGradientBoostingRegressor(max_iter=30).fit(rows, np.sin(rows[:, 0]) * rows[:, 1])
     assert export_trees(regressor).predict(unseen) == pytest.approx(regressor.predict(unseen), abs=1e-5)
+
+
+def test_an_exported_forest_has_scikit_learns_leaves():
+    rows, unseen = np.random.default_rng(0).normal(size=(2, 900, 6))
+    regressor = ExtraTreesRegressor(5, min_samples_leaf=3, random_state=0).fit(rows, wave(rows))
+    theirs = np.transpose([tree.predict(unseen) for tree in regressor.estimators_])
+    # A row within the rounding of a threshold may take the other branch.
+    assert np.mean(np.abs(export_forest(regressor).leaves(unseen) - theirs) < 1e-3) > 0.99
 
 
 def wave(rows):
@@ -66,11 +74,11 @@ def test_near_launches_get_near_answers(maps):
 
 
 @pytest.mark.parametrize(
-    ("speedup", "extrapolation", "is_stepwise", "is_given"),
-    [(0.6, 0, True, True), (0.9, 0, True, False), (0.6, 0.5, True, False), (0.6, 0, False, False)],
+    ("margin", "extrapolation", "agreement", "is_given"),
+    [(1, 0, 0.8, True), (1, 0, 0.4, False), (1, 1.5, 0.8, False), (1, 0, 0, False), (0.3, 0, 0, True)],
 )
-def test_a_wide_interval_keeps_only_a_cpus_clear_verdict(speedup, extrapolation, is_stepwise, is_given):
-    assert (doubt(np.log(speedup), 1.0, extrapolation, is_stepwise) is None) == is_given
+def test_a_wide_interval_keeps_only_a_verdict_that_most_trees_share(margin, extrapolation, agreement, is_given):
+    assert (doubt(np.log(0.6), margin, extrapolation, agreement) is None) == is_given
 
 
 def test_only_an_nvidia_gpu_with_few_pairs_borrows():
