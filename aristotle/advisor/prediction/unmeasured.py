@@ -20,6 +20,7 @@ from aristotle.store.reading import MeasuredPair
 from aristotle.store.records import Platform
 
 if TYPE_CHECKING:
+    from aristotle.costmodel.gathering.stored import GatheringPair
     from aristotle.costmodel.variants.model import VariantModel
 
 # What another device adds to the error of a speed-up, by `benchmarks.accuracy.data_sheets`.
@@ -96,6 +97,10 @@ class _Borrowed(ProbeFigures):
 
     def __init__(self, lender: PlatformModel | None) -> None:
         self._lender, self.launch_overheads_us = lender, {}
+
+    @cached_property
+    def gathering_pairs(self) -> "list[GatheringPair]":
+        return self._lender.probed.gathering_pairs if self._lender else []
 
     @cached_property
     def gathering(self) -> Model | None:

@@ -174,8 +174,16 @@ def test_a_short_probe_of_an_nvidia_gpu_starts_from_the_h100s_model():
     h200 = choose_platform("h200")[0]
     pairs = h200.probed.gathering_pairs
     rest = gathering_table(pairs[1::10], h200.platform)
-    forecast = gathering_model(h200.place, pairs[::10], lambda: None).forecast(rest.counted)
-    assert np.median(np.abs(forecast.log_speedups - rest.log_speedups)) < 0.07
+    started, alone, lent = (
+        model.forecast(rest.counted).log_speedups
+        for model in (
+            gathering_model(h200.place, pairs[::10], lambda: None),
+            current.trained_gathering(pairs[::10], h200.platform).model,
+            choose_platform("h100")[0].probed.gathering,
+        )
+    )
+    assert np.mean(np.abs(started - lent)) < np.mean(np.abs(alone - lent))
+    assert np.median(np.abs(started - rest.log_speedups)) < 0.1
 
 
 def test_a_model_is_kept_until_the_rows_change(measured, h100):

@@ -87,7 +87,7 @@ def test_another_makers_gpu_gets_counts_and_no_figure(sheet):
     assert (answer.verdict, answer.speedup, answer.naive_us) == ("unknown", None, None)
     assert "aristotle collect --quick" in answer.reason
     assert f"A load by {sheet.wave_items} work-items touches {sheet.wave_items} lines" in answer.maps[0].reason
-    assert ("bank conflicts" in answer.maps[0].reason) == bool(sheet.architecture)
+    assert ("bank conflicts" in answer.maps[0].reason) == bool(sheet.banks)
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("kernels/applications/*.hip")), ids=lambda path: path.name)

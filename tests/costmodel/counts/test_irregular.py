@@ -177,6 +177,7 @@ def test_an_index_that_a_ratio_scales_spans_what_it_reaches():
 
 
 def test_cudas_exact_division_costs_more_than_opencls():
-    cuda = "__global__ void k(const float *a, const float *b, float *o) { int x = threadIdx.x; o[x] = a[x]/b[x]; }"
-    exact, fast = demand_of(cuda), demand_of(opencl("o[x] = a[x]/b[x];"))
+    body = "float v = b[x]; o[x] = a[x]/(v*v*v*v*v*v*v);"
+    cuda = f"__global__ void k(const float *a, const float *b, float *o) {{ int x = threadIdx.x; {body} }}"
+    exact, fast = demand_of(cuda), demand_of(opencl(body))
     assert (exact.special_ops, exact.plain_ops) == (fast.special_ops, fast.plain_ops + 10)

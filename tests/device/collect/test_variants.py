@@ -34,7 +34,7 @@ class SmallVariants(GeneratedVariants):
     """Of a kernel that a CPU builds and runs quickly. There are three, whatever the family."""
 
     @property
-    def generated(self):
+    def source(self):
         items = 4096 << min(self.seed, 2)
         return GeneratedKernel(self.family, self.seed, "opencl", SCALE, (items,), (256,), {"n": items})
 
