@@ -45,6 +45,8 @@ class Demand:
     straight_rounds: float = 0
     fixed_loop_rounds: float = 0
     runtime_loop_rounds: float = 0
+    scratch_rounds: float = 0  # of a run-time loop that also reads scratch memory
+    revisiting_rounds: float = 0  # which hit only while L1 holds `column_lines`
     fenced_rounds: float = 0  # behind a store that may alias
     fill_rounds: float = 0
     pipelined_rounds: float = 0
@@ -56,6 +58,7 @@ class Demand:
     fetched_runs: float = 0
     shared_sectors: float = 0  # the same for all groups, so they mostly hit
     live_lines: float = 0
+    column_lines: float = 0  # of an inner loop's column, which an outer loop walks again
     written_sectors: float = 0
     written_lines: float = 0
     # The farthest apart that neighbouring lanes load and store, and the power of two in that distance.
@@ -80,6 +83,7 @@ class Demand:
     scratch_bytes: float = 0  # of private arrays
     scratch_moved_bytes: float = 0
     scratch_requests: float = 0  # to private arrays
+    lone_scratch_requests: float = 0  # in a loop whose other loads are all staged
     scratch_scattered: float = 0  # the further lines of those whose index differs between work-items
     spilled_words: float = 0
     local_bytes: float = 0  # of the group

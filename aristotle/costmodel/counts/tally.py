@@ -138,7 +138,8 @@ class _Tally:
             total.iterations += repeats * (not is_hidden and block.loops[-1].name not in self.plan.chunks)
         fenced = self.is_fenced(block)
         words = new_data = 0.0
-        loads = dict(self.kernel.scratch.requests).get(block.loops[-1].name, 0) if block.loops else 0
+        loads = scratch = dict(self.kernel.scratch.requests).get(block.loops[-1].name, 0) if block.loops else 0
+        waiting, revisits = "scratch" if scratch and kind == "runtime" else kind, 0.0
         for stream in streams:
             first = stream.accesses[0]
             outside = len(stream.accesses)
@@ -159,16 +160,32 @@ class _Tally:
             if outside and first.mode != "write" and not all(map(self.streams.is_operand, stream.accesses)):
                 # A sum that stays at one address is stored again and again, but loaded once.
                 count = outside * (each if first.mode == "read" else stream.repeats)
-                new_data = max(new_data, self.load(stream, count))
+                first_touches = self.load(stream, count)
+                if stream.walk_bytes >= self.sector_bytes and not fenced and kind != "straight":
+                    revisits = max(revisits, self.revisits(stream, block, first_touches) / span)
+                    first_touches /= span  # down a column, all loads of a round find new sectors, or none does
+                new_data = max(new_data, first_touches)
                 loads += count
                 words += count * ceil(first.array.element.bytes / 4)
                 total.kept_words += outside * stream.kept * ceil(first.array.element.bytes / 4) * (not fenced)
+        total.lone_scratch_requests += scratch * (loads == scratch)
         total.paced_loops += bool(
             block.loops and block.loops[-1].name in self.streams.unrolled and self.plan.is_paced(self.kernel, block)
         )
         if loads:
             total.straight_words = max(total.straight_words, words / max(1, repeats / (1 if fenced else span)))
-            self.rounds(kind, fenced, repeats / (1 if fenced else span), loads, new_data)
+            self.rounds(waiting, fenced, repeats / (1 if fenced else span), loads, new_data)
+            total.revisiting_rounds += min(revisits, max(0.0, repeats / span - new_data))
+
+    def revisits(self, stream: Stream, block: Block, first_touches: float) -> float:
+        """Loads down a column whose sectors an earlier turn of an outer loop brought."""
+        again, footprint = stream.repeats - first_touches, self.streams.footprints[stream.accesses[0].array]
+        if len(block.loops) < 2 or again <= 0:
+            return 0
+        lines = footprint.step_lines * self.kernel.trips[block.loops[-1].name][1]
+        lines = min(footprint.group.lines, lines * min(1, stream.walk_bytes / self.line_bytes))
+        self.total.column_lines = max(self.total.column_lines, lines)
+        return again
 
     def convert(self, element: Element, count: float) -> None:
         total, scalar = self.total, self.streams.arithmetic.scalar
@@ -295,6 +312,8 @@ class _Tally:
             total.straight_rounds += missing
         elif kind == "fill":
             total.fill_rounds += missing
+        elif kind == "scratch":
+            total.scratch_rounds += missing
         elif kind == "fixed":
             total.fixed_loop_rounds += missing
         else:

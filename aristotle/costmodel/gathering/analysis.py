@@ -131,6 +131,7 @@ class AtomicsAnalysis:
             asked = tally(streams, NAIVE)
             moved = sum(footprint.total_bytes for footprint in streams.footprints.values())
         rounds = asked.straight_rounds + asked.fixed_loop_rounds + asked.runtime_loop_rounds + asked.fenced_rounds
+        rounds += asked.scratch_rounds
         return NonAtomicWork(
             prod(facts.groups),
             prod(facts.group),

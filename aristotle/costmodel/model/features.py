@@ -41,7 +41,7 @@ _SIZES = (
     "walk_alignment", "load_spacing", "load_alignment", "store_spacing", "store_alignment",
     "scratch_bytes", "scratch_moved_bytes", "scratch_requests", "spilled_words", "constant_passes",
     "striding_loads", "set_striding_loads", "constant_misses", "constant_loads", "constant_pairs",
-    "scratch_scattered", *CPU_FACTS,
+    "scratch_scattered", "scratch_rounds", "lone_scratch_requests", "revisiting_rounds", "column_lines", *CPU_FACTS,
 )  # fmt: skip
 _SCALING_UNITS = ("issued_per_float", "request_wavefronts")
 

@@ -42,6 +42,8 @@ def gpu_costs(d: Demand, traffic: Traffic, platform: Platform) -> list[Cost]:
     # L1 is what local memory leaves of one array. Once resident groups fill half of it, loads start to miss again.
     nearest_bytes = max(1.15 * rates.resident_local_bytes - resident.groups * d.local_bytes, 16384)
     crowding = min(1.0, max(0.0, resident.groups * d.live_lines * line_bytes / nearest_bytes - 0.5))
+    held = (resident.groups * d.live_lines + d.column_lines) * line_bytes / nearest_bytes
+    evicted = min(1.0, max(0.0, (held - 0.6) / 0.3))  # a column that is walked again is kept whole or not at all
     refetched = crowding * max(0.0, warps * d.load_sectors - d.fetched_sectors - d.shared_sectors)
     # A round waits for memory, not L2, if any of its sectors is the first touch of one that L2 does not hold.
     first_touch = min(1.0, traffic.read_bytes / max(1.0, traffic.groups * d.fetched_sectors * sector_bytes))
@@ -127,6 +129,8 @@ def gpu_costs(d: Demand, traffic: Traffic, platform: Platform) -> list[Cost]:
         ("latency", "straight_rounds", 1, wait * d.straight_rounds),
         ("latency", "fixed_loop_rounds", 1, wait * d.fixed_loop_rounds),
         ("latency", "runtime_loop_rounds", 1, wait * d.runtime_loop_rounds),
+        ("latency", "scratch_rounds", 1, wait * d.scratch_rounds),
+        ("latency", "evicted_rounds", 1, resident.rounds * rates.cache_latency_ns * evicted * d.revisiting_rounds),
         ("latency", "fenced_rounds", 1, wait * d.fenced_rounds),
         ("latency", "fill_rounds", 1, wait * d.fill_rounds),
         ("latency", "pipelined_rounds", 0.5, wait * d.pipelined_rounds),
@@ -135,6 +139,7 @@ def gpu_costs(d: Demand, traffic: Traffic, platform: Platform) -> list[Cost]:
         ("latency", "chains", 0.5, chain * operations * (1 + traffic.doubles)),
         ("latency", "own_requests", 2, chain * (d.loads - d.scratch_requests + d.stores)),
         ("latency", "own_scratch_requests", 0.5, chain * d.scratch_requests),
+        ("latency", "lone_scratch_requests", 2, chain * d.lone_scratch_requests),
         ("latency", "own_local_requests", 1, chain * d.local_accesses),
         ("latency", "independent_instructions", 0.2, step * independent * (operations + d.loads + d.local_accesses)),
         ("latency", "own_wavefronts", 0.3, chain * (d.load_wavefronts + d.store_lines)),

@@ -181,3 +181,29 @@ def test_cudas_exact_division_costs_more_than_opencls():
     cuda = f"__global__ void k(const float *a, const float *b, float *o) {{ int x = threadIdx.x; {body} }}"
     exact, fast = demand_of(cuda), demand_of(opencl(body))
     assert (exact.special_ops, exact.plain_ops) == (fast.special_ops, fast.plain_ops + 10)
+
+
+def column_walks(rows):
+    source = """__kernel void k(__global const float *a, __global float *o, int rows, int n) {
+        float most = 0;
+        for (int c = 0; c < n; c++) {
+            float sum = get_global_id(0);
+            for (int r = 0; r < rows; r++) sum += a[r*n + c]*sum;
+            most = fmax(most, sum);
+        }
+        o[get_global_id(0)] = most;
+    }"""
+    return source, {"grid": [512], "group": [32], "args": {"rows": rows, "n": 512}}
+
+
+def test_the_loads_of_a_round_down_a_column_miss_together():
+    demand = demand_of(*column_walks(256))
+    rounds, columns_to_a_sector = 512 * 256 / 4, 8
+    assert demand.runtime_loop_rounds == pytest.approx(rounds / columns_to_a_sector, rel=0.05)
+    assert demand.revisiting_rounds == pytest.approx(rounds - demand.runtime_loop_rounds, rel=0.05)
+    assert demand.column_lines == 256
+
+
+def test_a_column_that_outgrows_l1_costs_more_for_each_load():
+    held, evicted = (answer(*column_walks(rows)).naive_us / rows for rows in (256, 4096))
+    assert evicted > 1.5 * held
