@@ -129,7 +129,8 @@ def gemm(options: Namespace) -> None:
 
 
 def convolution(options: Namespace) -> None:
-    platform_model = choose_platform("a100")[0]
+    sheet = shipped_sheets()["a100"]
+    platform_model = from_sheet(sheet._replace(clock_mhz=options.clock_mhz or sheet.clock_mhz))
     rows = [row for row in read_rows(options.pairs) if "A100" in row["device"] and row["read_only"] == "0"]
     answers = [analyse(Setting.of(row).analysis(), platform_model).prediction for row in rows]
     for title, columns in (
@@ -171,6 +172,7 @@ if __name__ == "__main__":
     steps[gemm].add_argument("hub", type=Path, metavar="HUB")
     steps[gemm].add_argument("--launches", type=int, default=150)
     steps[convolution].add_argument("pairs", type=Path, metavar="PAIRS.csv")
+    steps[convolution].add_argument("--clock-mhz", type=int, help="in place of the sheet's boost clock")
     steps[calibration].add_argument("--collection", type=Path, default=_QUICK)
     given = parser.parse_args()
     given.run(given)

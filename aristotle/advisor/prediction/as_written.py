@@ -69,13 +69,10 @@ def _counted(plain: Kernel, given: Kernel, words: Vocabulary, platform_model: Pl
     if forecast.extrapolation[0] > MOST_EXTRAPOLATION:
         raise RefusalError(platform_model.unmeasured(counted.facts[0], words))
     plain_us = exp(forecast.log_naive_ns[0]) / 1000
-    if lone := lone_loop(streams, platform_model.platform.rates, plain_us, words):
+    given_us = plain_us / exp(forecast.log_speedups[0])
+    if lone := lone_loop(streams, platform_model.platform.rates, min(plain_us, given_us), words):
         raise RefusalError(lone)
-    return OwnTilesEffect(
-        plain_us,
-        plain_us / exp(forecast.log_speedups[0]),
-        hypot(forecast.margins[0], _READING_MARGIN, roughness(streams).margin),
-    )
+    return OwnTilesEffect(plain_us, given_us, hypot(forecast.margins[0], _READING_MARGIN, roughness(streams).margin))
 
 
 def conflicts_cost(analysis: Analysis, region: Region, platform_model: PlatformModel) -> float | None:

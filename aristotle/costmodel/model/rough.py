@@ -20,11 +20,13 @@ class Roughness(NamedTuple):
 
 def has_lone_loop(streams: Streams, rates: Rates, us: float) -> bool:
     """Whether a time that was counted for the average warp is too short: the launch waits for its slowest one."""
-    rare = (stream for block in streams.streams for stream in block if stream.request.issued < _FEW_WARPS)
-    return any(
-        stream.accesses[0].guard and stream.repeats / USUAL_UNROLL * rates.nearest_latency_ns > 1000 * us
-        for stream in rare
-    )
+    for block, own in zip(streams.blocks, streams.streams, strict=True):
+        # Behind a store that may alias, each turn's loads wait for the last turn.
+        in_flight = 1 if streams.kernel.may_alias and block.writes else USUAL_UNROLL
+        rare = (stream for stream in own if stream.request.issued < _FEW_WARPS and stream.accesses[0].guard)
+        if any(stream.repeats / in_flight * rates.nearest_latency_ns > 1000 * us for stream in rare):
+            return True
+    return False
 
 
 def lone_loop(streams: Streams, rates: Rates, us: float, words: Vocabulary) -> str | None:

@@ -152,6 +152,21 @@ def test_a_long_loop_of_one_thread_leaves_no_time(turns, is_judged):
     assert is_judged or answer.best.verdict == "unknown"
 
 
+def test_a_long_loop_of_one_thread_leaves_a_tile_no_factor():
+    text = """__global__ void k(double *w, double *c, const double *total, int n) {
+        __shared__ double sum;
+        int i = blockIdx.x*512 + threadIdx.x;
+        if (threadIdx.x == 0) sum = total[0];
+        __syncthreads();
+        if (i < n) w[i] /= sum;
+        __syncthreads();
+        if (i == 0) for (int x = 1; x < n; x++) c[x] = w[x] + c[x - 1];
+    }"""
+    answer = predict(text, grid=4096, group=512, args={"n": 4096})
+    assert (answer.tiles[0].advice, answer.tiles[0].speedup, answer.given_us) == ("unknown", None, None)
+    assert "long loop alone" in answer.tiles[0].reason
+
+
 def test_a_pair_that_opencl_measured_is_less_sure_for_cuda():
     texts = (files("aristotle.kernels.applications").joinpath(f"transpose.{end}").read_text() for end in ("cl", "cu"))
     opencl, cuda = (predict(text, group=(16, 16)) for text in texts)
