@@ -149,12 +149,24 @@ def search(analysis: Analysis, platform_model: PlatformModel, given_us: float | 
         doubt = f"{as_code(reading.kernel.scratch.names)} is indexed at run time, so it does not stay in registers"
     elif reading.is_ranged:
         doubt = "an index or a loop's length depends on data"
+    elif _stores_twice_without_loops(searched):
+        doubt = "it stores to one element twice, and how the compiler joins those stores decides its time"
 
     def write(tuning: Tuning) -> LaunchShape | None:
         launch = tuning_draft(own, tuning, limit).launch
         return launch.shape if launch else None
 
     return Ranking(reading.kernel, own.unit.language, platform_model, write, given_us, doubt)
+
+
+def _stores_twice_without_loops(analysis: Analysis) -> bool:
+    """A description has one access for both stores. Beside a loop, they take too little of the time to matter."""
+    accesses = analysis.trace.accesses
+    if any(each.context.loops for each in accesses):
+        return False
+    stores = (each for each in accesses if each.mode == "write" and each.region.storage == "global")
+    places = [(each.region, each.offset, each.unit, each.context.guard) for each in stores]
+    return len(set(places)) < len(places)
 
 
 def search_described(kernel: Kernel, platform_model: PlatformModel, given_us: float | None = None) -> Ranking:

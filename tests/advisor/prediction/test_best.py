@@ -114,6 +114,7 @@ def test_a_platform_with_no_measured_variants_has_a_wider_interval():
         ("c[y * n + x] = a[at[y * n + x]];", "h100", "cannot be analysed"),
         (f"if (x <= y) {{ {PRODUCT} }}", "h100", "idle"),
         ("c[y * n + x] = __shfl_down_sync(~0u, a[y * n + x], 1);", "h100", "may communicate"),
+        ("c[y * n + x] -= a[x]; c[y * n + x] /= b[x];", "h100", "stores to one element twice"),
         ("c[y * n + x] = a[threadIdx.x];", "h100", "depend on the block"),
         ("c[y * n + x] = ;", "h100", "cannot be tuned"),
     ],
