@@ -119,6 +119,7 @@ function heatTable(columns, maps, redraw) {
       refocused(name);
       await openCell(column, map, redraw);
       byId("pair").scrollTop = 0;
+      if (!byId("heat").contains(document.activeElement)) return; // the user has moved on
       // On a narrow screen the pairs lie far below.
       if (getComputedStyle(byId("pair")).position !== "sticky") byId("pair").focus();
       if (byId("pair").getBoundingClientRect().top < 0 || document.activeElement === byId("pair")) byId("pair").scrollIntoView();

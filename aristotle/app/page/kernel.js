@@ -91,7 +91,10 @@ function explain(request, prediction, hints, answer, isFromDevices) {
   fill(byId("tuned"), source && isRead ? tuning() : null);
   const onPlatform = (platform) => choose({ platform }, () => analyse(true));
   const compared = answer("compare").then((all) => drawDevices(all, prediction, lists.sheets, onPlatform));
-  fill(byId("devices"), compared).then(() => isFromDevices && byId("devices").querySelector(":checked")?.focus());
+  fill(byId("devices"), compared).then(() => {
+    // The user may be typing elsewhere by now.
+    if (isFromDevices && document.activeElement === document.body) byId("devices").querySelector(":checked")?.focus();
+  });
   fill(byId("staging"), drawStaging(prediction));
   const picture = answer("picture");
   fill(byId("touches"), picture.then(drawTouches));

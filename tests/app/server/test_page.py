@@ -118,6 +118,25 @@ def test_the_address_keeps_the_question(page, browser, server):
         expect(other.get_by_role("alert")).to_contain_text("cut short")
 
 
+def test_late_devices_take_the_focus_back_only_if_it_was_lost(page):
+    analyse(page, FLIP, args="n=1024")
+    settled(page)
+    page.get_by_role("radio", name="h200").check()
+    expect(page.locator(".judged")).to_have_text("flip on h200")
+    settled(page)
+    expect(page.get_by_role("radio", name="h200")).to_be_focused()
+    page.evaluate("""() => {
+        const [now, gate] = [fetch, new Promise((open) => window.release = open)];
+        window.fetch = (url, ...more) => /compare/.test(url) ? gate.then(() => now(url, ...more)) : now(url, ...more);
+    }""")
+    page.get_by_role("radio", name="h100").check()
+    expect(page.locator(".judged")).to_have_text("flip on h100")
+    page.locator("#args").focus()
+    page.evaluate("release()")
+    settled(page)
+    assert page.evaluate("document.activeElement.id") == "args"
+
+
 def test_an_example_takes_neither_my_code_nor_my_fields(page):
     paste(page, FLIP)
     page.locator("#group").fill("32x4")
