@@ -31,8 +31,6 @@ from aristotle.transform.refusals import RefusalError
 
 # No sums of floats are measured. They count as those of 64-bit integers, for which a GPU runs the same loop.
 _FLOAT_MARGIN = log(1.5)
-# What real kernels add to the error on generated ones, by `benchmarks.accuracy.gathering`.
-_APPLICATION_MARGIN = log(1.3)
 _DATA = {"uniform": "on uniform data", "hot": "if all updates hit one bin", "rare": "if 1 in 100 passes the condition"}
 _LIMITS = GPU_LIMITS | {
     "local": "its work in {words.local_memory}",
@@ -107,7 +105,7 @@ def forecast_gathering(
     kinds = survey.kinds_of_data(names) or {"uniform": UNIFORM}
     counted = count_gatherings([survey.work(names, data) for data in kinds.values()], platform)
     has_floats = any(survey.windows[name].has_floats for name in names)
-    found = model.forecast(counted, hypot(added_margin, _APPLICATION_MARGIN, _FLOAT_MARGIN * has_floats))
+    found = model.forecast(counted, hypot(added_margin, _FLOAT_MARGIN * has_floats))
     resources, busiest = gathering_inputs(platform).resources, found.by_rules.resources.argmax(axis=-1)
     forecasts = {
         kind: GatheringForecast(
