@@ -26,6 +26,7 @@ from aristotle.transform.plan.plan import Plan
 from aristotle.transform.plan.view import first_name, step_name
 from aristotle.transform.steps.copies import Copies
 from aristotle.transform.steps.effects import assigned_in, declared_in
+from aristotle.transform.steps.fencing import fenced
 from aristotle.transform.steps.holding import HeldElement, around, register_for
 from aristotle.transform.steps.predication import Predication
 from aristotle.transform.steps.pruning import taken, without_unused
@@ -93,7 +94,7 @@ def stage(body: Node, staging: Staging, predication: Predication) -> tuple[list[
     if plan.filled(None):
         copies = [*staging.limits, *staging.copies.fill(None)]
         fill = [build.when(staging.staged, copies), build.barrier(staging.may_alias)]
-    return fill, predication.apply(body)
+    return fill, fenced(predication.apply(body), predication.after_loop)
 
 
 def _is_short(body: Node, plan: Plan, predication: Predication) -> bool:
