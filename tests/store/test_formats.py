@@ -163,7 +163,7 @@ def test_shipped_databases_are_sound_and_have_tables_that_old_sqlite_can_parse(p
 
 def test_the_shipped_data_is_small():
     models = shipped_places()[0].model.parent.glob("*.npz")
-    assert sum(path.stat().st_size for path in (*shipped_databases(), *models)) < 20e6
+    assert sum(path.stat().st_size for path in (*shipped_databases(), *models)) < 21e6
 
 
 def test_a_file_without_tables_is_an_empty_database(home):

@@ -183,7 +183,7 @@ def test_a_short_probe_of_an_nvidia_gpu_starts_from_the_h100s_model():
         )
     )
     assert np.mean(np.abs(started - lent)) < np.mean(np.abs(alone - lent))
-    assert np.median(np.abs(started - rest.log_speedups)) < 0.1
+    assert np.median(np.abs(started - rest.log_speedups)) < 0.07
 
 
 def test_a_model_is_kept_until_the_rows_change(measured, h100):

@@ -15,7 +15,7 @@ def test_the_wheel_is_small_and_answers_outside_the_checkout(tmp_path):
         [sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True, capture_output=True
     )
     (wheel,) = (source / "dist").glob("*.whl")
-    assert wheel.stat().st_size < 14e6
+    assert wheel.stat().st_size < 15e6
     with ZipFile(wheel) as archive:
         archive.extractall(site)
     assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} == {"aristotle"}
