@@ -165,6 +165,9 @@ class _SourceTuning:
         fast = shifting.with_own_loads(fast) if shifting else fast
         local_ids = self.declared(frame.local_ids(name("#o")))
         jammed = self.jamming.jammed([*local_ids, *own, *self.as_jammed(fast)])
+        closing = after_loop if self.plan.tiles else []
+        for early in (part for node in jammed for part in walk(node) if closing and part.kind == "return"):
+            refuse(build.parsed(early), "some work-items leave here, and would miss the barrier that ends a tile's use")
         edge = self.edge(staging._replace(settled=at_edges)) if weaker else []
         aligned = multiples(analysis, tuning) if tuning.is_wide else []
         passed, claimed = claims(aligned, scope, frame.is_opencl)
@@ -183,7 +186,7 @@ class _SourceTuning:
             does = "does its outputs in turn" if border else "runs the original code"
             note = build.comment(f"A {analysis.words.group} that {fails} {does}.")
         leave = build.statement("return")
-        interior = [*claimed, *limits, *fill, *jammed, *(after_loop if self.plan.tiles else []), leave]
+        interior = [*claimed, *limits, *fill, *jammed, *closing, leave]
         if weaker:
             interior = [build.branch(source.prologue.flag, interior), *edge, leave]
         outer = scope.value(name(_INSIDE)) if weaker else source.prologue.flag

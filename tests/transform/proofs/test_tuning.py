@@ -15,6 +15,7 @@ DOT = "float s = 0;\nfor (int k = 0; k < n; k++) {\ns += a[k*w + x];\n}\nc[x] = 
 CLAMPED = "float s = 0;\nfor (int i = -1; i < 2; i++) {\ns += a[clamp(x + i, 0, w - 1)];\n}\nc[x] = s;"
 FOUR = Tuning((8, 1, 1), (4, 1, 1), (4, 1, 1), is_free=True)
 HELD, SHIFTED, EDGES = FOUR._replace(is_held=True), FOUR._replace(shifted=(0,)), FOUR._replace(jams_edges=True)
+TILED = Tuning((16, 1, 1), stage=("a",))
 
 
 def draft_of(body, tuning, restrict=""):
@@ -59,6 +60,7 @@ def test_a_fault_is_not_proved(body, tuning, old, new, words):
         ("float s = 0;\nif (a[x] > 0) s = a[x + 1];\nc[x] = s;", SHIFTED, "cannot be repeated"),
         ("c[x]++;", SHIFTED, "cannot be repeated"),
         (DOT, SHIFTED._replace(group=(16, 1, 1), is_free=False), "free launch"),
+        ("c[x] = a[x] + a[x + 1];\nif (a[x] > 0) return;\nc[x] = 1;", TILED, "line 5: some work-items leave"),
     ],
 )
 def test_a_step_refuses(body, tuning, words):
