@@ -117,9 +117,10 @@ function heatTable(columns, maps, redraw) {
     const onclick = async () => {
       change({ platform: column.platform, map: map.id, n });
       refocused(name);
+      const focused = document.activeElement;
       await openCell(column, map, redraw);
       byId("pair").scrollTop = 0;
-      if (!byId("heat").contains(document.activeElement)) return; // the user has moved on
+      if (document.activeElement !== focused) return; // the user has moved on
       // On a narrow screen the pairs lie far below.
       if (getComputedStyle(byId("pair")).position !== "sticky") byId("pair").focus();
       if (byId("pair").getBoundingClientRect().top < 0 || document.activeElement === byId("pair")) byId("pair").scrollIntoView();

@@ -72,6 +72,21 @@ def test_a_phone_shows_the_pair_that_was_chosen(browser, server):
         assert_accessible(page)
 
 
+def test_late_pairs_leave_the_focus_where_the_user_put_it(browser, server):
+    with opened(browser, server, "#database", PHONE) as page:
+        expect(cell(page, "MAP-108 on h100 at 128")).to_be_visible()
+        page.evaluate("""() => {
+            const [now, gate] = [fetch, new Promise((open) => window.release = open)];
+            window.fetch = (...given) => gate.then(() => now(...given));
+        }""")
+        cell(page, "MAP-108 on h100 at 128").click()
+        page.get_by_label("Outputs").focus()
+        page.evaluate("release()")
+        expect(page.locator("#pair .headline")).to_contain_text("MAP-108")
+        settled(page)
+        expect(page.get_by_label("Outputs")).to_be_focused()
+
+
 def test_an_imported_platform_appears_with_its_own_sizes_and_its_name_stays_text(browser, tmp_path, home, run, write):
     """Importing makes a plain name, so the name is marked up in the database itself."""
     rows = "".join(f"{MARKUP},408,{n},2,1\n" for n in (100, 3000))
