@@ -58,8 +58,9 @@ def host_launches(given: Input, is_elsewhere: bool = False) -> list[HostLaunch]:
 
 def _may_opt_in(code: bytes, kernel: str) -> bool:
     """Whether anything but a launch is given the kernel, or the file opts in for a kernel that it does not name."""
+    # Possessive, since a blanked comment is a long run of spaces.
     passed = (
-        rb"(\w*)\s*[(,=&]\s*(?:\([\w\s*]*\)\s*)?&?\s*(?:\w+::)*%b\b(?!\s*(?:<[^;()<>]*>\s*)?<<)"
+        rb"(?:\b(\w++)\s*+)?[(,=&]\s*+(?:\([\w\s*]*\)\s*+)?&?\s*+(?:\w+::)*%b\b(?!\s*(?:<[^;()<>]*>\s*)?<<)"
         % re.escape(kernel).encode()
     )
     if any(b"Launch" not in taker for taker in re.findall(passed, code)):
