@@ -30,8 +30,9 @@ _NOT_HOST = re.compile(rb"\b(?:__global__|__device__|constexpr|consteval)\b")
 
 def host_launches(given: Input, is_elsewhere: bool = False) -> list[HostLaunch]:
     """In the order of the text. There are none in a file that the parser refuses."""
-    code = _DIRECTIVE.sub(lambda line: b";" * len(line[0]), blanked(given.text))
-    if not MAY_LAUNCH.search(blanked(given.text)) or not (functions := list(_functions(code))):
+    with_directives = blanked(given.text)
+    code = _DIRECTIVE.sub(lambda line: b";" * len(line[0]), with_directives)
+    if not MAY_LAUNCH.search(with_directives) or not (functions := list(_functions(code))):
         return []
     data, pieces, done = given.text.encode(), [_SHOWING], 0
     for start, end in functions:
@@ -52,7 +53,7 @@ def host_launches(given: Input, is_elsewhere: bool = False) -> list[HostLaunch]:
             calls = (word for word, after in pairwise(tokens) if inside(after, "(") is not None)
             where = f"in `{next(filter(is_name, calls), 'host code')}`{file}"
             found += (in_arguments(launch, where) for launch in launches_in(tokens, constants))
-    opting = {kernel: _may_opt_in(blanked(given.text), kernel) for kernel in {launch.kernel for launch in found}}
+    opting = {kernel: _may_opt_in(with_directives, kernel) for kernel in {launch.kernel for launch in found}}
     return [launch._replace(may_opt_in=opting[launch.kernel]) for launch in found]
 
 
