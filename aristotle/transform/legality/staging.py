@@ -131,8 +131,8 @@ class SourceStaging:
         staging, separations = self.prepared(self.prologue.flag, settled)
         copies, regions = staging.copies, [sites[0].source.region for sites in self.of_tile.values()]
         # Without it, PoCL can let work-items with no work run what follows a loop that has barriers.
-        after_loop = [build.barrier(staging.may_alias)] if analysis.unit.language == "opencl" else []
-        predication = Predication(scope, after_loop, synchronisation_finder(analysis.unit))
+        pocl_barrier = [build.barrier(staging.may_alias)] if analysis.unit.language == "opencl" else []
+        predication = Predication(scope, pocl_barrier, synchronisation_finder(analysis.unit))
         fill, body = stage(function.body, staging, predication)
         certificate = self.certificate(copies, predication)
         arrays = ", ".join(dict.fromkeys(region.name for region in regions))

@@ -156,8 +156,8 @@ class _SourceTuning:
         settled = settle_decisions(analysis.trace.decisions, source.sites, source.conditions)
         held = held_elements(source) if tuning.is_held else []
         staging, separations = source.prepared(None, settled)
-        after_loop = [build.barrier(staging.may_alias)] if frame.is_opencl else []
-        predication = Predication(scope, after_loop)
+        pocl_barrier = [build.barrier(staging.may_alias)] if frame.is_opencl else []
+        predication = Predication(scope, pocl_barrier)
         fill, fast = stage(self.body, staging._replace(pragmas=self.pragmas(), held=held), predication)
         self.jamming.held += [element.variable.name for element in held]
         limits = [node for nodes in source.fills.limits.values() for node in nodes]
@@ -165,8 +165,8 @@ class _SourceTuning:
         fast = shifting.with_own_loads(fast) if shifting else fast
         local_ids = self.declared(frame.local_ids(name("#o")))
         jammed = self.jamming.jammed([*local_ids, *own, *self.as_jammed(fast)])
-        closing = after_loop if self.plan.tiles else []
-        for early in (part for node in jammed for part in walk(node) if closing and part.kind == "return"):
+        closing = pocl_barrier if self.plan.tiles else []
+        if closing and (early := next((part for node in jammed for part in walk(node) if part.kind == "return"), None)):
             refuse(build.parsed(early), "some work-items leave here, and would miss the barrier that ends a tile's use")
         edge = self.edge(staging._replace(settled=at_edges)) if weaker else []
         aligned = multiples(analysis, tuning) if tuning.is_wide else []

@@ -19,10 +19,10 @@ _FLAG = build.constant(BOOL)
 
 class Predication:
     def __init__(
-        self, scope: Scope, after_loop: Sequence[Node] = (), synchronises: Callable[[Node], bool] = lambda _: False
+        self, scope: Scope, pocl_barrier: Sequence[Node] = (), synchronises: Callable[[Node], bool] = lambda _: False
     ) -> None:
-        """`after_loop` follows each loop that holds a barrier. `synchronises` finds the kernel's own barriers."""
-        self.scope, self.after_loop, self.synchronises = scope, after_loop, synchronises
+        """`pocl_barrier` follows each loop that holds a barrier. `synchronises` finds the kernel's own barriers."""
+        self.scope, self.pocl_barrier, self.synchronises = scope, pocl_barrier, synchronises
         self.flags: list[str] = []  # the names of those that were made
         self._running: Node | None = None  # false once a work-item has passed a return that is not at the top level
         self._partial: set[int] = set()  # variables that only some work-items have worked out
@@ -166,7 +166,7 @@ class Predication:
             ):
                 _refuse(node, "depends on values that only some of the group compute")
         inside = build.revised(node, [start, test, step, self._inside(body, flags, is_followed=True)])
-        return build.sequence([inside, *self.after_loop])
+        return build.sequence([inside, *self.pocl_barrier])
 
     def _guarded(self, node: Node, condition: Node, is_withheld: bool = False) -> Node:
         """Declarations must stay in sight of what follows, so only their values are guarded."""

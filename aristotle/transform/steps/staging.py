@@ -73,11 +73,11 @@ class Staging(NamedTuple):
 
 def stage(body: Node, staging: Staging, predication: Predication) -> tuple[list[Node], Node]:
     """The fill for the top of the kernel, and its new body."""
-    plan, stager = staging.plan, _Stager(staging, predication.after_loop)
+    plan, stager = staging.plan, _Stager(staging, predication.pocl_barrier)
     if staging.staged and _is_short(body, plan, predication):
         fast = [*stager.with_tiles(body).children, build.statement("return")]
         fill, barrier = [*staging.limits, *staging.copies.fill(None)], build.barrier(staging.may_alias)
-        if predication.after_loop and not _has_one_way(build.block(fast)):
+        if predication.pocl_barrier and not _has_one_way(build.block(fast)):
             # Behind a barrier in a branch, PoCL sends all work-items the way that the first one goes.
             return [build.branch(staging.staged, fill), barrier, build.branch(staging.staged, fast)], body
         return [build.branch(staging.staged, [*fill, barrier, build.BLANK_LINE, *fast])], body
@@ -94,7 +94,7 @@ def stage(body: Node, staging: Staging, predication: Predication) -> tuple[list[
     if plan.filled(None):
         copies = [*staging.limits, *staging.copies.fill(None)]
         fill = [build.when(staging.staged, copies), build.barrier(staging.may_alias)]
-    return fill, fenced(predication.apply(body), predication.after_loop)
+    return fill, fenced(predication.apply(body), predication.pocl_barrier)
 
 
 def _is_short(body: Node, plan: Plan, predication: Predication) -> bool:
@@ -127,8 +127,8 @@ def _has_one_way(code: Node) -> bool:
 
 
 class _Stager:
-    def __init__(self, staging: Staging, after_loop: Sequence[Node]) -> None:
-        self.staging, self.after_loop = staging, after_loop
+    def __init__(self, staging: Staging, pocl_barrier: Sequence[Node]) -> None:
+        self.staging, self.pocl_barrier = staging, pocl_barrier
         self.plan, self.copies, self.scope = staging.plan, staging.copies, staging.copies.scope
 
     def with_tiles(self, node: Node) -> Node:
@@ -200,7 +200,7 @@ class _Stager:
         advance = build.advance(scope.value(first), build.integer(chunk))
         chunks = build.loop(build.EMPTY, is_whole(first), advance, build.block(one_chunk))
         statements = [*([] if cut.is_counted else [start]), build.collective([counter, *before]), chunks]
-        statements += self.after_loop
+        statements += self.pocl_barrier
         if cut.has_remainder:
             done = apply("/", cut.trips, chunk) * chunk if cut.trips else first
             resumed = self.counted_from(start, done * cut.loop.step) if cut.is_counted else build.EMPTY
