@@ -86,6 +86,21 @@ def settled(page):
     expect(page.locator(".stale, [aria-busy]")).to_have_count(0)
 
 
+@contextmanager
+def held_back(page, path):
+    """The page's requests for `path` wait until the end of the block."""
+    page.evaluate(
+        """(path) => {
+            const [now, gate] = [fetch, new Promise((open) => window.release = open)];
+            window.fetch = (url, ...more) =>
+                url.includes(path) ? gate.then(() => now(url, ...more)) : now(url, ...more);
+        }""",
+        path,
+    )
+    yield
+    page.evaluate("release()")
+
+
 def copied(page, button):
     button.click()
     return page.wait_for_function("() => window.copied").json_value()

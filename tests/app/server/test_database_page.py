@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.app.server.browsing import PHONE, assert_accessible, opened, settled, tab_to
+from tests.app.server.browsing import PHONE, assert_accessible, held_back, opened, settled, tab_to
 from tests.app.server.running import serving
 from tests.app.server.test_page import MARKUP
 from tests.store.homes import edited
@@ -75,13 +75,9 @@ def test_a_phone_shows_the_pair_that_was_chosen(browser, server):
 def test_late_pairs_leave_the_focus_where_the_user_put_it(browser, server):
     with opened(browser, server, "#database", PHONE) as page:
         expect(cell(page, "MAP-108 on h100 at 128")).to_be_visible()
-        page.evaluate("""() => {
-            const [now, gate] = [fetch, new Promise((open) => window.release = open)];
-            window.fetch = (...given) => gate.then(() => now(...given));
-        }""")
-        cell(page, "MAP-108 on h100 at 128").click()
-        page.get_by_label("Outputs").focus()
-        page.evaluate("release()")
+        with held_back(page, "database/pairs"):
+            cell(page, "MAP-108 on h100 at 128").click()
+            page.get_by_label("Outputs").focus()
         expect(page.locator("#pair .headline")).to_contain_text("MAP-108")
         settled(page)
         expect(page.get_by_label("Outputs")).to_be_focused()

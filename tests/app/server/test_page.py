@@ -19,6 +19,7 @@ from tests.app.server.browsing import (
     assert_accessible,
     copied,
     editor,
+    held_back,
     opened,
     paste,
     settled,
@@ -125,14 +126,10 @@ def test_late_devices_take_the_focus_back_only_if_it_was_lost(page):
     expect(page.locator(".judged")).to_have_text("flip on h200")
     settled(page)
     expect(page.get_by_role("radio", name="h200")).to_be_focused()
-    page.evaluate("""() => {
-        const [now, gate] = [fetch, new Promise((open) => window.release = open)];
-        window.fetch = (url, ...more) => /compare/.test(url) ? gate.then(() => now(url, ...more)) : now(url, ...more);
-    }""")
-    page.get_by_role("radio", name="h100").check()
-    expect(page.locator(".judged")).to_have_text("flip on h100")
-    page.locator("#args").focus()
-    page.evaluate("release()")
+    with held_back(page, "compare"):
+        page.get_by_role("radio", name="h100").check()
+        expect(page.locator(".judged")).to_have_text("flip on h100")
+        page.locator("#args").focus()
     settled(page)
     assert page.evaluate("document.activeElement.id") == "args"
 
